@@ -22,6 +22,8 @@ dependencies:
   - nlohmann_json=3
   - libcrc32c=1
   - libcurl=8
+  - pugixml=1
+  - yaml-cpp=0.8
   - gtest=1
   - gmock=1
   # For the headers of cudnn-frontend, which come in a wheel.

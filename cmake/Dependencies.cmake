@@ -15,7 +15,9 @@ find_package(MPI REQUIRED COMPONENTS C)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(OpenCV CONFIG REQUIRED COMPONENTS core imgcodecs imgproc)
 find_package(Protobuf CONFIG REQUIRED)
+find_package(pugixml CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
+find_package(yaml-cpp CONFIG REQUIRED)
 
 # For --version. The backends report their own.
 string(REGEX MATCH "^[^,\n]*" mpi_version "${MPI_C_LIBRARY_VERSION_STRING}")

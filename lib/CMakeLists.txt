@@ -21,7 +21,8 @@ dnv2_module(graph USES base)
 dnv2_module(device USES base)
 
 dnv2_row()
-dnv2_module(dataset USES spec PRIVATE dnv2_proto_tensorflow Crc32c::crc32c ${json} ${opencv})
+dnv2_module(dataset USES spec
+  PRIVATE dnv2_proto_tensorflow Crc32c::crc32c pugixml::pugixml yaml-cpp::yaml-cpp ${json} ${opencv})
 
 if(DNV2_SANITIZE)
   # The instrumentation makes GCC see this, wrongly, in <regex>.

@@ -24,3 +24,4 @@ dependencies:
       - onnxruntime==1.*
       - opencv-python-headless==4.*
       - safetensors==0.*
+      - pycocotools==2.*
