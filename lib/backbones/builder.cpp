@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "backbones/heads.h"
-#include "base/random.h"
 
 namespace dnv2::backbones {
 namespace {
@@ -16,6 +16,10 @@ void fill_glorot_uniform(graph::Weight& kernel, Random random) {
   const double limit = std::sqrt(6.0 / (taps * (kernel.shape[2] + kernel.shape[3])));
   for (float& value : kernel.values) value = static_cast<float>(random.uniform(-limit, limit));
 }
+
+// With these, a fresh cell gives an object a chance of 2%, and a box of twice the coding's scale.
+constexpr float kBackgroundLogit = -4;
+constexpr float kTypicalDistance = 1;
 
 }  // namespace
 
@@ -35,8 +39,7 @@ Builder::Builder(std::string_view backbone_name, Request request)
 
 graph::LayerId Builder::conv(std::string name, graph::LayerId from, const graph::Conv& conv) {
   const graph::LayerId id = graph_.add(std::move(name), conv, {from});
-  fill_glorot_uniform(graph_[id].weights.front(),
-                      Random(request_.seed, RandomUse::kWeights, {static_cast<std::uint64_t>(id)}));
+  fill_glorot_uniform(graph_[id].weights.front(), random_of(id));
   return id;
 }
 
@@ -62,18 +65,35 @@ std::string Builder::numbered(const std::string& stem) {
   return fmt::format("{}_{}", stem, ++last_numbers_[stem]);
 }
 
+void Builder::head(std::string_view name, graph::LayerId from, const graph::Conv& kind,
+                   float expected) {
+  const graph::LayerId id = conv(std::string(name), from, kind);
+  if (request_.model.fresh_heads == spec::FreshHeads::kLikeOtherLayers) return;
+
+  constexpr double kDeviation = 0.01;
+  Random random = random_of(id);
+  for (float& value : graph_[id].weights.front().values) {
+    value = static_cast<float>(kDeviation * random.normal());
+  }
+  std::ranges::fill(graph_[id].weights.back().values, expected);
+}
+
+Random Builder::random_of(graph::LayerId id) const {
+  return Random(request_.seed, RandomUse::kWeights, {static_cast<std::uint64_t>(id)});
+}
+
 graph::Graph Builder::finish(graph::LayerId features) {
   const auto input_of = [&](std::string_view objective, const std::string& text) {
     return text.empty() ? features : find_head_input(graph_, text, objective);
   };
   const spec::HeadInputs& inputs = request_.model.head_inputs;
   if (!graph_.find(graph::kBoxHead)) {
-    conv(std::string(graph::kBoxHead), input_of("bbox", inputs.bbox),
-         {.filters = 4 * request_.classes});
+    head(graph::kBoxHead, input_of("bbox", inputs.bbox), {.filters = 4 * request_.classes},
+         kTypicalDistance);
   }
   if (!graph_.find(graph::kCoverageHead)) {
-    conv(std::string(graph::kCoverageHead), input_of("cov", inputs.cov),
-         {.filters = request_.classes, .activation = Activation::kSigmoid});
+    head(graph::kCoverageHead, input_of("cov", inputs.cov),
+         {.filters = request_.classes, .activation = Activation::kSigmoid}, kBackgroundLogit);
   }
   require_one_grid(graph_);
   return without_idle_layers(std::move(graph_));

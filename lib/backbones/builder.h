@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/random.h"
 #include "graph/graph.h"
 #include "spec/experiment.h"
 
@@ -53,6 +54,10 @@ class Builder {
   graph::Graph finish(graph::LayerId features);
 
  private:
+  // `expected` is its bias, if the model asks for heads that expect background.
+  void head(std::string_view name, graph::LayerId from, const graph::Conv& kind, float expected);
+  Random random_of(graph::LayerId id) const;
+
   Request request_;
   graph::Graph graph_;
   std::map<std::string, int> last_numbers_;

@@ -53,13 +53,12 @@ graph::Graph build_detector(const spec::Model& model, graph::FeatureShape input,
 }
 
 graph::Graph with_both_heads(graph::Graph graph, int classes, std::uint64_t seed,
-                             const spec::HeadInputs& inputs) {
+                             const spec::Model& model) {
   graph::LayerId features = graph.size() - 1;
   for (const std::string_view name : {graph::kCoverageHead, graph::kBoxHead}) {
     if (const auto head = graph.find(name)) features = graph[*head].inputs.at(0);
   }
-  return Builder(std::move(graph),
-                 {.model = {.head_inputs = inputs}, .classes = classes, .seed = seed})
+  return Builder(std::move(graph), {.model = model, .classes = classes, .seed = seed})
       .finish(features);
 }
 

@@ -14,10 +14,10 @@ namespace dnv2::backbones {
 graph::Graph build_detector(const spec::Model& model, graph::FeatureShape input, int classes,
                             std::uint64_t seed);
 
-// Adds a fresh head for each that is missing: where `inputs` says, or else beside the other one, or
+// Adds a fresh head for each that is missing: where `model` says, or else beside the other one, or
 // else on the last layer.
 graph::Graph with_both_heads(graph::Graph graph, int classes, std::uint64_t seed,
-                             const spec::HeadInputs& inputs = {});
+                             const spec::Model& model);
 
 // Applies `freeze_blocks` and `freeze_bn`, and thaws nothing. Blocks are recognised by their layer
 // names, so this serves a pruned graph too.

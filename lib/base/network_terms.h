@@ -14,6 +14,9 @@ inline constexpr float kInt8Steps = 127;
 // The padding's zeros take part in a maximum, and count in an average's divisor.
 enum class PoolKind { kMax, kAverage };
 
+// What the heads are trained to lower. docs/training.md and docs/recipe.md give the formulas.
+enum class LossKind { kTao, kQuality };
+
 // A penalty on every convolution's kernel and bias: l1·Σ|w| + l2·Σw².
 struct Regularizer {
   float l1 = 0;

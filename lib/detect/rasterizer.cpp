@@ -105,10 +105,15 @@ void Rasterizer::draw(const LabelledBox& label, std::span<device::CellTarget> cl
            ellipse.radius_x);
   Extent y(box.y1, box.y2, static_cast<float>(grid_.height) / input_.height, ellipse.center_y,
            ellipse.radius_y);
-  // Both radii grow together, so the ellipse of a thin box is far longer than the box.
-  const float growth = std::max(1.0F, ellipse.min_radius / std::min(x.radius, y.radius));
-  x.radius *= growth;
-  y.radius *= growth;
+  if (ellipse.keeps_shape) {
+    // So the ellipse of a thin box is far longer than the box.
+    const float growth = std::max(1.0F, ellipse.min_radius / std::min(x.radius, y.radius));
+    x.radius *= growth;
+    y.radius *= growth;
+  } else {
+    x.radius = std::max(x.radius, ellipse.min_radius);
+    y.radius = std::max(y.radius, ellipse.min_radius);
+  }
   const float area = std::max(4 * x.radius * y.radius, 1.0F);
 
   // The dead zone contains the ellipse, so no cell outside its bounds can change.

@@ -193,6 +193,19 @@ struct Loss {
   float* costs = nullptr;  // [classes][2]: the unweighted coverage and box costs
 };
 
+// The MODERN recipe's cost (docs/recipe.md). Here the coverage, and its gradient, come before the
+// sigmoid, and ClassWeights::foreground has no use.
+struct QualityLoss {
+  Loss loss;
+};
+
+// Adds `from` to `to`, and sets `from` to 0. It sums the gradients of several passes.
+struct Carry {
+  int group_count = 0;  // of kChannelGroup values each
+  float* from = nullptr;
+  float* to = nullptr;
+};
+
 // Values whose successors the forward pass has staged. May be empty.
 struct Staged {
   int count = 0;
@@ -229,7 +242,7 @@ struct Update {
   DataType narrow_type = DataType::kFloat32;
   Staged statistics;
   const float* probe = nullptr;
-  int ranks = 1;  // that the gradients were summed over
+  int batches = 1;  // that the gradients were summed over, in all passes of all ranks
   const float* learning_rate = nullptr;
   AdamSettings adam;
   Regularizer regularizer;
@@ -240,6 +253,6 @@ struct Update {
 using Operation =
     std::variant<ConvForward, FoldedConv, ConvBackwardData, ConvBackwardWeights, NormForward,
                  NormBackward, PoolForward, PoolBackward, Convert, Quantize, QuantizeWeights,
-                 OfferValues, TakeMaxima, Warp, Loss, Probe, Update>;
+                 OfferValues, TakeMaxima, Warp, Loss, QualityLoss, Carry, Probe, Update>;
 
 }  // namespace dnv2::device

@@ -98,6 +98,12 @@ Work measure(const Loss& op) {
   return streaming("loss", op.coverage, targets + 2 * bytes_of(op.coverage, op.boxes));
 }
 
+Work measure(const QualityLoss& op) { return measure(op.loss); }
+
+Work measure(const Carry& op) {
+  return {.name = "accumulation", .bytes = 4.0 * op.group_count * kChannelGroup * sizeof(float)};
+}
+
 Work measure(const Probe& op) {
   return {.name = "overflow check", .bytes = 1.0 * op.statistics.count * sizeof(float)};
 }

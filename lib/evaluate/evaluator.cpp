@@ -44,7 +44,7 @@ FrameScore Evaluator::score_frame(const loader::Batch& batch, std::size_t image,
                                   std::span<const device::ClassWeights> weights) const {
   const auto detections = detect::find_detections(experiment_, predictions);
   return {detect::match_frame(experiment_, batch.samples[image].boxes, detections),
-          task_cost(predictions, batch.targets_of(image), weights)};
+          task_cost(experiment_.training.loss, predictions, batch.targets_of(image), weights)};
 }
 
 // Workers score one batch while the device computes the next.

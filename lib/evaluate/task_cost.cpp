@@ -3,6 +3,20 @@
 #include "kernels/cost.h"
 
 namespace dnv2::evaluate {
+namespace {
+
+kernels::Divisors divisors_of(LossKind kind, std::span<const device::CellTarget> targets,
+                              int cells) {
+  if (kind == LossKind::kTao) return {1.0 * cells, 1.0 * cells};
+  kernels::Divisors sums;
+  for (const device::CellTarget& target : targets) {
+    const kernels::Divisors share = kernels::quality_share(target);
+    sums = {sums.coverage + share.coverage, sums.box + share.box};
+  }
+  return kernels::quality_divisors(sums);
+}
+
+}  // namespace
 
 std::vector<spec::PerObjective> initial_objective_weights(const spec::Experiment& experiment) {
   std::vector<spec::PerObjective> weights;
@@ -29,24 +43,23 @@ std::vector<device::ClassWeights> class_weights(const spec::Experiment& experime
   return weights;
 }
 
-double task_cost(const detect::Predictions& predictions,
+double task_cost(LossKind kind, const detect::Predictions& predictions,
                  std::span<const device::CellTarget> targets,
                  std::span<const device::ClassWeights> weights) {
   const int cells = predictions.grid.area();
-  double sum = 0;
+  double coverage_sum = 0;
+  double box_sum = 0;
   for (int c = 0; c < predictions.classes; ++c) {
     for (int cell = 0; cell < cells; ++cell) {
-      const device::CellTarget& target = targets[c * cells + cell];
-      const float coverage = predictions.coverage_at(c, cell);
-      sum += weights[c].coverage *
-             kernels::coverage_cost(coverage, target, weights[c].foreground).value;
-      const detect::CodedBox box = predictions.box_at(c, cell);
-      for (int edge = 0; edge < 4; ++edge) {
-        sum += weights[c].box * kernels::box_cost(box[edge], target, edge).value;
-      }
+      const kernels::CellCosts costs =
+          kernels::costs_of(kind, predictions.coverage_at(c, cell), predictions.box_at(c, cell),
+                            targets[c * cells + cell], weights[c].foreground);
+      coverage_sum += weights[c].coverage * costs.coverage.value;
+      box_sum += weights[c].box * costs.box.value;
     }
   }
-  return sum / cells;
+  const kernels::Divisors divisors = divisors_of(kind, targets, cells);
+  return coverage_sum / divisors.coverage + box_sum / divisors.box;
 }
 
 }  // namespace dnv2::evaluate

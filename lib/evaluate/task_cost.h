@@ -17,8 +17,8 @@ std::vector<spec::PerObjective> initial_objective_weights(const spec::Experiment
 std::vector<device::ClassWeights> class_weights(const spec::Experiment& experiment,
                                                 std::span<const spec::PerObjective> objectives);
 
-// One frame's cost. Its mean over a batch is what device::Loss computes.
-double task_cost(const detect::Predictions& predictions,
+// What the device's loss would be for a batch of this one frame.
+double task_cost(LossKind kind, const detect::Predictions& predictions,
                  std::span<const device::CellTarget> targets,
                  std::span<const device::ClassWeights> weights);
 

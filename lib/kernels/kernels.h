@@ -4,6 +4,7 @@
 //   run(launcher, op, scratch)    launches its kernels; `scratch` is aligned to 16 bytes
 #pragma once
 
+#include "kernels/carry.h"
 #include "kernels/convert.h"
 #include "kernels/loss.h"
 #include "kernels/norm_backward.h"

@@ -15,9 +15,54 @@ inline Partials cost_table(const device::Loss& op, std::byte* scratch) {
           divide_up(op.coverage.shape.pixels(), kCellsPerPartial), 2 * op.classes};
 }
 
+// A rule says what a cell costs, and what the sums are divided by.
+struct TaoRule {
+  int cells;
+
+  DNV2_HOST_DEVICE Divisors divisors() const { return {1.0 * cells, 1.0 * cells}; }
+  DNV2_HOST_DEVICE static CellCosts costs(float coverage, const Edges& box,
+                                          const device::CellTarget& target, float foreground) {
+    return tao_costs(coverage, box, target, foreground);
+  }
+};
+
+struct QualityRule {
+  Partials shares;
+
+  DNV2_HOST_DEVICE Divisors divisors() const {
+    return quality_divisors({shares.total(0), shares.total(1)});
+  }
+  DNV2_HOST_DEVICE static CellCosts costs(float logit, const Edges& box,
+                                          const device::CellTarget& target, float /*foreground*/) {
+    return quality_costs(logit, box, target);
+  }
+};
+
+inline Partials share_table(const device::Loss& op, std::byte* scratch) {
+  return {reinterpret_cast<double*>(scratch),
+          divide_up(op.coverage.shape.pixels() * op.classes, kFanIn), 2};
+}
+
+struct QualitySharesKernel {
+  device::Loss op;
+  Partials shares;
+
+  DNV2_HOST_DEVICE void operator()(int partial, int column) const {
+    const RowRange targets(partial, kFanIn, op.coverage.shape.pixels() * op.classes);
+    double sum = 0;
+    for (int i = targets.begin; i < targets.end; ++i) {
+      const Divisors share = quality_share(op.targets[i]);
+      sum += column == 0 ? share.coverage : share.box;
+    }
+    shares.at(partial, column) = sum;
+  }
+};
+
 // A column for each channel of the coverage, so the padding's gradients get their zeros too.
+template <typename Rule>
 struct CellCostsKernel {
   device::Loss op;
+  Rule rule;
   Partials sums;
 
   DNV2_HOST_DEVICE void operator()(int partial, int class_index) const {
@@ -33,23 +78,26 @@ struct CellCostsKernel {
     const device::Shape& shape = op.coverage.shape;
     const int grid_area = shape.height * shape.width;
     const device::ClassWeights weights = op.weights[class_index];
-    const auto scale = static_cast<float>(std::exp2(op.state->scale_exponent) / shape.pixels());
+    const double scale = std::exp2(op.state->scale_exponent);
+    const Divisors divisors = rule.divisors();
+    const float coverage_factor = static_cast<float>(scale / divisors.coverage) * weights.coverage;
+    const float box_factor = static_cast<float>(scale / divisors.box) * weights.box;
     double coverage_sum = 0;
     double box_sum = 0;
     for (int cell = cells.begin; cell < cells.end; ++cell) {
       const std::size_t plane = cell / grid_area * op.classes + class_index;
       const device::CellTarget& target = op.targets[plane * grid_area + cell % grid_area];
 
-      const Cost coverage =
-          coverage_cost(element(op.coverage, cell, class_index), target, weights.foreground);
-      coverage_sum += coverage.value;
-      element(op.coverage_gradient, cell, class_index) = scale * weights.coverage * coverage.slope;
-
+      const float* box = &element(op.boxes, cell, 4 * class_index);
+      const CellCosts costs =
+          Rule::costs(element(op.coverage, cell, class_index), {box[0], box[1], box[2], box[3]},
+                      target, weights.foreground);
+      coverage_sum += costs.coverage.value;
+      box_sum += costs.box.value;
+      element(op.coverage_gradient, cell, class_index) = coverage_factor * costs.coverage.slope;
       for (int edge = 0; edge < 4; ++edge) {
-        const int channel = 4 * class_index + edge;
-        const Cost box = box_cost(element(op.boxes, cell, channel), target, edge);
-        box_sum += box.value;
-        element(op.box_gradient, cell, channel) = scale * weights.box * box.slope;
+        element(op.box_gradient, cell, 4 * class_index + edge) =
+            box_factor * costs.box.slopes[edge];
       }
     }
     sums.at(partial, 2 * class_index) = coverage_sum;
@@ -72,12 +120,16 @@ struct CellCostsKernel {
   }
 };
 
+template <typename Rule>
 struct MeanCostsKernel {
   device::Loss op;
+  Rule rule;
   Partials sums;
 
   DNV2_HOST_DEVICE void operator()(int /*row*/, int objective) const {
-    op.costs[objective] = static_cast<float>(sums.total(objective) / op.coverage.shape.pixels());
+    const Divisors divisors = rule.divisors();
+    const double divisor = objective % 2 == 0 ? divisors.coverage : divisors.box;
+    op.costs[objective] = static_cast<float>(sums.total(objective) / divisor);
   }
 };
 
@@ -93,6 +145,15 @@ struct TaskCostKernel {
   }
 };
 
+template <typename Launcher, typename Rule>
+void run_loss(const Launcher& launch, const device::Loss& op, const Rule& rule,
+              std::byte* scratch) {
+  const Partials sums = cost_table(op, scratch);
+  launch(Grid{sums.rows, op.coverage.shape.channels}, CellCostsKernel<Rule>{op, rule, sums});
+  launch(Grid{1, sums.columns}, MeanCostsKernel<Rule>{op, rule, fold(launch, sums)});
+  launch(Grid{1, 1}, TaskCostKernel{op});
+}
+
 template <typename Launcher>
 std::size_t scratch_bytes(const device::Loss& op) {
   const Partials sums = cost_table(op, nullptr);
@@ -101,10 +162,21 @@ std::size_t scratch_bytes(const device::Loss& op) {
 
 template <typename Launcher>
 void run(const Launcher& launch, const device::Loss& op, std::byte* scratch) {
-  const Partials sums = cost_table(op, scratch);
-  launch(Grid{sums.rows, op.coverage.shape.channels}, CellCostsKernel{op, sums});
-  launch(Grid{1, sums.columns}, MeanCostsKernel{op, fold(launch, sums)});
-  launch(Grid{1, 1}, TaskCostKernel{op});
+  run_loss(launch, op, TaoRule{op.coverage.shape.pixels()}, scratch);
+}
+
+// The table of costs comes first, and that of the shares after it.
+template <typename Launcher>
+std::size_t scratch_bytes(const device::QualityLoss& op) {
+  const Partials shares = share_table(op.loss, nullptr);
+  return scratch_bytes<Launcher>(op.loss) + Partials::bytes(shares.rows, shares.columns);
+}
+
+template <typename Launcher>
+void run(const Launcher& launch, const device::QualityLoss& op, std::byte* scratch) {
+  const Partials shares = share_table(op.loss, scratch + scratch_bytes<Launcher>(op.loss));
+  launch(Grid{shares.rows, shares.columns}, QualitySharesKernel{op.loss, shares});
+  run_loss(launch, op.loss, QualityRule{fold(launch, shares)}, scratch);
 }
 
 }  // namespace dnv2::kernels

@@ -75,7 +75,7 @@ struct DecideKernel {
     const auto update = static_cast<double>(++state.updates);
     const double correction = std::sqrt(1 - std::pow(double{op.adam.beta2}, update)) /
                               (1 - std::pow(double{op.adam.beta1}, update));
-    factors->unscale = static_cast<float>(std::exp2(-state.scale_exponent) / op.ranks);
+    factors->unscale = static_cast<float>(std::exp2(-state.scale_exponent) / op.batches);
     factors->step_size = static_cast<float>(*op.learning_rate * correction);
     state.hopeless_steps = 0;
     if (++state.good_steps >= op.scaling.growth_interval) {

@@ -79,6 +79,19 @@ Size content_size(const spec::Preprocessing& preprocessing, Size image) {
   return {resized(image.width), resized(image.height)};
 }
 
+void draw_zoom(const spec::SpatialAugmentation& spatial, Size input, Random& random, Draws& draws) {
+  const bool is_centered = spatial.zooming == spec::Zooming::kCentered;
+  draws.zoom =
+      is_centered ? std::exp(random.uniform(std::log(spatial.zoom_min), std::log(spatial.zoom_max)))
+                  : random.uniform(spatial.zoom_min, spatial.zoom_max);
+  const auto origin = [&](int side) {
+    const double anywhere = random.uniform();
+    return (is_centered ? 0.5 : anywhere) * side * (1 - 1 / draws.zoom);
+  };
+  draws.zoom_origin_x = origin(input.width);
+  draws.zoom_origin_y = origin(input.height);
+}
+
 }  // namespace
 
 // Every number is drawn whether or not it is used, so that one setting never changes another's
@@ -96,9 +109,7 @@ Draws draw_augmentation(const spec::Augmentation& augmentation, std::uint64_t se
   Draws draws;
   const double rotation = within(spatial.rotate_rad_max);
   if (random.chance(spatial.rotate_probability)) draws.rotation = rotation;
-  draws.zoom = random.uniform(spatial.zoom_min, spatial.zoom_max);
-  draws.zoom_origin_x = random.uniform() * preprocessing.output_size.width * (1 - 1 / draws.zoom);
-  draws.zoom_origin_y = random.uniform() * preprocessing.output_size.height * (1 - 1 / draws.zoom);
+  draw_zoom(spatial, preprocessing.output_size, random, draws);
   draws.translate_x = whole_within(spatial.translate_max_x);
   draws.translate_y = whole_within(spatial.translate_max_y);
   draws.hflip = random.chance(spatial.hflip_probability);

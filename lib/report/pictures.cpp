@@ -77,7 +77,8 @@ class ClassPainter {
         class_index_(class_index),
         grid_(frame.predictions.grid),
         targets_(std::span(frame.targets).subspan(class_index * grid_.area(), grid_.area())),
-        decoder_(experiment, grid_) {}
+        decoder_(experiment, grid_),
+        loss_(experiment.training.loss) {}
 
   // The labels are recovered from the targets, so they are the boxes that training really sees.
   void draw_boxes(cv::Mat3b& image) const {
@@ -98,11 +99,12 @@ class ClassPainter {
     const cv::Mat1b coverage = to_bytes(map([&](int cell) { return predicted_coverage(cell); }));
     add("cov_gt", to_bytes(map([&](int cell) { return targets_[cell].coverage; })));
     add("cov_pred", coverage);
-    add("cov_cost", relative_map([&](int cell) { return coverage_cost(cell); }));
+    add("cov_cost", relative_map([&](int cell) { return costs(cell).coverage.value; }));
     add("cov_norm", relative_map([&](int cell) { return targets_[cell].box_weight; }));
     add("bbox_gt", edge_map([&](int cell) { return targets_[cell].box; }));
     add("bbox_pred", edge_map([&](int cell) { return predicted_box(cell); }));
-    add("bbox_cost", relative_map([&](int cell) { return box_cost(cell); }));
+    add("bbox_cost",
+        relative_map([&](int cell) { return static_cast<float>(costs(cell).box.value); }));
     add("preds", tinted(background, coverage));
     add("rectangle_bbox_preds", with_cell_boxes(background));
   }
@@ -115,18 +117,9 @@ class ClassPainter {
     return frame_.predictions.box_at(class_index_, cell);
   }
 
-  float coverage_cost(int cell) const {
-    const float weight = class_.cost.coverage_foreground_weight;
-    return kernels::coverage_cost(predicted_coverage(cell), targets_[cell], weight).value;
-  }
-
-  float box_cost(int cell) const {
-    const detect::CodedBox predicted = predicted_box(cell);
-    float sum = 0;
-    for (int edge = 0; edge < 4; ++edge) {
-      sum += kernels::box_cost(predicted[edge], targets_[cell], edge).value;
-    }
-    return sum;
+  kernels::CellCosts costs(int cell) const {
+    return kernels::costs_of(loss_, predicted_coverage(cell), predicted_box(cell), targets_[cell],
+                             class_.cost.coverage_foreground_weight);
   }
 
   // A pixel for each cell. What is not a number is black.
@@ -174,6 +167,7 @@ class ClassPainter {
   Size grid_;
   std::span<const device::CellTarget> targets_;
   detect::Decoder decoder_;
+  LossKind loss_;
 };
 
 void check_frame(const spec::Experiment& experiment, const Frame& frame) {

@@ -1,6 +1,7 @@
 #include "runtime/forward_pass.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "base/error.h"
@@ -173,6 +174,7 @@ device::Norm ForwardPass::norm_of(NodeId id) const {
   const auto& node = std::get<NormNode>(nodes_[id].kind);
   device::Norm norm{.activation = node.activation,
                     .saved = static_cast<float*>(program_.use(saved_[id]).data)};
+  if (id == network_.fused().coverage && gives_logits()) norm.activation = Activation::kLinear;
   if (node.bias) norm.bias = network_.vector(*node.bias, WeightRole::kBias);
   if (node.batch_norm) {
     const graph::Layer& layer = network_.graph()[*node.batch_norm];
@@ -202,8 +204,10 @@ void ForwardPass::upload(const Images& images) {
     throw std::logic_error("the batch is not of the shape that the network was compiled for");
   }
   pixels_.feed(images.pixels);
-  warps_.upload(images.warps);
+  select(images.warps);
 }
+
+void ForwardPass::select(std::span<const device::ImageWarp> warps) { warps_.upload(warps); }
 
 std::vector<float> ForwardPass::read_output(NodeId id) const {
   const device::Tensor& tensor = program_.tensor(outputs_[id]);
@@ -214,7 +218,10 @@ std::vector<float> ForwardPass::read_output(NodeId id) const {
 }
 
 std::vector<detect::Predictions> ForwardPass::read_predictions() const {
-  const std::vector<float> coverage = read_output(network_.fused().coverage);
+  std::vector<float> coverage = read_output(network_.fused().coverage);
+  if (gives_logits()) {
+    for (float& value : coverage) value = 1 / (1 + std::exp(-value));
+  }
   const std::vector<float> boxes = read_output(network_.fused().boxes);
   const int classes = network_.graph().class_count();
   const Size grid = network_.graph().grid();

@@ -14,7 +14,7 @@ namespace dnv2::runtime {
 
 struct BatchShape {
   int images = 1;
-  std::size_t max_pixel_bytes = 0;
+  std::size_t max_pixel_bytes = 0;  // of all the passes of a step
 };
 
 // Host memory, best from Backend::allocate_host(). There is a warp for every image of the batch.
@@ -27,6 +27,7 @@ struct Images {
 struct Staging {
   float* statistics = nullptr;  // laid out like the network's
   const device::StepState* state = nullptr;
+  bool omits_sigmoid = false;  // of the coverage, for a loss that takes logits
 };
 
 class ForwardPass {
@@ -39,6 +40,9 @@ class ForwardPass {
 
   // Queues the copy of the images for the program's next run.
   void upload(const Images& images);
+  // For several runs on one upload: the next takes other images from the same pixels.
+  void select(std::span<const device::ImageWarp> warps);
+  int images() const { return static_cast<int>(warps_.size()); }
 
   // The results of the latest run. They wait for the queue.
   std::vector<detect::Predictions> read_predictions() const;
@@ -61,6 +65,7 @@ class ForwardPass {
   void add(NodeId id, const QuantizeNode& node);
   int padded_channels_of(NodeId id) const;
   float* staged(graph::LayerId layer, graph::WeightRole role) const;
+  bool gives_logits() const { return staging_ && staging_->omits_sigmoid; }
   // Whether the node is a convolution that runs as part of the norm after it.
   bool is_folded(NodeId id) const;
   // For recipes: the convolution of node `id`, writing the output of node `result`.

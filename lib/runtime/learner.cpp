@@ -18,10 +18,9 @@ int shared_range_count(const Network& network, const Peers& peers) {
   return peers.reducer ? network.statistics_layout().range_count() : 0;
 }
 
-std::vector<spec::PerObjective> by_class(std::span<const float> pairs) {
-  std::vector<spec::PerObjective> values;
-  for (std::size_t i = 0; i < pairs.size(); i += 2) values.push_back({pairs[i], pairs[i + 1]});
-  return values;
+// The gradients, and a group for the probe.
+std::size_t summed_count(const Network& network) {
+  return network.weights().size() + device::kChannelGroup;
 }
 
 }  // namespace
@@ -31,9 +30,11 @@ Learner::Learner(Network& network, const BatchShape& batch, const OptimizerSetti
     : network_(network),
       backend_(network.backend()),
       classes_(network.graph().class_count()),
+      passes_(settings.passes),
       peers_(peers),
-      gradients_(backend_, network.weights().size() + device::kChannelGroup +
-                               peers.ranks * shared_range_count(network, peers)),
+      gradients_(backend_,
+                 summed_count(network) + peers.ranks * shared_range_count(network, peers)),
+      accumulated_(backend_, passes_ > 1 ? summed_count(network) : 0),
       first_moments_(backend_, network.weights().size()),
       second_moments_(backend_, network.weights().size()),
       groups_(backend_, network.weights().size() / device::kChannelGroup),
@@ -44,12 +45,16 @@ Learner::Learner(Network& network, const BatchShape& batch, const OptimizerSetti
       learning_rate_(backend_, 1),
       state_(backend_, 1),
       program_(backend_),
-      forward_(network, batch, Staging{staged_statistics_.data(), state_.data()}, program_) {
-  const HeadGradients heads = add_loss();
+      forward_(
+          network, batch,
+          Staging{staged_statistics_.data(), state_.data(), settings.loss == LossKind::kQuality},
+          program_) {
+  const HeadGradients heads = add_loss(settings.loss);
   const GradientRange probe_range = add_probe();
   const BackwardPass backward(network, forward_, heads, gradients_.data(), program_);
   std::vector<GradientRange> written = backward.written();
   written.push_back(probe_range);
+  if (passes_ > 1) add_accumulation(written);
   buckets_ = plan_buckets(std::move(written), bucket_size(gradients_.size()));
   add_update(settings);
   program_.compile();
@@ -61,8 +66,8 @@ Learner::Learner(Network& network, const BatchShape& batch, const OptimizerSetti
   state_.write(std::array{device::StepState{.scale_exponent = settings.scaling.initial_exponent}});
   for (Mailbox& mailbox : mailboxes_) {
     mailbox.learning_rate = backend_.allocate_host(sizeof(float));
-    mailbox.state = backend_.allocate_host(sizeof(device::StepState));
-    mailbox.costs = backend_.allocate_host(costs_.size() * sizeof(float));
+    mailbox.states = backend_.allocate_host(passes_ * sizeof(device::StepState));
+    mailbox.costs = backend_.allocate_host(passes_ * costs_.size() * sizeof(float));
   }
 }
 
@@ -75,22 +80,34 @@ Learner::~Learner() {
   }
 }
 
-HeadGradients Learner::add_loss() {
+HeadGradients Learner::add_loss(LossKind kind) {
   const TensorId coverage = forward_.output_of(network_.fused().coverage);
   const TensorId boxes = forward_.output_of(network_.fused().boxes);
   const HeadGradients gradients{program_.declare_like(coverage), program_.declare_like(boxes)};
-  program_.add([=, this] {
-    return device::Loss{.classes = classes_,
-                        .coverage = program_.use(coverage),
-                        .boxes = program_.use(boxes),
-                        .targets = targets_.data(),
-                        .weights = class_weights_.data(),
-                        .state = state_.data(),
-                        .coverage_gradient = program_.use(gradients.coverage),
-                        .box_gradient = program_.use(gradients.boxes),
-                        .costs = costs_.data()};
+  program_.add([=, this]() -> device::Operation {
+    const device::Loss loss{.classes = classes_,
+                            .coverage = program_.use(coverage),
+                            .boxes = program_.use(boxes),
+                            .targets = targets_.data(),
+                            .weights = class_weights_.data(),
+                            .state = state_.data(),
+                            .coverage_gradient = program_.use(gradients.coverage),
+                            .box_gradient = program_.use(gradients.boxes),
+                            .costs = costs_.data()};
+    if (kind == LossKind::kQuality) return device::QualityLoss{loss};
+    return loss;
   });
   return gradients;
+}
+
+// Each pass moves its gradients into a sum. After the last, the sum moves back, and only then is
+// any of it ready for the other ranks.
+void Learner::add_accumulation(std::vector<GradientRange>& written) {
+  const auto groups = static_cast<int>(accumulated_.size() / device::kChannelGroup);
+  program_.add([=, this] { return device::Carry{groups, gradients_.data(), accumulated_.data()}; });
+  repeated_operations_ = program_.size();
+  program_.add([=, this] { return device::Carry{groups, accumulated_.data(), gradients_.data()}; });
+  for (GradientRange& range : written) range.ready_after = program_.size();
 }
 
 GradientRange Learner::add_probe() {
@@ -134,7 +151,7 @@ void Learner::add_update(const OptimizerSettings& settings) {
                           .narrow_type = network_.precision(),
                           .statistics = staged_statistics(),
                           .probe = probe(),
-                          .ranks = peers_.ranks,
+                          .batches = peers_.ranks * passes_,
                           .learning_rate = learning_rate_.data(),
                           .adam = settings.adam,
                           .regularizer = settings.regularizer,
@@ -145,23 +162,40 @@ void Learner::add_update(const OptimizerSettings& settings) {
 
 void Learner::start_step(const Images& images, std::span<const device::CellTarget> targets,
                          float learning_rate) {
-  if (steps_in_flight() == kStepsInFlight || targets.size() != targets_.size()) {
+  if (steps_in_flight() == kStepsInFlight || targets.size() != passes_ * targets_.size()) {
     throw std::logic_error("a step was started too early, or with targets of another shape");
   }
   Mailbox& mailbox = mailboxes_[started_++ % kStepsInFlight];
   *mailbox.learning_rate.data<float>() = learning_rate;
 
-  forward_.upload(images);
-  targets_.feed(targets);
   learning_rate_.upload({mailbox.learning_rate.data<float>(), 1});
-  run_program();
-  backend_.download(mailbox.state.data(), state_.data(), mailbox.state.bytes());
-  backend_.download(mailbox.costs.data(), costs_.data(), mailbox.costs.bytes());
+
+  // From the last batch to the first, which the forward pass is then left holding.
+  for (int pass = passes_ - 1; pass >= 0; --pass) {
+    const auto warps = images.warps.subspan(pass * forward_.images(), forward_.images());
+    if (pass == passes_ - 1) {
+      forward_.upload({images.pixels, warps});
+    } else {
+      forward_.select(warps);
+    }
+    targets_.feed(targets.subspan(pass * targets_.size(), targets_.size()));
+    if (pass_) pass_();
+    if (pass == 0) run_program();
+    post_results(mailbox, pass);
+  }
   mailbox.delivered = backend_.fence();
 }
 
+void Learner::post_results(const Mailbox& mailbox, int pass) {
+  backend_.download(mailbox.states.data<device::StepState>() + pass, state_.data(),
+                    sizeof(device::StepState));
+  backend_.download(mailbox.costs.data<float>() + pass * costs_.size(), costs_.data(),
+                    costs_.size() * sizeof(float));
+}
+
 void Learner::cut_program() {
-  int done = 0;
+  int done = repeated_operations_;
+  if (done > 0) pass_ = program_.stretch(0, done);
   if (peers_.reducer) {
     for (const GradientRange& bucket : buckets_) {
       stretches_.push_back(
@@ -189,9 +223,19 @@ void Learner::run_program() {
 StepReport Learner::finish_step() {
   const Mailbox& mailbox = mailboxes_[finished_++ % kStepsInFlight];
   mailbox.delivered();
-  return {.state = *mailbox.state.data<device::StepState>(),
-          .learning_rate = *mailbox.learning_rate.data<float>(),
-          .costs = by_class({mailbox.costs.data<float>(), costs_.size()})};
+  const device::StepState* states = mailbox.states.data<device::StepState>();
+  const float* costs = mailbox.costs.data<float>();
+  StepReport report{states[0], *mailbox.learning_rate.data<float>(),
+                    std::vector<spec::PerObjective>(classes_)};
+  report.state.task_cost = 0;
+  for (int pass = 0; pass < passes_; ++pass) {
+    report.state.task_cost += states[pass].task_cost / passes_;
+    for (spec::PerObjective& mean : report.costs) {
+      mean.cov += *costs++ / passes_;
+      mean.bbox += *costs++ / passes_;
+    }
+  }
+  return report;
 }
 
 void Learner::set_class_weights(std::span<const device::ClassWeights> weights) {

@@ -18,6 +18,8 @@ struct OptimizerSettings {
   AdamSettings adam;
   Regularizer regularizer;
   device::LossScaling scaling;
+  LossKind loss = LossKind::kTao;
+  int passes = 1;  // batches whose gradients one step averages
 };
 
 // The other ranks that a learner averages its gradients with, if any.
@@ -47,7 +49,7 @@ class Learner {
   // Waits for the steps under way, since they use its memory.
   ~Learner();
 
-  // Leave the batch alone until this step is finished.
+  // Takes the batches of all passes as one. Leave it alone until this step is finished.
   void start_step(const Images& images, std::span<const device::CellTarget> targets,
                   float learning_rate);
   StepReport finish_step();
@@ -64,7 +66,7 @@ class Learner {
 
   const std::vector<GradientRange>& buckets() const { return buckets_; }
 
-  // The latest step's inputs and predictions.
+  // The inputs and predictions of the latest step's first batch.
   const ForwardPass& forward() const { return forward_; }
 
   // A copy of the graph with the latest step's gradients in place of its learnt weights. They have
@@ -77,12 +79,14 @@ class Learner {
   // The host's side of the copies of one step.
   struct Mailbox {
     device::Buffer learning_rate;
-    device::Buffer state;
+    // For each pass.
+    device::Buffer states;
     device::Buffer costs;
     device::Fence delivered;
   };
 
-  HeadGradients add_loss();
+  HeadGradients add_loss(LossKind kind);
+  void add_accumulation(std::vector<GradientRange>& written);
   void add_update(const OptimizerSettings& settings);
   GradientRange add_probe();
   device::Staged staged_statistics() const;
@@ -92,14 +96,17 @@ class Learner {
   float* staged_ranges() const;
   void cut_program();
   void run_program();
+  void post_results(const Mailbox& mailbox, int pass);
 
   Network& network_;
   device::Backend& backend_;
   int classes_;
+  int passes_;
   Peers peers_;
 
   // The probe and the table of ranges follow the gradients, so that they are summed with them.
   DeviceArray<float> gradients_;
+  DeviceArray<float> accumulated_;  // the gradients and the probe; empty with one pass
   DeviceArray<float> first_moments_;
   DeviceArray<float> second_moments_;
   DeviceArray<device::WeightGroup> groups_;
@@ -113,7 +120,10 @@ class Learner {
   Program program_;
   ForwardPass forward_;
   std::vector<GradientRange> buckets_;
-  // The program, cut where each bucket is ready. The last stretch has the update.
+  // With several passes, the operations that each repeats.
+  int repeated_operations_ = 0;
+  device::PreparedOperation pass_;
+  // The rest of the program, cut where each bucket is ready. The last stretch has the update.
   std::vector<device::PreparedOperation> stretches_;
 
   std::array<Mailbox, kStepsInFlight> mailboxes_;

@@ -62,6 +62,11 @@ struct Preprocessing {
   float min_bbox_height = 0;
 };
 
+enum class Zooming {
+  kAnywhere,  // by a uniform factor, about a random point
+  kCentered,  // by a factor whose logarithm is uniform, about the centre
+};
+
 struct SpatialAugmentation {
   float hflip_probability = 0;
   float vflip_probability = 0;
@@ -71,6 +76,7 @@ struct SpatialAugmentation {
   float translate_max_y = 0;
   float rotate_rad_max = 0;
   float rotate_probability = 1;
+  Zooming zooming = Zooming::kAnywhere;
 };
 
 struct ColorAugmentation {
@@ -101,6 +107,11 @@ struct HeadInputs {
   std::string bbox;
 };
 
+enum class FreshHeads {
+  kLikeOtherLayers,  // so they see an object, of no size, in every other cell
+  kExpectBackground,
+};
+
 struct Model {
   std::string arch = "resnet";
   int num_layers = 18;
@@ -116,6 +127,7 @@ struct Model {
   BoxCoding box_coding;
   HeadInputs head_inputs;
   bool trains_in_float16 = false;
+  FreshHeads fresh_heads = FreshHeads::kLikeOtherLayers;
 };
 
 // One value for each of the two objectives.
@@ -140,6 +152,7 @@ struct CoverageEllipse {
   float radius_x = 1;
   float radius_y = 1;
   float min_radius = 1;
+  bool keeps_shape = true;  // as it grows to `min_radius`
 };
 
 struct ClassEvaluation {
@@ -178,7 +191,13 @@ struct EarlyStoppingAnnealing {
   int patience_epochs = 0;  // TAO's patience_steps
 };
 
-using LearningRate = std::variant<SoftStartAnnealing, EarlyStoppingAnnealing>;
+// A straight rise, then half a cosine down to 0.
+struct WarmUpCosine {
+  float max_learning_rate = 0;
+  float warm_up = 0;  // a fraction of the run
+};
+
+using LearningRate = std::variant<SoftStartAnnealing, EarlyStoppingAnnealing, WarmUpCosine>;
 
 struct CostScaling {
   bool enabled = false;
@@ -195,7 +214,7 @@ struct Visualizer {
 };
 
 struct Training {
-  int batch_size = 1;  // of one rank
+  int batch_size = 1;  // of one rank, in one pass through the network
   int num_epochs = 1;
   int checkpoint_interval = 10;
   LearningRate learning_rate;
@@ -204,6 +223,10 @@ struct Training {
   CostScaling cost_scaling;
   Visualizer visualizer;
   bool enable_qat = false;
+  LossKind loss = LossKind::kTao;
+  int accumulate_steps = 1;  // passes in a step
+
+  int images_per_rank_and_step() const { return batch_size * accumulate_steps; }
 };
 
 enum class AveragePrecisionMode { kSample, kIntegrate };
@@ -213,6 +236,9 @@ struct Evaluation {
   int first_validation_epoch = 1;
   AveragePrecisionMode mode = AveragePrecisionMode::kSample;
 };
+
+// For advice alone: what a recipe does is all in the other fields.
+enum class Recipe { kTao, kModern };
 
 struct Experiment {
   Source source;
@@ -226,6 +252,7 @@ struct Experiment {
   AutoWeighting auto_weighting;
   Training training;
   Evaluation evaluation;
+  Recipe recipe = Recipe::kTao;
 };
 
 inline std::vector<std::string> class_names(const Experiment& experiment) {

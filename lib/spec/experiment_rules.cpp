@@ -1,4 +1,5 @@
 #include <cstdint>
+#include <limits>
 #include <numbers>
 #include <string_view>
 
@@ -117,6 +118,23 @@ void check_training(const tao::TrainingConfig& training, const Place& at) {
   }
 }
 
+void check_extensions(const tao::Experiment& spec, const Place& at) {
+  const tao::ExperimentExtensions& extensions = spec.extensions();
+  if (extensions.has_peak_learning_rate()) {
+    if (extensions.recipe() != tao::ExperimentExtensions::MODERN) {
+      (at / "peak_learning_rate")
+          .no_effect("it belongs to recipe: MODERN; TAO's has training_config.learning_rate");
+    } else if (extensions.peak_learning_rate() == 0) {
+      (at / "peak_learning_rate").error("must be above 0; found 0");
+    }
+  }
+  const std::int64_t batch_size = spec.training_config().batch_size_per_gpu();
+  if (extensions.accumulate_steps() > 1 &&
+      batch_size * extensions.accumulate_steps() > std::numeric_limits<int>::max()) {
+    (at / "accumulate_steps").error("is too many for batches of {} images", batch_size);
+  }
+}
+
 }  // namespace
 
 void check_rules(const tao::Experiment& spec, const Place& root) {
@@ -127,6 +145,7 @@ void check_rules(const tao::Experiment& spec, const Place& root) {
   check_schedule(spec, root);
   check_training(spec.training_config(), root / "training_config");
   check_loss_masks(spec, root);
+  check_extensions(spec, root / "extensions");
 }
 
 }  // namespace dnv2::spec

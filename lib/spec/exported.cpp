@@ -11,6 +11,7 @@
 #include "spec/class_names.h"
 #include "spec/field_rules.h"
 #include "spec/overrides.h"
+#include "spec/recipe.h"
 #include "spec/resolved.h"
 #include "spec/rules.h"
 #include "spec/translate.h"
@@ -37,11 +38,12 @@ Experiment read_without_warnings(const std::string& file, std::string_view text,
   bind_tree(parse_syntax(text, {.file = file, .line = 1}, findings.diagnostics()), {&spec, root},
             Quotes::kRequired);
   for (const std::string& assignment : overrides) apply_override(assignment, spec, findings);
+  Source source = findings.source();
+  source.text = print_spec(spec);
+  spec = with_recipe(std::move(spec));
   check_fields(spec, root);
   check_rules(spec, root);
   if (!findings.diagnostics().errors().empty()) findings.report();
-  Source source = findings.source();
-  source.text = print_spec(spec);
   return translate(spec, std::move(source));
 }
 
@@ -118,7 +120,7 @@ Experiment load_recorded_experiment(const std::string& text, const std::filesyst
 }
 
 std::string spec_for_tao(const Experiment& experiment, Size size) {
-  tao::Experiment spec = parse_resolved(experiment.source.text);
+  tao::Experiment spec = with_recipe(parse_resolved(experiment.source.text));
   spec.clear_extensions();
   spec.clear_dataset_export_config();
   if (spec.training_config().has_visualizer()) {

@@ -25,6 +25,7 @@ constexpr std::size_t kLargestSpec = 4 * kMebibyte;
 
 constexpr std::string_view kBuiltinExperiment =
 #include "builtin_experiment.inc"
+#include "spec/recipe.h"
     ;
 
 struct KindTraits {
@@ -131,14 +132,18 @@ class SpecReader {
 
 Experiment read_experiment(SpecReader reader, const Overrides& overrides, Purpose purpose) {
   reader.require_kind(SpecKind::kExperiment);
-  const auto spec = reader.read<tao::Experiment>(overrides);
+  const auto written = reader.bind<tao::Experiment>(overrides);
+  const tao::Experiment spec = with_recipe(written);
+  reader.check(spec);
   refuse_unsupported(spec, purpose, reader.root());
   if (purpose == Purpose::kEvaluate &&
       spec.dataset_config().validation_case() == tao::DatasetConfig::VALIDATION_NOT_SET) {
     (reader.root() / "dataset_config")
         .error("evaluation needs validation_fold or validation_data_source");
   }
-  return translate(spec, reader.finish(spec));
+  Experiment experiment = translate(spec, reader.finish(written));
+  if (purpose == Purpose::kTrain) announce_recipe(written, reader.root());
+  return experiment;
 }
 
 Inference read_inference(SpecReader reader, const Overrides& overrides,
@@ -189,9 +194,12 @@ SpecKind check_spec(const std::filesystem::path& path, const Overrides& override
   SpecReader reader(path);
   const SpecKind kind = reader.kind();
   switch (kind) {
-    case SpecKind::kExperiment:
-      reader.finish(reader.read<tao::Experiment>(overrides));
+    case SpecKind::kExperiment: {
+      const tao::Experiment spec = with_recipe(reader.bind<tao::Experiment>(overrides));
+      reader.check(spec);
+      reader.finish(spec);
       break;
+    }
     case SpecKind::kConvert:
       reader.finish(reader.read<tao::Convert>(overrides));
       break;

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "spec/recipe.h"
 #include "spec/resolved.h"
 #include "tao/inference.pb.h"
 
@@ -53,7 +54,7 @@ std::optional<BoxCoding> recorded_box_coding(const std::string& recorded) {
 }
 
 std::string implied_inference_spec(const std::string& recorded, Size input_size, int channels) {
-  const tao::Experiment trained = parse_resolved(recorded);
+  const tao::Experiment trained = with_recipe(parse_resolved(recorded));
   tao::Inference spec;
   tao::InferencerConfig& inferencer = *spec.mutable_inferencer_config();
   inferencer.set_image_width(input_size.width);

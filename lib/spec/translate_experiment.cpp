@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "spec/class_names.h"
+#include "spec/recipe.h"
 #include "spec/translate.h"
 
 namespace dnv2::spec {
@@ -206,7 +207,8 @@ LearningRate to_learning_rate(const tao::TrainingConfig& config) {
                             .annealing = rate.annealing()};
 }
 
-Training to_training(const tao::TrainingConfig& config) {
+Training to_training(const tao::TrainingConfig& config,
+                     const tao::ExperimentExtensions& extensions) {
   const auto& adam = config.optimizer().adam();
   const auto& scaling = config.cost_scaling();
   return {.batch_size = to_int(config.batch_size_per_gpu()),
@@ -220,7 +222,8 @@ Training to_training(const tao::TrainingConfig& config) {
                            .increment = scaling.increment(),
                            .decrement = scaling.decrement()},
           .visualizer = to_visualizer(config.visualizer()),
-          .enable_qat = config.enable_qat()};
+          .enable_qat = config.enable_qat(),
+          .accumulate_steps = or_default(to_int(extensions.accumulate_steps()), 1)};
 }
 
 Evaluation to_evaluation(const tao::EvaluationConfig& config) {
@@ -249,19 +252,22 @@ Experiment translate(const tao::Experiment& spec, Source source) {
   ClassNames classes;
   for (const auto& target : cost.target_classes()) classes.add(target.name());
   Dataset dataset = to_dataset(spec.dataset_config(), classes, source);
-  return {.source = std::move(source),
-          .random_seed = spec.random_seed(),
-          .dataset = std::move(dataset),
-          .augmentation = to_augmentation(spec.augmentation_config()),
-          .model = to_model(spec.model_config()),
-          .classes = to_classes(spec, classes),
-          .deadzone_radius = spec.bbox_rasterizer_config().deadzone_radius(),
-          .loss_masks = translate(spec.loss_mask_label_filter(), spec.dataset_config(), classes),
-          .auto_weighting = {.enabled = cost.enable_autoweighting(),
-                             .min_weight = cost.min_objective_weight(),
-                             .max_weight = or_default(cost.max_objective_weight(), 1.0F)},
-          .training = to_training(spec.training_config()),
-          .evaluation = to_evaluation(spec.evaluation_config())};
+  Experiment experiment{
+      .source = std::move(source),
+      .random_seed = spec.random_seed(),
+      .dataset = std::move(dataset),
+      .augmentation = to_augmentation(spec.augmentation_config()),
+      .model = to_model(spec.model_config()),
+      .classes = to_classes(spec, classes),
+      .deadzone_radius = spec.bbox_rasterizer_config().deadzone_radius(),
+      .loss_masks = translate(spec.loss_mask_label_filter(), spec.dataset_config(), classes),
+      .auto_weighting = {.enabled = cost.enable_autoweighting(),
+                         .min_weight = cost.min_objective_weight(),
+                         .max_weight = or_default(cost.max_objective_weight(), 1.0F)},
+      .training = to_training(spec.training_config(), spec.extensions()),
+      .evaluation = to_evaluation(spec.evaluation_config())};
+  complete_recipe(spec.extensions(), experiment);
+  return experiment;
 }
 
 }  // namespace dnv2::spec

@@ -22,7 +22,8 @@ device::DataType choose_precision(const device::Backend& backend, bool use_amp) 
 }
 
 runtime::OptimizerSettings optimizer_settings(const spec::Training& training, bool use_amp) {
-  return {training.adam, training.regularizer, loss_scaling(training.cost_scaling, use_amp)};
+  return {training.adam, training.regularizer, loss_scaling(training.cost_scaling, use_amp),
+          training.loss, training.accumulate_steps};
 }
 
 }  // namespace dnv2::train

@@ -31,7 +31,7 @@ struct Rehearsal {
   graph::Graph graph = initial_model(experiment);
   Size grid = graph.grid();
 
-  int batch_size() const { return experiment.training.batch_size; }
+  int batch_size() const { return experiment.training.images_per_rank_and_step(); }
   int channels() const { return experiment.augmentation.preprocessing.channels; }
 
   CacheMemory make_cache(std::size_t free_bytes) const {
@@ -114,7 +114,7 @@ void benchmark_steps(const spec::Experiment& experiment, const Options& flags, i
                                          precision, options.loader_threads, 1, /*saves=*/false}));
   runtime::Network network(backend, std::move(rehearsal.graph), precision);
   loader::Loader loader = rehearsal.start_loader(cache.training());
-  runtime::Learner learner(network, {rehearsal.batch_size(), loader.max_pixel_bytes()},
+  runtime::Learner learner(network, {experiment.training.batch_size, loader.max_pixel_bytes()},
                            optimizer_settings(experiment.training, options.use_amp));
   learner.set_class_weights(
       evaluate::class_weights(experiment, evaluate::initial_objective_weights(experiment)));

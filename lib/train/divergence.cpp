@@ -25,13 +25,14 @@ std::string likely_cause(const spec::Experiment& experiment, device::DataType pr
         precision == device::DataType::kFloat16 ? fmt::format(", or {}", in_fp32) : "");
   }
 
-  const std::string rate_place = place("training_config.learning_rate");
+  const bool is_modern = experiment.recipe == spec::Recipe::kModern;
+  const std::string rate_field =
+      is_modern ? fmt::format("peak_learning_rate ({})", place("extensions.peak_learning_rate"))
+                : fmt::format("max_learning_rate ({})", place("training_config.learning_rate"));
   if (report.learning_rate >= kSuspiciousLearningRate) {
     return fmt::format(
-        "The learning rate, now {:g}, is probably too high; lower max_learning_rate ({}), for "
-        "which "
-        "5e-4 is usual",
-        report.learning_rate, rate_place);
+        "The learning rate, now {:g}, is probably too high; lower {}, for which {} is usual",
+        report.learning_rate, rate_field, is_modern ? "1e-3" : "5e-4");
   }
   if (precision == device::DataType::kFloat16) {
     return fmt::format(
@@ -41,11 +42,11 @@ std::string likely_cause(const spec::Experiment& experiment, device::DataType pr
   if (!experiment.model.use_batch_norm || experiment.model.freeze_bn) {
     return fmt::format(
         "Without a live batch norm, activations can grow without bound; set use_batch_norm: true "
-        "and freeze_bn: false, or lower max_learning_rate ({})",
-        rate_place);
+        "and freeze_bn: false, or lower {}",
+        rate_field);
   }
-  return fmt::format("Lower max_learning_rate ({}), and check objective_set.bbox.scale ({})",
-                     rate_place, place("model_config.objective_set.bbox.scale"));
+  return fmt::format("Lower {}, and check objective_set.bbox.scale ({})", rate_field,
+                     place("model_config.objective_set.bbox.scale"));
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "runtime/dry_run.h"
 #include "runtime/predictor.h"
 #include "runtime/snapshot.h"
+#include "train/arithmetic.h"
 
 namespace dnv2::train {
 namespace {
@@ -51,20 +52,22 @@ int largest_batch_below(int too_large, const Workload& workload, const Memory& f
 }  // namespace
 
 Memory plan_memory(const Workload& workload, int batch_size) {
-  const auto footprint_of = [&](std::span<const dataset::Frame> frames) {
+  const auto footprint_of = [&](std::span<const dataset::Frame> frames, int passes) {
     return loader::footprint_of(workload.experiment, frames,
-                                {.batch_size = batch_size,
+                                {.batch_size = batch_size * passes,
                                  .grid = workload.graph.grid(),
                                  .threads = workload.loader_threads});
   };
   runtime::DryRun dry_run(workload.backend);
   runtime::Network network(dry_run, workload.graph, workload.precision);
-  const loader::Footprint training = footprint_of(workload.data.training);
-  const runtime::Learner learner(network, {batch_size, training.max_pixel_bytes}, {});
+  const runtime::OptimizerSettings settings =
+      optimizer_settings(workload.experiment.training, /*use_amp=*/false);
+  const loader::Footprint training = footprint_of(workload.data.training, settings.passes);
+  const runtime::Learner learner(network, {batch_size, training.max_pixel_bytes}, settings);
 
   std::size_t each_rank = training.host_bytes;
   if (!workload.data.validation.empty()) {
-    const loader::Footprint validation = footprint_of(workload.data.validation);
+    const loader::Footprint validation = footprint_of(workload.data.validation, 1);
     const runtime::Predictor predictor(network, {batch_size, validation.max_pixel_bytes});
     each_rank += validation.host_bytes;
   }

@@ -130,13 +130,13 @@ checkpoint::Checkpoint adapt_checkpoint(Resumed resumed, const spec::Experiment&
             progress.epoch.samples);
   report_setup_changes(stored.setup, setup);
   const Changes changes = report_spec_changes(stored.setup, experiment);
-  if (touches(changes, {"num_epochs", "learning_rate"})) {
+  if (touches(changes, {"num_epochs", "learning_rate", "recipe"})) {
     log::info("{}", describe_learning_rate(experiment.training, progress));
   }
   if (stored.setup.validation_digest != setup.validation_digest ||
       touches(changes, {"preprocessing", "postprocessing_config", "evaluation_box_config",
                         "ground_truth_overlap", "average_precision_mode", "loss_mask_label_filter",
-                        "source_weight"})) {
+                        "source_weight", "recipe"})) {
     forget_best_scores(progress);
   }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "base/log.h"
 
@@ -11,7 +12,7 @@ namespace dnv2::train {
 
 namespace {
 
-// Both schedules climb from the lowest rate at height 0 to the highest at height 1, and come down.
+// TAO's two schedules climb from the lowest rate at height 0 to the highest at height 1, and fall.
 double height_of(const spec::SoftStartAnnealing& schedule,
                  const checkpoint::EarlyStopping& /*state*/, double epochs_done, int epochs) {
   const double share = epochs_done / epochs;
@@ -29,14 +30,30 @@ double height_of(const spec::EarlyStoppingAnnealing& schedule,
   return std::max(0.0, 1 - (epochs_done - *state.annealing_since) / schedule.annealing_epochs);
 }
 
+template <typename Schedule>
+double rate_of(const Schedule& schedule, const checkpoint::EarlyStopping& state, double epochs_done,
+               int epochs) {
+  const double lowest = schedule.min_learning_rate;
+  const double height = height_of(schedule, state, epochs_done, epochs);
+  return lowest * std::pow(schedule.max_learning_rate / lowest, height);
+}
+
+double rate_of(const spec::WarmUpCosine& schedule, const checkpoint::EarlyStopping& /*state*/,
+               double epochs_done, int epochs) {
+  const double peak = schedule.max_learning_rate;
+  const double share = epochs_done / epochs;
+  // Not from 0, so that the first step is not wasted.
+  if (share < schedule.warm_up) return std::lerp(peak / 100, peak, share / schedule.warm_up);
+  const double fallen = (share - schedule.warm_up) / (1.0 - schedule.warm_up);
+  return peak * (1 + std::cos(std::numbers::pi * fallen)) / 2;
+}
+
 }  // namespace
 
 float learning_rate(const spec::Training& training, const checkpoint::EarlyStopping& state,
                     double epochs_done) {
   const auto rate_by = [&](const auto& schedule) {
-    const double lowest = schedule.min_learning_rate;
-    const double height = height_of(schedule, state, epochs_done, training.num_epochs);
-    return static_cast<float>(lowest * std::pow(schedule.max_learning_rate / lowest, height));
+    return static_cast<float>(rate_of(schedule, state, epochs_done, training.num_epochs));
   };
   return std::visit(rate_by, training.learning_rate);
 }
@@ -44,6 +61,14 @@ float learning_rate(const spec::Training& training, const checkpoint::EarlyStopp
 std::string describe_learning_rate(const spec::Training& training,
                                    const checkpoint::Progress& progress) {
   const float rate = learning_rate(training, progress.early_stopping, progress.epochs);
+  if (const auto* cosine = std::get_if<spec::WarmUpCosine>(&training.learning_rate)) {
+    return fmt::format(
+        "The learning rate follows the schedule of a {}-epoch run, which peaks at {:.3g} in epoch "
+        "{} "
+        "and then falls to 0. So epoch {} starts at {:.3g}",
+        training.num_epochs, cosine->max_learning_rate,
+        static_cast<int>(cosine->warm_up * training.num_epochs) + 1, progress.epochs + 1, rate);
+  }
   const auto* fixed = std::get_if<spec::SoftStartAnnealing>(&training.learning_rate);
   if (!fixed) {
     return fmt::format("The learning rate is {:.3g} in epoch {}, and follows the validation cost",

@@ -27,7 +27,7 @@ struct Training {
   Values second_moments;
   Values statistics;
   Values staged_statistics;
-  int ranks = 1;
+  int batches = 1;
   float learning_rate = 0.01F;
   AdamSettings adam;
   Regularizer regularizer{.l1 = 0.02F, .l2 = 0.03F};
@@ -55,7 +55,7 @@ Training reference_adam(Training t) {
     const device::WeightGroup group = t.groups[i / kChannelGroup];
     if (!group.trainable) continue;
     double& weight = t.weights.data[i];
-    double gradient = t.gradients.data[i] / std::exp2(t.state.scale_exponent) / t.ranks;
+    double gradient = t.gradients.data[i] / std::exp2(t.state.scale_exponent) / t.batches;
     if (group.regularized && weight != 0) {
       gradient += std::copysign(t.regularizer.l1, weight) + 2 * t.regularizer.l2 * weight;
     }
@@ -106,7 +106,7 @@ class Updates : public Fixture {
                             .narrow_type = narrow.type,
                             .statistics = statistics,
                             .probe = probe.result,
-                            .ranks = t.ranks,
+                            .batches = t.batches,
                             .learning_rate = array(std::vector{t.learning_rate}),
                             .adam = t.adam,
                             .regularizer = t.regularizer,
@@ -161,7 +161,7 @@ TEST_P(Updates, NothingIsStaged) { expect_applied(random_training(7, 0)); }
 
 TEST_P(Updates, GradientsAreAveragedOverTheRanks) {
   Training t = random_training();
-  t.ranks = 3;
+  t.batches = 3;
   expect_applied(t);
 }
 

@@ -166,8 +166,8 @@ TEST(ValidationCost, MatchesTaosTaskCost) {
       targets[i] = {wanted.coverage[i], norm[i], wanted.box_at(i / grid.area(), i % grid.area())};
     }
     sum += evaluate::task_cost(
-        {classes, grid, image_of("cov_pred", image), image_of("bbox_pred", image)}, targets,
-        weights);
+        LossKind::kTao, {classes, grid, image_of("cov_pred", image), image_of("bbox_pred", image)},
+        targets, weights);
   }
   const double want = example["steps"][0]["task_cost"];
   EXPECT_NEAR(sum / images, want, 1e-5 * want);

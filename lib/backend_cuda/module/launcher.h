@@ -13,8 +13,8 @@ namespace dnv2::backend_cuda {
 using KernelOperation =
     std::variant<device::NormForward, device::NormBackward, device::PoolForward,
                  device::PoolBackward, device::Convert, device::Quantize, device::QuantizeWeights,
-                 device::OfferValues, device::TakeMaxima, device::Warp, device::Loss, device::Probe,
-                 device::Update>;
+                 device::OfferValues, device::TakeMaxima, device::Warp, device::Loss,
+                 device::QualityLoss, device::Carry, device::Probe, device::Update>;
 
 std::size_t scratch_bytes(const KernelOperation& operation);
 

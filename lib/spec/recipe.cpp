@@ -1,0 +1,170 @@
+#include "spec/recipe.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "base/log.h"
+#include "base/text.h"
+
+namespace dnv2::spec {
+namespace {
+
+constexpr float kPeakLearningRate = 1e-3F;
+constexpr float kWarmUp = 0.05F;
+constexpr float kLargestLogZoom = 0.25F;
+constexpr float kLargestShift = 0.1F;  // of the input's shorter side
+constexpr float kLeastScore = 0.01F;
+constexpr float kSuppressingIou = 0.4F;
+
+bool is_modern(const tao::ExperimentExtensions& extensions) {
+  return extensions.recipe() == tao::ExperimentExtensions::MODERN;
+}
+
+float peak_learning_rate(const tao::ExperimentExtensions& extensions) {
+  return extensions.has_peak_learning_rate() ? extensions.peak_learning_rate() : kPeakLearningRate;
+}
+
+bool asks_for_nms(const tao::PostprocessingConfig::TargetClass& entry) {
+  return entry.clustering_config().clustering_algorithm() == tao::ClusteringConfig::NMS;
+}
+
+// Whether an image may be mirrored or turned depends on what it shows, so the spec still decides.
+void set_warps(tao::AugmentationConfig& augmentation) {
+  if (!augmentation.has_spatial_augmentation()) {
+    augmentation.mutable_spatial_augmentation()->set_hflip_probability(0.5F);
+  }
+  const tao::Preprocessing& input = augmentation.preprocessing();
+  const float shorter = std::min(input.output_image_width(), input.output_image_height());
+  tao::SpatialAugmentation& warps = *augmentation.mutable_spatial_augmentation();
+  warps.set_zoom_min(std::exp(-kLargestLogZoom));
+  warps.set_zoom_max(std::exp(kLargestLogZoom));
+  warps.set_translate_max_x(std::round(kLargestShift * shorter));
+  warps.set_translate_max_y(warps.translate_max_x());
+}
+
+void set_objectives(tao::CostFunctionConfig::TargetClass& target) {
+  if (target.class_weight() == 0) target.set_class_weight(1);
+  target.set_coverage_foreground_weight(0.5F);
+  target.clear_objectives();
+  for (const auto& [name, weight] : {std::pair{"cov", 1.0F}, {"bbox", 2.0F}}) {
+    tao::CostFunctionConfig::Objective& objective = *target.add_objectives();
+    objective.set_name(name);
+    objective.set_initial_weight(weight);
+    objective.set_weight_target(weight);
+  }
+}
+
+void set_ellipse(tao::RasterizerConfig::Ellipse& ellipse) {
+  ellipse.set_cov_center_x(0.5F);
+  ellipse.set_cov_center_y(0.5F);
+  ellipse.set_cov_radius_x(0.5F);
+  ellipse.set_cov_radius_y(0.5F);
+  ellipse.set_bbox_min_radius(0.75F);
+}
+
+// A class that asks for NMS keeps the thresholds that it gives.
+void set_nms(const std::string& name, tao::PostprocessingConfig& postprocessing) {
+  auto& table = *postprocessing.mutable_target_class_config();
+  const auto given = std::ranges::find_if(
+      table, [&](const auto& entry) { return ascii_lower(entry.first) == ascii_lower(name); });
+  auto& entry = given == table.end() ? table[name] : given->second;
+  if (!asks_for_nms(entry)) entry.Clear();
+
+  tao::ClusteringConfig& nms = *entry.mutable_clustering_config();
+  nms.set_clustering_algorithm(tao::ClusteringConfig::NMS);
+  if (nms.coverage_threshold() == 0) nms.set_coverage_threshold(kLeastScore);
+  if (nms.nms_iou_threshold() == 0) nms.set_nms_iou_threshold(kSuppressingIou);
+}
+
+// TAO has no cosine. This schedule stands in for it in the copy of the spec that export writes.
+void set_optimizer(tao::TrainingConfig& training) {
+  training.clear_learning_rate();
+  auto& schedule = *training.mutable_learning_rate()->mutable_soft_start_annealing_schedule();
+  schedule.set_min_learning_rate(kPeakLearningRate / 100);
+  schedule.set_max_learning_rate(kPeakLearningRate);
+  schedule.set_soft_start(kWarmUp);
+  schedule.set_annealing(0.5F);
+
+  const AdamSettings usual;
+  tao::TrainingConfig::Adam& adam = *training.mutable_optimizer()->mutable_adam();
+  adam.set_epsilon(usual.epsilon);
+  adam.set_beta1(usual.beta1);
+  adam.set_beta2(usual.beta2);
+
+  training.mutable_regularizer();
+  if (training.has_cost_scaling()) return;
+  tao::TrainingConfig::CostScaling& unused = *training.mutable_cost_scaling();
+  unused.set_initial_exponent(20);
+  unused.set_increment(0.005);
+  unused.set_decrement(1);
+}
+
+std::vector<std::string> replaced_fields(const tao::Experiment& written, const Place& root) {
+  const Place warps = root / "augmentation_config" / "spatial_augmentation";
+  const Place cost = root / "cost_function_config";
+  const Place training = root / "training_config";
+  std::vector<std::string> fields;
+  for (const Place& field :
+       {warps / "zoom_min", warps / "zoom_max", warps / "translate_max_x",
+        warps / "translate_max_y", root / "bbox_rasterizer_config",
+        (cost / "target_classes")[0] / "coverage_foreground_weight", cost / "enable_autoweighting",
+        training / "learning_rate", training / "optimizer"}) {
+    if (field.is_written()) fields.push_back(field.path().substr(field.path().rfind('.') + 1));
+  }
+  const auto has_objectives = [](const auto& target) { return target.objectives_size() > 0; };
+  if (std::ranges::any_of(written.cost_function_config().target_classes(), has_objectives)) {
+    fields.emplace_back("objectives");
+  }
+  if (!std::ranges::all_of(written.postprocessing_config().target_class_config(),
+                           [](const auto& entry) { return asks_for_nms(entry.second); })) {
+    fields.emplace_back("each clustering_config that does not ask for NMS");
+  }
+  return fields;
+}
+
+}  // namespace
+
+tao::Experiment with_recipe(tao::Experiment spec) {
+  if (!is_modern(spec.extensions())) return spec;
+
+  // A block that is missing stays so, for the rules to report.
+  if (spec.has_augmentation_config()) set_warps(*spec.mutable_augmentation_config());
+  if (spec.has_training_config()) set_optimizer(*spec.mutable_training_config());
+  if (!spec.has_cost_function_config()) return spec;
+
+  spec.mutable_cost_function_config()->clear_enable_autoweighting();
+  spec.clear_bbox_rasterizer_config();
+  auto& ellipses = *spec.mutable_bbox_rasterizer_config()->mutable_target_class_config();
+  for (auto& target : *spec.mutable_cost_function_config()->mutable_target_classes()) {
+    set_objectives(target);
+    set_ellipse(ellipses[target.name()]);
+    set_nms(target.name(), *spec.mutable_postprocessing_config());
+  }
+  return spec;
+}
+
+void complete_recipe(const tao::ExperimentExtensions& extensions, Experiment& experiment) {
+  if (!is_modern(extensions)) return;
+  experiment.recipe = Recipe::kModern;
+  experiment.augmentation.spatial.zooming = Zooming::kCentered;
+  experiment.model.fresh_heads = FreshHeads::kExpectBackground;
+  experiment.training.loss = LossKind::kQuality;
+  experiment.training.learning_rate = WarmUpCosine{peak_learning_rate(extensions), kWarmUp};
+  for (TargetClass& target : experiment.classes) target.ellipse.keeps_shape = false;
+}
+
+void announce_recipe(const tao::Experiment& written, const Place& root) {
+  if (!is_modern(written.extensions())) return;
+  const std::vector<std::string> fields = replaced_fields(written, root);
+  log::info(
+      "The MODERN recipe brings its own targets, cost, zooms, shifts and NMS, and a cosine "
+      "schedule that peaks at {:g}{}{}",
+      peak_learning_rate(written.extensions()),
+      fields.empty() ? "" : ". It replaces these fields of the spec: ", fmt::join(fields, ", "));
+}
+
+}  // namespace dnv2::spec

@@ -1,0 +1,20 @@
+// `extensions { recipe: MODERN }`, which docs/recipe.md describes. All of its numbers are here, but
+// for those of its loss. Each function leaves a spec without that line alone.
+#pragma once
+
+#include "spec/experiment.h"
+#include "spec/findings.h"
+#include "tao/experiment.pb.h"
+
+namespace dnv2::spec {
+
+// The spec with all of the recipe that TAO's own fields can say.
+tao::Experiment with_recipe(tao::Experiment spec);
+
+// The rest of it, for the translation of such a spec.
+void complete_recipe(const tao::ExperimentExtensions& extensions, Experiment& experiment);
+
+// Logs what the recipe brings, and which of the fields written in the spec it replaces.
+void announce_recipe(const tao::Experiment& written, const Place& root);
+
+}  // namespace dnv2::spec
