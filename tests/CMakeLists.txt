@@ -83,6 +83,7 @@ dnv2_oracle_tool(rewrite_hdf5 dnv2_model_io)
 dnv2_oracle_tool(write_events dnv2_report)
 dnv2_oracle_tool(initial_model dnv2_train)
 dnv2_oracle_tool(network_input dnv2_infer)
+dnv2_oracle_tool(quality_loss dnv2_backend_cpu)
 dnv2_oracle_tool(training_steps dnv2_backbones dnv2_backend_cpu dnv2_model_io dnv2_runtime)
 
 add_executable(faulty_train cli/faulty_train.cpp)

@@ -14,6 +14,7 @@
 #include "spec/field_rules.h"
 #include "spec/findings.h"
 #include "spec/overrides.h"
+#include "spec/recipe.h"
 #include "spec/rules.h"
 #include "spec/syntax.h"
 #include "spec/translate.h"
@@ -25,7 +26,6 @@ constexpr std::size_t kLargestSpec = 4 * kMebibyte;
 
 constexpr std::string_view kBuiltinExperiment =
 #include "builtin_experiment.inc"
-#include "spec/recipe.h"
     ;
 
 struct KindTraits {

@@ -36,6 +36,10 @@ class Run:
     def speed(self) -> float:
         return self.figure(r"Train Samples / sec: ([\d.]+)")
 
+    @property
+    def mean_average_precision(self) -> float:
+        return self.figure(r"Mean average_precision \(in %\): ([\d.]+)")
+
 
 def run(command: Sequence[str], until: str | None = None) -> Run:
     """Runs a command to its end, or kills it at the first line that contains `until`."""

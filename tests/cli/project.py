@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import h5py
+import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build"))
@@ -27,6 +28,8 @@ SLIM = {
 }
 EPOCHS = "training_config.num_epochs"
 BATCH = "training_config.batch_size_per_gpu"
+ACCUMULATE = "extensions.accumulate_steps"
+RECIPE = "extensions.recipe"
 VISUALIZER = "training_config.visualizer.enabled"
 AUTO_WEIGHTING = "cost_function_config.enable_autoweighting"
 
@@ -40,6 +43,14 @@ def read_weights(path):
             for group in groups
             for name in group.attrs["weight_names"]
         }
+
+
+def share_apart(start, first, second):
+    """How far two models ended from each other, over how far the first moved from `start`."""
+    start, first, second = map(read_weights, (start, first, second))
+    apart = np.concatenate([(first[name] - second[name]).ravel() for name in first])
+    moved = np.concatenate([(first[name] - start[name]).ravel() for name in first])
+    return np.linalg.norm(apart) / np.linalg.norm(moved)
 
 
 def children_of(pid):

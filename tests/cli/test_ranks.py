@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from project import (
+    ACCUMULATE,
     AUTO_WEIGHTING,
     BATCH,
     BUILD,
@@ -19,6 +20,7 @@ from project import (
     ranks_of,
     read_until,
     read_weights,
+    share_apart,
 )
 
 STALL_TIMEOUT = 3  # faulty_train's too
@@ -77,11 +79,22 @@ def test_two_ranks_equal_one_with_twice_the_batch(slim):
     slim.settings["model_config.freeze_bn"] = "true"
     slim.train("-r", "two", "-np", 2, settings={BATCH: 2})
     slim.train("-r", "one", settings={BATCH: 4})
-    start = read_weights(slim.folder / "one/model.epoch-0.hdf5")
-    one, two = read_weights(slim.model("one")), read_weights(slim.model("two"))
-    apart = np.concatenate([(one[name] - two[name]).ravel() for name in one])
-    moved = np.concatenate([(one[name] - start[name]).ravel() for name in one])
-    assert np.linalg.norm(apart) < 1e-3 * np.linalg.norm(moved)
+    start = slim.folder / "one/model.epoch-0.hdf5"
+    assert share_apart(start, slim.model("one"), slim.model("two")) < 1e-3
+
+
+@pytest.mark.parametrize(("ranks", "batch"), [(1, 2), (2, 1)])
+def test_two_accumulated_batches_equal_one_twice_as_large(slim, ranks, batch):
+    slim.settings["model_config.freeze_bn"] = "true"
+    # 15 frames, so that each epoch's last step wraps round.
+    slim.run(
+        *("dataset_convert", "-d", "demo_convert.txt", "-o", "records/demo"),
+        "--set=kitti_config.val_split=25",
+    )
+    slim.train("-r", "two", "-np", ranks, settings={BATCH: batch, ACCUMULATE: 2})
+    slim.train("-r", "one", settings={BATCH: 4})
+    start = slim.folder / "one/model.epoch-0.hdf5"
+    assert share_apart(start, slim.model("one"), slim.model("two")) < 1e-3
 
 
 def test_shared_validation_gives_one_ranks_result_with_more_ranks_than_frames(slim):

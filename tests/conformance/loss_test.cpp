@@ -4,43 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "conformance/fixture.h"
+#include "conformance/loss_fixture.h"
 #include "support/test_files.h"
 
 namespace dnv2::conformance {
 namespace {
-
-using device::DataType;
-
-struct LossInputs {
-  LossInputs(int images, int class_count, int height, int width)
-      : classes(class_count),
-        coverage({images, height, width, round_up(classes, device::kChannelGroup)}),
-        boxes({images, height, width, round_up(4 * classes, device::kChannelGroup)}),
-        targets(coverage.shape.pixels() * classes) {}
-
-  // Calls action(image, y, x, class, its target) for each cell of each class.
-  void for_each_cell(const auto& action) const {
-    const auto [images, height, width, padded] = coverage.shape;
-    for_each_element({images, height, width, classes}, [&](int image, int y, int x, int c) {
-      action(image, y, x, c, targets[((image * classes + c) * height + y) * width + x]);
-    });
-  }
-
-  int classes;
-  Values coverage;
-  Values boxes;
-  std::vector<device::CellTarget> targets;
-  std::vector<device::ClassWeights> weights;
-  double scale_exponent = 0;
-};
-
-struct LossOutputs {
-  double task_cost = 0;
-  Values costs;
-  Values coverage_gradient;
-  Values box_gradient;
-};
 
 LossOutputs reference_loss(const LossInputs& in) {
   constexpr double kDelta = 1e-5;
@@ -122,38 +90,8 @@ LossInputs inputs_of_step(const nlohmann::json& test, const nlohmann::json& tens
   return in;
 }
 
-class Losses : public Fixture {
+class Losses : public LossFixture {
  protected:
-  LossInputs random_inputs(int images, int classes, int height, int width) {
-    LossInputs in(images, classes, height, width);
-    // The extra channels hold values too, which must count for nothing.
-    in.coverage = random_values(random(), in.coverage.shape, DataType::kFloat32, 0.001, 0.999);
-    in.boxes = random_values(random(), in.boxes.shape, DataType::kFloat32, -3, 3);
-    const auto draw = [&](double high) { return static_cast<float>(random().uniform(0, high)); };
-    for (device::CellTarget& target : in.targets) {
-      if (random().chance(0.3)) target = {draw(1), draw(0.2), {draw(3), draw(3), draw(3), draw(3)}};
-    }
-    for (int c = 0; c < classes; ++c) in.weights.push_back({draw(1), draw(1), draw(1)});
-    return in;
-  }
-
-  LossOutputs compute(const LossInputs& in) {
-    const std::vector<device::StepState> state{{.scale_exponent = in.scale_exponent}};
-    const device::Loss op{.classes = in.classes,
-                          .coverage = input(in.coverage, DataType::kFloat32),
-                          .boxes = input(in.boxes, DataType::kFloat32),
-                          .targets = array(in.targets),
-                          .weights = array(in.weights),
-                          .state = array(state, Access::kWrite),
-                          .coverage_gradient = output(in.coverage.shape, DataType::kFloat32),
-                          .box_gradient = output(in.boxes.shape, DataType::kFloat32),
-                          .costs = output_floats(2 * in.classes)};
-    run(op);
-    const device::StepState after = read_one(op.state);
-    EXPECT_EQ(after.scale_exponent, in.scale_exponent);
-    return {after.task_cost, read(op.costs), read(op.coverage_gradient), read(op.box_gradient)};
-  }
-
   void check(const LossInputs& in, const LossOutputs& want) {
     const LossOutputs got = compute(in);
     EXPECT_NEAR(got.task_cost, want.task_cost, kFloatError * want.task_cost);

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "support/errors.h"
@@ -64,6 +65,18 @@ TEST(Rasterizer, StaysInTheGridForBoxesOfAnySizeAndPlace) {
   EXPECT_THAT(targets, coverage_is(1));
   rasterizer.rasterize({{{0, {1e12F, 0, 1e12F, 0}}, {0, {-900, -900, -800, -800}}}}, targets);
   EXPECT_THAT(targets, coverage_is(0));
+}
+
+TEST(Rasterizer, NeedNotLengthenAThinBoxToWidenIt) {
+  const auto covered_rows = [](bool keeps_shape) {
+    spec::Experiment experiment{.classes = {{.ellipse = {.keeps_shape = keeps_shape}}}};
+    experiment.augmentation.preprocessing.output_size = {16, 320};
+    std::vector<device::CellTarget> targets(20);
+    Rasterizer(experiment, {1, 20}).rasterize({{{0, {6, 128, 10, 192}}}}, targets);
+    return std::ranges::count_if(targets, [](const auto& cell) { return cell.coverage > 0; });
+  };
+  EXPECT_EQ(covered_rows(true), 20);
+  EXPECT_EQ(covered_rows(false), 4);
 }
 
 TEST(Rasterizer, RefusesABufferOfTheWrongSize) {

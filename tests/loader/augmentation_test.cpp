@@ -80,6 +80,21 @@ TEST_F(ManyDraws, DependOnSeedEpochAndSampleAlone) {
   EXPECT_NE(draws[7], draws[8]);
 }
 
+TEST(Draws, CenteredZoomsKeepTheCentreAndGrowAsOftenAsTheyShrink) {
+  const spec::Augmentation zooms{
+      .preprocessing = {.output_size = kInput},
+      .spatial = {.zoom_min = 0.5, .zoom_max = 2, .zooming = spec::Zooming::kCentered}};
+  int shrunk = 0;
+  for (std::size_t sample = 0; sample < 1000; ++sample) {
+    const Draws draws = draw_augmentation(zooms, 42, {0, sample});
+    const Box center = to_network(make_warp(zooms, kInput, kInput, draws), {32, 16, 32, 16});
+    ASSERT_NEAR(center.x1, 32, 1e-4);
+    ASSERT_NEAR(center.y1, 16, 1e-4);
+    shrunk += draws.zoom > 1 ? 1 : 0;
+  }
+  EXPECT_NEAR(shrunk, 500, 50);
+}
+
 TEST(Draws, ChangeNothingWithoutSettings) {
   EXPECT_EQ(draw_augmentation({.preprocessing = {.output_size = kInput}}, 42, {}), Draws{});
 }

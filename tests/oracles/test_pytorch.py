@@ -7,23 +7,24 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from torch_costs import quality_costs, tao_costs
 from torch_model import TorchModel, read_weights
 
 BETAS = (0.9, 0.999)
 EPSILON = 1e-8
 
 
-def task_cost(coverage, boxes, targets, class_weights):
+def task_cost(coverage, boxes, targets, class_weights, is_modern):
     images, classes, rows, columns = coverage.shape
     targets = targets.reshape(images, classes, rows, columns, -1)
-    wanted, box_weight, wanted_box = targets[..., 0], targets[..., 1], targets[..., 2:6]
-    foreground, coverage_weights, box_weights = class_weights.T[:, None, :, None, None]
-
-    entropy = -(wanted * (coverage + 1e-5).log() + (1 - wanted) * (1 - coverage + 1e-5).log())
-    coverage_cost = torch.where(wanted > 0.5, foreground, 1 - foreground) * entropy
     edges = boxes.reshape(images, classes, 4, rows, columns).movedim(2, -1)
-    box_cost = box_weight * (edges - wanted_box).abs().mean(-1)
-    return (coverage_weights * coverage_cost + box_weights * box_cost).sum(1).mean()
+    foreground, coverage_weights, box_weights = class_weights.T[:, None, :, None, None]
+    if is_modern:
+        coverage_cost, box_cost = quality_costs(coverage.logit(), edges, targets)
+    else:
+        coverage_cost, box_cost = tao_costs(coverage, edges, targets, foreground)
+    costs = (coverage_weights * coverage_cost + box_weights * box_cost).sum(1)
+    return costs.sum() if is_modern else costs.mean()
 
 
 def penalty(model, run):
@@ -34,7 +35,7 @@ def penalty(model, run):
     )
 
 
-@pytest.fixture(scope="module", params=["mixed", "quantized", "resnet"])
+@pytest.fixture(scope="module", params=["mixed", "quantized", "resnet", "modern"])
 def steps(request, run_tool, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     run_tool("training_steps", folder, request.param)
@@ -50,7 +51,8 @@ def steps(request, run_tool, tmp_path_factory):
     costs, gradients = [], None
     for step in range(count):
         adam.zero_grad()
-        task = task_cost(*model.train_forward(images[step]), targets[step], class_weights)
+        outputs = model.train_forward(images[step])
+        task = task_cost(*outputs, targets[step], class_weights, request.param == "modern")
         task.backward()
         gradients = gradients or {key: weight.grad.clone() for key, weight in model.learnt.items()}
         regularization = penalty(model, run)

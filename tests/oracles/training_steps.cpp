@@ -1,6 +1,6 @@
 // Trains a small network for ten steps, and writes all that test_pytorch.py needs to repeat them.
 //
-//   training_steps FOLDER mixed|quantized|resnet
+//   training_steps FOLDER mixed|quantized|resnet|modern
 
 #include <nlohmann/json.hpp>
 
@@ -19,8 +19,9 @@ void append_values(const std::filesystem::path& path, const std::vector<T>& valu
   append_to_file(path, {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
 }
 
-void write_steps(const std::filesystem::path& folder, const graph::Graph& graph) {
-  const runtime::OptimizerSettings settings{.regularizer = {.l1 = 1e-6F, .l2 = 1e-5F}};
+void write_steps(const std::filesystem::path& folder, const graph::Graph& graph, LossKind loss) {
+  const runtime::OptimizerSettings settings{.regularizer = {.l1 = 1e-6F, .l2 = 1e-5F},
+                                            .loss = loss};
   const auto backend = backend_cpu::create_backend({.threads = 2});
   test::SmallRun run(*backend, graph, device::DataType::kFloat32, settings);
   model_io::write_model(folder / "initial.hdf5", graph, {});
@@ -46,7 +47,7 @@ void write_steps(const std::filesystem::path& folder, const graph::Graph& graph)
 graph::Graph network_named(std::string_view name) {
   if (name == "resnet") return test::small_resnet({.num_layers = 10, .use_batch_norm = true});
   graph::Graph graph = test::mixed_network();
-  if (name == "mixed") return graph;
+  if (name != "quantized") return graph;
   // So that some values reach ReLU6's ceiling.
   for (float& gamma : graph[*graph.find("stem_bn")].weights[0].values) gamma *= 3;
   return for_quantized_training(graph);
@@ -57,5 +58,6 @@ graph::Graph network_named(std::string_view name) {
 // NOLINTNEXTLINE(bugprone-exception-escape): an exception fails the test, with its message.
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
-  write_steps(argv[1], network_named(argv[2]));
+  const std::string_view name = argv[2];
+  write_steps(argv[1], network_named(name), name == "modern" ? LossKind::kQuality : LossKind::kTao);
 }

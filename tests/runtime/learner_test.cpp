@@ -59,8 +59,8 @@ class WholeStep : public testing::TestWithParam<DataType> {
     rounding = precision == DataType::kBFloat16 ? 0x1p-8 : has_ten_bits ? 0x1p-11 : 0x1p-24;
   }
 
-  void expect_agreement_with_fp32_cpu(const graph::Graph& graph) {
-    const OptimizerSettings settings{.scaling = {.initial_exponent = 10}};
+  void expect_agreement_with_fp32_cpu(const graph::Graph& graph, LossKind loss = LossKind::kTao) {
+    const OptimizerSettings settings{.scaling = {.initial_exponent = 10}, .loss = loss};
     const auto cpu = backend_cpu::create_backend({.threads = 2});
     SmallRun want(*cpu, graph, DataType::kFloat32, settings);
     SmallRun got(*backend, graph, precision, settings);
@@ -87,6 +87,49 @@ TEST_P(WholeStep, MixedNetworkAgreesWithTheCpuInFp32) {
 
 TEST_P(WholeStep, ResNetAgreesWithTheCpuInFp32) {
   expect_agreement_with_fp32_cpu(test::small_resnet({.num_layers = 10, .use_batch_norm = true}));
+}
+
+TEST_P(WholeStep, QualityLossAgreesWithTheCpuInFp32) {
+  expect_agreement_with_fp32_cpu(test::mixed_network(), LossKind::kQuality);
+}
+
+TEST_P(WholeStep, ShowsProbabilitiesThoughItsLossTakesLogits) {
+  const auto coverage_under = [&](LossKind loss) {
+    SmallRun run(*backend, test::mixed_network(), precision, {.loss = loss});
+    run.step(0);
+    return run.learner.forward().read_predictions()[1].coverage;
+  };
+  EXPECT_THAT(coverage_under(LossKind::kQuality),
+              testing::Pointwise(testing::FloatNear(1e-6F), coverage_under(LossKind::kTao)));
+}
+
+TEST_P(WholeStep, SeveralPassesEqualOneLargeBatch) {
+  graph::Graph graph = test::mixed_network();
+  backbones::freeze(graph, {.freeze_bn = true});
+  const device::LossScaling scaling{.initial_exponent = 10};
+  SmallRun whole(*backend, graph, precision, {.scaling = scaling});
+  SmallRun parts(*backend, graph, precision, {.scaling = scaling, .passes = test::kSmallBatch});
+  const double tolerance = 6 * std::sqrt(rounding);
+  for (int step = 0; step < 3; ++step) {
+    const StepReport want = whole.step(step);
+    const StepReport got = parts.step(step);
+    EXPECT_EQ(got.state.updates, step + 1);
+    EXPECT_NEAR(got.total_cost(), want.total_cost(), tolerance / 10 * want.total_cost());
+    EXPECT_NEAR(got.costs[2].bbox, want.costs[2].bbox, tolerance / 10 * want.costs[2].bbox);
+  }
+  // Adam would hide a wrong factor in the weights, but not in its moments.
+  EXPECT_LT(relative_distance(learning_of(parts).first_moments, learning_of(whole).first_moments),
+            tolerance);
+}
+
+TEST_P(WholeStep, AFaultInOnePassSkipsThatStepAlone) {
+  SmallRun run(*backend, test::mixed_network(), precision, {.passes = test::kSmallBatch});
+  test::MadeUpBatch batch(run.network.graph(), 0);
+  batch.targets[batch.targets.size() / 2].coverage = std::nanf("");
+  const device::StepState skipped = run.step(batch).state;
+  EXPECT_FALSE(skipped.applied);
+  EXPECT_FALSE(std::isfinite(skipped.task_cost));
+  EXPECT_TRUE(run.step(1).state.applied);
 }
 
 TEST_P(WholeStep, OverfitsOneBatch) {

@@ -105,7 +105,8 @@ struct SmallRun {
   SmallRun(device::Backend& backend, const graph::Graph& graph, device::DataType precision,
            const runtime::OptimizerSettings& settings = {})
       : network(backend, graph, precision),
-        learner(network, {kSmallBatch, MadeUpBatch(graph, 0).pixels.size()}, settings) {
+        learner(network, {kSmallBatch / settings.passes, MadeUpBatch(graph, 0).pixels.size()},
+                settings) {
     learner.set_class_weights(kClassWeights);
   }
 

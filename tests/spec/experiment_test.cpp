@@ -22,7 +22,7 @@ TEST_F(ExperimentSpec, GathersEachClassFromItsTables) {
   ASSERT_EQ(spec.classes.size(), 2);
   EXPECT_THAT(spec.classes[0],
               FieldsAre("drum", FieldsAre(2, 0.05F, FieldsAre(1, 10), FieldsAre(3, 9)),
-                        FieldsAre(0.1F, 0.2F, 0.3F, 0.4F, 0.5F),
+                        FieldsAre(0.1F, 0.2F, 0.3F, 0.4F, 0.5F, true),
                         FieldsAre(ClusteringAlgorithm::kHybrid, 0.1F, 4, 0.2F, 3, 6, 0.4F, 0.5F),
                         FieldsAre(0.6F, Size{2, 1}, Size{40, 30}), 0.25F));
   EXPECT_EQ(spec.classes[1].name, "crate");
@@ -41,10 +41,10 @@ TEST_F(ExperimentSpec, FillsInDefaults) {
   EXPECT_EQ(spec.deadzone_radius, 0.67F);
   EXPECT_THAT(
       spec.training,
-      FieldsAre(8, 40, 10,
-                testing::VariantWith<SoftStartAnnealing>(FieldsAre(5e-6F, 5e-4F, 0.1F, 0.7F)),
-                Regularizer{.l2 = 3e-9F}, FieldsAre(1e-7F, 0.8F, 0.99F),
-                FieldsAre(false, 20, 0.005, 1), FieldsAre(false, 0, 10, 1), false));
+      FieldsAre(
+          8, 40, 10, testing::VariantWith<SoftStartAnnealing>(FieldsAre(5e-6F, 5e-4F, 0.1F, 0.7F)),
+          Regularizer{.l2 = 3e-9F}, FieldsAre(1e-7F, 0.8F, 0.99F), FieldsAre(false, 20, 0.005, 1),
+          FieldsAre(false, 0, 10, 1), false, LossKind::kTao, 1));
   EXPECT_THAT(spec.evaluation, FieldsAre(5, 2, AveragePrecisionMode::kSample));
   EXPECT_EQ(warnings(), "");
 }
@@ -57,9 +57,10 @@ TEST_F(ExperimentSpec, CarriesTheAugmentationOver) {
         translate_max_x: 3 translate_max_y: 4 rotate_rad_max: 0.75 rotate_probability: 0 }
       color_augmentation { color_shift_stddev: 0.1 hue_rotation_max: 25 saturation_shift_max: 0.2
         contrast_scale_max: 0.3 contrast_center: 0.5 } })"});
-  const auto matches = FieldsAre(
-      FieldsAre(Size{64, 32}, 3, false, testing::Eq(std::nullopt), 5, 6, 2, 4, 0, 0),
-      FieldsAre(0.5F, 0.25F, 1, 2, 3, 4, 0.75F, 0), FieldsAre(0.1F, 25, 0.2F, 0.3F, 0.5F));
+  const auto matches =
+      FieldsAre(FieldsAre(Size{64, 32}, 3, false, testing::Eq(std::nullopt), 5, 6, 2, 4, 0, 0),
+                FieldsAre(0.5F, 0.25F, 1, 2, 3, 4, 0.75F, 0, Zooming::kAnywhere),
+                FieldsAre(0.1F, 25, 0.2F, 0.3F, 0.5F));
   EXPECT_THAT(spec.augmentation, matches);
   EXPECT_THAT(load_experiment(save(spec.source.text)).augmentation, matches);
 }

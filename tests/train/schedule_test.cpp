@@ -30,6 +30,14 @@ TEST(Schedule, LearningRateMatchesTao) {
   }
 }
 
+TEST(Schedule, CosineRisesStraightAndFallsToZero) {
+  const spec::Training training{.num_epochs = 100, .learning_rate = spec::WarmUpCosine{2, 0.04F}};
+  for (const auto& [epochs, rate] :
+       {std::pair{0, 0.02}, {2, 1.01}, {4, 2}, {36, 1.5}, {52, 1}, {100, 0}}) {
+    EXPECT_NEAR(learning_rate(training, {}, epochs), rate, 1e-6) << epochs;
+  }
+}
+
 TEST(Schedule, EarlyStoppingMatchesTao) {
   for (const json& example : schedule_vectors("early_stopping_annealing")) {
     SCOPED_TRACE(example["name"]);

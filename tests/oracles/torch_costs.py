@@ -1,0 +1,36 @@
+"""The two recipes' costs in PyTorch, written from the formulas in the docs.
+
+Each takes a value for every cell, four edges for every cell, and the eight floats of its target.
+"""
+
+import torch
+from torch.nn import functional
+
+
+def tao_costs(coverage, edges, targets, foreground):
+    wanted, box_weight, wanted_box = targets[..., 0], targets[..., 1], targets[..., 2:6]
+    entropy = -(wanted * (coverage + 1e-5).log() + (1 - wanted) * (1 - coverage + 1e-5).log())
+    coverage_cost = torch.where(wanted > 0.5, foreground, 1 - foreground) * entropy
+    return coverage_cost, box_weight * (edges - wanted_box).abs().mean(-1)
+
+
+def area(edges):
+    return (edges[..., :2] + edges[..., 2:]).relu().prod(-1)
+
+
+def quality_costs(logits, edges, targets):
+    """Each cell's share of the two costs."""
+    positive, wanted_box = targets[..., 0] > 0.3, targets[..., 2:6]
+    box_weight = targets[..., 1] * positive
+    shared = area(torch.minimum(edges, wanted_box))
+    union = area(edges) + area(wanted_box) - shared + 1e-9
+    hull = area(torch.maximum(edges, wanted_box)) + 1e-9
+    giou = shared / union - (hull - union) / hull
+    box_cost = 1 - giou + 0.1 * (edges - wanted_box).abs().mean(-1)
+
+    quality = (shared / union * positive).detach()
+    entropy = functional.binary_cross_entropy_with_logits(logits, quality, reduction="none")
+    return (
+        entropy * (logits.sigmoid() - quality) ** 2 / positive.sum().clamp(min=1),
+        box_weight * box_cost / box_weight.sum().clamp(min=1e-30),
+    )

@@ -1,0 +1,97 @@
+#include <gmock/gmock.h>
+
+#include <string>
+#include <variant>
+
+#include "spec/exported.h"
+#include "spec/recorded.h"
+#include "spec_fixture.h"
+
+namespace dnv2::spec {
+namespace {
+
+using ModernRecipe = SpecTest;
+
+constexpr const char* kModern = "extensions.recipe=MODERN";
+
+constexpr std::string_view kShortestModernText = R"(extensions { recipe: MODERN }
+dataset_config {
+  data_sources { tfrecords_path: "rec/*" image_directory_path: "data" }
+  image_extension: "png"
+  target_class_mapping { key: "crate" value: "crate" }
+}
+augmentation_config {
+  preprocessing { output_image_width: 320 output_image_height: 240 output_image_channel: 3 }
+}
+model_config { arch: "resnet" use_batch_norm: true objective_set { bbox { scale: 35 offset: 0.5 } cov {} } }
+training_config { batch_size_per_gpu: 4 num_epochs: 30 }
+cost_function_config { target_classes { name: "crate" } }
+evaluation_config {
+  validation_period_during_training: 5 first_validation_epoch: 2
+  minimum_detection_ground_truth_overlap { key: "crate" value: 0.5 }
+  evaluation_box_config { key: "crate" value { maximum_height: 999 maximum_width: 999 } }
+}
+)";
+
+TEST_F(ModernRecipe, NeedsNoneOfTheFieldsThatItBrings) {
+  const Experiment experiment = load_experiment(save(kShortestModernText));
+  EXPECT_EQ(experiment.training.loss, LossKind::kQuality);
+  EXPECT_EQ(experiment.model.fresh_heads, FreshHeads::kExpectBackground);
+  EXPECT_EQ(std::get<WarmUpCosine>(experiment.training.learning_rate).max_learning_rate, 1e-3F);
+  EXPECT_EQ(experiment.augmentation.spatial.translate_max_x, 24);
+  EXPECT_EQ(experiment.augmentation.spatial.hflip_probability, 0.5);
+  EXPECT_EQ(experiment.classes[0].clustering.algorithm, ClusteringAlgorithm::kNms);
+  EXPECT_THAT(warnings(), AllOf(HasSubstr("MODERN recipe"), Not(HasSubstr("replaces"))));
+}
+
+TEST_F(ModernRecipe, ReplacesAndNamesTaosFields) {
+  const Experiment experiment = load({kModern, "extensions.peak_learning_rate=2e-4"});
+  EXPECT_EQ(experiment.deadzone_radius, 0);
+  EXPECT_EQ(experiment.classes[0].ellipse.min_radius, 0.75);
+  EXPECT_EQ(experiment.classes[0].cost.initial_weight, (PerObjective{1, 2}));
+  EXPECT_EQ(experiment.training.adam.beta1, 0.9F);
+  EXPECT_EQ(std::get<WarmUpCosine>(experiment.training.learning_rate).max_learning_rate, 2e-4F);
+  EXPECT_THAT(warnings(),
+              HasSubstr("peaks at 0.0002. It replaces these fields of the spec: zoom_min, "
+                        "zoom_max, bbox_rasterizer_config, coverage_foreground_weight, "
+                        "learning_rate, optimizer, objectives, each clustering_config"));
+}
+
+TEST_F(ModernRecipe, KeepsWhatDependsOnTheData) {
+  const Experiment experiment =
+      load({kModern, "augmentation_config.spatial_augmentation.vflip_probability=0.5",
+            "postprocessing_config.target_class_config[drum].clustering_config="
+            "{clustering_algorithm: NMS nms_iou_threshold: 0.6}"});
+  EXPECT_EQ(experiment.augmentation.spatial.hflip_probability, 0);
+  EXPECT_EQ(experiment.augmentation.spatial.vflip_probability, 0.5);
+  EXPECT_EQ(experiment.classes[0].cost.class_weight, 2);
+  EXPECT_EQ(experiment.training.regularizer.l2, 3e-9F);
+  EXPECT_EQ(experiment.classes[0].clustering.nms_iou_threshold, 0.6F);
+  EXPECT_EQ(experiment.classes[1].clustering.nms_iou_threshold, 0.4F);
+}
+
+TEST_F(ModernRecipe, IsRecordedAsOneLineAndExpandedForOtherPrograms) {
+  const Experiment experiment = load_experiment(save(kShortestModernText));
+  EXPECT_THAT(experiment.source.text, Not(HasSubstr("NMS")));
+  EXPECT_THAT(implied_inference_spec(experiment.source.text, {320, 240}, 3), HasSubstr("NMS"));
+
+  const Experiment for_tao = load_experiment(save(spec_for_tao(experiment, {320, 240})));
+  EXPECT_EQ(for_tao.recipe, Recipe::kTao);
+  EXPECT_EQ(for_tao.classes[0].clustering.nms_iou_threshold, 0.4F);
+}
+
+TEST_F(ModernRecipe, MistakesAreNamedWhereTheyAreWritten) {
+  EXPECT_THAT(only_mistake(kShortestModernText, {"extensions.peak_learning_rate=0"}),
+              AllOf(HasSubstr("peak_learning_rate"), HasSubstr("must be above 0")));
+  EXPECT_THAT(only_mistake(kShortestModernText, {"extensions.accumulate_steps=5000"}),
+              HasSubstr("at most 1024"));
+  EXPECT_THAT(only_mistake(edited(kShortestModernText, "MODERN", "modern")),
+              AllOf(StartsWith("s.txt:1"), HasSubstr("MODERN")));
+  EXPECT_THAT(only_mistake(edited(kShortestModernText, R"(target_classes { name: "crate" })", "")),
+              HasSubstr("target_classes: must be set"));
+  load({"extensions.peak_learning_rate=1e-4"});
+  EXPECT_THAT(warnings(), HasSubstr("has no effect: it belongs to recipe: MODERN"));
+}
+
+}  // namespace
+}  // namespace dnv2::spec
