@@ -1,8 +1,11 @@
 #include "spec/binder.h"
 
+#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
+#include <absl/strings/match.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -10,6 +13,9 @@
 
 namespace dnv2::spec {
 namespace {
+
+// Guessing what was meant takes time, and far fewer mistakes than this are listed.
+constexpr int kMostGuesses = 1000;
 
 const FieldDescriptor* find_field(const Target& target, std::string_view name) {
   return target.message->GetDescriptor()->FindFieldByName(name);
@@ -31,6 +37,11 @@ void remove_earlier_entry(Message& message, const FieldDescriptor& map, std::str
     reflection.RemoveLast(&message, &map);
     return;
   }
+}
+
+bool is_octal(std::string_view value, const FieldDescriptor& field) {
+  return !is_text(field) && value.size() > 2 && value.front() == '0' &&
+         std::ranges::all_of(value, absl::ascii_isdigit);
 }
 
 class Binder {
@@ -60,7 +71,10 @@ class Binder {
     target.place.error_at(entry.where, fmt::format("a }} is missing before {}", entry.name));
   }
 
-  static void reject_unknown(const Entry& entry, const Target& target) {
+  void reject_unknown(const Entry& entry, const Target& target) {
+    if (++unknown_fields_ > kMostGuesses) {
+      return target.place.error_at(entry.where, "unknown field " + entry.name);
+    }
     if (entry.form != Entry::Form::kUnreadable) {
       target.place.error_at(entry.where, explain_unknown_field(entry.name, target));
     }
@@ -88,6 +102,9 @@ class Binder {
       bind_map_entry(entry, field, target);
     } else if (!is_block(field)) {
       if (!store(entry, field, *target.message)) reject_value(entry, field, place);
+      if (is_octal(entry.value, field)) {
+        place.warning("{} is read as an octal number; remove the leading 0", entry.value);
+      }
       if (field.options().debug_redact()) reflection.ClearField(target.message, &field);
     } else if (field.is_repeated()) {
       const Place element = place[reflection.FieldSize(*target.message, &field)];
@@ -153,6 +170,9 @@ class Binder {
     std::string found = fmt::format("{:.80}", entry.value);
     if (field.options().debug_redact()) found = "something else";
     if (entry.value.empty()) found = "no value";
+    if (!is_text(field) && !field.is_repeated() && absl::StrContains(entry.value, ',')) {
+      found += ". Write numbers with a decimal point, and with no comma";
+    }
     if (entry.form == Entry::Form::kBlock) found = "a block";
     place.reject(entry.where, fmt::format("expected {}; found {}", expected_value(field), found));
   }
@@ -160,6 +180,7 @@ class Binder {
   bool lacks_brace_;
   Quotes quotes_;
   bool found_missing_brace_ = false;
+  int unknown_fields_ = 0;
 };
 
 }  // namespace

@@ -1,18 +1,22 @@
 #include "spec/load.h"
 
+#include <absl/strings/str_replace.h>
 #include <google/protobuf/text_format.h>
 
 #include <algorithm>
 #include <array>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "spec/binder.h"
+#include "spec/doubts.h"
 #include "spec/field_rules.h"
 #include "spec/findings.h"
+#include "spec/load_any.h"
 #include "spec/overrides.h"
 #include "spec/rules.h"
 #include "spec/syntax.h"
@@ -67,7 +71,9 @@ class SpecReader {
     }
     constexpr std::string_view kByteOrderMark = "\ufeff";
     if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-    tree_ = parse_syntax(text, {.file = file, .line = 1}, findings_.diagnostics());
+    // A comment would otherwise run on past a line that ends in CR alone.
+    const std::string lines = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
+    tree_ = parse_syntax(lines, {.file = file, .line = 1}, findings_.diagnostics());
   }
 
   SpecKind kind() const {
@@ -110,6 +116,8 @@ class SpecReader {
   void check(const auto& spec) {
     check_fields(spec, root());
     check_rules(spec, root());
+    doubt_values(spec, root());
+    doubt_texts(spec, root());
   }
 
   Place root() { return Place(findings_); }
@@ -141,6 +149,12 @@ Experiment read_experiment(SpecReader reader, const Overrides& overrides, Purpos
   return translate(spec, reader.finish(spec));
 }
 
+Convert read_convert(SpecReader reader, const Overrides& overrides) {
+  reader.require_kind(SpecKind::kConvert);
+  const auto spec = reader.read<tao::Convert>(overrides);
+  return translate(spec, reader.finish(spec));
+}
+
 Inference read_inference(SpecReader reader, const Overrides& overrides,
                          const std::filesystem::path& model) {
   reader.require_kind(SpecKind::kInference);
@@ -168,10 +182,7 @@ Experiment load_builtin_experiment(const Overrides& overrides) {
 }
 
 Convert load_convert(const std::filesystem::path& path, const Overrides& overrides) {
-  SpecReader reader(path);
-  reader.require_kind(SpecKind::kConvert);
-  const auto spec = reader.read<tao::Convert>(overrides);
-  return translate(spec, reader.finish(spec));
+  return read_convert(SpecReader(path), overrides);
 }
 
 Inference load_inference(const std::filesystem::path& path, const Overrides& overrides,
@@ -183,6 +194,15 @@ Inference load_implied_inference(std::string_view text, const Overrides& overrid
                                  const std::filesystem::path& model) {
   return read_inference(SpecReader(fmt::format("the spec implied by {}", model.string()), text),
                         overrides, model);
+}
+
+AnySpec load_any(const std::filesystem::path& path, const Overrides& overrides,
+                 const std::filesystem::path& model) {
+  SpecReader reader(path);
+  const SpecKind kind = reader.kind();
+  if (kind == SpecKind::kConvert) return read_convert(std::move(reader), overrides);
+  if (kind == SpecKind::kInference) return read_inference(std::move(reader), overrides, model);
+  return read_experiment(std::move(reader), overrides, Purpose::kTrain);
 }
 
 SpecKind check_spec(const std::filesystem::path& path, const Overrides& overrides) {

@@ -1,5 +1,6 @@
 #include "spec/syntax.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/format.h>
 
 #include <set>
@@ -27,7 +28,7 @@ class SyntaxParser {
         complain(take(), "this } closes nothing; there is one too many, here or above");
         tree_.has_extra_brace = true;
       } else {
-        parse_field(tree_.entries, 0);
+        parse_field(tree_.entries);
       }
     }
     return std::move(tree_);
@@ -65,63 +66,59 @@ class SyntaxParser {
     while (!at_boundary() && current().line == previous().line) take();
   }
 
-  void parse_field(std::vector<Entry>& entries, int depth) {
-    if (current().kind != Token::Kind::kName) return skip_stray_text(depth);
+  void parse_field(std::vector<Entry>& entries) {
+    if (current().kind != Token::Kind::kName) return skip_stray_text();
     const Token& name = take();
     Entry entry{.name = name.text, .where = line_of(name)};
     const bool has_colon = accept(":");
     if (accept("[")) {
-      parse_list(entry, entries, depth);
+      parse_list(entry, entries);
     } else if (has_colon || current().is_any_of("{<")) {
-      entries.push_back(parse_content(std::move(entry), depth));
+      entries.push_back(parse_content(std::move(entry)));
     } else {
       complain(name, fmt::format(R"(expected ":" or "{{" after {})", name.text));
       skip_to_next_field();
       entry.form = Entry::Form::kUnreadable;
       // As in `name = { ... }`.
-      if (current().is_any_of("{")) parse_block(entry, depth + 1);
+      if (current().is_any_of("{")) parse_block(entry);
       entries.push_back(std::move(entry));
     }
     accept(",;");
   }
 
-  void skip_stray_text(int depth) {
+  void skip_stray_text() {
     complain(current(), current().is_any_of("/")
                             ? "expected a field name, found /; comments start with #"
                             : fmt::format("expected a field name, found {:.80}", current().text));
     if (current().is_any_of("{")) {
       Entry nameless{.where = line_of(current())};
-      parse_block(nameless, depth + 1);
+      parse_block(nameless);
     } else {
       take();
       skip_to_next_field();
     }
   }
 
-  void parse_list(Entry element, std::vector<Entry>& entries, int depth) {
+  void parse_list(Entry element, std::vector<Entry>& entries) {
     if (accept("]")) return;
     element.in_list = true;
     do {
-      entries.push_back(parse_content(element, depth));
+      entries.push_back(parse_content(element));
     } while (accept(","));
     if (accept("]")) return;
     complain(previous(), fmt::format(R"(expected "," or "]" in the list of {})", element.name));
   }
 
-  Entry parse_content(Entry entry, int depth) {
+  Entry parse_content(Entry entry) {
     if (current().is_any_of("{<")) {
-      parse_block(entry, depth + 1);
+      parse_block(entry);
     } else {
       parse_value(entry);
     }
     return entry;
   }
 
-  void parse_block(Entry& entry, int depth) {
-    if (depth > kDeepestNesting) {
-      throw InputError("{}: blocks are nested deeper than the limit of {} levels",
-                       entry.where.text(), kDeepestNesting);
-    }
+  void parse_block(Entry& entry) {
     entry.form = Entry::Form::kBlock;
     const std::string_view closer = take().text == "{" ? "}" : ">";
     while (!accept(closer)) {
@@ -129,13 +126,20 @@ class SyntaxParser {
         if (!tree_.unclosed_block) tree_.unclosed_block = entry.where;
         return;
       }
-      parse_field(entry.children, depth);
+      parse_field(entry.children);
     }
+  }
+
+  // As in 0,5. In a list, that is two numbers.
+  bool at_comma_in_number(const Entry& entry) const {
+    if (entry.in_list || !current().is_any_of(",")) return false;
+    const Token& next = tokens_[position_ + 1];
+    return !current().after_space && !next.after_space && absl::ascii_isdigit(next.text[0]);
   }
 
   // Takes all that could be meant as the value, so that an unquoted path is one mistake.
   void parse_value(Entry& entry) {
-    while (!at_boundary() && !current().is_any_of(",;]")) {
+    while (at_comma_in_number(entry) || (!at_boundary() && !current().is_any_of(",;]"))) {
       const bool continues_string =
           previous().kind == Token::Kind::kString && current().kind == Token::Kind::kString;
       if (!entry.value.empty()) {
@@ -158,6 +162,11 @@ class SyntaxParser {
 }  // namespace
 
 SyntaxTree parse_syntax(std::string_view text, const Location& origin, Diagnostics& diagnostics) {
+  // This also bounds the parser's recursion.
+  if (const std::optional<int> line = line_nested_beyond(text, kDeepestNesting)) {
+    throw InputError("{}: blocks are nested deeper than the limit of {} levels",
+                     Location{origin.file, origin.line * *line}.text(), kDeepestNesting);
+  }
   return SyntaxParser(text, origin, diagnostics).parse();
 }
 

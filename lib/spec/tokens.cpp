@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <utf8_validity.h>
 
 #include <utility>
 
@@ -21,6 +22,19 @@ class FlawCollector : public google::protobuf::io::ErrorCollector {
 
  private:
   std::string flaw_;
+};
+
+// Protobuf's tokenizer, set up for the text format.
+struct Scanner {
+  explicit Scanner(std::string_view text) : stream(text.data(), static_cast<int>(text.size())) {
+    tokenizer.set_comment_style(Tokenizer::SH_COMMENT_STYLE);
+    tokenizer.set_allow_f_after_float(true);
+    tokenizer.set_require_space_after_number(false);
+  }
+
+  google::protobuf::io::ArrayInputStream stream;
+  FlawCollector flaws;
+  Tokenizer tokenizer{&stream, &flaws};
 };
 
 Token::Kind token_kind(Tokenizer::TokenType type) {
@@ -53,14 +67,23 @@ void explain_flaw(Token& token) {
 
 }  // namespace
 
-std::vector<Token> tokenize(std::string_view text) {
-  google::protobuf::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
-  FlawCollector flaws;
-  Tokenizer tokenizer(&stream, &flaws);
-  tokenizer.set_comment_style(Tokenizer::SH_COMMENT_STYLE);
-  tokenizer.set_allow_f_after_float(true);
-  tokenizer.set_require_space_after_number(false);
+std::optional<int> line_nested_beyond(std::string_view text, std::size_t levels) {
+  Scanner scanner(text);
+  std::string closers;
+  while (scanner.tokenizer.Next()) {
+    const Tokenizer::Token& token = scanner.tokenizer.current();
+    if (token.type != Tokenizer::TYPE_SYMBOL) continue;
+    const char symbol = token.text.front();
+    if (symbol == '{' || symbol == '<') closers += symbol == '{' ? '}' : '>';
+    if (closers.ends_with(symbol)) closers.pop_back();
+    if (closers.size() > levels) return token.line + 1;
+  }
+  return std::nullopt;
+}
 
+std::vector<Token> tokenize(std::string_view text) {
+  Scanner scanner(text);
+  Tokenizer& tokenizer = scanner.tokenizer;
   std::vector<Token> tokens;
   do {
     tokenizer.Next();
@@ -72,7 +95,7 @@ std::vector<Token> tokenize(std::string_view text) {
         .line = current.line + 1,
         .column = current.column + 1,
         .after_space = previous.line != current.line || previous.end_column != current.column,
-        .flaw = flaws.take()};
+        .flaw = scanner.flaws.take()};
     // The tokenizer yields such characters a byte at a time.
     if (is_beyond_ascii(token) && !token.after_space && !tokens.empty() &&
         is_beyond_ascii(tokens.back())) {
@@ -83,7 +106,11 @@ std::vector<Token> tokenize(std::string_view text) {
   } while (tokens.back().kind != Token::Kind::kEnd);
 
   for (Token& token : tokens) {
-    if (!token.flaw.empty()) explain_flaw(token);
+    if (!utf8_range::IsStructurallyValid(token.text)) {
+      token.flaw = "this is in another encoding; save the spec as UTF-8";
+    } else if (!token.flaw.empty()) {
+      explain_flaw(token);
+    }
   }
   return tokens;
 }

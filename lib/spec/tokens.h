@@ -1,6 +1,8 @@
 // The words of protobuf's text format, from protobuf's own tokenizer.
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -21,6 +23,10 @@ struct Token {
     return kind == Kind::kOther && text.size() == 1 && symbols.find(text) != std::string_view::npos;
   }
 };
+
+// The line on which brackets first nest deeper than `levels`, if they do. It stores no tokens, so
+// it is quick on any text.
+std::optional<int> line_nested_beyond(std::string_view text, std::size_t levels);
 
 // Comments are dropped. The last token is the end.
 std::vector<Token> tokenize(std::string_view text);

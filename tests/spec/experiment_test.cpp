@@ -26,7 +26,7 @@ TEST_F(ExperimentSpec, GathersEachClassFromItsTables) {
                         FieldsAre(ClusteringAlgorithm::kHybrid, 0.1F, 4, 0.2F, 3, 6, 0.4F, 0.5F),
                         FieldsAre(0.6F, Size{2, 1}, Size{40, 30}), 0.25F));
   EXPECT_EQ(spec.classes[1].name, "crate");
-  EXPECT_THAT(spec.classes[1].cost.initial_weight, FieldsAre(4, 0));
+  EXPECT_THAT(spec.classes[1].cost.initial_weight, FieldsAre(4, 6));
   EXPECT_THAT(spec.dataset.class_mapping, ElementsAre(Pair("barrel", 0), Pair("crate", 1)));
 }
 

@@ -13,14 +13,14 @@ using Set = SpecTest;
 TEST_F(Set, ReplacesValuesOfEveryTypeInOrder) {
   const Experiment spec =
       load({"training_config.num_epochs=4", "training_config.num_epochs = 5",
-            "training_config.regularizer.type=L1", "training_config.regularizer.weight=1e-3",
+            "training_config.regularizer.type=L1", "training_config.regularizer.weight=1e-5",
             "training_config.visualizer.enabled=true", R"(dataset_config.image_extension="jpg")",
-            R"(model_config.pretrained_model_file=my dir\x#1,{é}="a".hdf5)"});
+            R"(model_config.pretrained_model_file=my/dir \x#1,{é}="a".hdf5)"});
   EXPECT_EQ(spec.training.num_epochs, 5);
-  EXPECT_EQ(spec.training.regularizer, (Regularizer{.l1 = 1e-3F}));
+  EXPECT_EQ(spec.training.regularizer, (Regularizer{.l1 = 1e-5F}));
   EXPECT_TRUE(spec.training.visualizer.enabled);
   EXPECT_EQ(spec.dataset.image_extension, "jpg");
-  EXPECT_EQ(spec.model.pretrained_model_file, R"(my dir\x#1,{é}="a".hdf5)");
+  EXPECT_EQ(spec.model.pretrained_model_file, R"(my/dir \x#1,{é}="a".hdf5)");
   EXPECT_EQ(warnings(), "");
   EXPECT_EQ(load_experiment(save(spec.source.text)).model.pretrained_model_file,
             spec.model.pretrained_model_file);

@@ -97,7 +97,8 @@ TEST_F(Rules, Model) {
       kExperimentText, "model_config.",
       {{{"dropout_rate=0.1"}, "has no effect"},
        {{"activation.activation_type=elu"}, "has no effect"},
-       {{"freeze_bn=true"}, "no batch normalisation"},
+       {{"pretrained_model_file=m", "use_batch_norm=false", "freeze_bn=true"},
+        "no batch normalisation"},
        {{"arch=googlenet", "num_layers=22"}, "one depth"},
        {{"arch=googlenet", "use_pooling=true"}, "only resnet and vgg"},
        {{"pretrained_model_file=m", "freeze_blocks=[4, 5, 1.5]"}, "no block 5 (and 1"}});
@@ -110,7 +111,9 @@ TEST_F(Rules, Cost) {
                  {{"target_classes[0].coverage_foreground_weight=1"}, "below 1"},
                  {{"target_classes[0].objectives[0].name=box"}, "one of cov, bbox"},
                  {{"target_classes[0].objectives[0].name=cov"}, "found 2 and 0"},
-                 {{"target_classes[1].objectives[0].initial_weight=0"}, "one initial_weight"},
+                 {{"target_classes[1].objectives[0].initial_weight=0",
+                   "target_classes[1].objectives[1].initial_weight=0"},
+                  "one initial_weight"},
                  {{"target_classes[1].objectives[0].weight_target=0"}, "one weight_target"},
                  {{"enable_autoweighting=true", "min_objective_weight=2"}, "2 is above max_"},
                  {{"target_classes[2]={name: Drum class_weight: 1 coverage_foreground_weight: 0.5 "
@@ -211,6 +214,92 @@ TEST_F(Rules, Inference) {
                   {{{"[crate].confidence_threshold=0.8"}, "dbscan_confidence_threshold"},
                    {{"[default].output_map=x"}, "keep their names"}});
   expect_warnings(kInferenceText, "", {{{"inferencer_config.tlt_config={}"}, "will need -m"}});
+}
+
+TEST_F(Rules, DoubtfulData) {
+  expect_warnings(
+      kExperimentText, "dataset_config.",
+      {{{"data_sources[1]={tfrecords_path: 'rec/*' image_directory_path: a}"}, "count twice"},
+       {{"data_sources[0].tfrecords_path=~/rec/*"}, "only a shell would expand the ~"},
+       {{"data_sources[0].tfrecords_path=$DATA/rec/*"}, "only a shell would expand the $"},
+       {{"data_sources[0].image_directory_path=C:/data"}, "looks like a Windows path"},
+       {{R"(data_sources[0].image_directory_path=data\images)"}, "looks like a Windows path"},
+       {{R"(data_sources[0].image_directory_path="data\train")"}, "a backslash starts an escape"},
+       {{"data_sources[0].image_directory_path=my\u00a0data"}, "non-breaking space"},
+       {{"target_class_mapping['tub ']=drum"}, "starts or ends with a space"}});
+  expect_warnings(edited(kExperimentText, "validation_fold: 0", ""), "dataset_config.",
+                  {{{"validation_data_source={tfrecords_path: 'rec/*' image_directory_path: a}"},
+                    "is the training data"}});
+  expect_warnings(kKittiText, "kitti_config.", {{{"val_split=0.2"}, "for 20%, write 20"}});
+}
+
+TEST_F(Rules, DoubtfulAugmentation) {
+  expect_warnings(kExperimentText, "augmentation_config.",
+                  {{{"preprocessing.scale_width=50"}, "a factor, not a percentage"},
+                   {{"preprocessing.min_bbox_height=400"}, "every box is dropped"},
+                   {{"spatial_augmentation.zoom_max=120"}, "a factor, not a percentage"},
+                   {{"spatial_augmentation.vflip_probability=1"}, "mirrors every image"},
+                   {{"spatial_augmentation.translate_max_x=0.1"}, "shifts nothing"},
+                   {{"spatial_augmentation.translate_max_y=368"}, "shifted out of it"},
+                   {{"spatial_augmentation.rotate_rad_max=5"}, "degrees, write 0.0873"},
+                   {{"spatial_augmentation.rotate_probability=0.5"}, "rotate_rad_max is not set"},
+                   {{"color_augmentation.hue_rotation_max=0.1"}, "is in degrees"}});
+}
+
+TEST_F(Rules, DoubtfulLearning) {
+  expect_warnings(
+      kExperimentText, "",
+      {{{"model_config.use_batch_norm=false"}, "learns poorly without it"},
+       {{"model_config.freeze_bn=true"}, "never measured"},
+       {{"bbox_rasterizer_config.target_class_config[drum].cov_center_y=0"}, "on a box's edge"},
+       {{"cost_function_config.target_classes[0].objectives[0].initial_weight=0"},
+        R"("bbox" does not learn)"}});
+  expect_warnings(kExperimentText, "training_config.learning_rate.soft_start_annealing_schedule.",
+                  {{{"max_learning_rate=5e4"}, "probably diverge"},
+                   {{"min_learning_rate=5e-9", "max_learning_rate=5e-8"}, "learn nothing"},
+                   {{"min_learning_rate=5e-3"}, "are they swapped?"}});
+  expect_warnings(kExperimentText, "training_config.",
+                  {{{"regularizer={type: L1 weight: 0.01}"}, "drives weights to 0"},
+                   {{"optimizer.adam.epsilon=1e8"}, "smothers"},
+                   {{"optimizer.adam.beta1=0.999"}, "are they swapped?"},
+                   {{"num_epochs=010"}, "octal"},
+                   {{"num_epochs=1"}, "s.txt:50: evaluation_config.first_validation_epoch: 2 is"}});
+  expect_warnings(
+      edited(edited(kExperimentText, "soft_start_annealing", "early_stopping_annealing"),
+             "soft_start: 0.1 annealing: 0.7", "patience_steps: 5"),
+      "training_config.learning_rate.early_stopping_annealing_schedule.",
+      {{{"soft_start_epochs=41"}, "never reaches"}, {{"max_learning_rate=1"}, "diverge"}});
+}
+
+TEST_F(Rules, DoubtfulThresholds) {
+  expect_warnings(kExperimentText,
+                  "postprocessing_config.target_class_config[drum].clustering_config.",
+                  {{{"coverage_threshold=1"}, "no cell passes"},
+                   {{"dbscan_eps=1"}, "all boxes merge"},
+                   {{"minimum_bounding_box_height=368"}, "nothing is detected"},
+                   {{"clustering_algorithm=NMS", "nms_confidence_threshold=1"}, "no box passes"}});
+  expect_warnings(kExperimentText, "evaluation_config.",
+                  {{{"minimum_detection_ground_truth_overlap[drum]=0"}, "any box anywhere"},
+                   {{"minimum_detection_ground_truth_overlap[drum]=1"}, "only an exact copy"},
+                   {{"evaluation_box_config[drum]={minimum_width: 700 maximum_width: 9999 "
+                     "maximum_height: 9999}"},
+                    "no box is scored"}});
+  expect_warnings(
+      kInferenceText, "bbox_handler_config.classwise_bbox_handler_config[drum].",
+      {{{"clustering_config={clustering_algorithm: NMS nms_iou_threshold: 50}"}, "is a fraction"},
+       {{"confidence_model=mean_cov", "clustering_config.dbscan_confidence_threshold=4"},
+        "nothing passes 4"}});
+}
+
+TEST_F(Rules, UnusualButPlausibleValuesPassInSilence) {
+  load({"dataset_config.data_sources[0].image_directory_path=/données/my $run/~old",
+        R"(dataset_config.data_sources[0].tfrecords_path=set\[1]/*)",
+        "dataset_config.target_class_mapping[$(x)]=drum",
+        "augmentation_config.spatial_augmentation.rotate_rad_max=3.1416",
+        "training_config.learning_rate.soft_start_annealing_schedule.max_learning_rate=0.01",
+        "training_config.regularizer.weight=5e-4", "model_config.use_batch_norm=false",
+        "model_config.pretrained_model_file=hf://timm/resnet18.a1_in1k"});
+  EXPECT_EQ(warnings(), "");
 }
 
 }  // namespace

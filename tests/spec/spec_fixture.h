@@ -43,7 +43,7 @@ augmentation_config {
 }
 model_config {
   arch: "resnet"
-  objective_set { bbox { scale: 35.0 offset: 0.5 } cov {} }
+  use_batch_norm: true objective_set { bbox { scale: 35.0 offset: 0.5 } cov {} }
 }
 training_config {
   batch_size_per_gpu: 8
@@ -59,10 +59,10 @@ cost_function_config {
     objectives { name: "bbox" initial_weight: 10 weight_target: 9 }
     objectives { name: "cov" initial_weight: 1 weight_target: 3 } }
   target_classes { name: "crate" class_weight: 1 coverage_foreground_weight: 0.1
-    objectives [{ name: "cov" initial_weight: 4 weight_target: 5 }, { name: "bbox" }] }
+    objectives [{ name: "cov" initial_weight: 4 weight_target: 5 }, { name: "bbox" initial_weight: 6 }] }
 }
 bbox_rasterizer_config {
-  target_class_config { key: "crate" value { cov_radius_x: 1 cov_radius_y: 1 bbox_min_radius: 1 } }
+  target_class_config { key: "crate" value { cov_center_x: 0.5 cov_center_y: 0.5 cov_radius_x: 1 cov_radius_y: 1 bbox_min_radius: 1 } }
   target_class_config { key: "drum" value {
     cov_center_x: 0.1 cov_center_y: 0.2 cov_radius_x: 0.3 cov_radius_y: 0.4 bbox_min_radius: 0.5 } }
   deadzone_radius: 0.67

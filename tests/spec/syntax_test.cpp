@@ -31,6 +31,24 @@ TEST_F(Syntax, AFileSavedOnWindowsGivesTheSameSpecAndLines) {
   EXPECT_EQ(source.locate("training_config.num_epochs").line, 25);
 }
 
+TEST_F(Syntax, ACommentEndsWithItsLineWhateverEndsThat) {
+  std::string text = "# caf\xe9, in Latin-1\n" + std::string(kExperimentText);
+  std::ranges::replace(text, '\n', '\r');
+  const Source source = load_experiment(save(text)).source;
+  EXPECT_EQ(source.text, load().source.text);
+  EXPECT_EQ(source.locate("training_config.num_epochs").line, 26);
+}
+
+TEST_F(Syntax, CommasSeparateFieldsAndElementsButAreNoDecimalMark) {
+  const Experiment spec = load_experiment(
+      save(edited(kExperimentText, "cov {} }",
+                  "cov {} } num_layers: 10,pretrained_model_file: 'm' freeze_blocks: [0,1]")));
+  EXPECT_THAT(spec.model.freeze_blocks, ElementsAre(0, 1));
+  EXPECT_THAT(only_mistake(edited(kExperimentText, "0.67", "0,67")),
+              AllOf(StartsWith("s.txt:43: bbox_rasterizer_config.deadzone_radius: "),
+                    HasSubstr("found 0,67. Write numbers with a decimal point")));
+}
+
 TEST_F(Syntax, TheLastOfARepeatedValueKeyOrChoiceWinsWithAWarning) {
   const Experiment spec = load_experiment(save(std::string(kExperimentText) + R"(random_seed: 8
     dataset_config {
@@ -54,6 +72,9 @@ TEST_F(Syntax, EachSlipGetsOneMessageOnItsLine) {
       {R"(key: "barrel" value: "drum")", "key: ‘barrel’ value: ‘drum’", "s.txt:6:31: typographic"},
       {"  num_epochs", "\u00a0 num_epochs", "s.txt:25:1: a non-breaking space"},
       {R"("resnet")", R"("resnet)", "s.txt:20:9: the quotes are not closed"},
+      {R"("resnet")", "\"r\xe9snet\"", "s.txt:20:9: this is in another encoding"},
+      {"5e-4", "5e\u22124", "s.txt:27:"},
+      {"0.67", "67%", "s.txt:43: bbox_rasterizer_config.deadzone_radius: expected a number; found"},
       {R"("data")", R"("C:\data")", "s.txt:3:64: a backslash in quotes"},
       {R"("rec/*")", "/rec/2024a*",
        "s.txt:3: dataset_config.data_sources[0].tfrecords_path: expected text in quotes; found "
