@@ -54,7 +54,22 @@ int choose_stride(const spec::Inference& spec, const graph::Graph& graph) {
   return spec.stride;
 }
 
+void doubt_input_size(const spec::Inference& spec, Size trained) {
+  if (spec.input_size == trained || spec.input_size != Size{trained.height, trained.width}) return;
+  log::warning("{}: the model was trained at {}x{}; are image_width and image_height swapped?",
+               spec.source.locate("inferencer_config.image_width").text(), trained.width,
+               trained.height);
+}
+
 }  // namespace
+
+Plan plan_model(const spec::Inference& spec, model_io::Model model) {
+  doubt_input_size(spec, model.graph.input_shape().size);
+  const std::optional<spec::BoxCoding> coding = spec::recorded_box_coding(model.metadata.spec_text);
+  graph::Graph graph = model_io::fit_model(std::move(model), spec.model, demands_of(spec));
+  const CellGeometry geometry{choose_stride(spec, graph), coding.value_or(spec::BoxCoding{})};
+  return {spec, std::move(graph), geometry, coding.has_value()};
+}
 
 Plan plan_inference(const Request& request) {
   std::optional<spec::Inference> written;
@@ -65,18 +80,11 @@ Plan plan_inference(const Request& request) {
   const spec::Inference spec = written ? *written : implied_spec(model, request);
   log::debug("The inference spec:\n{}", spec.source.text);
 
-  const std::optional<spec::BoxCoding> coding = spec::recorded_box_coding(model.metadata.spec_text);
-  graph::Graph graph = model_io::fit_model(std::move(model), spec.model, demands_of(spec));
-  const CellGeometry geometry{choose_stride(spec, graph), coding.value_or(spec::BoxCoding{})};
-
-  std::vector<ImageFile> images = list_images(request.images);
-  Outputs(spec, request.results_folder).check_nothing_is_lost(images);
-  return {spec,
-          std::move(graph),
-          geometry,
-          coding.has_value(),
-          std::move(images),
-          request.results_folder};
+  Plan plan = plan_model(spec, std::move(model));
+  plan.images = list_images(request.images);
+  plan.results_folder = request.results_folder;
+  Outputs(spec, plan.results_folder).check_nothing_is_lost(plan.images);
+  return plan;
 }
 
 }  // namespace dnv2::infer

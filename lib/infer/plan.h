@@ -7,6 +7,7 @@
 #include "graph/graph.h"
 #include "infer/images.h"
 #include "infer/objects.h"
+#include "model_io/model_file.h"
 #include "spec/load.h"
 
 namespace dnv2::infer {
@@ -27,6 +28,9 @@ struct Plan {
   std::vector<ImageFile> images;
   std::filesystem::path results_folder;
 };
+
+// The part of a plan that needs no images. Throws InputError if the model does not fit the spec.
+Plan plan_model(const spec::Inference& spec, model_io::Model model);
 
 // Throws InputError for a mistake in the spec, the model or the images, and writes nothing.
 Plan plan_inference(const Request& request);

@@ -44,33 +44,6 @@ bool is_outside(const Box& box, Size image) {
   return box.x2 <= 0 || box.y2 <= 0 || box.x1 >= image.width || box.y1 >= image.height;
 }
 
-struct BoxLosses {
-  std::size_t total = 0;
-  std::size_t outside_image = 0;
-  std::size_t cropped = 0;
-  std::size_t too_small = 0;
-};
-
-BoxLosses count_losses(const spec::Preprocessing& preprocessing,
-                       std::span<const dataset::Frame> frames) {
-  BoxLosses losses;
-  for (const dataset::Frame& frame : frames) {
-    const device::ImageWarp warp = plain_warp(preprocessing, frame.size);
-    losses.total += frame.boxes.size();
-    for (const auto& [class_index, box] : frame.boxes) {
-      if (network_label(preprocessing, warp, box)) continue;
-      if (is_outside(box, frame.size)) {
-        ++losses.outside_image;
-      } else if (is_outside(to_network(warp, box), preprocessing.output_size)) {
-        ++losses.cropped;
-      } else {
-        ++losses.too_small;
-      }
-    }
-  }
-  return losses;
-}
-
 std::string_view cure_for_cropping(const spec::Preprocessing& preprocessing) {
   if (preprocessing.resize_to) return "enlarge it, or lower output_image_min or output_image_max";
   if (preprocessing.auto_resize)
@@ -116,13 +89,36 @@ std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing
   return network_labels(preprocessing, plain_warp(preprocessing, frame.size), frame.boxes);
 }
 
-void warn_about_lost_boxes(const spec::Preprocessing& preprocessing,
+LostBoxes count_lost_boxes(const spec::Preprocessing& preprocessing,
+                           std::span<const dataset::Frame> frames, std::optional<int> only_class) {
+  LostBoxes losses;
+  for (const dataset::Frame& frame : frames) {
+    const device::ImageWarp warp = plain_warp(preprocessing, frame.size);
+    for (const auto& [class_index, box] : frame.boxes) {
+      if (only_class && class_index != only_class) continue;
+      ++losses.total;
+      if (network_label(preprocessing, warp, box)) continue;
+      if (is_outside(box, frame.size)) {
+        ++losses.outside_image;
+      } else if (is_outside(to_network(warp, box), preprocessing.output_size)) {
+        ++losses.cropped;
+      } else {
+        ++losses.too_small;
+      }
+    }
+  }
+  return losses;
+}
+
+void warn_about_lost_boxes(const spec::Experiment& experiment,
                            std::span<const dataset::Frame> frames, dataset::Split split) {
-  const BoxLosses losses = count_losses(preprocessing, frames);
+  const spec::Preprocessing& preprocessing = experiment.augmentation.preprocessing;
+  const Location where = experiment.source.locate("augmentation_config.preprocessing");
+  const LostBoxes losses = count_lost_boxes(preprocessing, frames);
   const auto warn = [&](std::size_t count, const std::string& cause) {
     if (count == 0) return;
-    log::warning("{} of the {} {} boxes ({:.3g}%) are lost {}", count, losses.total,
-                 dataset::split_name(split), 100.0 * count / losses.total, cause);
+    log::warning("{}: {} of the {} {} boxes ({:.3g}%) are lost {}", where.text(), count,
+                 losses.total, dataset::split_name(split), 100.0 * count / losses.total, cause);
   };
   const Size input = preprocessing.output_size;
   warn(losses.cropped, fmt::format("to cropping: they lie outside the {}x{} input; {}", input.width,

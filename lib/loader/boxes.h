@@ -1,6 +1,8 @@
 // Boxes, from an image's own pixels to the network's.
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -27,9 +29,21 @@ std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing
 std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing,
                                         const dataset::Frame& frame);
 
-// Logs the share of boxes that cropping or min_bbox_* removes, if any. A training Loader does this
-// itself. Evaluation may make many passes, so it calls this once.
-void warn_about_lost_boxes(const spec::Preprocessing& preprocessing,
+// The boxes that network_labels() leaves out, without random augmentation.
+struct LostBoxes {
+  std::size_t total = 0;  // lost or not
+  std::size_t outside_image = 0;
+  std::size_t cropped = 0;
+  std::size_t too_small = 0;
+};
+
+// Of one class, or of all.
+LostBoxes count_lost_boxes(const spec::Preprocessing& preprocessing,
+                           std::span<const dataset::Frame> frames,
+                           std::optional<int> only_class = std::nullopt);
+
+// Logs the share of boxes that each cause removes, if any.
+void warn_about_lost_boxes(const spec::Experiment& experiment,
                            std::span<const dataset::Frame> frames, dataset::Split split);
 
 }  // namespace dnv2::loader

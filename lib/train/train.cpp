@@ -8,6 +8,7 @@
 #include "train/arithmetic.h"
 #include "train/fingerprints.h"
 #include "train/memory_check.h"
+#include "train/quick_check.h"
 #include "train/resume.h"
 #include "train/schedule.h"
 #include "train/trainer.h"
@@ -81,9 +82,17 @@ class Job {
     suggest_next_step();
   }
 
+  TrainingData checked_data() const {
+    Mistakes mistakes;
+    TrainingData data = load_training_data(experiment_, mistakes);
+    if (ranks_.is_first()) mistakes.attempt([&] { check_frames(experiment_, data); });
+    mistakes.report();
+    return data;
+  }
+
   void train_from(std::optional<Resumed> resumed) {
     status_.running("Training gridbox model.");
-    const TrainingData data = load_training_data(experiment_);
+    const TrainingData data = checked_data();
     const std::unique_ptr<device::Backend> backend = providers_.open_backend();
     const checkpoint::Setup setup = setup_of(experiment_, options_, data, ranks_.size(), *backend);
 
@@ -91,6 +100,7 @@ class Job {
     checkpoint::Checkpoint start = resumed
                                        ? adapt_checkpoint(std::move(*resumed), experiment_, setup)
                                        : fresh_start(experiment_, setup);
+    if (ranks_.is_first()) check_targets(experiment_, data, start.learning.weights.grid());
     const device::DataType precision = choose_precision(*backend, options_.use_amp);
     log::print(report::format_layers(start.learning.weights));
     log::info("Training in {} on {}{}", device::name_of(precision), backend->description(),

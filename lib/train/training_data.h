@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/mistakes.h"
 #include "dataset/split.h"
 #include "spec/experiment.h"
 
@@ -12,6 +13,7 @@ struct TrainingData {
   std::vector<dataset::Frame> validation;  // may be empty
 };
 
-TrainingData load_training_data(const spec::Experiment& experiment);
+// A split that cannot be read is left empty, and the cause is added to `mistakes`.
+TrainingData load_training_data(const spec::Experiment& experiment, Mistakes& mistakes);
 
 }  // namespace dnv2::train

@@ -89,11 +89,15 @@ def test_divergence_stops_the_run_and_names_the_learning_rate(project):
         f"{SCHEDULE}.max_learning_rate": 5000,
         "model_config.use_batch_norm": "false",
         "training_config.num_epochs": 20,
+        "training_config.checkpoint_interval": 1,
     }
     output = project.train("-r", "run", settings=settings, status=255)
     assert "not been finite for 10 steps" in output
     assert "lower max_learning_rate" in output
     assert not (project.folder / "run/weights/model.hdf5").exists()
+    assert list((project.folder / "run/checkpoints").glob("*.ckpt"))
+    for model in (project.folder / "run").glob("*.hdf5"):
+        assert all(np.isfinite(values).all() for values in read_weights(model).values())
 
 
 def test_a_damaged_image_is_named(project):

@@ -1,0 +1,130 @@
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/log.h"
+#include "base/mistakes.h"
+#include "check/check.h"
+#include "check/decoding.h"
+#include "check/pictures.h"
+#include "check/table.h"
+#include "dataset/image.h"
+#include "loader/boxes.h"
+#include "loader/census.h"
+#include "train/arithmetic.h"
+#include "train/initial_model.h"
+#include "train/memory_check.h"
+#include "train/quick_check.h"
+
+namespace dnv2::check {
+namespace {
+
+using dataset::Frame;
+using dataset::Split;
+
+constexpr int kUsualStride = 16;
+
+// Each once. The missing ones have had their error.
+void decode_frames(const train::TrainingData& data, int channels, int threads) {
+  std::vector<infer::ImageFile> images;
+  std::set<std::string_view> seen;
+  for (const auto* frames : {&data.training, &data.validation}) {
+    for (const Frame& frame : *frames) {
+      std::error_code ignored;
+      if (seen.insert(frame.image_path).second &&
+          std::filesystem::exists(frame.image_path, ignored)) {
+        images.push_back({frame.image_path, frame.size});
+      }
+    }
+  }
+  decode_all(images, threads, [&](const infer::ImageFile& image) {
+    std::vector<std::uint8_t> pixels(std::size_t{1} * channels * image.size.area());
+    dataset::decode_image(image.path, image.size, channels, pixels);
+  });
+}
+
+graph::Graph starting_network(const spec::Experiment& experiment) {
+  graph::Graph graph = train::initial_model(experiment);
+  const Size input = graph.input_shape().size;
+  log::info("The network has {} parameters{}, and turns a {}x{} input into {}x{} cells",
+            graph::count_parameters(graph).total,
+            experiment.model.pretrained_model_file.empty() ? ", none pretrained" : "", input.width,
+            input.height, graph.grid().width, graph.grid().height);
+  return graph;
+}
+
+void print_split(const spec::Experiment& experiment, std::span<const Frame> frames, Split split,
+                 Size grid) {
+  if (frames.empty()) return;
+  const bool is_training = split == Split::kTraining;
+  const std::vector<loader::Census> census = loader::take_census(experiment, frames, grid);
+  std::vector<ClassRow> rows;
+  for (int index = 0; index < std::ssize(census); ++index) {
+    const std::size_t images = std::ranges::count_if(frames, [&](const Frame& frame) {
+      return std::ranges::count(frame.boxes, index, &LabelledBox::class_index) > 0;
+    });
+    const auto [boxes, outside, cropped, too_small] =
+        loader::count_lost_boxes(experiment.augmentation.preprocessing, frames, index);
+    const auto [labels, without_cell, scored, findable] = census[index];
+    const std::size_t left = is_training ? labels - without_cell : scored;
+    rows.push_back({experiment.classes[index].name,
+                    {images, boxes, outside, cropped, too_small, labels - left, left}});
+    if (!is_training) rows.back().counts.push_back(findable);
+  }
+
+  std::vector<std::string> headings = {"images", "boxes", "outside", "cropped", "too small"};
+  if (is_training) {
+    headings.insert(headings.end(), {"no cell", "trained"});
+  } else {
+    headings.insert(headings.end(), {"filtered", "scored", "findable"});
+  }
+  const auto is_background = [](const Frame& frame) { return frame.boxes.empty(); };
+  print_table(fmt::format("The {} set", split_name(split)), frames.size(),
+              std::ranges::count_if(frames, is_background), headings, rows);
+}
+
+void check_memory(const spec::Experiment& experiment, const train::TrainingData& data,
+                  const graph::Graph& graph, const device::Backend& backend,
+                  const Options& options) {
+  const bool use_amp = train::with_precision_of(experiment, {.use_amp = options.use_amp}).use_amp;
+  const device::DataType precision = train::choose_precision(backend, use_amp);
+  log::info("Training would run in {} on {}", device::name_of(precision), backend.description());
+  train::check_memory({experiment, data, graph, backend, precision, options.threads});
+}
+
+}  // namespace
+
+void check(const spec::Experiment& experiment, const Options& options) {
+  Mistakes mistakes;
+  train::TrainingData data = train::load_training_data(experiment, mistakes);
+  mistakes.attempt([&] { train::check_frames(experiment, data); });
+
+  std::optional<graph::Graph> graph;
+  mistakes.attempt([&] { graph = starting_network(experiment); });
+  const Size input = experiment.augmentation.preprocessing.output_size;
+  const Size grid =
+      graph ? graph->grid() : Size{input.width / kUsualStride, input.height / kUsualStride};
+  train::check_targets(experiment, data, grid);
+  print_split(experiment, data.training, Split::kTraining, grid);
+  print_split(experiment, data.validation, Split::kValidation, grid);
+
+  std::unique_ptr<device::Backend> backend;
+  mistakes.attempt([&] { backend = options.open_backend(); });
+  if (backend && !data.training.empty()) {
+    if (graph) mistakes.attempt([&] { check_memory(experiment, data, *graph, *backend, options); });
+    if (!options.pictures_folder.empty()) {
+      mistakes.attempt([&] { draw_samples(experiment, data.training, grid, *backend, options); });
+    }
+  }
+  mistakes.attempt([&] {
+    decode_frames(data, experiment.augmentation.preprocessing.channels, options.threads);
+  });
+  mistakes.report();
+}
+
+}  // namespace dnv2::check
