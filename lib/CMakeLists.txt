@@ -85,3 +85,6 @@ dnv2_module(export USES evaluate infer PRIVATE ${json} ${opencv})
 
 dnv2_module(train USES evaluate backbones comm pretrained)
 target_compile_definitions(dnv2_train PRIVATE DNV2_VERSION="${PROJECT_VERSION}")
+
+dnv2_row()
+dnv2_module(check USES train infer PRIVATE ${opencv})

@@ -24,8 +24,9 @@ int threads_of_rank(const CommonFlags& flags, const comm::Placement& place) {
   return flags.threads.value_or(std::clamp(share, 1, usable_cores()));
 }
 
-bool takes_steps(const CLI::App& command) {
-  return command.get_name() == "train" || command.get_name() == "benchmark";
+bool takes_amp(const CLI::App& command) {
+  const std::string& name = command.get_name();
+  return name == "train" || name == "benchmark" || name == "check";
 }
 
 std::filesystem::path tuning_cache_file() {
@@ -45,7 +46,7 @@ void declare_common_flags(CLI::App& command, CommonFlags& flags) {
   command.add_option("--num_processes", flags.num_processes, "Or -np: how many ranks to start")
       ->check(CLI::Range(-1, 65536));
   command.add_flag("--use_amp", flags.use_amp, "Train in mixed precision")
-      ->group(takes_steps(command) ? "OPTIONS" : kHidden);
+      ->group(takes_amp(command) ? "OPTIONS" : kHidden);
   command.add_option("--log_file", flags.log_file, "Append all output to this file");
   command.add_flag("-v,--verbose", flags.verbose, "Show debug records");
   command.add_flag("--multi-node", flags.multi_node)->group(kHidden);
@@ -77,8 +78,8 @@ void declare_common_flags(CLI::App& command, CommonFlags& flags) {
 }
 
 void check_common_flags(const CLI::App& command, const CommonFlags& flags) {
-  if (flags.use_amp && !takes_steps(command)) {
-    throw CLI::ValidationError("--use_amp", "only train and benchmark take it");
+  if (flags.use_amp && !takes_amp(command)) {
+    throw CLI::ValidationError("--use_amp", "only train, benchmark and check take it");
   }
   if (rank_count(flags) > 1 && command.get_name() != "train") {
     throw CLI::ValidationError("--gpus", "only train runs on several GPUs or ranks");

@@ -199,12 +199,12 @@ void write_skipped_boxes(const Findings::SkippedBoxes& boxes, OutputFiles& files
 
 }  // namespace
 
-ObjectCounts convert(const spec::Convert& spec, const ConvertOptions& options) {
+Annotations read_for_conversion(const spec::Convert& spec, const ConvertOptions& options,
+                                Findings& findings) {
   const auto* kitti = std::get_if<spec::Kitti>(&spec.labels);
   log::info("Instantiating a {} converter", kitti ? "kitti" : "coco");
-  Findings findings;
-  const Annotations annotations = kitti ? read_kitti(*kitti, spec.source, findings)
-                                        : read_coco(std::get<spec::Coco>(spec.labels), findings);
+  Annotations annotations = kitti ? read_kitti(*kitti, spec.source, findings)
+                                  : read_coco(std::get<spec::Coco>(spec.labels), findings);
   findings.report();
 
   const std::vector<Fold>& folds = annotations.folds;
@@ -214,10 +214,15 @@ ObjectCounts convert(const spec::Convert& spec, const ConvertOptions& options) {
   if (kitti && kitti->partition_mode == spec::PartitionMode::kRandom && folds.size() == 2) {
     warn_about_lopsided_split(folds[0], folds[1]);
   }
+  return annotations;
+}
 
+ObjectCounts convert(const spec::Convert& spec, const ConvertOptions& options) {
+  Findings findings;
+  const Annotations annotations = read_for_conversion(spec, options, findings);
   OutputFiles files(options.output_prefix);
   ObjectCounts counts = ShardWriter(annotations, spec, options, files).write();
-  log_spellings(annotations, /*as_bytes=*/kitti != nullptr);
+  log_spellings(annotations, /*as_bytes=*/std::holds_alternative<spec::Kitti>(spec.labels));
   log::info("Tfrecords generation complete.");
   write_skipped_boxes(findings.skipped_boxes(), files);
   files.remove_stale();

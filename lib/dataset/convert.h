@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "dataset/annotations.h"
 #include "spec/convert.h"
 
 namespace dnv2::dataset {
@@ -20,6 +21,10 @@ struct ConvertOptions {
 
 // How many objects of each class were written.
 using ObjectCounts = std::map<std::string, std::int64_t>;
+
+// The first half of convert(): it reads the labels, logs the warnings and throws the mistakes.
+Annotations read_for_conversion(const spec::Convert& spec, const ConvertOptions& options,
+                                Findings& findings);
 
 // Writes the shards, and PREFIX_warning.json if any box was skipped, in place of those that an
 // earlier run left under this prefix. Mistakes in the dataset are gathered in one InputError, which

@@ -18,7 +18,7 @@ constexpr Seconds kProgressPeriod{5};
 std::vector<dataset::Frame> load_frames(const spec::Experiment& experiment, dataset::Split split,
                                         dataset::ImageUse use) {
   std::vector<dataset::Frame> frames = dataset::load_split(experiment, split, use);
-  loader::warn_about_lost_boxes(experiment.augmentation.preprocessing, frames, split);
+  loader::warn_about_lost_boxes(experiment, frames, split);
   return frames;
 }
 

@@ -194,9 +194,6 @@ Loader::Loader(const spec::Experiment& experiment, std::span<const dataset::Fram
     throw std::invalid_argument("a loader needs frames, a thread and a batch size");
   }
   pipeline_ = std::make_unique<Pipeline>(experiment, frames, backend, options);
-  if (options.mode == Mode::kTraining) {
-    warn_about_lost_boxes(experiment.augmentation.preprocessing, frames, dataset::Split::kTraining);
-  }
 }
 
 Loader::~Loader() = default;

@@ -40,6 +40,12 @@ void warn_of_losses(const Transfer& transfer, const graph::Graph& graph, const s
     if (layers->empty()) continue;
     diagnostics.warning(where, fmt::format("{} of the layers {} {}, and start untrained: {}",
                                            layers->size(), cause, file, first_few(*layers)));
+    std::vector<std::string> frozen = *layers;
+    std::erase_if(frozen, [&](const auto& name) { return graph[*graph.find(name)].trainable; });
+    if (frozen.empty()) continue;
+    diagnostics.warning(where, fmt::format("freeze_blocks keeps {} of those at their random "
+                                           "weights: {}",
+                                           frozen.size(), first_few(frozen)));
   }
   const auto is_lost_projection = [&](const std::string& name) {
     return name.ends_with("conv_shortcut") &&

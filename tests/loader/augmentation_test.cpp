@@ -137,13 +137,13 @@ TEST(LostBoxes, AreReportedByCause) {
   std::vector<dataset::Frame> frames{
       {.size = {128, 64}, .boxes = {{0, {0, 0, 9, 9}}, {0, {70, 0, 90, 9}}, {0, {0, 40, 9, 60}}}}};
   const log::Capture log;
-  warn_about_lost_boxes({.output_size = kInput, .auto_resize = true}, frames,
+  warn_about_lost_boxes({.augmentation = {{.output_size = kInput, .auto_resize = true}}}, frames,
                         dataset::Split::kTraining);
   EXPECT_EQ(log.text(), "");
 
   frames[0].boxes.push_back({0, {500, 0, 600, 9}});
   frames[0].boxes.push_back({0, {0, 0, 2, 2}});
-  warn_about_lost_boxes({.output_size = kInput, .min_bbox_width = 4}, frames,
+  warn_about_lost_boxes({.augmentation = {{.output_size = kInput, .min_bbox_width = 4}}}, frames,
                         dataset::Split::kValidation);
   EXPECT_THAT(log.text(), HasSubstr("2 of the 5 validation boxes (40%) are lost to cropping"));
   EXPECT_THAT(log.text(), HasSubstr("set enable_auto_resize"));

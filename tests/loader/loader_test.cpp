@@ -247,12 +247,5 @@ TEST_F(LoaderTest, CanBeDestroyedWithWorkQueued) {
   }
 }
 
-TEST_F(LoaderTest, TrainingWarnsOfCroppedBoxes) {
-  frames[6].boxes.push_back({0, {65, 2, 68, 9}});
-  const log::Capture log;
-  make_loader({});
-  EXPECT_THAT(log.text(), testing::HasSubstr("1 of the 8 training boxes (12.5%)"));
-}
-
 }  // namespace
 }  // namespace dnv2::loader
