@@ -40,9 +40,17 @@ graph::Graph fit_to_experiment(model_io::Model model, const std::filesystem::pat
        .channels_field = "output_image_channel"});
 }
 
+void doubt_recipe(const model_io::Model& model, const spec::Experiment& experiment) {
+  spec::doubt_clustering_for(
+      model.metadata.spec_text, experiment.classes.front().clustering.algorithm,
+      experiment.source.locate("postprocessing_config"), "add extensions { recipe: MODERN }");
+}
+
 graph::Graph load_trained_model(const std::filesystem::path& path,
                                 const spec::Experiment& experiment) {
-  return fit_to_experiment(model_io::read_model(path), path, experiment);
+  model_io::Model model = model_io::read_model(path);
+  doubt_recipe(model, experiment);
+  return fit_to_experiment(std::move(model), path, experiment);
 }
 
 }  // namespace dnv2::evaluate

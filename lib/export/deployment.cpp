@@ -58,6 +58,7 @@ void check_against_spec(model_io::Model model, const Request& request,
     log::info("The export has the model's size of {}x{}. For the spec's, add --input_size {}x{}.",
               own.width, own.height, in_spec.width, in_spec.height);
   }
+  evaluate::doubt_recipe(model, experiment);
   evaluate::fit_to_experiment(std::move(model), request.model, experiment);
 }
 

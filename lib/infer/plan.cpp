@@ -65,6 +65,9 @@ void doubt_input_size(const spec::Inference& spec, Size trained) {
 
 Plan plan_model(const spec::Inference& spec, model_io::Model model) {
   doubt_input_size(spec, model.graph.input_shape().size);
+  spec::doubt_clustering_for(
+      model.metadata.spec_text, spec.classes[spec.reported_classes.front()].clustering.algorithm,
+      spec.source.locate("bbox_handler_config"), "set clustering_algorithm: NMS, or leave out -e");
   const std::optional<spec::BoxCoding> coding = spec::recorded_box_coding(model.metadata.spec_text);
   graph::Graph graph = model_io::fit_model(std::move(model), spec.model, demands_of(spec));
   const CellGeometry geometry{choose_stride(spec, graph), coding.value_or(spec::BoxCoding{})};

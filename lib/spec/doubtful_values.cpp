@@ -122,17 +122,21 @@ void doubt_objectives(const tao::CostFunctionConfig& cost, const Place& at) {
   }
 }
 
+void doubt_peak_rate(float peak, std::string_view usual, const Place& at) {
+  constexpr float kHighest = 0.02F;
+  if (peak == 0 || (peak >= 1e-6F && peak <= kHighest)) return;
+  at.warning("{} is far from the usual {}; training will probably {}", peak, usual,
+             peak > kHighest ? "diverge" : "learn nothing");
+}
+
 void doubt_rates(const auto& schedule, const Place& at) {
   const float lowest = schedule.min_learning_rate();
   const float highest = schedule.max_learning_rate();
-  if (highest == 0) return;
-  if (lowest > highest) {
+  if (lowest > highest && highest > 0) {
     (at / "min_learning_rate")
         .warning("{} is above max_learning_rate, {}; are they swapped?", lowest, highest);
-  } else if (highest > 0.02F || highest < 1e-6F) {
-    (at / "max_learning_rate")
-        .warning("{} is far from the usual 5e-4; training will probably {}", highest,
-                 highest > 0.02F ? "diverge" : "learn nothing");
+  } else {
+    doubt_peak_rate(highest, "5e-4", at / "max_learning_rate");
   }
 }
 
@@ -222,6 +226,8 @@ void doubt_values(const tao::Experiment& spec, const Place& root) {
                  root / "bbox_rasterizer_config" / "target_class_config");
   doubt_objectives(spec.cost_function_config(), root / "cost_function_config" / "target_classes");
   doubt_training(spec.training_config(), root / "training_config");
+  doubt_peak_rate(spec.extensions().peak_learning_rate(), "1e-3",
+                  root / "extensions" / "peak_learning_rate");
   for (const auto& [key, entry] :
        in_key_order(spec.postprocessing_config().target_class_config())) {
     doubt_clustering(

@@ -1,51 +1,14 @@
 #include "spec/exported.h"
 
-#include <google/protobuf/text_format.h>
-
 #include <string_view>
 
-#include "base/error.h"
-#include "base/files.h"
 #include "base/log.h"
-#include "spec/binder.h"
 #include "spec/class_names.h"
-#include "spec/field_rules.h"
-#include "spec/overrides.h"
 #include "spec/recipe.h"
 #include "spec/resolved.h"
-#include "spec/rules.h"
-#include "spec/translate.h"
 
 namespace dnv2::spec {
 namespace {
-
-std::string print_spec(const tao::Experiment& spec) {
-  google::protobuf::TextFormat::Printer printer;
-  printer.SetUseUtf8StringEscaping(true);
-  std::string text;
-  printer.PrintToString(spec, &text);
-  return text;
-}
-
-Experiment read_without_warnings(const std::string& file, std::string_view text,
-                                 const Overrides& overrides) {
-  if (constexpr std::string_view kMark = "\ufeff"; text.starts_with(kMark)) {
-    text.remove_prefix(kMark.size());
-  }
-  Findings findings(file);
-  const Place root(findings);
-  tao::Experiment spec;
-  bind_tree(parse_syntax(text, {.file = file, .line = 1}, findings.diagnostics()), {&spec, root},
-            Quotes::kRequired);
-  for (const std::string& assignment : overrides) apply_override(assignment, spec, findings);
-  Source source = findings.source();
-  source.text = print_spec(spec);
-  spec = with_recipe(std::move(spec));
-  check_fields(spec, root);
-  check_rules(spec, root);
-  if (!findings.diagnostics().errors().empty()) findings.report();
-  return translate(spec, std::move(source));
-}
 
 // TAO matches class names letter for letter, and its records hold them in lower case.
 void spell_classes_alike(tao::Experiment& spec) {
@@ -104,20 +67,6 @@ void set_input_size(tao::Preprocessing& input, Size size) {
 }
 
 }  // namespace
-
-Experiment load_exported_experiment(const std::filesystem::path& path, const Overrides& overrides) {
-  if (const SpecKind kind = check_spec(path, overrides); kind != SpecKind::kExperiment) {
-    throw InputError("{}: this is a spec for {}; export needs the one that trained the model",
-                     path.string(), kind_name(kind));
-  }
-  return read_without_warnings(path.string(), read_file(path), overrides);
-}
-
-Experiment load_recorded_experiment(const std::string& text, const std::filesystem::path& model,
-                                    const Overrides& overrides) {
-  return read_without_warnings(fmt::format("the spec recorded in {}", model.string()),
-                               print_spec(parse_resolved(text)), overrides);
-}
 
 std::string spec_for_tao(const Experiment& experiment, Size size) {
   tao::Experiment spec = with_recipe(parse_resolved(experiment.source.text));

@@ -1,7 +1,6 @@
 #include "spec/load.h"
 
 #include <absl/strings/str_replace.h>
-#include <google/protobuf/text_format.h>
 
 #include <algorithm>
 #include <array>
@@ -14,11 +13,13 @@
 #include "base/text.h"
 #include "spec/binder.h"
 #include "spec/doubts.h"
+#include "spec/exported.h"
 #include "spec/field_rules.h"
 #include "spec/findings.h"
 #include "spec/load_any.h"
 #include "spec/overrides.h"
 #include "spec/recipe.h"
+#include "spec/resolved.h"
 #include "spec/rules.h"
 #include "spec/syntax.h"
 #include "spec/translate.h"
@@ -126,23 +127,41 @@ class SpecReader {
   // Reports all that was found.
   Source finish(const Message& spec) {
     findings_.report();
-    Source source = findings_.source();
-    google::protobuf::TextFormat::Printer printer;
-    printer.SetUseUtf8StringEscaping(true);
-    printer.PrintToString(spec, &source.text);
-    return source;
+    return source_of(spec);
+  }
+
+  // The same, but without errors it keeps its warnings to itself.
+  Source finish_quietly(const Message& spec) {
+    if (!findings_.diagnostics().errors().empty()) findings_.report();
+    return source_of(spec);
   }
 
  private:
+  Source source_of(const Message& spec) const {
+    Source source = findings_.source();
+    source.text = print_spec(spec);
+    return source;
+  }
+
   Findings findings_;
   SyntaxTree tree_;
 };
 
+struct ExperimentMessages {
+  tao::Experiment written;
+  tao::Experiment in_effect;  // with its recipe
+};
+
+ExperimentMessages read_messages(SpecReader& reader, const Overrides& overrides) {
+  const auto written = reader.bind<tao::Experiment>(overrides);
+  ExperimentMessages messages{written, with_recipe(written)};
+  reader.check(messages.in_effect);
+  return messages;
+}
+
 Experiment read_experiment(SpecReader reader, const Overrides& overrides, Purpose purpose) {
   reader.require_kind(SpecKind::kExperiment);
-  const auto written = reader.bind<tao::Experiment>(overrides);
-  const tao::Experiment spec = with_recipe(written);
-  reader.check(spec);
+  const auto [written, spec] = read_messages(reader, overrides);
   refuse_unsupported(spec, purpose, reader.root());
   if (purpose == Purpose::kEvaluate &&
       spec.dataset_config().validation_case() == tao::DatasetConfig::VALIDATION_NOT_SET) {
@@ -186,6 +205,24 @@ Experiment load_builtin_experiment(const Overrides& overrides) {
                          Purpose::kTrain);
 }
 
+Experiment load_exported_experiment(const std::filesystem::path& path, const Overrides& overrides) {
+  SpecReader reader(path);
+  if (const SpecKind kind = reader.kind(); kind != SpecKind::kExperiment) {
+    throw InputError("{}: this is a spec for {}; export needs the one that trained the model",
+                     path.string(), kind_name(kind));
+  }
+  const auto [written, spec] = read_messages(reader, overrides);
+  return translate(spec, reader.finish(written));
+}
+
+Experiment load_recorded_experiment(const std::string& text, const std::filesystem::path& model,
+                                    const Overrides& overrides) {
+  SpecReader reader(fmt::format("the spec recorded in {}", model.string()),
+                    print_spec(parse_resolved(text)));
+  const auto [written, spec] = read_messages(reader, overrides);
+  return translate(spec, reader.finish_quietly(written));
+}
+
 Convert load_convert(const std::filesystem::path& path, const Overrides& overrides) {
   return read_convert(SpecReader(path), overrides);
 }
@@ -214,12 +251,9 @@ SpecKind check_spec(const std::filesystem::path& path, const Overrides& override
   SpecReader reader(path);
   const SpecKind kind = reader.kind();
   switch (kind) {
-    case SpecKind::kExperiment: {
-      const tao::Experiment spec = with_recipe(reader.bind<tao::Experiment>(overrides));
-      reader.check(spec);
-      reader.finish(spec);
+    case SpecKind::kExperiment:
+      reader.finish(read_messages(reader, overrides).written);
       break;
-    }
     case SpecKind::kConvert:
       reader.finish(reader.read<tao::Convert>(overrides));
       break;

@@ -1,10 +1,9 @@
 #include "spec/recorded.h"
 
-#include <google/protobuf/text_format.h>
-
 #include <algorithm>
 #include <array>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "spec/recipe.h"
 #include "spec/resolved.h"
@@ -53,6 +52,18 @@ std::optional<BoxCoding> recorded_box_coding(const std::string& recorded) {
   return std::nullopt;
 }
 
+void doubt_clustering_for(const std::string& recorded, ClusteringAlgorithm algorithm,
+                          const Location& where, std::string_view remedy) {
+  if (algorithm == ClusteringAlgorithm::kNms ||
+      parse_resolved(recorded).extensions().recipe() != tao::ExperimentExtensions::MODERN) {
+    return;
+  }
+  log::warning(
+      "{}: the model learnt by the MODERN recipe, and marks too few cells for DBSCAN, which will "
+      "lose small objects; {}",
+      where.text(), remedy);
+}
+
 std::string implied_inference_spec(const std::string& recorded, Size input_size, int channels) {
   const tao::Experiment trained = with_recipe(parse_resolved(recorded));
   tao::Inference spec;
@@ -71,9 +82,7 @@ std::string implied_inference_spec(const std::string& recorded, Size input_size,
     inferencer.add_target_classes(name);
     (*outputs.mutable_classwise_bbox_handler_config())[name] = implied_handler(trained, i);
   }
-  std::string text;
-  google::protobuf::TextFormat::PrintToString(spec, &text);
-  return text;
+  return print_spec(spec);
 }
 
 }  // namespace dnv2::spec

@@ -8,6 +8,14 @@
 
 namespace dnv2::spec {
 
+inline std::string print_spec(const google::protobuf::Message& spec) {
+  google::protobuf::TextFormat::Printer printer;
+  printer.SetUseUtf8StringEscaping(true);
+  std::string text;
+  printer.PrintToString(spec, &text);
+  return text;
+}
+
 // Reads back a Source::text that a model or a checkpoint has stored.
 inline tao::Experiment parse_resolved(const std::string& text) {
   tao::Experiment spec;

@@ -8,6 +8,8 @@ namespace dnv2::train {
 namespace {
 
 constexpr int kMostHopelessSteps = 10;
+// A fresh network starts near 1. From this far out none comes back, though it may stay finite.
+constexpr float kExplodedCost = 1e12F;
 // Ten times the stock recipe's peak.
 constexpr float kSuspiciousLearningRate = 5e-3F;
 
@@ -53,12 +55,16 @@ std::string likely_cause(const spec::Experiment& experiment, device::DataType pr
 
 void check_for_divergence(const spec::Experiment& experiment, device::DataType precision,
                           const runtime::StepReport& report) {
+  const std::int64_t step = report.state.updates + report.state.skipped_steps;
+  if (report.state.applied && report.state.task_cost > kExplodedCost) {
+    throw InputError("the loss has exploded, to {:.3g} in step {}. {}", report.state.task_cost,
+                     step, likely_cause(experiment, precision, report));
+  }
   if (report.state.hopeless_steps < kMostHopelessSteps) return;
   throw InputError(
       "the {} not been finite for {} steps in a row, up to step {}. {}",
       std::isfinite(report.state.task_cost) ? "gradients or statistics have" : "loss has",
-      report.state.hopeless_steps, report.state.updates + report.state.skipped_steps,
-      likely_cause(experiment, precision, report));
+      report.state.hopeless_steps, step, likely_cause(experiment, precision, report));
 }
 
 }  // namespace dnv2::train

@@ -39,14 +39,16 @@ int largest_batch_below(int too_large, const Workload& workload, const Memory& f
   const Size size = workload.graph.input_shape().size;
   const bool lacks_gpu = !fits_gpu(planned, free);
   const bool amp_would_help = workload.precision != workload.backend.narrow_type();
-  throw InputError("{}: a batch of {} at {}x{} needs {} of {} memory, and {} is free. {}{}",
-                   workload.experiment.source.locate("training_config.batch_size_per_gpu").text(),
-                   batch_size, size.width, size.height,
-                   format_bytes(lacks_gpu ? *planned.gpu : planned.host),
-                   lacks_gpu ? "GPU" : "host", format_bytes(lacks_gpu ? *free.gpu : free.host),
-                   largest > 0 ? fmt::format("batch_size_per_gpu: {} would fit", largest)
-                               : "Not even a batch of 1 fits; use a smaller input size or network",
-                   amp_would_help ? ". --use_amp nearly halves the need" : "");
+  throw InputError(
+      "{}: a batch of {} at {}x{} needs {} of {} memory, and {} is free. {}{}",
+      workload.experiment.source.locate("training_config.batch_size_per_gpu").text(), batch_size,
+      size.width, size.height, format_bytes(lacks_gpu ? *planned.gpu : planned.host),
+      lacks_gpu ? "GPU" : "host", format_bytes(lacks_gpu ? *free.gpu : free.host),
+      largest > 0 ? fmt::format("batch_size_per_gpu: {} would fit, and extensions.accumulate_steps "
+                                "joins such batches into one step",
+                                largest)
+                  : "Not even a batch of 1 fits; use a smaller input size or network",
+      amp_would_help ? ". --use_amp nearly halves the need" : "");
 }
 
 }  // namespace

@@ -196,8 +196,11 @@ void check_targets(const spec::Experiment& experiment, const TrainingData& data,
     training.warn(i, training[i].without_cell, training[i].labels,
                   "bbox_rasterizer_config.target_class_config",
                   fmt::format("get no cell of the {}x{} grid, being too small or behind others; "
-                              "enlarge the input, or change bbox_min_radius or cov_radius_x and _y",
-                              grid.width, grid.height));
+                              "enlarge the input{}",
+                              grid.width, grid.height,
+                              experiment.recipe == spec::Recipe::kTao
+                                  ? ", or change bbox_min_radius or cov_radius_x and _y"
+                                  : ""));
 
     const auto& [labels, without_cell, scored, findable] = validation[i];
     const auto& [overlap, least, most] = experiment.classes[i].evaluation;

@@ -50,6 +50,17 @@ def test_deepstreams_rules_and_the_written_config_score_as_evaluate_does(learnt)
     assert abs(ours - theirs) <= 2
 
 
+def test_a_spec_without_the_line_is_told_that_dbscan_will_not_do(learnt):
+    model = learnt.model("run")
+    for task in (("evaluate",), ("export", "-o", "plain.onnx")):
+        output = learnt.run(*task, "-e", "demo_train.txt", "-m", model)
+        assert "add extensions { recipe: MODERN }" in output
+    inference = ("inference", "-m", model, "-i", "data/images/000000.png", "-r", "boxes")
+    assert "MODERN" not in learnt.run(*inference)
+    field = "bbox_handler_config.classwise_bbox_handler_config[disc].clustering_config"
+    assert "lose small objects" in learnt.run(*inference, f"--set={field}={{dbscan_eps: 0.3}}")
+
+
 def test_fresh_heads_expect_background_and_export_as_taos_do(trained, project):
     project.train("-r", "run", settings={**MODERN, EPOCHS: 1, VISUALIZER: "true"})
     start = read_weights(project.folder / "run/model.epoch-0.hdf5")

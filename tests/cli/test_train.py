@@ -84,15 +84,20 @@ def test_amp_recovers_from_a_scale_that_overflows(project):
     assert second < first
 
 
-def test_divergence_stops_the_run_and_names_the_learning_rate(project):
+@pytest.mark.parametrize(
+    ("least", "most", "symptom"),
+    [(2e-5, 50, "has exploded"), (5000, 5000, "not been finite for 10 steps")],
+)
+def test_divergence_stops_the_run_and_names_the_learning_rate(project, least, most, symptom):
     settings = {
-        f"{SCHEDULE}.max_learning_rate": 5000,
+        f"{SCHEDULE}.min_learning_rate": least,
+        f"{SCHEDULE}.max_learning_rate": most,
         "model_config.use_batch_norm": "false",
         "training_config.num_epochs": 20,
         "training_config.checkpoint_interval": 1,
     }
     output = project.train("-r", "run", settings=settings, status=255)
-    assert "not been finite for 10 steps" in output
+    assert symptom in output
     assert "lower max_learning_rate" in output
     assert not (project.folder / "run/weights/model.hdf5").exists()
     assert list((project.folder / "run/checkpoints").glob("*.ckpt"))
