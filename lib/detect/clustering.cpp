@@ -1,6 +1,7 @@
 #include "detect/clustering.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include "base/error.h"
@@ -12,10 +13,12 @@ namespace dnv2::detect {
 namespace {
 
 std::vector<DenseCluster> kept_clusters(std::span<const Detection> candidates,
-                                        const spec::Clustering& settings) {
-  std::vector<DenseCluster> clusters = find_dense_clusters(candidates, settings);
+                                        const spec::Clustering& settings, Trace& trace) {
+  std::vector<DenseCluster> clusters = find_dense_clusters(candidates, settings, trace);
   std::erase_if(clusters, [&](const DenseCluster& cluster) {
-    return cluster.merged.confidence < settings.dbscan_confidence_threshold;
+    const float confidence = cluster.merged.confidence;
+    return !trace.cluster_confidence.note(confidence,
+                                          confidence >= settings.dbscan_confidence_threshold);
   });
   return clusters;
 }
@@ -25,9 +28,9 @@ void sort_by_confidence(std::vector<Detection>& detections) {
 }
 
 std::vector<Detection> dbscan(std::span<const Detection> candidates,
-                              const spec::Clustering& settings) {
+                              const spec::Clustering& settings, Trace& trace) {
   std::vector<Detection> detections;
-  for (const DenseCluster& found : kept_clusters(candidates, settings)) {
+  for (const DenseCluster& found : kept_clusters(candidates, settings, trace)) {
     detections.push_back(found.merged);
   }
   sort_by_confidence(detections);
@@ -35,18 +38,19 @@ std::vector<Detection> dbscan(std::span<const Detection> candidates,
 }
 
 std::vector<Detection> clustered_cells(std::span<const Detection> candidates,
-                                       const spec::Clustering& settings) {
+                                       const spec::Clustering& settings, Trace& trace) {
   std::vector<Detection> cells;
-  for (const DenseCluster& found : kept_clusters(candidates, settings)) {
+  for (const DenseCluster& found : kept_clusters(candidates, settings, trace)) {
     for (const int member : found.members) cells.push_back(candidates[member]);
   }
   return cells;
 }
 
 std::vector<Detection> suppress_non_maxima(std::vector<Detection> cells,
-                                           const spec::Clustering& settings) {
+                                           const spec::Clustering& settings, Trace& trace) {
   std::erase_if(cells, [&](const Detection& cell) {
-    return cell.confidence <= settings.nms_confidence_threshold;
+    return !trace.nms_confidence.note(cell.confidence,
+                                      cell.confidence > settings.nms_confidence_threshold);
   });
   sort_by_confidence(cells);
 
@@ -66,23 +70,46 @@ std::vector<Detection> suppress_non_maxima(std::vector<Detection> cells,
   return kept;
 }
 
-}  // namespace
-
-std::vector<Detection> cluster(std::span<const Detection> candidates,
-                               const spec::Clustering& settings) {
+std::vector<Detection> traced_clusters(std::span<const Detection> candidates,
+                                       const spec::Clustering& settings, Trace& trace) {
   switch (settings.algorithm) {
     case spec::ClusteringAlgorithm::kDbscan:
-      return dbscan(candidates, settings);
+      return dbscan(candidates, settings, trace);
     case spec::ClusteringAlgorithm::kNms:
-      return suppress_non_maxima({candidates.begin(), candidates.end()}, settings);
+      return suppress_non_maxima({candidates.begin(), candidates.end()}, settings, trace);
     case spec::ClusteringAlgorithm::kHybrid:
-      return suppress_non_maxima(clustered_cells(candidates, settings), settings);
+      return suppress_non_maxima(clustered_cells(candidates, settings, trace), settings, trace);
   }
   throw Error("unknown clustering algorithm");
 }
 
+void trace_cells(const Predictions& predictions, int class_index, float threshold,
+                 std::int64_t candidates, Trace& trace) {
+  Gate cells;
+  for (int cell = 0; cell < predictions.grid.area(); ++cell) {
+    const float coverage = predictions.coverage_at(class_index, cell);
+    cells.note(coverage, coverage > threshold || std::isnan(coverage));
+  }
+  trace.non_finite_cells += cells.passed - candidates;
+  trace.coverage.merge({cells.seen, candidates, cells.best});
+}
+
+}  // namespace
+
+std::vector<Detection> cluster(std::span<const Detection> candidates,
+                               const spec::Clustering& settings) {
+  Trace unused;
+  return traced_clusters(candidates, settings, unused);
+}
+
 std::vector<Detection> find_detections(const spec::Experiment& experiment,
                                        const Predictions& predictions) {
+  std::vector<Trace> unused(experiment.classes.size());
+  return find_detections(experiment, predictions, unused);
+}
+
+std::vector<Detection> find_detections(const spec::Experiment& experiment,
+                                       const Predictions& predictions, std::span<Trace> traces) {
   if (predictions.classes != std::ssize(experiment.classes)) {
     throw InputError("the model predicts {} classes, but the spec has {}", predictions.classes,
                      experiment.classes.size());
@@ -91,8 +118,11 @@ std::vector<Detection> find_detections(const spec::Experiment& experiment,
   std::vector<Detection> detections;
   for (int class_index = 0; class_index < predictions.classes; ++class_index) {
     const spec::Clustering& settings = experiment.classes[class_index].clustering;
-    const std::vector<Detection> found = cluster(
-        decoder.candidates(predictions, class_index, settings.coverage_threshold), settings);
+    const float threshold = settings.coverage_threshold;
+    const std::vector<Detection> candidates =
+        decoder.candidates(predictions, class_index, threshold);
+    trace_cells(predictions, class_index, threshold, std::ssize(candidates), traces[class_index]);
+    const std::vector<Detection> found = traced_clusters(candidates, settings, traces[class_index]);
     detections.insert(detections.end(), found.begin(), found.end());
   }
   return detections;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "detect/predictions.h"
+#include "detect/trace.h"
 #include "spec/clustering.h"
 #include "spec/experiment.h"
 
@@ -18,5 +19,9 @@ std::vector<Detection> cluster(std::span<const Detection> candidates,
 // Decodes and clusters a frame, class after class. Thread-safe.
 std::vector<Detection> find_detections(const spec::Experiment& experiment,
                                        const Predictions& predictions);
+
+// The same, adding to a trace for each class.
+std::vector<Detection> find_detections(const spec::Experiment& experiment,
+                                       const Predictions& predictions, std::span<Trace> traces);
 
 }  // namespace dnv2::detect

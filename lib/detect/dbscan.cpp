@@ -13,9 +13,10 @@ namespace {
 // DBSCAN over the distance 1 - IoU, with each candidate weighted by its coverage.
 class DensityScan {
  public:
-  DensityScan(std::span<const Detection> candidates, const spec::Clustering& settings)
+  DensityScan(std::span<const Detection> candidates, const spec::Clustering& settings, Trace& trace)
       : candidates_(candidates),
         settings_(settings),
+        trace_(trace),
         iou_floor_(1 - settings.dbscan_eps - 1e-6F),
         all_(candidates),
         unassigned_(all_) {}
@@ -28,10 +29,13 @@ class DensityScan {
       std::vector<int> members = grow_from(seed);
       for (const int member : members) is_assigned[member] = true;
       const Detection merged = merge(members);
-      if (merged.box.height() > settings_.minimum_bounding_box_height) {
+      const float height = merged.box.height();
+      trace_.density.passed += std::ssize(members);
+      if (trace_.cluster_height.note(height, height > settings_.minimum_bounding_box_height)) {
         clusters.push_back({merged, std::move(members)});
       }
     }
+    trace_.density.seen += std::ssize(candidates_);
     return clusters;
   }
 
@@ -40,7 +44,7 @@ class DensityScan {
     return 1 - area_iou(box, candidates_[other].box) <= settings_.dbscan_eps;
   }
 
-  bool is_core(int index) const {
+  bool is_core(int index) {
     const Box& box = candidates_[index].box;
     const double needed = std::max(settings_.dbscan_min_samples, 1.0F);
     double weight = 0;
@@ -49,6 +53,7 @@ class DensityScan {
       weight += candidates_[other].confidence;
       if (weight >= needed) return true;
     }
+    trace_.density.merge({.best = static_cast<float>(weight)});
     return false;
   }
 
@@ -83,6 +88,7 @@ class DensityScan {
 
   std::span<const Detection> candidates_;
   const spec::Clustering& settings_;
+  Trace& trace_;
   float iou_floor_;  // just below the IoU of the farthest neighbours
   OverlapIndex all_;
   // Shrinks as clusters grow, so a crowd of like boxes is not searched once for each of them.
@@ -93,7 +99,13 @@ class DensityScan {
 
 std::vector<DenseCluster> find_dense_clusters(std::span<const Detection> candidates,
                                               const spec::Clustering& settings) {
-  return DensityScan(candidates, settings).run();
+  Trace unused;
+  return find_dense_clusters(candidates, settings, unused);
+}
+
+std::vector<DenseCluster> find_dense_clusters(std::span<const Detection> candidates,
+                                              const spec::Clustering& settings, Trace& trace) {
+  return DensityScan(candidates, settings, trace).run();
 }
 
 }  // namespace dnv2::detect

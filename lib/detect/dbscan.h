@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "detect/predictions.h"
+#include "detect/trace.h"
 #include "spec/clustering.h"
 
 namespace dnv2::detect {
@@ -18,5 +19,7 @@ struct DenseCluster {
 // No candidate's box may be inverted.
 std::vector<DenseCluster> find_dense_clusters(std::span<const Detection> candidates,
                                               const spec::Clustering& settings);
+std::vector<DenseCluster> find_dense_clusters(std::span<const Detection> candidates,
+                                              const spec::Clustering& settings, Trace& trace);
 
 }  // namespace dnv2::detect

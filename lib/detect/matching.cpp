@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "detect/overlap.h"
 
@@ -22,54 +23,73 @@ Box to_whole_pixels(const Box& box) {
 
 struct Truth {
   Box box;
+  Box pixels;
   bool is_taken = false;
 };
 
 // A detection may claim only the label that it overlaps most, even if that one is taken.
-bool claim(const Box& detected, std::span<Truth> truths, float minimum_overlap) {
+bool claim(const Box& detected, std::span<Truth> truths, float minimum_overlap, Trace& trace) {
   Truth* best = nullptr;
   double best_iou = -1;
   for (Truth& truth : truths) {
-    const double iou = pixel_iou(detected, truth.box);
+    const double iou = pixel_iou(detected, truth.pixels);
     if (iou > best_iou) {
       best = &truth;
       best_iou = iou;
     }
   }
-  if (!best || best_iou < minimum_overlap || best->is_taken) return false;
-  best->is_taken = true;
-  return true;
+  if (!best) return false;
+  if (trace.overlap.note(static_cast<float>(best_iou), best_iou >= minimum_overlap)) {
+    return !std::exchange(best->is_taken, true);
+  }
+  if (best_iou >= minimum_overlap / 2) ++trace.near_misses;
+  return false;
 }
 
 ClassMatches match_class(int class_index, const spec::ClassEvaluation& rules,
-                         std::span<const LabelledBox> labels,
-                         std::span<const Detection> detections) {
+                         std::span<const LabelledBox> labels, std::span<const Detection> detections,
+                         Trace& trace, std::vector<JudgedBox>& boxes) {
   ClassMatches matches;
+  std::vector<Box> all_labels;
   std::vector<Truth> truths;
   for (const LabelledBox& label : labels) {
     if (label.class_index != class_index) continue;
+    all_labels.push_back(label.box);
     if (has_counted_size(label.box, rules)) {
-      truths.push_back({to_whole_pixels(label.box)});
+      truths.push_back({label.box, to_whole_pixels(label.box)});
       ++matches.labels;
     } else {
       ++matches.excluded_labels;
+      trace.excluded_labels.note(label.box);
+      boxes.push_back({Outcome::kExcluded, class_index, label.box});
     }
   }
 
-  std::vector<Detection> counted;
+  std::vector<Detection> ranked;
   for (const Detection& detection : detections) {
     if (detection.class_index != class_index) continue;
-    if (has_counted_size(detection.box, rules) && std::isfinite(detection.confidence)) {
-      counted.push_back(detection);
+    if (std::isfinite(detection.confidence)) {
+      ranked.push_back(detection);
     } else {
       ++matches.excluded_detections;
     }
   }
+  std::ranges::stable_sort(ranked, std::greater{}, &Detection::confidence);
+  matches.coco_verdicts = match_as_coco(all_labels, ranked);
 
-  std::ranges::stable_sort(counted, std::greater{}, &Detection::confidence);
-  for (const Detection& detection : counted) {
-    const bool is_match = claim(to_whole_pixels(detection.box), truths, rules.minimum_overlap);
-    matches.verdicts.push_back({detection.confidence, is_match});
+  for (const auto& [_, box, confidence] : ranked) {
+    if (!has_counted_size(box, rules)) {
+      ++matches.excluded_detections;
+      trace.excluded_detections.note(box);
+      continue;
+    }
+    const bool is_match = claim(to_whole_pixels(box), truths, rules.minimum_overlap, trace);
+    matches.verdicts.push_back({confidence, is_match});
+    boxes.push_back(
+        {is_match ? Outcome::kMatch : Outcome::kFalseAlarm, class_index, box, confidence});
+  }
+  for (const Truth& truth : truths) {
+    if (!truth.is_taken) boxes.push_back({Outcome::kMissed, class_index, truth.box});
   }
   return matches;
 }
@@ -78,10 +98,19 @@ ClassMatches match_class(int class_index, const spec::ClassEvaluation& rules,
 
 FrameMatches match_frame(const spec::Experiment& experiment, std::span<const LabelledBox> labels,
                          std::span<const Detection> detections) {
+  std::vector<Trace> traces(experiment.classes.size());
+  std::vector<JudgedBox> boxes;
+  return match_frame(experiment, labels, detections, traces, boxes);
+}
+
+FrameMatches match_frame(const spec::Experiment& experiment, std::span<const LabelledBox> labels,
+                         std::span<const Detection> detections, std::span<Trace> traces,
+                         std::vector<JudgedBox>& boxes) {
   FrameMatches frame;
   frame.reserve(experiment.classes.size());
   for (int index = 0; index < std::ssize(experiment.classes); ++index) {
-    frame.push_back(match_class(index, experiment.classes[index].evaluation, labels, detections));
+    frame.push_back(match_class(index, experiment.classes[index].evaluation, labels, detections,
+                                traces[index], boxes));
   }
   return frame;
 }

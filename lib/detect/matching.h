@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "base/geometry.h"
+#include "detect/coco.h"
 #include "detect/predictions.h"
+#include "detect/trace.h"
 #include "spec/experiment.h"
 
 namespace dnv2::detect {
@@ -17,25 +19,42 @@ struct Verdict {
   bool is_match = false;
 };
 
-// "Excluded" boxes are those outside the sizes of evaluation_box_config. They count nowhere else.
+// "Excluded" boxes are those outside the sizes of evaluation_box_config. Only COCO counts them.
 struct ClassMatches {
   int labels = 0;
   int excluded_labels = 0;
   int excluded_detections = 0;
   std::vector<Verdict> verdicts;  // one a detection, by descending confidence
+  std::vector<CocoVerdict> coco_verdicts;
 
   // What travels between ranks.
   static auto fields(auto& self) {
-    return std::tie(self.labels, self.excluded_labels, self.excluded_detections, self.verdicts);
+    return std::tie(self.labels, self.excluded_labels, self.excluded_detections, self.verdicts,
+                    self.coco_verdicts);
   }
 };
 
 // One entry for each class of the experiment.
 using FrameMatches = std::vector<ClassMatches>;
 
+// A match and a false alarm are detections; the other two are labels.
+enum class Outcome { kMissed, kMatch, kFalseAlarm, kExcluded };
+
+struct JudgedBox {
+  Outcome outcome{};
+  int class_index = 0;
+  Box box;
+  float confidence = 0;
+};
+
 // Boxes are in pixels of the network's input, in any order. A detection that holds a non-finite
 // number is excluded.
 FrameMatches match_frame(const spec::Experiment& experiment, std::span<const LabelledBox> labels,
                          std::span<const Detection> detections);
+
+// The same, adding to a trace for each class, and to `boxes`.
+FrameMatches match_frame(const spec::Experiment& experiment, std::span<const LabelledBox> labels,
+                         std::span<const Detection> detections, std::span<Trace> traces,
+                         std::vector<JudgedBox>& boxes);
 
 }  // namespace dnv2::detect

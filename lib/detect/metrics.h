@@ -1,7 +1,8 @@
-// Average precision, with TAO's two formulas. docs/evaluation.md describes their quirks.
+// Average precision, by TAO's two formulas and by COCO's. docs/evaluation.md describes them.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +11,20 @@
 #include "spec/experiment.h"
 
 namespace dnv2::detect {
+
+// What the detections above a confidence achieve. The shares are from 0 to 1.
+struct OperatingPoint {
+  float threshold = 0;
+  double precision = 0;
+  double recall = 0;
+  double f1 = 0;
+};
+
+// From 0 to 1.
+struct CocoPrecision {
+  double ap50 = 0;
+  double ap50_95 = 0;
+};
 
 // `labels` and `detections` are what the size filter left.
 struct ClassMetrics {
@@ -20,11 +35,25 @@ struct ClassMetrics {
   std::int64_t detections = 0;
   std::int64_t excluded_detections = 0;
   std::int64_t matches = 0;
+  // The best precision at or beyond each recall of 0, 0.01, ... 1.
+  std::vector<double> precision_curve;
+  std::optional<OperatingPoint> best_f1;  // if there is a match
+  std::optional<CocoPrecision> coco;      // if there is a label, excluded or not
+
+  // Of all the detections.
+  std::optional<double> precision() const { return share_of(detections); }
+  std::optional<double> recall() const { return share_of(labels); }
+
+ private:
+  std::optional<double> share_of(std::int64_t total) const {
+    return total > 0 ? std::optional(static_cast<double>(matches) / total) : std::nullopt;
+  }
 };
 
 struct Metrics {
   std::vector<ClassMetrics> classes;  // in the experiment's order
   double mean_average_precision = 0;  // from 0 to 1, over all classes, with labels or not
+  std::optional<CocoPrecision> coco;  // the mean over the classes that have labels
 };
 
 // Give the frames in the dataset's order, which breaks ties in confidence.

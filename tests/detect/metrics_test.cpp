@@ -110,6 +110,25 @@ TEST(Metrics, CountWhatTheSizeFilterExcludes) {
   EXPECT_EQ(got.average_precision, 1);
 }
 
+TEST(Metrics, TheBestThresholdIsShortAndPartsNoTie) {
+  const spec::Experiment experiment{.classes = {{.name = "car"}}};
+  const std::vector<FrameMatches> frames = {{{.labels = 4,
+                                              .verdicts = {{9, true},
+                                                           {8, false},
+                                                           {4.31F, true},
+                                                           {4.27F, true},
+                                                           {4.27F, false},
+                                                           {4.27F, false},
+                                                           {4.27F, false}}}}};
+  const ClassMetrics got = compute_metrics(experiment, frames).classes.at(0);
+  EXPECT_EQ(got.best_f1->threshold, 4.3F);
+  EXPECT_DOUBLE_EQ(got.best_f1->f1, 4.0 / 7);
+  EXPECT_EQ(got.best_f1->precision, 2.0 / 3);
+  EXPECT_EQ(got.best_f1->recall, 0.5);
+  EXPECT_EQ(got.precision(), 3.0 / 7);
+  EXPECT_EQ(got.recall(), 0.75);
+}
+
 TEST(Metrics, AnEarlierFrameWinsATieInConfidence) {
   const spec::Experiment experiment{.classes = {{.name = "car"}}};
   const FrameMatches hit = {{.labels = 1, .verdicts = {{1, true}}}};
