@@ -8,6 +8,7 @@
 #include "evaluate/trained_model.h"
 #include "loader/boxes.h"
 #include "report/next_step.h"
+#include "report/score_table.h"
 #include "report/text.h"
 
 namespace dnv2::evaluate {
@@ -22,7 +23,12 @@ std::vector<dataset::Frame> load_frames(const spec::Experiment& experiment, data
   return frames;
 }
 
-void name_status_file(const report::StatusLog& status) {
+// What follows TAO's report.
+void add_to_report(const spec::Experiment& experiment, const Evaluation& result,
+                   const report::StatusLog& status) {
+  log::print(report::format_scores(result.metrics));
+  log::info("{}", report::where_thresholds_go(experiment));
+  for (const report::Diagnosis& diagnosis : result.diagnoses) report::warn_about(diagnosis);
   if (!status.path().empty()) log::info("These figures are also in {}", status.path().string());
 }
 
@@ -66,7 +72,7 @@ void evaluate_model(const spec::Experiment& experiment, dataset::Split split,
 
   log::print(report::format_evaluation(result.metrics, result.cost, result.median_time));
   status.evaluated(result.metrics, result.cost);
-  name_status_file(status);
+  add_to_report(experiment, result, status);
   suggest_inference(model, records_spec, frames.front());
 }
 
@@ -76,16 +82,15 @@ void evaluate_detections(const spec::Experiment& experiment, dataset::Split spli
       load_frames(experiment, split, dataset::ImageUse::kLabelsOnly);
   const auto detections = read_detection_files(experiment, frames, folder);
 
-  std::vector<detect::FrameMatches> matches;
+  Scores scores;
   for (std::size_t i = 0; i < frames.size(); ++i) {
-    const auto labels = loader::network_labels(experiment.augmentation.preprocessing, frames[i]);
-    matches.push_back(detect::match_frame(experiment, labels, detections[i]));
+    scores.append(score_detections(experiment, frames, i, detections[i]));
   }
-  const detect::Metrics metrics = detect::compute_metrics(experiment, matches);
+  const Evaluation result = summarize(experiment, std::move(scores));
 
-  log::print(report::format_evaluation(metrics, std::nullopt, std::nullopt));
-  status.evaluated(metrics, std::nullopt);
-  name_status_file(status);
+  log::print(report::format_evaluation(result.metrics, std::nullopt, std::nullopt));
+  status.evaluated(result.metrics, std::nullopt);
+  add_to_report(experiment, result, status);
 }
 
 }  // namespace dnv2::evaluate

@@ -1,4 +1,5 @@
-// The evaluate command. Both functions print TAO's report and add it to the status log.
+// The evaluate command. Both functions print TAO's report and ours, and add the figures to the
+// status log.
 #pragma once
 
 #include <filesystem>

@@ -1,6 +1,5 @@
 #include "evaluate/evaluator.h"
 
-#include <algorithm>
 #include <future>
 #include <utility>
 
@@ -9,18 +8,6 @@
 #include "loader/worker_pool.h"
 
 namespace dnv2::evaluate {
-
-Evaluation summarize(const spec::Experiment& experiment, std::vector<FrameScore> scores) {
-  std::vector<detect::FrameMatches> matches;
-  double cost = 0;
-  for (FrameScore& score : scores) {
-    matches.push_back(std::move(score.matches));
-    cost += score.cost;
-  }
-  const auto middle = scores.begin() + std::ssize(scores) / 2;
-  std::ranges::nth_element(scores, middle, {}, &FrameScore::time);
-  return {detect::compute_metrics(experiment, matches), cost / scores.size(), middle->time};
-}
 
 Evaluator::Evaluator(const spec::Experiment& experiment, std::span<const dataset::Frame> frames,
                      const runtime::Network& network, int threads, int rank, int ranks,
@@ -39,22 +26,26 @@ Evaluator::Evaluator(const spec::Experiment& experiment, std::span<const dataset
                  {loader_options_.batch_size,
                   loader::footprint_of(experiment, frames, loader_options_).max_pixel_bytes}) {}
 
-FrameScore Evaluator::score_frame(const loader::Batch& batch, std::size_t image,
-                                  const detect::Predictions& predictions,
-                                  std::span<const device::ClassWeights> weights) const {
-  const auto detections = detect::find_detections(experiment_, predictions);
-  return {detect::match_frame(experiment_, batch.samples[image].boxes, detections),
-          task_cost(predictions, batch.targets_of(image), weights)};
+Scores Evaluator::score_frame(const loader::Batch& batch, std::size_t image,
+                              const detect::Predictions& predictions,
+                              std::span<const device::ClassWeights> weights) const {
+  std::vector<detect::Trace> traces(experiment_.classes.size());
+  const auto detections = detect::find_detections(experiment_, predictions, traces);
+  Scores scores = score_detections(experiment_, frames_, batch.samples[image].frame, detections,
+                                   std::move(traces));
+  scores.frames.front().cost = task_cost(predictions, batch.targets_of(image), weights);
+  return scores;
 }
 
 // Workers score one batch while the device computes the next.
-std::vector<FrameScore> Evaluator::score(std::span<const device::ClassWeights> weights,
-                                         const Observer& observer) {
+Scores Evaluator::score(std::span<const device::ClassWeights> weights, const Observer& observer) {
   loader::Loader loader(experiment_, frames_, backend_, loader_options_);
-  std::vector<FrameScore> scores;
+  Scores scores;
+  std::vector<Scores> of_batch;
   std::vector<std::future<void>> scoring;
   const auto await_scores = [&] {
     for (std::future<void>& task : std::exchange(scoring, {})) task.get();
+    for (Scores& frame : std::exchange(of_batch, {})) scores.append(std::move(frame));
   };
   loader::WorkerPool workers(loader_options_.threads);
 
@@ -65,16 +56,15 @@ std::vector<FrameScore> Evaluator::score(std::span<const device::ClassWeights> w
     const Seconds time = stopwatch.elapsed() / predictions.size();
 
     await_scores();
-    const std::size_t first = scores.size();
-    scores.resize(first + batch.samples.size());
+    of_batch.resize(batch.samples.size());
     for (std::size_t image = 0; image < batch.samples.size(); ++image) {
       scoring.push_back(workers.submit(std::packaged_task<void()>(
-          [=, this, &batch, &score = scores[first + image], own = std::move(predictions[image])] {
+          [=, this, &batch, &score = of_batch[image], own = std::move(predictions[image])] {
             score = score_frame(batch, image, own, weights);
-            score.time = time;
+            score.frames.front().time = time;
           })));
     }
-    if (!observer(scores.size())) break;
+    if (!observer(scores.frames.size() + of_batch.size())) break;
   }
   await_scores();
   return scores;

@@ -3,34 +3,13 @@
 
 #include <functional>
 #include <span>
-#include <tuple>
-#include <vector>
 
-#include "base/stopwatch.h"
 #include "dataset/split.h"
-#include "detect/metrics.h"
+#include "evaluate/scores.h"
 #include "loader/loader.h"
 #include "runtime/predictor.h"
 
 namespace dnv2::evaluate {
-
-struct FrameScore {
-  detect::FrameMatches matches;
-  double cost = 0;
-  Seconds time{};  // its share of its batch's, loading included
-
-  // What travels between ranks.
-  static auto fields(auto& self) { return std::tie(self.matches, self.cost, self.time); }
-};
-
-struct Evaluation {
-  detect::Metrics metrics;
-  double cost = 0;  // the mean over frames
-  Seconds median_time{};
-};
-
-// Each frame counts once, so the result does not depend on the batch size.
-Evaluation summarize(const spec::Experiment& experiment, std::vector<FrameScore> scores);
 
 class Evaluator {
  public:
@@ -44,13 +23,12 @@ class Evaluator {
             std::span<std::byte> image_cache = {});
 
   // One pass over this rank's share, in frame order, with the network's current weights.
-  std::vector<FrameScore> score(std::span<const device::ClassWeights> weights,
-                                const Observer& observer);
+  Scores score(std::span<const device::ClassWeights> weights, const Observer& observer);
 
  private:
-  FrameScore score_frame(const loader::Batch& batch, std::size_t image,
-                         const detect::Predictions& predictions,
-                         std::span<const device::ClassWeights> weights) const;
+  Scores score_frame(const loader::Batch& batch, std::size_t image,
+                     const detect::Predictions& predictions,
+                     std::span<const device::ClassWeights> weights) const;
 
   const spec::Experiment& experiment_;
   std::span<const dataset::Frame> frames_;

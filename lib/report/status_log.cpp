@@ -50,6 +50,29 @@ std::vector<std::string> model_size(const graph::Graph& graph, const std::filesy
           member("param_count", json_number(parameters / 1e6))};
 }
 
+// By key, the members for the classes that have such a figure.
+std::map<std::string, std::vector<std::string>> further_figures(const detect::Metrics& metrics) {
+  std::map<std::string, std::vector<std::string>> figures;
+  for (const detect::ClassMetrics& target : metrics.classes) {
+    const auto add = [&](const char* key, std::optional<double> share) {
+      if (share) figures[key].push_back(member(target.name, json_percent(*share)));
+    };
+    add("precision", target.precision());
+    add("recall", target.recall());
+    if (const auto& best = target.best_f1) {
+      add("best_f1", best->f1);
+      add("best_f1_precision", best->precision);
+      add("best_f1_recall", best->recall);
+      figures["best_f1_threshold"].push_back(member(target.name, json_number(best->threshold)));
+    }
+    if (target.coco) {
+      add("coco_ap50", target.coco->ap50);
+      add("coco_ap50_95", target.coco->ap50_95);
+    }
+  }
+  return figures;
+}
+
 std::tm local_time() {
   const std::time_t now = std::time(nullptr);
   std::tm fields{};
@@ -104,11 +127,19 @@ void StatusLog::evaluated(const detect::Metrics& metrics, std::optional<double> 
   for (const detect::ClassMetrics& target : metrics.classes) {
     classes.push_back(member(target.name, json_percent(target.average_precision)));
   }
-  categorical_ = json_object({member("average_precision", json_object(classes))});
+  Members tables = {member("average_precision", json_object(classes))};
+  for (const auto& [key, figures] : further_figures(metrics)) {
+    tables.push_back(member(key, json_object(figures)));
+  }
+  categorical_ = json_object(tables);
 
   Members totals;
   if (cost) totals.push_back(member("validation cost", json_rounded(*cost, 8)));
   totals.push_back(member("mean average precision", json_percent(metrics.mean_average_precision)));
+  if (metrics.coco) {
+    totals.push_back(member("coco_ap50", json_percent(metrics.coco->ap50)));
+    totals.push_back(member("coco_ap50_95", json_percent(metrics.coco->ap50_95)));
+  }
   kpi_ = json_object(totals);
   running(kEvaluated);
 }

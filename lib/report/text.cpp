@@ -10,30 +10,14 @@
 #include <variant>
 #include <vector>
 
+#include "report/table.h"
+
 namespace dnv2::report {
 namespace {
-
-using TableRow = std::vector<std::string>;
 
 std::string with_decimal_point(std::string number) {
   if (number.find_first_not_of("-0123456789") == std::string::npos) number += ".0";
   return number;
-}
-
-// In columns of a terminal, as fmt counts them: the bytes, less the spaces that fmt would add to
-// fill as many columns.
-std::size_t display_width(std::string_view text) {
-  return 2 * text.size() - fmt::formatted_size("{:{}}", text, text.size());
-}
-
-std::vector<std::size_t> column_widths(std::span<const TableRow> rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const TableRow& row : rows) {
-    for (std::size_t column = 0; column < widths.size(); ++column) {
-      widths[column] = std::max(widths[column], display_width(row[column]));
-    }
-  }
-  return widths;
 }
 
 std::string precision_table(const detect::Metrics& metrics) {

@@ -19,11 +19,12 @@ float mean_loss(const checkpoint::EpochTotals& totals) {
 }  // namespace
 
 Monitor::Monitor(const spec::Experiment& experiment, const RunShape& shape,
-                 const std::filesystem::path& events_folder, report::StatusLog& status)
+                 const ResultsFolder& results, report::StatusLog& status)
     : experiment_(experiment),
       shape_(shape),
       status_(status),
-      visualizer_(events_folder, experiment) {
+      visualizer_(results.events(), experiment),
+      report_(experiment, results, shape.epochs_done) {
   visualizer_.start_at(shape.first_step);
 }
 
@@ -98,9 +99,10 @@ void Monitor::epoch_finished(const checkpoint::Progress& progress) {
     const double last_step = progress.epochs + 1 - 1.0 / shape_.steps_per_epoch;
     learning_rate_ = learning_rate(experiment_.training, progress.early_stopping, last_step);
   }
+  epoch_loss_ = mean_loss(progress.epoch);
   const report::EpochSummary summary{.epoch = progress.epochs + 1,
                                      .max_epoch = experiment_.training.num_epochs,
-                                     .loss = mean_loss(progress.epoch),
+                                     .loss = epoch_loss_,
                                      .learning_rate = learning_rate_,
                                      .time_taken = epoch_time_.elapsed(),
                                      .time_left = time_left()};
@@ -118,6 +120,11 @@ void Monitor::validated(const evaluate::Evaluation& evaluation,
       report::format_evaluation(evaluation.metrics, evaluation.cost, evaluation.median_time));
   status_.evaluated(evaluation.metrics, evaluation.cost);
   visualizer_.add_validation(progress.steps, evaluation.metrics, evaluation.cost);
+}
+
+void Monitor::epoch_counted(const std::optional<evaluate::Evaluation>& evaluation,
+                            const checkpoint::Progress& progress) {
+  report_.add_epoch({progress.epochs, epoch_loss_, learning_rate_}, evaluation, progress.is_final);
 }
 
 void Monitor::visualize(std::int64_t step, const graph::Graph& weights,

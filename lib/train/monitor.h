@@ -1,9 +1,9 @@
-// Tells the user how training goes: log lines, status.json, TensorBoard and the progress bar.
-// It is handed plain values, and nothing that it does affects the run.
+// Tells the user how training goes: log lines, status.json, TensorBoard, report.html and the
+// progress bar. It is handed plain values, and nothing that it does affects the run.
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
+#include <optional>
 #include <span>
 
 #include "base/stopwatch.h"
@@ -13,11 +13,13 @@
 #include "report/status_log.h"
 #include "report/visualizer.h"
 #include "runtime/learner.h"
+#include "train/run_report.h"
 
 namespace dnv2::train {
 
 struct RunShape {
   std::int64_t first_step = 1;  // the events of an earlier run are void from here on
+  int epochs_done = 0;
   int steps_per_epoch = 1;
   int images_per_step = 1;
   bool scales_loss = false;
@@ -32,14 +34,17 @@ struct StepPlace {
 
 class Monitor {
  public:
-  Monitor(const spec::Experiment& experiment, const RunShape& shape,
-          const std::filesystem::path& events_folder, report::StatusLog& status);
+  Monitor(const spec::Experiment& experiment, const RunShape& shape, const ResultsFolder& results,
+          report::StatusLog& status);
 
   void step_finished(const StepPlace& place, const runtime::StepReport& report,
                      const checkpoint::Progress& progress);
   // With the progress from before the epoch is counted.
   void epoch_finished(const checkpoint::Progress& progress);
   void validated(const evaluate::Evaluation& evaluation, const checkpoint::Progress& progress);
+  // Once the progress says whether the epoch was the last, and before it is saved.
+  void epoch_counted(const std::optional<evaluate::Evaluation>& evaluation,
+                     const checkpoint::Progress& progress);
   void visualize(std::int64_t step, const graph::Graph& weights,
                  std::span<const report::Frame> frames);
   // Call it before an epoch's first step, so that saving and validating do not count as training.
@@ -57,9 +62,11 @@ class Monitor {
   report::StatusLog& status_;
   report::Visualizer visualizer_;
   report::ProgressBar progress_bar_;
+  RunReport report_;
 
   StepPlace place_;
   float learning_rate_ = 0;
+  float epoch_loss_ = 0;
   bool has_logged_ = false;
   Stopwatch since_step_line_;
   // Since the last line on speed.

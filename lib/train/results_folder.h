@@ -23,6 +23,8 @@ class ResultsFolder {
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path spec() const { return path_ / "experiment_spec.txt"; }
   std::filesystem::path events() const { return path_ / "events"; }
+  std::filesystem::path report() const { return path_ / "report.html"; }
+  std::filesystem::path history() const { return path_ / "report.jsonl"; }
   std::filesystem::path checkpoints() const { return path_ / "checkpoints"; }
   std::filesystem::path epoch_model(int epoch) const;
   std::filesystem::path best_model() const { return path_ / "weights" / (name_ + "_best.hdf5"); }

@@ -1,7 +1,6 @@
 #include "train/validator.h"
 
-#include <algorithm>
-#include <iterator>
+#include <utility>
 
 #include "base/stop_signal.h"
 #include "evaluate/task_cost.h"
@@ -11,7 +10,7 @@ namespace {
 
 struct Share {
   int stop_signal = 0;
-  std::vector<evaluate::FrameScore> scores;
+  evaluate::Scores scores;
 
   static auto fields(auto& self) { return std::tie(self.stop_signal, self.scores); }
 };
@@ -40,10 +39,10 @@ Validation Validator::run(std::span<const spec::PerObjective> objective_weights)
                                   return own.stop_signal == 0;
                                 });
 
-  std::vector<evaluate::FrameScore> scores;
+  evaluate::Scores scores;
   for (Share& share : ranks_.gather(comm::Collective::kMergeScores, own)) {
     if (share.stop_signal != 0) return {.stop_signal = share.stop_signal};
-    std::ranges::move(share.scores, std::back_inserter(scores));
+    scores.append(std::move(share.scores));
   }
   return {.result = evaluate::summarize(experiment_, std::move(scores))};
 }

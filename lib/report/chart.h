@@ -1,0 +1,39 @@
+// Line charts as inline SVG. page.css gives them their colours.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/geometry.h"
+
+namespace dnv2::report {
+
+struct Point {
+  double x = 0;
+  double y = 0;
+};
+
+struct Series {
+  std::string_view style;  // a class in page.css
+  std::vector<Point> points;
+};
+
+// It runs from its first tick to its last.
+struct Axis {
+  std::vector<double> ticks;
+  bool is_logarithmic = false;
+};
+
+// From 0 to `greatest`, with ticks at round whole numbers.
+Axis counting_axis(int greatest);
+
+// Around the series' values.
+Axis logarithmic_axis(std::span<const Series> series);
+
+// Points that the axes cannot show are left out, and a long series is thinned.
+std::string draw_chart(std::string_view title, Size size, const Axis& across, const Axis& up,
+                       std::span<const Series> series);
+
+}  // namespace dnv2::report

@@ -1,0 +1,58 @@
+#include "report/history.h"
+
+#include <nlohmann/json.hpp>
+
+#include <array>
+#include <cmath>
+#include <sstream>
+#include <string>
+#include <utility>
+
+#include "base/files.h"
+
+namespace dnv2::report {
+namespace {
+
+constexpr std::array kValidationFigures = {
+    std::pair{"validation_cost", &EpochRecord::validation_cost},
+    std::pair{"mean_average_precision", &EpochRecord::mean_average_precision},
+    std::pair{"coco_ap50_95", &EpochRecord::coco_ap50_95}};
+
+// A number that was not finite is stored as null.
+std::optional<double> number_at(const nlohmann::json& entry, const char* key) {
+  const auto found = entry.find(key);
+  if (found == entry.end() || !found->is_number()) return std::nullopt;
+  return found->get<double>();
+}
+
+}  // namespace
+
+std::vector<EpochRecord> rewind_history(const std::filesystem::path& file, int epochs_done) {
+  const std::string text = std::filesystem::exists(file) ? read_file(file) : "";
+  std::istringstream lines(text);
+  std::string kept;
+  std::vector<EpochRecord> records;
+  for (std::string line; std::getline(lines, line);) {
+    const auto entry = nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false);
+    const double epoch = number_at(entry, "epoch").value_or(0);
+    if (epoch < 1 || epoch > epochs_done) continue;
+    EpochRecord& record =
+        records.emplace_back(static_cast<int>(epoch), number_at(entry, "loss").value_or(NAN),
+                             number_at(entry, "learning_rate").value_or(NAN));
+    for (const auto& [key, figure] : kValidationFigures) record.*figure = number_at(entry, key);
+    kept += line + '\n';
+  }
+  if (kept != text) write_file(file, kept);
+  return records;
+}
+
+void append_to_history(const std::filesystem::path& file, const EpochRecord& record) {
+  nlohmann::json entry = {
+      {"epoch", record.epoch}, {"loss", record.loss}, {"learning_rate", record.learning_rate}};
+  for (const auto& [key, figure] : kValidationFigures) {
+    if (record.*figure) entry[key] = *(record.*figure);
+  }
+  append_to_file(file, entry.dump() + '\n');
+}
+
+}  // namespace dnv2::report

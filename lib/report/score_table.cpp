@@ -1,0 +1,69 @@
+#include "report/score_table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace dnv2::report {
+namespace {
+
+template <typename Figures>
+std::string percent_of(const std::optional<Figures>& figures, double Figures::* share) {
+  return format_percent(figures ? std::optional(*figures.*share) : std::nullopt);
+}
+
+}  // namespace
+
+std::string format_percent(std::optional<double> share) {
+  return share ? fmt::format("{:.1f}", 100 * *share) : "-";
+}
+
+std::vector<TableRow> score_rows(const detect::Metrics& metrics) {
+  using detect::CocoPrecision;
+  using detect::OperatingPoint;
+  std::vector<TableRow> rows = {{"class", "labels", "excluded", "AP", "AP50", "AP50:95",
+                                 "precision", "recall", "best F1", "threshold", "its precision",
+                                 "its recall"}};
+  for (const detect::ClassMetrics& target : metrics.classes) {
+    rows.push_back(
+        {target.name, fmt::to_string(target.labels), fmt::to_string(target.excluded_labels),
+         format_percent(target.average_precision), percent_of(target.coco, &CocoPrecision::ap50),
+         percent_of(target.coco, &CocoPrecision::ap50_95), format_percent(target.precision()),
+         format_percent(target.recall()), percent_of(target.best_f1, &OperatingPoint::f1),
+         target.best_f1 ? fmt::to_string(target.best_f1->threshold) : "-",
+         percent_of(target.best_f1, &OperatingPoint::precision),
+         percent_of(target.best_f1, &OperatingPoint::recall)});
+  }
+  return rows;
+}
+
+std::string where_thresholds_go(const spec::Experiment& experiment) {
+  const auto dbscan_classes = std::ranges::count(
+      experiment.classes, spec::ClusteringAlgorithm::kDbscan,
+      [](const spec::TargetClass& target) { return target.clustering.algorithm; });
+  const char* field =
+      "dbscan_confidence_threshold under DBSCAN, and otherwise nms_confidence_threshold";
+  if (dbscan_classes == 0) field = "nms_confidence_threshold";
+  if (dbscan_classes == std::ssize(experiment.classes)) field = "dbscan_confidence_threshold";
+  return fmt::format(
+      "In an inference spec, a class's threshold goes in its clustering_config, as {}.", field);
+}
+
+std::string format_scores(const detect::Metrics& metrics) {
+  std::string text;
+  if (metrics.coco) {
+    text = fmt::format("\nCOCO AP50 (in %): {:.4f}\nCOCO AP50:95 (in %): {:.4f}\n",
+                       100 * metrics.coco->ap50, 100 * metrics.coco->ap50_95);
+  }
+  const std::vector<TableRow> rows = score_rows(metrics);
+  const std::vector<std::size_t> widths = column_widths(rows);
+  for (const TableRow& row : rows) {
+    text += fmt::format("\n  {:{}}", row[0], widths[0]);
+    for (std::size_t column = 1; column < row.size(); ++column) {
+      text += fmt::format("  {:>{}}", row[column], widths[column]);
+    }
+  }
+  return text + '\n';
+}
+
+}  // namespace dnv2::report

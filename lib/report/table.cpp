@@ -1,0 +1,29 @@
+#include "report/table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <string_view>
+
+namespace dnv2::report {
+namespace {
+
+// In columns of a terminal, as fmt counts them: the bytes, less the spaces that fmt would add to
+// fill as many columns.
+std::size_t display_width(std::string_view text) {
+  return 2 * text.size() - fmt::formatted_size("{:{}}", text, text.size());
+}
+
+}  // namespace
+
+std::vector<std::size_t> column_widths(std::span<const TableRow> rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const TableRow& row : rows) {
+    for (std::size_t column = 0; column < widths.size(); ++column) {
+      widths[column] = std::max(widths[column], display_width(row[column]));
+    }
+  }
+  return widths;
+}
+
+}  // namespace dnv2::report
