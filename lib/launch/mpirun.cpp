@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "base/error.h"
 #include "base/host.h"
 #include "base/log.h"
 #include "base/outcome.h"
@@ -37,6 +38,14 @@ std::set<std::string> variables_to_pass_on(const Environment& settings) {
   return names;
 }
 
+// mpirun takes a lone colon for the start of another program, so that value is joined to its flag.
+void append_argument(std::vector<std::string>& words, const std::string& argument) {
+  if (argument != ":") return words.push_back(argument);
+  std::string& flag = words.back();
+  if (!flag.starts_with('-')) throw InputError("the argument \":\" follows no flag; remove it");
+  flag += flag.starts_with("--") ? "=:" : ":";
+}
+
 }  // namespace
 
 ChildCommand command_for_ranks(const Options& options, Environment settings) {
@@ -63,7 +72,7 @@ ChildCommand command_for_ranks(const Options& options, Environment settings) {
     words.insert(words.end(), options.mpirun_arguments.begin(), options.mpirun_arguments.end());
   }
   words.push_back(program_path());
-  words.insert(words.end(), options.arguments.begin(), options.arguments.end());
+  for (const std::string& argument : options.arguments) append_argument(words, argument);
   return command;
 }
 

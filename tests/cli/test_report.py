@@ -125,6 +125,11 @@ def test_a_semicolon_is_text_but_for_deepstream(slim):
     assert 'would split the class name "a;b"' in refusal
 
 
+def test_a_colon_does_not_start_another_program_under_mpirun(slim):
+    slim.train("--results_dir", ":", "-n", ":", "-np", 2, settings={EPOCHS: 1})
+    assert (slim.folder / ":/weights/:.hdf5").is_file()
+
+
 def test_two_ranks_diagnose_as_one_does_and_names_stay_text(slim):
     classes = {"disc": "<script>", "crate": "$(x)", "cone": "\"'&amp{0}%s"}
     odd = "<script> a;b $(touch x) `y` 'z' *"
