@@ -74,15 +74,28 @@ std::string headline_figures(const Page& page) {
   return fmt::format("<dl class=\"headline\">\n{}</dl>\n", tiles);
 }
 
+std::string diagnosis_card(const Diagnosis& diagnosis, bool is_early) {
+  return fmt::format(
+      "<article class=\"{}\"><h3>{} <span>AP {}, lost at the {}</span></h3><p "
+      "class=\"note\">{}</p><p>{} {}</p></article>\n",
+      is_early && diagnosis.may_pass() ? "early" : "alert", html_text(diagnosis.class_name),
+      format_percent(diagnosis.average_precision), stage_name(diagnosis.stage), diagnosis.counts,
+      html_text(diagnosis.finding), html_text(diagnosis.advice));
+}
+
 std::string diagnosis_section(const Page& page) {
+  constexpr std::size_t kOpenCards = 4;
+  std::vector<Diagnosis> diagnoses(page.diagnoses.begin(), page.diagnoses.end());
+  std::ranges::stable_sort(diagnoses, {}, &Diagnosis::stage);
   std::string cards;
-  for (const Diagnosis& diagnosis : page.diagnoses) {
+  std::string folded;
+  for (std::size_t index = 0; index < diagnoses.size(); ++index) {
+    (index < kOpenCards ? cards : folded) += diagnosis_card(diagnoses[index], page.is_early);
+  }
+  if (!folded.empty()) {
     cards += fmt::format(
-        "<article class=\"{}\"><h3>{} <span>AP {}, lost at the {}</span></h3><p "
-        "class=\"note\">{}</p><p>{} {}</p></article>\n",
-        page.is_early && diagnosis.may_pass() ? "early" : "alert", html_text(diagnosis.class_name),
-        format_percent(diagnosis.average_precision), stage_name(diagnosis.stage), diagnosis.counts,
-        html_text(diagnosis.finding), html_text(diagnosis.advice));
+        "<details><summary>{} more</summary><div class=\"findings\">\n{}</div></details>\n",
+        diagnoses.size() - kOpenCards, folded);
   }
   return section("Classes with a low AP",
                  page.is_early ? "A low AP is usual in the first half of a run. Only a class that "
