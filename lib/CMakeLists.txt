@@ -58,6 +58,7 @@ dnv2_module(pretrained USES spec model_io PRIVATE CURL::libcurl ${json})
 
 dnv2_module(report USES graph dataset detect kernels
   PRIVATE dnv2_proto_tensorboard ${json} ${opencv})
+dnv2_embed_text(report lib/report/page.css page_css.inc)
 
 dnv2_row()
 dnv2_module(runtime USES checkpoint detect kernels)

@@ -55,10 +55,11 @@ void Trainer::start_writers(const Surroundings& around, const checkpoint::Setup&
 
   const RunShape shape{
       .first_step = progress_.steps + 1,
+      .epochs_done = progress_.epochs,
       .steps_per_epoch = loader_.steps(),
       .images_per_step = images_per_step_,
       .scales_loss = options_.use_amp || experiment_.training.cost_scaling.enabled};
-  monitor_.emplace(experiment_, shape, results_.events(), around.status);
+  monitor_.emplace(experiment_, shape, results_, around.status);
   saver_.emplace(experiment_, results_, setup, learner_);
 }
 
@@ -156,6 +157,7 @@ void Trainer::end_epoch() {
   if (monitor_ && visualizes_after(experiment_.training, epoch)) visualize();
 
   progress_.is_final = is_finished(experiment_, progress_);
+  if (monitor_) monitor_->epoch_counted(evaluation, progress_);
   if (progress_.is_final || epoch % experiment_.training.checkpoint_interval == 0) {
     models.push_back(results_.epoch_model(epoch));
   }

@@ -46,6 +46,7 @@ def history(project, results):
         "epochs": [(line["epoch"], line["graphical"]) for line in status if "epoch" in line],
         "scores": [line["kpi"] for line in status if "metrics" in line.get("message", "")],
         "curves": curves,
+        "report": (folder / "report.html").read_text().replace(f">{results}", ">RESULTS"),
     }
 
 
