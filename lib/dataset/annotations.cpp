@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "dataset/limits.h"
 
 namespace dnv2::dataset {
 
@@ -14,15 +15,20 @@ void Findings::error(Location where, std::string message) {
   diagnostics_.error(std::move(where), std::move(message));
 }
 
-void Findings::attempt(const std::string& file, const std::function<void()>& read) {
+void Findings::too_many_boxes(Location where) {
+  error(std::move(where),
+        fmt::format("more boxes than the limit of {} a frame; tile the image", kMaxBoxesPerFrame));
+}
+
+void Findings::attempt(const Location& where, const std::function<void()>& read) {
   try {
     read();
   } catch (const InputError& failure) {
     std::string message = failure.what();
-    if (const std::string place = file + ": "; message.starts_with(place)) {
+    if (const std::string place = where.file + ": "; message.starts_with(place)) {
       message.erase(0, place.size());
     }
-    error({file}, std::move(message));
+    error(where, std::move(message));
   }
 }
 

@@ -27,6 +27,7 @@ struct AnnotatedFrame {
   std::string id;  // the image's path under the dataset's root, without its extension
   Size size;
   std::vector<Object> objects;
+  std::string extension;  // without the dot; if empty, the experiment's image_extension
 };
 
 struct Fold {
@@ -43,13 +44,32 @@ struct Annotations {
 class Findings {
  public:
   // Each is reported once, at its first place, with a count.
-  enum class Oddity { kScoreColumn, kEmptyBox, kBoxOutsideImage, kCrowd, kOtherExtension };
+  enum class Oddity {
+    kScoreColumn,
+    kEmptyBox,
+    kBoxOutsideImage,
+    kCrowd,
+    kDifficult,
+    kOtherExtension,
+    kOtherSize,
+    kTurnedBoxes,
+    kUnturnedBoxes,
+    kNoLabels,
+    kNoImage,
+    kNoClassNames,
+    kNotFound,
+    kRepeatedFrame
+  };
   using Corners = std::array<double, 4>;  // x1, y1, x2, y2
   using SkippedBoxes = std::map<std::string, std::array<int, 4>>;
 
   void error(Location where, std::string message);
-  // Runs `read`. An InputError from it, which names `file`, is kept as an error.
-  void attempt(const std::string& file, const std::function<void()>& read);
+  void too_many_boxes(Location where);
+  // Runs `read`. An InputError from it, which may name the file, is kept as an error.
+  void attempt(const Location& where, const std::function<void()>& read);
+  void attempt(const std::string& file, const std::function<void()>& read) {
+    attempt(Location{file}, read);
+  }
   void note(Oddity oddity, const Location& where, std::string message);
 
   // The box, if it is to be kept. One without area is listed in skipped_boxes() under `key`.

@@ -4,11 +4,13 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 
 #include "base/error.h"
 #include "dataset/json_file.h"
+#include "dataset/label_text.h"
 #include "dataset/limits.h"
 #include "dataset/paths.h"
 
@@ -17,6 +19,8 @@ namespace {
 
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
+
+constexpr int kDeepestJson = 64;
 
 // Ids are numbers in COCO itself, and strings in some exports.
 std::string coco_id(const Json& entry, const char* key) {
@@ -28,11 +32,10 @@ std::string coco_id(const Json& entry, const char* key) {
 
 class CocoReader {
  public:
-  CocoReader(fs::path path, fs::path image_folder, Findings& findings)
-      : path_(std::move(path)), image_folder_(std::move(image_folder)), findings_(findings) {}
+  CocoReader(fs::path path, Findings& findings) : path_(std::move(path)), findings_(findings) {}
 
   std::vector<AnnotatedFrame> read() && {
-    const auto file = read_json_file<Json>(path_);
+    const Json file = parse();
     read_list(file, "categories", &CocoReader::read_category);
     read_list(file, "images", &CocoReader::read_image);
     if (file["images"].empty()) throw InputError("the list \"images\" is empty");
@@ -41,6 +44,37 @@ class CocoReader {
   }
 
  private:
+  // Sheds the masks, which are most of a file, and stops at the first frame with too many boxes.
+  Json parse() const {
+    using Event = Json::parse_event_t;
+    constexpr int kEntryDepth = 2;
+    std::string list;
+    // Kept aside: with a filter, the parser takes quadratic time over objects that stay in a list.
+    std::map<std::string, Json::array_t> entries;
+    std::map<std::string, std::size_t> boxes_of_image;
+    Json file = read_json_file<Json>(path_, [&](int depth, Event event, Json& value) {
+      if (depth > kDeepestJson) throw InputError("nested deeper than {} levels", kDeepestJson);
+      if (depth == 1 && event == Event::key) list = value;
+      if (depth == 0 || event != Event::object_end) return true;
+      if (depth != kEntryDepth) return false;
+      if (list == "annotations") {
+        const std::string image = value.value("image_id", Json()).dump();
+        if (++boxes_of_image[image] > kMaxBoxesPerFrame) {
+          throw InputError(
+              "image_id {} has more boxes than the limit of {} a frame; tile the image", image,
+              kMaxBoxesPerFrame);
+        }
+      }
+      value.erase("segmentation");
+      entries[list].push_back(std::move(value));
+      return false;
+    });
+    for (auto& [name, objects] : entries) {
+      if (file.contains(name)) file[name] = std::move(objects);
+    }
+    return file;
+  }
+
   // These files are often one long line, so a place is an entry of a list.
   void read_list(const Json& file, const char* name, void (CocoReader::*read_entry)(const Json&)) {
     if (!file.contains(name) || !file[name].is_array()) {
@@ -60,8 +94,7 @@ class CocoReader {
   }
 
   void read_category(const Json& entry) {
-    std::string name = entry.at("name");
-    std::erase(name, ' ');
+    const std::string name = class_name(entry.at("name").get<std::string>());
     const std::string id = coco_id(entry, "id");
     if (categories_.emplace(id, name).first->second != name) {
       throw InputError("another category has the id {}", id);
@@ -74,10 +107,12 @@ class CocoReader {
       throw InputError("another image has the id {}", id);
     }
     AnnotatedFrame& frame = frames_.emplace_back();
-    frame.id = (image_folder_ / entry.at("file_name").get<std::string>()).replace_extension();
-    const std::int64_t width = entry.at("width");
-    const std::int64_t height = entry.at("height");
-    if (!is_valid_image_size(width, height)) {
+    fs::path name = entry.at("file_name").get<std::string>();
+    if (name.has_extension()) frame.extension = name.extension().string().substr(1);
+    frame.id = name.replace_extension();
+    const double width = entry.at("width");
+    const double height = entry.at("height");
+    if (!(width >= 1 && height >= 1 && width * height <= kMaxImagePixels)) {
       throw InputError("the size {}x{} is not between 1 pixel and {} megapixels", width, height,
                        kMaxImageMegapixels);
     }
@@ -103,10 +138,6 @@ class CocoReader {
                      "it from the file unless the network should detect crowds");
     }
     frame.objects.push_back({.name = name, .box = *box});
-    if (frame.objects.size() == kMaxBoxesPerFrame + 1) {
-      throw InputError("{} has more boxes than the limit of {} a frame; tile the image", frame.id,
-                       kMaxBoxesPerFrame);
-    }
   }
 
   template <typename Value>
@@ -119,7 +150,7 @@ class CocoReader {
   }
 
   fs::path path_;
-  fs::path image_folder_;
+
   Findings& findings_;
   Location place_;
   std::map<std::string, std::string> categories_;
@@ -129,14 +160,26 @@ class CocoReader {
 
 }  // namespace
 
+std::vector<AnnotatedFrame> read_coco_file(const fs::path& path, Findings& findings) {
+  std::vector<AnnotatedFrame> frames;
+  findings.attempt(path, [&] { frames = CocoReader(path, findings).read(); });
+  return frames;
+}
+
 Annotations read_coco(const spec::Coco& coco, Findings& findings) {
   Annotations annotations{.declared_fold_count = static_cast<int>(coco.folds.size())};
+  std::set<std::string> extensions;
   for (const spec::CocoFold& fold : coco.folds) {
     const fs::path path = resolve_path(coco.root_directory_path) / fold.annotation_file;
-    findings.attempt(path, [&] {
-      annotations.folds.push_back(
-          {CocoReader(path, fold.img_dir_name, findings).read(), fold.num_shards});
-    });
+    annotations.folds.push_back({read_coco_file(path, findings), fold.num_shards});
+    for (AnnotatedFrame& frame : annotations.folds.back().frames) {
+      frame.id = fs::path(fold.img_dir_name) / frame.id;
+      extensions.insert(frame.extension);
+    }
+  }
+  if (extensions.size() > 1) return annotations;
+  for (Fold& fold : annotations.folds) {
+    for (AnnotatedFrame& frame : fold.frames) frame.extension.clear();
   }
   return annotations;
 }

@@ -18,6 +18,7 @@
 #include "dataset/annotations.h"
 #include "dataset/coco.h"
 #include "dataset/example.h"
+#include "dataset/folder.h"
 #include "dataset/kitti.h"
 #include "dataset/paths.h"
 #include "dataset/sample_modifier.h"
@@ -197,27 +198,47 @@ void write_skipped_boxes(const Findings::SkippedBoxes& boxes, OutputFiles& files
   log::info("There were errors in the labels. Details are logged at {}", path.string());
 }
 
+Annotations read_labels(const spec::Convert& spec, Findings& findings) {
+  const auto announce = [](spec::LabelFormat format) {
+    log::info("Instantiating a {} converter", spec::format_name(format));
+  };
+  if (const auto* kitti = std::get_if<spec::Kitti>(&spec.labels)) {
+    announce(spec::LabelFormat::kKitti);
+    return read_kitti(*kitti, spec.source, findings);
+  }
+  if (const auto* coco = std::get_if<spec::Coco>(&spec.labels)) {
+    announce(spec::LabelFormat::kCoco);
+    return read_coco(*coco, findings);
+  }
+  const auto& folder = std::get<spec::Folder>(spec.labels);
+  announce(folder.format);
+  return read_folder(folder, spec.source, findings);
+}
+
 }  // namespace
 
 ObjectCounts convert(const spec::Convert& spec, const ConvertOptions& options) {
-  const auto* kitti = std::get_if<spec::Kitti>(&spec.labels);
-  log::info("Instantiating a {} converter", kitti ? "kitti" : "coco");
   Findings findings;
-  const Annotations annotations = kitti ? read_kitti(*kitti, spec.source, findings)
-                                        : read_coco(std::get<spec::Coco>(spec.labels), findings);
+  const Annotations annotations = read_labels(spec, findings);
   findings.report();
 
   const std::vector<Fold>& folds = annotations.folds;
   if (const auto fold = options.validation_fold; fold && (*fold < 0 || *fold >= ssize(folds))) {
     throw InputError("--validation_fold is {}, but the folds are 0 to {}", *fold, folds.size() - 1);
   }
+  const auto* kitti = std::get_if<spec::Kitti>(&spec.labels);
   if (kitti && kitti->partition_mode == spec::PartitionMode::kRandom && folds.size() == 2) {
     warn_about_lopsided_split(folds[0], folds[1]);
   }
 
+  return write_records(annotations, findings, spec, options);
+}
+
+ObjectCounts write_records(const Annotations& annotations, const Findings& findings,
+                           const spec::Convert& spec, const ConvertOptions& options) {
   OutputFiles files(options.output_prefix);
   ObjectCounts counts = ShardWriter(annotations, spec, options, files).write();
-  log_spellings(annotations, /*as_bytes=*/kitti != nullptr);
+  log_spellings(annotations, /*as_bytes=*/std::holds_alternative<spec::Kitti>(spec.labels));
   log::info("Tfrecords generation complete.");
   write_skipped_boxes(findings.skipped_boxes(), files);
   files.remove_stale();

@@ -1,4 +1,4 @@
-// dataset_convert: KITTI or COCO labels to TAO's record shards.
+// dataset_convert: labels to TAO's record shards.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "dataset/annotations.h"
 #include "spec/convert.h"
 
 namespace dnv2::dataset {
@@ -25,5 +26,9 @@ using ObjectCounts = std::map<std::string, std::int64_t>;
 // earlier run left under this prefix. Mistakes in the dataset are gathered in one InputError, which
 // is thrown before any file is touched.
 ObjectCounts convert(const spec::Convert& spec, const ConvertOptions& options);
+
+// The second half of convert(), for labels that have been read without an error.
+ObjectCounts write_records(const Annotations& annotations, const Findings& findings,
+                           const spec::Convert& spec, const ConvertOptions& options);
 
 }  // namespace dnv2::dataset

@@ -20,6 +20,7 @@ using tensorflow::Example;
 using tensorflow::Feature;
 
 constexpr std::string_view kIdKey = "frame/id";
+constexpr std::string_view kExtensionKey = "frame/extension";  // TAO lacks it
 constexpr std::string_view kWidthKey = "frame/width";
 constexpr std::string_view kHeightKey = "frame/height";
 constexpr std::string_view kClassKey = "target/object_class";
@@ -107,6 +108,9 @@ std::string encode_example(const AnnotatedFrame& frame) {
   google::protobuf::Arena arena;
   Example& example = *google::protobuf::Arena::Create<Example>(&arena);
   add_feature(example, kIdKey).mutable_bytes_list()->add_value(frame.id);
+  if (!frame.extension.empty()) {
+    add_feature(example, kExtensionKey).mutable_bytes_list()->add_value(frame.extension);
+  }
   add_feature(example, kWidthKey).mutable_int64_list()->add_value(frame.size.width);
   add_feature(example, kHeightKey).mutable_int64_list()->add_value(frame.size.height);
 
@@ -144,6 +148,9 @@ AnnotatedFrame decode_example(std::string_view payload) {
 
   AnnotatedFrame frame{.id = only_value(find_feature(example, kIdKey).bytes_list(), kIdKey),
                        .size = read_recorded_size(example)};
+  for (const std::string& extension : find_feature(example, kExtensionKey).bytes_list().value()) {
+    frame.extension = extension;
+  }
   const auto& names = find_feature(example, kClassKey).bytes_list().value();
   if (std::cmp_greater(names.size(), kMaxBoxesPerFrame)) {
     throw InputError("has {} boxes, more than the limit of {} a frame", names.size(),

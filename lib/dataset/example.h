@@ -10,8 +10,8 @@ namespace dnv2::dataset {
 
 std::string encode_example(const AnnotatedFrame& frame);
 
-// Reads only what training uses: the id, the size, and each object's name and box. A polygon gives
-// its bounds. Throws an InputError that names the feature at fault, but not the file.
+// Reads only what training uses: the id, the extension, the size, and each object's name and box. A
+// polygon gives its bounds. Throws an InputError that names the feature at fault, but not the file.
 AnnotatedFrame decode_example(std::string_view payload);
 
 }  // namespace dnv2::dataset

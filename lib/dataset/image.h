@@ -1,4 +1,4 @@
-// PNG and JPEG files, told apart by content. EXIF orientation is ignored, as it is by TAO.
+// Image files, told apart by content. Pixels come as stored, whatever EXIF says, as they do in TAO.
 // The functions are thread-safe, and throw an InputError that names the file.
 #pragma once
 
@@ -10,8 +10,27 @@
 
 namespace dnv2::dataset {
 
-// Reads only the two ends of a sound file, yet refuses one that is cut short.
-Size read_image_size(const std::filesystem::path& path);
+struct ImageInfo {
+  Size size;            // as stored
+  int orientation = 1;  // EXIF's code for how viewers turn or mirror it
+
+  bool is_turned() const { return orientation != 1; }
+  // The size that viewers show.
+  Size upright_size() const;
+  // A box on the picture that viewers show, in the pixels as stored.
+  Box to_stored(Box upright) const;
+};
+
+// Whether a name ends as those of the formats that can be read do, in any letter case.
+bool has_image_extension(const std::filesystem::path& name);
+// The same for any common format, so that a TIFF is refused rather than overlooked.
+bool has_picture_extension(const std::filesystem::path& name);
+
+// Reads only the two ends of a sound PNG or JPEG file, yet refuses one that is cut short.
+ImageInfo read_image_info(const std::filesystem::path& path);
+inline Size read_image_size(const std::filesystem::path& path) {
+  return read_image_info(path).size;
+}
 
 // Fills `pixels` with rows of interleaved RGB, or of grey if `channels` is 1. It must have room for
 // exactly that. An image of another size than `size` is an error.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -11,7 +12,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "dataset/image.h"
 #include "dataset/json_file.h"
 #include "dataset/kitti_labels.h"
@@ -25,11 +25,6 @@ namespace fs = std::filesystem;
 
 // File names without their extension.
 using Stems = std::vector<std::string>;
-
-bool has_image_extension(const fs::path& name) {
-  const std::string extension = ascii_lower(name.extension().string());
-  return extension == ".png" || extension == ".jpg" || extension == ".jpeg";
-}
 
 class KittiReader {
  public:
@@ -45,6 +40,7 @@ class KittiReader {
     require_folder(images_, "kitti_config.image_dir_name");
     require_folder(labels_, "kitti_config.label_dir_name");
     findings_.report();
+    list_images();
 
     const bool by_sequence = kitti_.partition_mode == spec::PartitionMode::kSequence;
     Annotations annotations{.declared_fold_count = kitti_.num_partitions};
@@ -64,28 +60,42 @@ class KittiReader {
                                                        describe_folder(folder)));
   }
 
-  Stems list_images() {
-    const std::string& extension = kitti_.image_extension;
-    Stems stems;
+  // TAO takes only image_extension. Here an image with another counts too, if it has labels.
+  void list_images() {
+    const std::string& wanted = kitti_.image_extension;
+    std::vector<fs::path> others;
     for (const std::string& name : list_folder(images_)) {
-      if (name.ends_with(extension)) {
-        stems.push_back(name.substr(0, name.size() - extension.size()));
-      } else if (has_image_extension(name)) {
-        findings_.note(Findings::Oddity::kOtherExtension, {images_ / name},
-                       fmt::format("left out, since image_extension is \"{}\"", extension));
+      if (name.starts_with("._")) continue;  // macOS leaves one beside each file that it copies
+      if (name.ends_with(wanted)) {
+        extension_of_.emplace(name.substr(0, name.size() - wanted.size()), wanted);
+      } else if (has_picture_extension(name)) {
+        others.emplace_back(name);
       }
     }
-    if (stems.empty()) {
+    if (extension_of_.empty()) {
       throw InputError("{}: 0 files match image_extension \"{}\"; {}",
-                       source_.locate("kitti_config.image_extension").text(), extension,
+                       source_.locate("kitti_config.image_extension").text(), wanted,
                        describe_folder(images_));
     }
-    return stems;
+    for (const fs::path& name : others) {
+      const bool has_labels = fs::exists(label_path(name.stem()));
+      if (has_labels && extension_of_.emplace(name.stem(), name.extension()).second) continue;
+      findings_.note(Findings::Oddity::kOtherExtension, {images_ / name},
+                     fmt::format("left out, since image_extension is \"{}\" and it has no label "
+                                 "file of its own",
+                                 wanted));
+    }
   }
+
+  fs::path label_path(const std::string& stem) const { return labels_ / (stem + ".txt"); }
 
   // TAO calls this "random", but the first names validate. Only the order in a fold is random.
   std::vector<Stems> partition_by_name() {
-    const Stems stems = list_images();
+    Stems stems;
+    for (const auto& [stem, extension] : extension_of_) stems.push_back(stem);
+    // TAO sorts whole names, so "a-1.png" comes before "a.png".
+    std::ranges::sort(stems, {},
+                      [&](const std::string& stem) { return stem + kitti_.image_extension; });
     const auto boundary =
         stems.begin() + static_cast<std::ptrdiff_t>(kitti_.val_split / 100.0 * stems.size());
     Stems validation(stems.begin(), boundary);
@@ -142,21 +152,15 @@ class KittiReader {
   }
 
   AnnotatedFrame read_frame(const std::string& stem) {
-    const fs::path image = images_ / (stem + kitti_.image_extension);
-    const fs::path label = labels_ / (stem + ".txt");
-    std::optional<Size> size;
-    findings_.attempt(image, [&] { size = read_image_size(image); });
-
-    AnnotatedFrame frame{.id = fs::path(kitti_.image_dir_name) / stem,
-                         .size = size.value_or(Size{})};
-    if (std::error_code failure; !fs::exists(label, failure) && !failure) {
-      findings_.error({image}, fmt::format("there is no label file {}; an empty one marks an image "
-                                           "without objects",
-                                           label.string()));
-    } else {
-      findings_.attempt(label, [&] { frame.objects = read_kitti_labels(label, size, findings_); });
-    }
-    return frame;
+    const std::string& extension =
+        extension_of_.emplace(stem, kitti_.image_extension).first->second;
+    const fs::path image = images_ / (stem + extension);
+    std::optional<ImageInfo> info;
+    findings_.attempt(image, [&] { info = read_image_info(image); });
+    return {.id = fs::path(kitti_.image_dir_name) / stem,
+            .size = info ? info->size : Size{},
+            .objects = read_kitti_frame(image, info, label_path(stem), findings_),
+            .extension = extension == kitti_.image_extension ? "" : extension.substr(1)};
   }
 
   const spec::Kitti& kitti_;
@@ -165,6 +169,7 @@ class KittiReader {
   fs::path root_;
   fs::path images_;
   fs::path labels_;
+  std::map<std::string, std::string> extension_of_;  // by stem, with the dot
   PythonShuffle shuffle_;
 };
 

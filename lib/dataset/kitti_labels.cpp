@@ -2,70 +2,38 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
-#include <ranges>
-#include <span>
 #include <string>
 #include <string_view>
 
 #include "base/error.h"
-#include "base/files.h"
-#include "dataset/limits.h"
+#include "dataset/label_text.h"
 
 namespace dnv2::dataset {
 namespace {
 
-constexpr std::size_t kMaxLabelFileBytes = 16 * kMebibyte;
 constexpr std::size_t kKittiFields = 15;
 constexpr std::size_t kOcclusionField = 2;
 
 // Indexed by field, so the class's place is unused. The last is the score, if there is one.
 using KittiNumbers = std::array<double, kKittiFields + 1>;
 
-std::vector<std::string_view> split_fields(std::string_view line) {
-  constexpr std::string_view kBlanks = " \t\r\v\f";
-  std::vector<std::string_view> fields;
-  for (std::size_t start = line.find_first_not_of(kBlanks); start != std::string_view::npos;) {
-    const std::size_t end = line.find_first_of(kBlanks, start);
-    fields.push_back(line.substr(start, end - start));
-    start = line.find_first_not_of(kBlanks, end);
-  }
-  return fields;
-}
-
-std::optional<double> parse_number(std::string_view text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
-  double value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, failure] = std::from_chars(text.begin(), end, value);
-  if (failure != std::errc{} || stop != end) return std::nullopt;
-  return value;
-}
-
-std::optional<KittiNumbers> parse_kitti_numbers(std::span<const std::string_view> fields,
-                                                const Location& where, Findings& findings) {
-  if (fields.size() > kKittiFields && !parse_number(fields[1])) {
-    findings.error(where, fmt::format("the class name has a space between {:.40?} and {:.40?}; "
-                                      "join its words with _",
-                                      fields[0], fields[1]));
-    return std::nullopt;
+KittiNumbers parse_kitti_numbers(Fields fields) {
+  if (fields.size() > kKittiFields && !parse_number(fields[1]) &&
+      punctuation_hint(fields.subspan(1)).empty()) {
+    throw InputError(
+        "the class name has a space between {:.40?} and {:.40?}; join its words with _", fields[0],
+        fields[1]);
   }
   if (fields.size() != kKittiFields && fields.size() != kKittiFields + 1) {
-    findings.error(where, fmt::format("{} fields found, {} expected: "
-                                      "CLASS 0 0 0 LEFT TOP RIGHT BOTTOM 0 0 0 0 0 0 0",
-                                      fields.size(), kKittiFields));
-    return std::nullopt;
+    throw InputError(
+        "{} fields found, {} expected: CLASS 0 0 0 LEFT TOP RIGHT BOTTOM 0 0 0 0 0 0 0{}",
+        fields.size(), kKittiFields, punctuation_hint(fields));
   }
   KittiNumbers numbers{};
-  for (std::size_t i = 1; i < fields.size(); ++i) {
-    const std::optional<double> number = parse_number(fields[i]);
-    // The occlusion must fit an integer.
-    if (!number || (i == kOcclusionField && !(std::abs(*number) < 1e18))) {
-      findings.error(where, fmt::format("field {} is {:.40?}, not a number", i + 1, fields[i]));
-      return std::nullopt;
-    }
-    numbers[i] = *number;
+  for (std::size_t i = 1; i < fields.size(); ++i) numbers[i] = number_field(fields, i);
+  if (!(std::abs(numbers[kOcclusionField]) < 1e18)) {
+    throw InputError("the occlusion, {}, does not fit an integer", numbers[kOcclusionField]);
   }
   return numbers;
 }
@@ -82,7 +50,7 @@ Object make_kitti_object(std::string_view name, const Box& box, const KittiNumbe
 
 struct KittiLine {
   Location where;
-  std::size_t index = 0;  // among the lines that are not blank
+  std::size_t index = 0;  // among the sound lines
   std::string name;
   KittiNumbers numbers{};
   bool has_score = false;
@@ -90,27 +58,12 @@ struct KittiLine {
 
 // The sound lines of a file. The others go to `findings`.
 std::vector<KittiLine> read_kitti_lines(const std::filesystem::path& path, Findings& findings) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  std::string text = read_file(path, kMaxLabelFileBytes);
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-
   std::vector<KittiLine> lines;
-  Location where{path};
-  std::size_t box_count = 0;
-  for (const auto line : std::views::split(text, '\n')) {
-    ++where.line;
-    const std::vector<std::string_view> fields = split_fields({line.begin(), line.end()});
-    if (fields.empty()) continue;
-    if (++box_count > kMaxBoxesPerFrame) {
-      findings.error(where, fmt::format("more boxes than the limit of {} a frame; tile the image",
-                                        kMaxBoxesPerFrame));
-      break;
-    }
-    if (const std::optional<KittiNumbers> numbers = parse_kitti_numbers(fields, where, findings)) {
-      lines.push_back(
-          {where, box_count - 1, std::string(fields[0]), *numbers, fields.size() > kKittiFields});
-    }
-  }
+  for_each_box_line(path, findings, [&](const Location& where, Fields fields) {
+    const KittiNumbers numbers = parse_kitti_numbers(fields);
+    lines.push_back(
+        {where, lines.size(), class_name(fields[0]), numbers, fields.size() > kKittiFields});
+  });
   return lines;
 }
 
@@ -130,6 +83,28 @@ std::vector<Object> read_kitti_labels(const std::filesystem::path& path, std::op
       objects.push_back(make_kitti_object(name, *box, numbers));
     }
   }
+  return objects;
+}
+
+std::vector<Object> read_kitti_frame(const std::filesystem::path& image,
+                                     const std::optional<ImageInfo>& info,
+                                     const std::filesystem::path& labels, Findings& findings) {
+  if (std::error_code failure; !std::filesystem::exists(labels, failure) && !failure) {
+    findings.error(
+        {image},
+        fmt::format("there is no label file {}; an empty one marks an image without objects",
+                    labels.string()));
+    return {};
+  }
+  if (info && info->is_turned()) {
+    findings.note(Findings::Oddity::kUnturnedBoxes, {image},
+                  "viewers turn this image by its EXIF orientation, but its boxes are read in the "
+                  "pixels as stored; if they were drawn on the turned picture, save it that way");
+  }
+  std::vector<Object> objects;
+  findings.attempt(labels, [&] {
+    objects = read_kitti_labels(labels, info ? info->size : std::optional<Size>(), findings);
+  });
   return objects;
 }
 

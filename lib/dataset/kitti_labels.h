@@ -8,12 +8,19 @@
 
 #include "base/geometry.h"
 #include "dataset/annotations.h"
+#include "dataset/image.h"
 
 namespace dnv2::dataset {
 
 // The objects of the sound lines. `image` is absent if the image could not be read.
 std::vector<Object> read_kitti_labels(const std::filesystem::path& path, std::optional<Size> image,
                                       Findings& findings);
+
+// The same for the label file of an image that may have none, which is an error. KITTI's boxes are
+// in the pixels as stored, so an EXIF orientation gets a warning.
+std::vector<Object> read_kitti_frame(const std::filesystem::path& image,
+                                     const std::optional<ImageInfo>& info,
+                                     const std::filesystem::path& labels, Findings& findings);
 
 struct ScoredObject {
   std::string name;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <cstdlib>
 #include <memory>
 #include <regex>
@@ -32,10 +33,34 @@ std::vector<std::string> list_folder(const fs::path& folder) {
   return names;
 }
 
+std::vector<std::string> list_files(const fs::path& folder) {
+  std::vector<std::string> names = list_folder(folder);
+  std::error_code ignored;
+  std::erase_if(names, [&](const std::string& name) {
+    return name.starts_with('.') || fs::is_directory(folder / name, ignored);
+  });
+  return names;
+}
+
+std::vector<std::string> path_endings(std::string_view path) {
+  // No file has a longer one, and the endings of a path take the square of its length.
+  if (path.size() > PATH_MAX) return {};
+  std::string ending(path);
+  std::ranges::replace(ending, '\\', '/');
+  std::vector<std::string> endings = {ending};
+  for (std::size_t slash = 0; (slash = ending.find('/')) != std::string::npos;) {
+    endings.push_back(ending.erase(0, slash + 1));
+  }
+  return endings;
+}
+
+std::string literal_pattern(const std::string& path) {
+  return std::regex_replace(path, std::regex(R"([*?[\\])"), R"(\$&)");
+}
+
 std::vector<fs::path> expand_pattern(const std::string& pattern) {
   // The base is a folder's name, whatever characters it has.
-  const std::string base = resolve_path({});
-  const fs::path literal_base = std::regex_replace(base, std::regex(R"([*?[\\])"), R"(\$&)");
+  const fs::path literal_base = literal_pattern(resolve_path({}));
 
   glob_t matches{};
   const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&matches, globfree);

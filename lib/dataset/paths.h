@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace dnv2::dataset {
@@ -13,6 +14,15 @@ std::filesystem::path resolve_path(const std::filesystem::path& path);
 
 // The sorted names in a folder. Throws InputError if it cannot be listed.
 std::vector<std::string> list_folder(const std::filesystem::path& folder);
+
+// The same for what is neither hidden nor a folder: no .DS_Store, and no "._NAME" from macOS.
+std::vector<std::string> list_files(const std::filesystem::path& folder);
+
+// "a/b/c", "b/c" and "c", for finding a path that was written on another machine, Windows included.
+std::vector<std::string> path_endings(std::string_view path);
+
+// The pattern that matches only this path.
+std::string literal_pattern(const std::string& path);
 
 // The sorted paths that match a spec's pattern of *, ? and [...], resolved like any other path.
 std::vector<std::filesystem::path> expand_pattern(const std::string& pattern);

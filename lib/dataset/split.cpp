@@ -102,20 +102,24 @@ class SplitReader {
         has_other_folds_ = true;
       } else if (is_stray(path)) {
         diagnostics_.warning({path}, "skipped: it matches tfrecords_path but is not a record file");
-      } else if (const std::optional<std::string> first_id = read_shard(path, source)) {
-        are_images_found = are_images_found && check_image(*first_id, source);
+      } else if (const std::optional<AnnotatedFrame> first = read_shard(path, source)) {
+        are_images_found = are_images_found && check_image(*first, source);
       }
     }
   }
 
-  std::string image_path(const std::string& folder, const std::string& id) const {
-    return fmt::format("{}{}.{}", folder, id, dataset_.image_extension);
+  const std::string& extension_of(const AnnotatedFrame& record) const {
+    return record.extension.empty() ? dataset_.image_extension : record.extension;
   }
 
-  // Returns the id of its first frame, if it has any.
-  std::optional<std::string> read_shard(const fs::path& path, const spec::DataSource& source) {
+  std::string image_path(const std::string& folder, const AnnotatedFrame& record) const {
+    return fmt::format("{}{}.{}", folder, record.id, extension_of(record));
+  }
+
+  // Returns its first frame, if it has any.
+  std::optional<AnnotatedFrame> read_shard(const fs::path& path, const spec::DataSource& source) {
     const std::string folder = image_folder(source);
-    std::optional<std::string> first_id;
+    std::optional<AnnotatedFrame> first;
     RecordReader reader(path);
     while (const std::optional<std::string_view> payload = reader.next()) {
       AnnotatedFrame record;
@@ -124,15 +128,15 @@ class SplitReader {
       } catch (const InputError& failure) {
         throw InputError("{} {}", reader.place(), failure.what());
       }
-      if (!first_id) first_id = record.id;
-      frames_.push_back({.image_path = image_path(folder, record.id),
+      if (!first) first = record;
+      frames_.push_back({.image_path = image_path(folder, record),
                          .size = record.size,
                          .boxes = map_classes(record.objects),
                          .regions = find_regions(record.objects),
                          .source = source_index_,
                          .weight = source.weight});
     }
-    return first_id;
+    return first;
   }
 
   std::vector<LabelledBox> map_classes(std::span<const Object> objects) {
@@ -167,16 +171,17 @@ class SplitReader {
     return regions;
   }
 
-  bool check_image(const std::string& id, const spec::DataSource& source) {
-    const fs::path path = image_path(image_folder(source), id);
+  bool check_image(const AnnotatedFrame& record, const spec::DataSource& source) {
+    const fs::path path = image_path(image_folder(source), record);
     std::error_code ignored;
     if (image_use_ == ImageUse::kLabelsOnly || fs::exists(path, ignored)) return true;
     diagnostics_.error(
         source.image_directory_location,
         fmt::format("there is no image {}, made of image_directory_path \"{}\", the frame id "
-                    "\"{}\" from the records and image_extension \"{}\"; {}",
-                    path.string(), source.image_directory_path, id, dataset_.image_extension,
-                    describe_folder(path.parent_path())));
+                    "\"{}\" from the records and {} \"{}\"; {}",
+                    path.string(), source.image_directory_path, record.id,
+                    record.extension.empty() ? "image_extension" : "their extension",
+                    extension_of(record), describe_folder(path.parent_path())));
     return false;
   }
 

@@ -1,10 +1,13 @@
 // A validated dataset_convert spec. Paths are as the user wrote them.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -37,6 +40,34 @@ struct Coco {
   std::vector<CocoFold> folds;
 };
 
+enum class LabelFormat { kKitti, kCoco, kVoc, kYolo };
+
+// As specs and flags spell them, in the order of LabelFormat.
+inline constexpr std::array<std::string_view, 4> kLabelFormats = {"kitti", "coco", "voc", "yolo"};
+
+constexpr std::string_view format_name(LabelFormat format) {
+  return kLabelFormats.at(static_cast<std::size_t>(format));
+}
+
+struct FolderPart {
+  std::string images;
+  std::string labels;  // a folder, or COCO's file
+
+  bool operator==(const FolderPart&) const = default;
+};
+
+struct Folder {
+  std::string root_directory_path;
+  LabelFormat format = LabelFormat::kKitti;
+  std::string class_names_file;
+  std::vector<FolderPart> train;
+  std::vector<FolderPart> validation;
+  std::vector<std::string> train_lists;  // both kinds choose among the frames of `train`
+  std::vector<std::string> validation_lists;
+  float val_split = 0;  // percent, under 100
+  std::uint32_t random_seed = 0;
+};
+
 struct SampleModifier {
   std::map<std::string, std::string> source_to_target_class_mapping;  // keys in lower case
   std::set<std::string> filter_samples_containing_only;
@@ -48,7 +79,7 @@ struct SampleModifier {
 
 struct Convert {
   Source source;
-  std::variant<Kitti, Coco> labels;
+  std::variant<Kitti, Coco, Folder> labels;
   std::optional<SampleModifier> sample_modifier;
 };
 

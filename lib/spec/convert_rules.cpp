@@ -8,9 +8,16 @@
 namespace dnv2::spec {
 namespace {
 
+void note_split_as_fraction(float percent, const Place& at) {
+  if (percent <= 0 || percent >= 1) return;
+  at.warning("is a percentage, so {} holds out under 1 frame in 100; is {:g} meant?", percent,
+             percent * 100);
+}
+
 void check_kitti(const tao::KittiConfig& kitti, const Place& at) {
   const Place sequences = at / "kitti_sequence_to_frames_file";
   if (kitti.partition_mode() == "random") {
+    note_split_as_fraction(kitti.val_split(), at / "val_split");
     if (kitti.num_partitions() != 2) {
       (at / "num_partitions")
           .error(R"(must be 2 with partition_mode "random"; found {})", kitti.num_partitions());
@@ -36,6 +43,16 @@ void check_coco(const tao::CocoConfig& coco, const Place& at) {
   check_length("img_dir_names", coco.img_dir_names_size());
   check_length("annotation_files", coco.annotation_files_size());
   if (coco.num_shards_size() != 1) check_length("num_shards", coco.num_shards_size());
+}
+
+void check_folder(const tao::FolderConfig& folder, const Place& at) {
+  if (folder.train().empty() && folder.validation().empty() && (at / "validation").is_sound()) {
+    (at / "train").error("must be set, unless validation is");
+  }
+  if (!folder.class_names_file().empty() && folder.format() != "yolo") {
+    (at / "class_names_file").no_effect("only YOLO's labels give classes by number");
+  }
+  note_split_as_fraction(folder.val_split(), at / "val_split");
 }
 
 void check_sample_modifier(const tao::SampleModifierConfig& modifier, const Place& at) {
@@ -70,8 +87,9 @@ void note_image_directory(const tao::Convert& spec, const Place& at) {
   const auto folder = [](const std::string& path) {
     return (std::filesystem::path(path) / "").lexically_normal();
   };
-  const std::string& root = spec.has_coco_config() ? spec.coco_config().root_directory_path()
-                                                   : spec.kitti_config().root_directory_path();
+  std::string root = spec.kitti_config().root_directory_path();
+  if (spec.has_coco_config()) root = spec.coco_config().root_directory_path();
+  if (spec.has_folder_config()) root = spec.folder_config().root_directory_path();
   if (!spec.image_directory_path().empty() && folder(spec.image_directory_path()) != folder(root)) {
     at.no_effect("records name their images relative to root_directory_path");
   }
@@ -82,6 +100,7 @@ void note_image_directory(const tao::Convert& spec, const Place& at) {
 void check_rules(const tao::Convert& spec, const Place& root) {
   if (spec.has_kitti_config()) check_kitti(spec.kitti_config(), root / "kitti_config");
   if (spec.has_coco_config()) check_coco(spec.coco_config(), root / "coco_config");
+  if (spec.has_folder_config()) check_folder(spec.folder_config(), root / "folder_config");
   check_sample_modifier(spec.sample_modifier_config(), root / "sample_modifier_config");
   note_image_directory(spec, root / "image_directory_path");
 }

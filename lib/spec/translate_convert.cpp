@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -34,6 +35,26 @@ Coco to_coco(const tao::CocoConfig& config) {
   return coco;
 }
 
+std::vector<FolderPart> to_folder_parts(const auto& configs) {
+  std::vector<FolderPart> parts;
+  parts.reserve(configs.size());
+  for (const auto& part : configs) parts.push_back({part.images(), part.labels()});
+  return parts;
+}
+
+Folder to_folder(const tao::FolderConfig& config) {
+  const auto format = std::ranges::find(kLabelFormats, config.format()) - kLabelFormats.begin();
+  return {.root_directory_path = config.root_directory_path(),
+          .format = static_cast<LabelFormat>(format),
+          .class_names_file = config.class_names_file(),
+          .train = to_folder_parts(config.train()),
+          .validation = to_folder_parts(config.validation()),
+          .train_lists = {config.train_list().begin(), config.train_list().end()},
+          .validation_lists = {config.validation_list().begin(), config.validation_list().end()},
+          .val_split = config.val_split(),
+          .random_seed = config.random_seed()};
+}
+
 // Every name is lowered, so that they match as the rules matched them.
 SampleModifier to_sample_modifier(const tao::SampleModifierConfig& config) {
   SampleModifier modifier{.num_duplicates = static_cast<int>(config.num_duplicates()),
@@ -59,8 +80,10 @@ Convert translate(const tao::Convert& spec, Source source) {
   Convert convert{.source = std::move(source)};
   if (spec.has_kitti_config()) {
     convert.labels = to_kitti(spec.kitti_config());
-  } else {
+  } else if (spec.has_coco_config()) {
     convert.labels = to_coco(spec.coco_config());
+  } else {
+    convert.labels = to_folder(spec.folder_config());
   }
   if (spec.has_sample_modifier_config()) {
     convert.sample_modifier = to_sample_modifier(spec.sample_modifier_config());

@@ -90,9 +90,9 @@ TEST_F(ImageFile, RefusesDamagedPixels) {
 }
 
 TEST_F(ImageFile, RefusesOtherContent) {
-  expect_refused("", "not a PNG or JPEG");
-  expect_refused("<html>Not found</html>", "not a PNG or JPEG");
-  expect_refused(test::encode_rgb(".bmp", kSize, rgb), "not a PNG or JPEG");
+  expect_refused("", "not a PNG, JPEG, BMP or WebP");
+  expect_refused("<html>Not found</html>", "not a PNG, JPEG");
+  expect_refused(test::encode_rgb(".tif", kSize, rgb), "not a PNG, JPEG");
 }
 
 TEST_F(ImageFile, RefusesTooManyPixelsByTheHeaderAlone) {

@@ -1,0 +1,15 @@
+// The dataset of a folder_config: images of any format, with KITTI, COCO, VOC or YOLO labels.
+#pragma once
+
+#include "dataset/annotations.h"
+#include "spec/convert.h"
+
+namespace dnv2::dataset {
+
+inline constexpr int kValidationFold = 0;
+inline constexpr int kTrainingFold = 1;
+
+// Gives both folds, even if one is empty. Sizes and boxes are in the images' pixels as stored.
+Annotations read_folder(const spec::Folder& folder, const spec::Source& source, Findings& findings);
+
+}  // namespace dnv2::dataset
