@@ -76,6 +76,8 @@ target_compile_definitions(dnv2_launch PRIVATE DNV2_MPIRUN="${MPIEXEC_EXECUTABLE
 
 dnv2_module(evaluate USES runtime kernels loader report model_io)
 
+dnv2_module(init USES report)
+
 dnv2_module(prune USES report model_io)
 
 dnv2_module(infer USES runtime loader report model_io PRIVATE ${opencv})

@@ -70,6 +70,8 @@ dnv2_test(evaluate)
 
 dnv2_test(infer)
 
+dnv2_test(init)
+
 dnv2_test(train dnv2_backend_cpu)
 
 # dnv2_oracle_tool(NAME library...) builds tests/oracles/NAME.cpp. It writes out what a module

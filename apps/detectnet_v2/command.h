@@ -29,6 +29,7 @@ std::unique_ptr<Command> make_dataset_convert_command();
 std::unique_ptr<Command> make_evaluate_command();
 std::unique_ptr<Command> make_export_command();
 std::unique_ptr<Command> make_inference_command();
+std::unique_ptr<Command> make_init_command();
 std::unique_ptr<Command> make_prune_command();
 std::unique_ptr<Command> make_train_command();
 

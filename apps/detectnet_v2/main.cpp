@@ -32,15 +32,11 @@ int run(std::vector<std::string> arguments) {
   program.require_subcommand(1);
   program.set_version_flag("--version", describe_version, "Show the backends, libraries and GPUs");
 
-  const std::array commands = {make_dataset_convert_command(),
-                               make_check_command(),
-                               make_train_command(),
-                               make_evaluate_command(),
-                               make_prune_command(),
-                               make_inference_command(),
-                               make_calibration_tensorfile_command(),
-                               make_export_command(),
-                               make_benchmark_command()};
+  const std::array commands = {make_init_command(),      make_dataset_convert_command(),
+                               make_check_command(),     make_train_command(),
+                               make_evaluate_command(),  make_prune_command(),
+                               make_inference_command(), make_calibration_tensorfile_command(),
+                               make_export_command(),    make_benchmark_command()};
   CommonFlags flags;
   Command* chosen = nullptr;
   for (const std::unique_ptr<Command>& command : commands) {

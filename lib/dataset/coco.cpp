@@ -6,9 +6,11 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "dataset/json_file.h"
 #include "dataset/label_text.h"
 #include "dataset/limits.h"
@@ -164,6 +166,24 @@ std::vector<AnnotatedFrame> read_coco_file(const fs::path& path, Findings& findi
   std::vector<AnnotatedFrame> frames;
   findings.attempt(path, [&] { frames = CocoReader(path, findings).read(); });
   return frames;
+}
+
+std::vector<std::string> peek_at_coco_file(const fs::path& path) {
+  constexpr std::string_view kKey = R"("file_name")";
+  std::string text = read_file(path);
+  std::erase(text, '\0');  // so that a UTF-16 file is recognised, and then refused as one
+  std::vector<std::string> names;
+  if (text.find(R"("annotations")") == std::string::npos) return names;
+  for (std::size_t at = 0; (at = text.find(kKey, at)) != std::string::npos;) {
+    at += kKey.size();
+    const std::size_t start = text.find('"', at);
+    if (start == std::string::npos) break;
+    const std::size_t end = text.find('"', start + 1);
+    const Json name = Json::parse(std::string_view(text).substr(start, end - start + 1), nullptr,
+                                  /*allow_exceptions=*/false);
+    if (name.is_string()) names.push_back(name);
+  }
+  return names;
 }
 
 Annotations read_coco(const spec::Coco& coco, Findings& findings) {

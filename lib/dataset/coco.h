@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <vector>
 
 #include "dataset/annotations.h"
@@ -11,6 +12,10 @@ namespace dnv2::dataset {
 
 // The frames of one file, in its order. Their ids and extensions are those of each file_name.
 std::vector<AnnotatedFrame> read_coco_file(const std::filesystem::path& path, Findings& findings);
+
+// The file_name of each image, or none if the file does not look like COCO's. It only searches the
+// text, so it is quick, and recognises a file that read_coco_file() will find fault with.
+std::vector<std::string> peek_at_coco_file(const std::filesystem::path& path);
 
 // Keeps the files' order. Sizes come from the JSON: no image is opened. As in TAO, the frames have
 // no extension, unless theirs differ.

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "dataset/dataset_fixtures.h"
 #include "dataset/encoded_images.h"
+#include "dataset/example.h"
 #include "dataset/paths.h"
 #include "dataset/sample_modifier.h"
 #include "support/errors.h"
@@ -74,6 +75,23 @@ TEST_F(ConvertKitti, WarnsOfOddBoxesAndImagesLeftOut) {
   EXPECT_EQ(records_for(outside + label_line("crate", "12 3 4 9")), records_for(outside));
   EXPECT_THAT(log.text(), mentions("a.txt:1: the box 900 500 1100 700 lies outside the 32x16 image",
                                    "a.txt:2: the box 12 3 4 9 is skipped", "b.JPG: left out"));
+}
+
+TEST_F(ConvertKitti, RecordsTheExtensionOfALabelledImageThatHasAnother) {
+  add("a");
+  folder.write("images/._a.png", "from macOS");
+  folder.write("images/b.JPG", png);
+  folder.write("labels/b.txt", label_line());
+  run();
+  std::map<std::string, std::string> extensions;
+  for (const std::string& payload :
+       test::read_payloads(folder.path() / "records/t-fold-000-of-002")) {
+    const AnnotatedFrame frame = decode_example(payload);
+    extensions[frame.id] = frame.extension;
+  }
+  EXPECT_THAT(extensions,
+              ElementsAre(testing::Pair("images/a", ""), testing::Pair("images/b", "JPG")));
+  EXPECT_THAT(log.text(), Not(mentions("WARNING")));
 }
 
 TEST_F(ConvertKitti, ReportsEveryMistakeAndTouchesNothing) {
@@ -175,6 +193,17 @@ class ConvertCoco : public testing::Test {
     "images": [{"id": "first", "file_name": "a.jpg", "width": 32, "height": 16}],
     "annotations": [{"id": 7, "image_id": "first", "category_id": 1, "bbox": [4, 3, 8, 6]}]})");
 };
+
+TEST_F(ConvertCoco, RecordsExtensionsOnlyIfTheyDiffer) {
+  const auto last_extension = [&] {
+    run();
+    return decode_example(test::read_payloads(folder.path() / "t-fold-000-of-001").back())
+        .extension;
+  };
+  EXPECT_EQ(last_extension(), "");
+  file["images"].push_back({{"id", 2}, {"file_name", "b.png"}, {"width", 9}, {"height", 9}});
+  EXPECT_EQ(last_extension(), "png");
+}
 
 TEST_F(ConvertCoco, WarnsOfCrowds) {
   file["annotations"][0]["iscrowd"] = 1;

@@ -45,6 +45,21 @@ TEST_F(ImageFile, SizeIsFoundWithOrWithoutTrailingData) {
   }
 }
 
+TEST_F(ImageFile, ReadsBmpAndEachKindOfWebp) {
+  const std::string bmp = test::encode_rgb(".bmp", kSize, rgb);
+  const std::string lossless = test::encode_rgb(".webp", kSize, rgb);
+  const std::vector<int> lossy = {cv::IMWRITE_WEBP_QUALITY, 80};
+  const cv::Mat translucent(24, 40, CV_8UC4, cv::Scalar(1, 2, 3, 4));
+  EXPECT_EQ(decode(bmp), rgb);
+  EXPECT_EQ(decode(lossless), rgb);
+  for (const std::string& content : {bmp, lossless, test::encode_rgb(".webp", kSize, rgb, lossy),
+                                     test::encode(".webp", translucent, lossy)}) {
+    EXPECT_EQ(size_of(content), kSize);
+    EXPECT_EQ(decode(content).size(), rgb.size());
+    expect_refused(content.substr(0, content.size() * 3 / 4), "cut short");
+  }
+}
+
 TEST_F(ImageFile, DecodesToRgb) {
   EXPECT_EQ(decode(png), rgb);
 

@@ -1,0 +1,109 @@
+#include "init/init.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "dataset/convert.h"
+#include "dataset/folder.h"
+#include "dataset/paths.h"
+#include "init/choices.h"
+#include "init/inventory.h"
+#include "init/layout.h"
+#include "init/spec_texts.h"
+#include "report/next_step.h"
+
+namespace dnv2::init {
+namespace {
+
+namespace fs = std::filesystem;
+using SpecTexts = std::map<fs::path, std::string>;
+
+fs::path find_data(const fs::path& data) {
+  if (std::error_code ignored; fs::is_directory(data, ignored)) return fs::canonical(data);
+  throw InputError("--data: there is no folder {}; {}", data.string(),
+                   dataset::describe_folder(data));
+}
+
+void protect_specs(const SpecTexts& specs) {
+  std::vector<std::string> changed;
+  for (const auto& [path, text] : specs) {
+    if (fs::exists(path) && read_file(path) != text) changed.push_back(path);
+  }
+  if (changed.empty()) return;
+  throw InputError(
+      "init would replace {}, which may have been edited. Give another -o, or --force to "
+      "replace them; to renew only the records, run dataset_convert with convert.txt",
+      fmt::join(changed, ", "));
+}
+
+// Muted, since the summary says in a few lines what the converter would in pages.
+void write_records_quietly(const dataset::Annotations& annotations,
+                           const dataset::Findings& findings, const spec::Folder& folder,
+                           const fs::path& prefix) {
+  log::set_muted(true);
+  dataset::write_records(annotations, findings, {.labels = folder}, {.output_prefix = prefix});
+  log::set_muted(false);
+}
+
+void log_summary(const spec::Folder& folder, const dataset::Annotations& annotations,
+                 const Choices& choices) {
+  const auto frames_in = [&](int fold) { return annotations.folds[fold].frames.size(); };
+  log::info("Found {} labels: {} images to train on and {} to validate on, {}",
+            spec::format_name(folder.format), frames_in(dataset::kTrainingFold),
+            frames_in(dataset::kValidationFold),
+            folder.val_split > 0 ? "drawn at random" : "as the dataset has them");
+  std::string table = "  training  validation  class";
+  for (const ChosenClass& target : choices.classes) {
+    table += fmt::format("\n{:10}{:12}  {}", target.training_boxes, target.validation_boxes,
+                         target.name);
+  }
+  log::info("Boxes:\n{}", table);
+  log::info("Chose ResNet-{} at {}x{}, in batches of {}, for {} epochs", choices.layers,
+            choices.input.width, choices.input.height, choices.batch_size, choices.epochs);
+}
+
+}  // namespace
+
+void initialise(const Request& request) {
+  // The specs hold absolute paths, so they work from any folder.
+  const fs::path data = find_data(request.data);
+  const fs::path output = fs::weakly_canonical(fs::absolute(request.output));
+  const fs::path records = output / "records" / "data";
+  const fs::path results = output / "run";
+  for (const fs::path& written : {output, records, results}) {
+    if (!is_within(written, data)) continue;
+    throw InputError(
+        "{} would lie within --data, which init never writes into; give -o a folder beside {}",
+        written.string(), data.string());
+  }
+
+  const spec::Folder folder = recognise_layout(data, request.format);
+  dataset::Findings findings;
+  const dataset::Annotations annotations = dataset::read_folder(folder, {.file = data}, findings);
+  findings.report();
+  const Choices choices = choose_settings(annotations.folds[dataset::kTrainingFold].frames,
+                                          annotations.folds[dataset::kValidationFold].frames);
+
+  const SpecTexts specs = {
+      {output / "convert.txt", convert_spec_text(folder)},
+      {output / "train.txt", train_spec_text(choices, request.recipe, records, data)},
+      {output / "inference.txt",
+       inference_spec_text(choices, request.recipe, results / "weights" / "model.hdf5")}};
+  if (!request.replaces_specs) protect_specs(specs);
+  write_records_quietly(annotations, findings, folder, records);
+  for (const auto& [path, text] : specs) write_file(path, text);
+
+  log_summary(folder, annotations, choices);
+  log::info("Wrote convert.txt, train.txt, inference.txt and records/ in {}", output.string());
+  report::suggest_next("train", {"train", "-e", output / "train.txt", "-r", results});
+}
+
+}  // namespace dnv2::init

@@ -1,0 +1,26 @@
+// init: from a labelled folder to records, and specs that train as they are.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "spec/convert.h"
+
+namespace dnv2::init {
+
+enum class Recipe { kModern, kTao };
+
+struct Request {
+  std::filesystem::path data;
+  std::filesystem::path output;
+  Recipe recipe = Recipe::kModern;
+  std::optional<spec::LabelFormat> format;
+  bool replaces_specs = false;
+};
+
+// Writes convert.txt, train.txt, inference.txt and records/ in the output folder, and logs what it
+// chose and the command that trains. Mistakes in the data, or specs there that differ from the new
+// ones, are an InputError, thrown before any file is touched.
+void initialise(const Request& request);
+
+}  // namespace dnv2::init

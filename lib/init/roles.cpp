@@ -1,0 +1,143 @@
+#include "init/roles.h"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "dataset/label_text.h"
+#include "dataset/paths.h"
+
+namespace dnv2::init {
+namespace {
+
+namespace fs = std::filesystem;
+using Parts = std::vector<spec::FolderPart>;
+
+struct Selection {
+  Parts parts;
+  std::vector<std::string> lists;
+
+  bool empty() const { return parts.empty() && lists.empty(); }
+  bool operator==(const Selection&) const = default;
+};
+
+// A data.yaml often has the paths of another machine, and Roboflow's has a "../" too many.
+Selection select_described(const std::vector<std::string>& entries, const Parts& parts,
+                           const fs::path& root, const fs::path& file) {
+  Selection selection;
+  const auto select = [&](const fs::path& path) {
+    const Selection before = selection;
+    if (std::error_code ignored; fs::is_regular_file(root / path, ignored))
+      selection.lists.push_back(path);
+    for (const spec::FolderPart& part : parts) {
+      if (is_within(part.images, path)) selection.parts.push_back(part);
+    }
+    return selection != before;
+  };
+  for (const std::string& entry : entries) {
+    const auto is_found = [&](const std::string& ending) {
+      if (ending.empty() || ending.starts_with('/') || ending.starts_with("..")) return false;
+      return select((file.parent_path() / ending).lexically_normal()) ||
+             select(fs::path(ending).lexically_normal());
+    };
+    if (std::ranges::any_of(dataset::path_endings(entry), is_found)) continue;
+    log::warning("{}: there are no labelled images at {:?}", (root / file).string(), entry);
+  }
+  return selection;
+}
+
+// Such files lie beside the dataset's folders, or in VOC's ImageSets/Main or KITTI's ImageSets.
+std::vector<std::string> find_lists(const Inventory& inventory,
+                                    std::initializer_list<const char*> stems) {
+  std::vector<std::string> lists;
+  for (const auto& [folder, present] : inventory.texts) {
+    if (folder.parent_path().filename() == "ImageSets" && folder.filename() != "Main") continue;
+    const auto images = inventory.images.find(folder);
+    for (const std::string stem : stems) {
+      const fs::path list = (folder / (stem + ".txt")).lexically_normal();
+      const bool is_label = images != inventory.images.end() && images->second.contains(stem);
+      std::error_code ignored;
+      if (!present.contains(stem) || is_label || fs::is_empty(inventory.root / list, ignored))
+        continue;
+      lists.push_back(list);
+      break;
+    }
+  }
+  return lists;
+}
+
+void split_by_lists(spec::Folder& folder, const Inventory& inventory) {
+  folder.validation_lists = find_lists(inventory, {"val", "valid", "validation"});
+  folder.train_lists = find_lists(inventory, {"train", "trainval"});
+  if (!folder.validation_lists.empty()) return;
+  folder.validation_lists = find_lists(inventory, {"test"});
+  folder.train_lists = find_lists(inventory, {"trainval", "train"});
+}
+
+}  // namespace
+
+Role role_of(const fs::path& path) {
+  static const std::map<std::string_view, Role> roles = {
+      {"train", Role::kTrain},    {"training", Role::kTrain},   {"trainval", Role::kTrain},
+      {"val", Role::kValidation}, {"valid", Role::kValidation}, {"validation", Role::kValidation},
+      {"test", Role::kTest},      {"testing", Role::kTest}};
+  std::string words = ascii_lower(path.string());
+  std::ranges::replace_if(
+      words, [](unsigned char letter) { return std::isalpha(letter) == 0; }, ' ');
+  Role role = Role::kNone;
+  for (const std::string_view word : dataset::split_fields(words)) {
+    if (const auto found = roles.find(word); found != roles.end()) role = found->second;
+  }
+  return role;
+}
+
+bool split_as_described(spec::Folder& folder, const Parts& parts,
+                        const dataset::YoloDescription& description, const fs::path& file) {
+  const auto select = [&](const std::vector<std::string>& entries) {
+    return select_described(entries, parts, folder.root_directory_path, file);
+  };
+  const Selection train = select(description.train);
+  if (train.empty()) return false;
+  Selection validation = select(description.validation);
+  if (validation.empty() || validation == train) validation = select(description.test);
+  if (validation == train) validation = {};
+
+  folder.train_lists = train.lists;
+  folder.validation_lists = validation.lists;
+  folder.validation = validation.parts;
+  const bool has_lists = !train.lists.empty() || !validation.lists.empty();
+  folder.train = has_lists ? parts : train.parts;
+  std::erase_if(folder.train, [&](const spec::FolderPart& part) {
+    return std::ranges::count(validation.parts, part) > 0;
+  });
+  return true;
+}
+
+void split_by_names(spec::Folder& folder, const Parts& parts, const Inventory& inventory) {
+  std::map<Role, Parts> by_role;
+  for (const spec::FolderPart& part : parts) {
+    Role role = role_of(part.labels);
+    if (role == Role::kNone) role = role_of(part.images);
+    by_role[role].push_back(part);
+  }
+  folder.train = by_role[Role::kTrain];
+  folder.validation =
+      by_role[by_role.contains(Role::kValidation) ? Role::kValidation : Role::kTest];
+  // Beside train.json and val.json, a file with neither name is the one that they were cut from.
+  if (folder.format != spec::LabelFormat::kCoco || folder.train.empty()) {
+    folder.train.insert(folder.train.end(), by_role[Role::kNone].begin(),
+                        by_role[Role::kNone].end());
+  }
+  if (folder.train.empty()) {
+    folder.train = std::exchange(folder.validation, {});
+    if (folder.train != by_role[Role::kTest]) folder.validation = by_role[Role::kTest];
+  }
+  if (folder.validation.empty()) split_by_lists(folder, inventory);
+}
+
+}  // namespace dnv2::init
