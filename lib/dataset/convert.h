@@ -1,4 +1,4 @@
-// dataset_convert: KITTI or COCO labels to TAO's record shards.
+// dataset_convert: labels to TAO's record shards.
 #pragma once
 
 #include <cstdint>
@@ -30,5 +30,9 @@ Annotations read_for_conversion(const spec::Convert& spec, const ConvertOptions&
 // earlier run left under this prefix. Mistakes in the dataset are gathered in one InputError, which
 // is thrown before any file is touched.
 ObjectCounts convert(const spec::Convert& spec, const ConvertOptions& options);
+
+// The second half of convert(), for labels that have been read without an error.
+ObjectCounts write_records(const Annotations& annotations, const Findings& findings,
+                           const spec::Convert& spec, const ConvertOptions& options);
 
 }  // namespace dnv2::dataset
