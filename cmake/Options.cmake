@@ -38,4 +38,11 @@ if(DNV2_SANITIZE)
   add_compile_definitions(NDEBUG_SANITIZER)
   add_link_options(${DNV2_SANITIZER_FLAGS})
 endif()
+option(DNV2_FUZZ "Build the libFuzzer program; needs Clang and DNV2_SANITIZE" OFF)
+if(DNV2_FUZZ)
+  # The prebuilt libraries come from GCC, which names some templates as Clang did up to 17.
+  # Warnings are left to the ordinary build.
+  add_compile_options(-fclang-abi-compat=17 -w)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+endif()
 add_link_options(LINKER:--as-needed)

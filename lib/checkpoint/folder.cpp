@@ -8,13 +8,12 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "checkpoint/format.h"
+#include "graph/limits.h"
 
 namespace dnv2::checkpoint {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::size_t kLargestFile = 2048 * kMebibyte;
 
 std::string file_name(std::int64_t step) { return fmt::format("step-{}.ckpt", step); }
 
@@ -39,7 +38,7 @@ std::optional<File> read_if_sound(const fs::path& path) {
   };
   File file{path};
   try {
-    file.bytes = read_file(path, kLargestFile);
+    file.bytes = read_file(path, graph::kMaxFileBytes);
   } catch (const Error& unreadable) {
     return pass_over(unreadable);
   }

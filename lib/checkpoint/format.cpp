@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "base/bounded_message.h"
 #include "checkpoint/checkpoint.pb.h"
 #include "checkpoint/stored_network.h"
 #include "checkpoint/stored_run.h"
@@ -64,8 +65,8 @@ Checkpoint decode(std::string_view bytes, std::string_view name) {
   verify(bytes, name);
   stored::Checkpoint body;
   try {
-    if (!body.ParseFromString(
-            bytes.substr(kHeaderBytes, bytes.size() - kHeaderBytes - kWordBytes))) {
+    if (!parse_bounded(bytes.substr(kHeaderBytes, bytes.size() - kHeaderBytes - kWordBytes),
+                       body)) {
       throw InputError("its body cannot be parsed");
     }
     Checkpoint checkpoint{.learning = load_network(body)};

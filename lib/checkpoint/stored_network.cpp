@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "graph/limits.h"
 
 namespace dnv2::checkpoint {
 namespace {
@@ -30,9 +31,6 @@ void store_window(const Window& window, stored::Window& out) {
 }
 
 Window load_window(const stored::Window& window) {
-  if (window.size() < 1 || window.stride() < 1 || window.padding() < 0) {
-    throw InputError("a window is empty");
-  }
   return {window.size(), window.stride(), window.padding()};
 }
 
@@ -96,14 +94,18 @@ graph::LayerKind load_kind(const stored::Layer& layer) {
 
 graph::Graph load_structure(const stored::Checkpoint& body) {
   graph::Graph graph(body.network_name());
+  graph::WeightAllowance allowance(body.ByteSizeLong());
   for (const stored::Layer& layer : body.layers()) {
+    if (layer.inputs_size() > 2)
+      throw InputError("layer {} has more than two inputs", layer.name());
     std::vector<graph::LayerId> inputs;
     for (const std::string& name : layer.inputs()) {
       const std::optional<graph::LayerId> input = graph.find(name);
       if (!input) throw InputError("layer {} reads {}, which is not before it", layer.name(), name);
       inputs.push_back(*input);
     }
-    graph::Layer& added = graph[graph.add(layer.name(), load_kind(layer), std::move(inputs))];
+    graph::Layer& added =
+        graph[add_within_limits(graph, layer.name(), load_kind(layer), inputs, allowance)];
     added.trainable = layer.trainable();
     if (std::cmp_not_equal(added.weights.size(), layer.weights_size())) {
       throw InputError("layer {} has the wrong number of weights", layer.name());

@@ -3,10 +3,12 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
+#include "base/json_depth.h"
 #include "model_io/format.h"
 #include "model_io/graph_checks.h"
 
@@ -45,6 +47,7 @@ class LayerEntry {
     if (nodes_.empty()) return {};
     if (nodes_.size() > 1) throw InputError("layer {} is shared, which is not supported", name_);
     std::vector<graph::LayerId> ids;
+    if (nodes_.at(0).size() > 2) throw InputError("layer {} has more than two inputs", name_);
     for (const json& source : nodes_.at(0)) {
       const std::string source_name = source.at(0);
       const std::optional<graph::LayerId> id = graph.find(source_name);
@@ -100,7 +103,7 @@ class LayerEntry {
                                 .epsilon = config_.at("epsilon"),
                                 .frozen = nodes_.at(0).at(0).at(3) == json{{"training", false}}};
     if (norm.momentum < 0 || norm.momentum > 1) refuse("momentum", "0 to 1");
-    if (norm.epsilon <= 0) refuse("epsilon", "a positive number");
+    if (norm.epsilon <= 0 || std::isinf(norm.epsilon)) refuse("epsilon", "a positive number");
     return norm;
   }
 
@@ -153,7 +156,7 @@ class LayerEntry {
   }
 
   [[noreturn]] void refuse(const char* key, std::string_view supported) const {
-    throw InputError("layer {} has {} {}, and only {} is supported", name_, key,
+    throw InputError("layer {} has {} {:.100}, and only {} is supported", name_, key,
                      config_.at(key).dump(), supported);
   }
 
@@ -175,7 +178,7 @@ void expect_heads(const json& layers) {
   }
 }
 
-Model build_model(const json& config, Heads heads) {
+Model build_model(const json& config, Heads heads, graph::WeightAllowance& allowance) {
   const json& layers = config.at("layers");
   if (layers.size() > kMaxLayers) {
     throw InputError("describes {} layers, past the limit of {}", layers.size(), kMaxLayers);
@@ -185,7 +188,8 @@ Model build_model(const json& config, Heads heads) {
   for (const json& layer : layers) {
     const LayerEntry entry(layer);
     const graph::LayerKind kind = entry.kind();
-    const auto id = add_within_limits(model.graph, entry.name(), kind, entry.inputs(model.graph));
+    const auto id =
+        add_within_limits(model.graph, entry.name(), kind, entry.inputs(model.graph), allowance);
     model.graph[id].trainable = entry.trainable();
     if (entry.name() == graph::kCoverageHead) model.metadata.regularizer = entry.regularizer();
   }
@@ -196,11 +200,12 @@ Model build_model(const json& config, Heads heads) {
 
 }  // namespace
 
-Model read_config(std::string_view text, Heads heads) {
+Model read_config(std::string_view text, Heads heads, graph::WeightAllowance allowance) {
+  check_json_depth(text);
   try {
-    return build_model(json::parse(text).at("config"), heads);
+    return build_model(json::parse(text).at("config"), heads, allowance);
   } catch (const json::exception& failure) {
-    throw InputError("its model_config does not describe a Keras model: {}", failure.what());
+    throw InputError("its model_config does not describe a Keras model: {:.300}", failure.what());
   }
 }
 

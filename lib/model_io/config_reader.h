@@ -3,12 +3,13 @@
 
 #include <string_view>
 
+#include "graph/limits.h"
 #include "model_io/model_file.h"
 
 namespace dnv2::model_io {
 
 // The layers, without their weights' values, and the regulariser. Throws InputError, with a message
 // that leaves the path to the caller, for whatever a graph cannot reproduce exactly.
-Model read_config(std::string_view text, Heads heads);
+Model read_config(std::string_view text, Heads heads, graph::WeightAllowance allowance);
 
 }  // namespace dnv2::model_io

@@ -101,8 +101,11 @@ FileKind identify_file(const fs::path& path) {
   if (start.empty()) throw InputError("the file is empty; copy or download it again");
   const bool is_hdf5 = kHdf5Signature.starts_with(start.substr(0, kHdf5Signature.size()));
   if (!is_hdf5 && !starts_like_onnx(start)) refuse_unknown_file(start, path);
-  if (fs::file_size(path) > kMaxFileBytes) {
-    throw InputError("larger than the limit of {} MiB; is it a model?", kMaxFileBytes / kMebibyte);
+  // Keras files may hold the optimiser's state too. ONNX ones hold only weights, of four bytes
+  // each.
+  const std::uintmax_t limit = is_hdf5 ? kMaxFileBytes : 4 * graph::kMaxWeights;
+  if (fs::file_size(path) > limit) {
+    throw InputError("larger than the limit of {} MiB; is it a model?", limit / kMebibyte);
   }
   return is_hdf5 ? FileKind::kHdf5 : FileKind::kOnnx;
 }

@@ -3,32 +3,8 @@
 #include <variant>
 
 #include "base/error.h"
-#include "model_io/format.h"
 
 namespace dnv2::model_io {
-namespace {
-
-// The other weights of a layer are too few to matter.
-std::int64_t kernel_elements(const graph::LayerKind& kind, int input_channels) {
-  const auto* conv = std::get_if<graph::Conv>(&kind);
-  if (conv == nullptr) return 0;
-  return std::int64_t{conv->window.size} * conv->window.size * input_channels * conv->filters;
-}
-
-}  // namespace
-
-graph::LayerId add_within_limits(graph::Graph& graph, const std::string& name,
-                                 const graph::LayerKind& kind,
-                                 const std::vector<graph::LayerId>& inputs) {
-  if (graph.size() == kMaxLayers) throw InputError("has over {} layers, the limit", kMaxLayers);
-  const int input_channels = inputs.empty() ? 0 : graph[inputs[0]].shape.channels;
-  const std::int64_t total = count_parameters(graph).total + kernel_elements(kind, input_channels);
-  if (total > kMaxWeights) {
-    throw InputError("layer {} takes the model to {} weights, past the limit of {}", name, total,
-                     kMaxWeights);
-  }
-  return graph.add(name, kind, inputs);
-}
 
 void check_heads(const graph::Graph& graph) {
   const auto is_conv_with = [](const graph::Layer& layer, Activation activation) {

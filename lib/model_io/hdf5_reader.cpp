@@ -6,10 +6,14 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <functional>
+#include <map>
+#include <numeric>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "model_io/format.h"
+#include "model_io/hdf5_checks.h"
 #include "model_io/heap_check.h"
 
 namespace dnv2::model_io {
@@ -18,7 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 
 H5::H5File open_for_reading(const fs::path& path) {
-  if (has_endless_heap(read_file(path))) {
+  if (has_endless_heap(path)) {
     throw InputError("part of the file has been replaced by zeros; copy or download it again");
   }
   // Locks fail on many network file systems, and files are never changed in place.
@@ -33,13 +37,9 @@ H5::H5File open_for_reading(const fs::path& path) {
 }
 
 // Older versions of h5py store text at a fixed length, and newer ones at a variable length.
-std::vector<std::string> read_strings(const H5::Group& group, const std::string& name) {
-  const H5::Attribute attribute = group.openAttribute(name);
+std::vector<std::string> read_strings(const H5::Attribute& attribute) {
   const H5::DataSpace space = attribute.getSpace();
   const std::size_t count = space.getSimpleExtentNpoints();
-  if (count == 0) return {};
-  if (attribute.getTypeClass() != H5T_STRING) throw InputError("attribute {} is not text", name);
-
   const H5::StrType type = attribute.getStrType();
   std::vector<std::string> strings;
   if (type.isVariableStr()) {
@@ -58,22 +58,42 @@ std::vector<std::string> read_strings(const H5::Group& group, const std::string&
   return strings;
 }
 
-std::optional<std::string> read_text(const H5::Group& group, const std::string& name) {
-  if (!group.attrExists(name)) return std::nullopt;
-  std::vector<std::string> strings = read_strings(group, name);
-  if (strings.size() != 1) throw InputError("attribute {} is not a single text", name);
-  return std::move(strings.front());
-}
-
-// Keras splits a long list into NAME0, NAME1 and so on.
-std::vector<std::string> read_name_list(const H5::Group& group, const std::string& name) {
-  if (group.attrExists(name)) return read_strings(group, name);
-  std::vector<std::string> names;
-  for (int part = 0; group.attrExists(name + std::to_string(part)); ++part) {
-    std::ranges::move(read_strings(group, name + std::to_string(part)), std::back_inserter(names));
+// Reads a file's attributes, up to kMaxTextBytes in all.
+class TextReader {
+ public:
+  std::optional<std::string> text(const H5::Group& group, const std::string& name) {
+    if (!group.attrExists(name)) return std::nullopt;
+    std::vector<std::string> texts = strings(group, name);
+    if (texts.size() != 1) throw InputError("attribute {} is not a single text", name);
+    return std::move(texts.front());
   }
-  return names;
-}
+
+  // Keras splits a long list into NAME0, NAME1 and so on.
+  std::vector<std::string> list(const H5::Group& group, const std::string& name) {
+    if (group.attrExists(name)) return strings(group, name);
+    std::vector<std::string> names;
+    for (int part = 0; group.attrExists(name + std::to_string(part)); ++part) {
+      std::ranges::move(strings(group, name + std::to_string(part)), std::back_inserter(names));
+    }
+    return names;
+  }
+
+ private:
+  std::vector<std::string> strings(const H5::Group& group, const std::string& name) {
+    const H5::Attribute attribute = group.openAttribute(name);
+    const auto count = static_cast<double>(attribute.getSpace().getSimpleExtentNpoints());
+    if (count <= 0) return {};
+    if (attribute.getTypeClass() != H5T_STRING) throw InputError("attribute {} is not text", name);
+    bytes_ += count * sizeof(std::string) + declared_text_bytes(attribute);
+    if (bytes_ > kMaxTextBytes) {
+      throw InputError("attribute {} takes the file's texts past the limit of {} MiB", name,
+                       kMaxTextBytes / kMebibyte);
+    }
+    return read_strings(attribute);
+  }
+
+  double bytes_ = 0;
+};
 
 void check_format_version(const H5::Group& root) {
   if (!root.attrExists(kVersionAttribute)) return;
@@ -86,21 +106,29 @@ void check_format_version(const H5::Group& root) {
   refuse_newer_format(version);
 }
 
-// `allowance` is how many more values the file may hold.
-StoredTensor read_tensor(const H5::DataSet& dataset, std::int64_t& allowance) {
+std::vector<hsize_t> extents_of(const H5::DataSet& dataset) {
   const H5::DataSpace space = dataset.getSpace();
   std::vector<hsize_t> extents(space.getSimpleExtentNdims());
   space.getSimpleExtentDims(extents.data());
-  double count = 1;  // an integer could overflow
-  for (const hsize_t extent : extents) count *= static_cast<double>(extent);
-  if (count > static_cast<double>(allowance)) {
-    throw InputError("{} has shape [{}], which takes the file past the limit of {} weights",
-                     dataset.getObjName(), fmt::join(extents, ", "), kMaxWeights);
-  }
+  return extents;
+}
 
+double product_of(const std::vector<hsize_t>& extents) {
+  return std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies<double>());
+}
+
+void admit_tensor(const H5::DataSet& dataset, graph::WeightAllowance& allowance) {
+  constexpr double kLeastCost = 128;  // its header alone takes more bytes
+  const std::vector<hsize_t> extents = extents_of(dataset);
+  allowance.spend(std::max(product_of(extents), kLeastCost),
+                  fmt::format("{}, of shape {},", dataset.getObjName(), extents));
+  check_storage(dataset);
+}
+
+StoredTensor read_tensor(const H5::DataSet& dataset) {
+  const std::vector<hsize_t> extents = extents_of(dataset);
   StoredTensor tensor{.shape = {extents.begin(), extents.end()},
-                      .values = std::vector<float>(static_cast<std::size_t>(count))};
-  allowance -= std::ssize(tensor.values);
+                      .values = std::vector<float>(static_cast<std::size_t>(product_of(extents)))};
   dataset.read(tensor.values.data(), H5::PredType::NATIVE_FLOAT);
   if (!std::ranges::all_of(tensor.values, [](float value) { return std::isfinite(value); })) {
     throw InputError(
@@ -110,19 +138,29 @@ StoredTensor read_tensor(const H5::DataSet& dataset, std::int64_t& allowance) {
   return tensor;
 }
 
-StoredWeights read_layer_groups(const H5::Group& group) {
-  const std::vector<std::string> layers = read_name_list(group, "layer_names");
+StoredWeights read_layer_groups(const H5::Group& group, TextReader& texts,
+                                graph::WeightAllowance allowance) {
+  const std::vector<std::string> layers = texts.list(group, "layer_names");
   if (layers.empty()) throw InputError("an HDF5 file, but not a Keras model: it lists no layers");
   if (layers.size() > kMaxLayers) {
     throw InputError("lists {} layers, past the limit of {}", layers.size(), kMaxLayers);
   }
+  // All are counted before any is read.
+  std::map<std::string, std::vector<std::string>> tensor_names;
+  for (const std::string& layer : layers) {
+    if (tensor_names.contains(layer)) throw InputError("two layers are named {}", layer);
+    const H5::Group layer_group = group.openGroup(layer);
+    tensor_names[layer] = texts.list(layer_group, "weight_names");
+    for (const std::string& name : tensor_names[layer]) {
+      admit_tensor(layer_group.openDataSet(name), allowance);
+    }
+  }
   StoredWeights weights;
-  std::int64_t allowance = kMaxWeights;
   for (const std::string& layer : layers) {
     const H5::Group layer_group = group.openGroup(layer);
     std::vector<StoredTensor>& tensors = weights[layer];
-    for (const std::string& name : read_name_list(layer_group, "weight_names")) {
-      tensors.push_back(read_tensor(layer_group.openDataSet(name), allowance));
+    for (const std::string& name : tensor_names[layer]) {
+      tensors.push_back(read_tensor(layer_group.openDataSet(name)));
     }
   }
   return weights;
@@ -136,11 +174,13 @@ FileContents read_hdf5(const fs::path& path) {
     const H5::H5File file = open_for_reading(path);
     const H5::Group root = file.openGroup("/");
     check_format_version(root);
-    return {.model_config = read_text(root, "model_config"),
+    TextReader texts;
+    return {.model_config = texts.text(root, "model_config"),
             .weights = read_layer_groups(
-                root.nameExists("model_weights") ? root.openGroup("model_weights") : root),
-            .class_names = read_name_list(root, kClassNamesAttribute),
-            .spec_text = read_text(root, kSpecAttribute).value_or("")};
+                root.nameExists("model_weights") ? root.openGroup("model_weights") : root, texts,
+                graph::WeightAllowance(fs::file_size(path))),
+            .class_names = texts.list(root, kClassNamesAttribute),
+            .spec_text = texts.text(root, kSpecAttribute).value_or("")};
   } catch (const H5::Exception& failure) {
     throw InputError("part of the file is missing or damaged ({}); copy or download it again",
                      failure.getDetailMsg());

@@ -1,6 +1,11 @@
 #include "model_io/heap_check.h"
 
+#include <algorithm>
 #include <cstdint>
+#include <fstream>
+#include <optional>
+#include <string>
+#include <string_view>
 
 #include "base/geometry.h"
 
@@ -16,28 +21,66 @@ struct HeapHeader {
   std::uint64_t size;
 };
 
-HeapHeader header_at(std::string_view bytes) {
-  HeapHeader header{};
-  bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
-  return header;
-}
+// Holds one piece of a file at a time.
+class PieceReader {
+ public:
+  explicit PieceReader(const std::filesystem::path& path)
+      : file_(path, std::ios::binary), size_(file_size(path)) {}
 
-bool is_endless(std::string_view heap) {
-  for (std::size_t at = sizeof(HeapHeader); at + sizeof(HeapHeader) <= heap.size();) {
-    const HeapHeader header = header_at(heap.substr(at));
-    if (header.size > heap.size()) return false;  // HDF5 reports this itself
-    if (header.entry == 0 && header.size == 0) return true;
-    at += header.entry == 0 ? header.size : sizeof header + round_up<std::size_t>(header.size, 8);
+  bool has_header_at(std::uint64_t offset) const { return offset + sizeof(HeapHeader) <= size_; }
+
+  // Some of the bytes from `offset` on: at least a header's worth.
+  std::string_view from(std::uint64_t offset) {
+    if (offset < start_ || offset + sizeof(HeapHeader) > start_ + piece_.size()) {
+      start_ = offset;
+      piece_.resize(std::min<std::uint64_t>(size_ - offset, 1 << 16));
+      file_.seekg(static_cast<std::streamoff>(offset)).read(piece_.data(), std::ssize(piece_));
+    }
+    return std::string_view(piece_).substr(offset - start_);
   }
-  return false;
+
+  HeapHeader header_at(std::uint64_t offset) {
+    HeapHeader header{};
+    from(offset).copy(reinterpret_cast<char*>(&header), sizeof header);
+    return header;
+  }
+
+  std::uint64_t size() const { return size_; }
+
+ private:
+  std::ifstream file_;
+  std::uint64_t size_;
+  std::uint64_t start_ = 0;
+  std::string piece_;
+};
+
+// Where a walk over the entries of the heap at `start` ends, if it does.
+std::optional<std::uint64_t> walk_heap(PieceReader& file, std::uint64_t start) {
+  const std::uint64_t end = start + std::min(file.header_at(start).size, file.size() - start);
+  std::uint64_t at = start + sizeof(HeapHeader);
+  while (at + sizeof(HeapHeader) <= end) {
+    const HeapHeader header = file.header_at(at);
+    if (header.size > end - at) break;  // HDF5 reports this itself
+    if (header.entry == 0 && header.size == 0) return std::nullopt;
+    at += header.entry == 0 ? header.size : sizeof header + round_up<std::uint64_t>(header.size, 8);
+  }
+  return at;
 }
 
 }  // namespace
 
-bool has_endless_heap(std::string_view file) {
+bool has_endless_heap(const std::filesystem::path& path) {
   constexpr std::string_view kMark("GCOL\1\0\0\0", 8);
-  for (std::size_t at = file.find(kMark); at != file.npos; at = file.find(kMark, at + 1)) {
-    if (is_endless(file.substr(at, header_at(file.substr(at)).size))) return true;
+  PieceReader file(path);
+  for (std::uint64_t at = 0; file.has_header_at(at);) {
+    const std::string_view piece = file.from(at);
+    if (!piece.starts_with(kMark)) {
+      at += std::min(piece.find(kMark), piece.size() - kMark.size());
+    } else if (const std::optional<std::uint64_t> end = walk_heap(file, at)) {
+      at = *end;
+    } else {
+      return true;
+    }
   }
   return false;
 }

@@ -34,13 +34,14 @@ void fill_layer(graph::Layer& layer, std::vector<StoredTensor> stored) {
   }
 }
 
-Model assemble(FileContents contents, Heads heads) {
+Model read_keras_model(const std::filesystem::path& path, Heads heads) {
+  FileContents contents = read_hdf5(path);
   if (!contents.model_config) {
     throw InputError(
         "holds weights but no network. It can serve only as pretrained_model_file, without "
         "load_graph");
   }
-  Model model = read_config(*contents.model_config, heads);
+  Model model = read_config(*contents.model_config, heads, graph::WeightAllowance(file_size(path)));
   for (graph::LayerId id = 0; id < model.graph.size(); ++id) {
     fill_layer(model.graph[id], std::move(contents.weights[model.graph[id].name]));
   }
@@ -81,7 +82,7 @@ auto naming_the_file(const std::filesystem::path& path, const auto& read) {
 Model read_model(const std::filesystem::path& path, Heads heads) {
   return naming_the_file(path, [&] {
     return identify_file(path) == FileKind::kOnnx ? exact_model(read_onnx(path))
-                                                  : assemble(read_hdf5(path), heads);
+                                                  : read_keras_model(path, heads);
   });
 }
 

@@ -99,8 +99,11 @@ std::vector<float> per_channel(const OnnxNode& node, int index, int channels) {
 
 class LayerReader {
  public:
-  explicit LayerReader(const onnx::Graph& source)
-      : source_(source), constants_(find_constants(source)), graph_(plain_name(source.name())) {}
+  LayerReader(const onnx::Graph& source, graph::WeightAllowance allowance)
+      : source_(source),
+        allowance_(allowance),
+        constants_(source, allowance),
+        graph_(plain_name(source.name())) {}
 
   OnnxContents run() && {
     const std::array<std::string, 2> heads = find_head_tensors(source_);
@@ -145,7 +148,8 @@ class LayerReader {
     for (const onnx::Port& input : source_.input()) {
       if (constants_.contains(input.name()) || !readers_.contains(input.name())) continue;
       const char* name = graph_.size() == 0 ? "input_1" : "input_2";
-      define(input.name(), {graph_.add(name, graph::Input{image_shape(input)})});
+      define(input.name(),
+             {add_within_limits(graph_, name, graph::Input{image_shape(input)}, {}, allowance_)});
     }
   }
 
@@ -177,9 +181,12 @@ class LayerReader {
            (node.is_constant(0) || kernels_.contains(node.input(0)));
   }
 
-  StoredTensor kernel_of(const OnnxNode& node, int index) const {
+  StoredTensor kernel_of(const OnnxNode& node, int index) {
     const auto rounded = kernels_.find(node.input(index));
-    return rounded == kernels_.end() ? node.constant(index) : rounded->second;
+    if (rounded == kernels_.end()) return node.constant(index);
+    constants_.count_pass(rounded->second.values.size() + rounded->second.shape.size(),
+                          rounded->first);
+    return rounded->second;
   }
 
   Value read_conv(const OnnxNode& node) {
@@ -233,7 +240,9 @@ class LayerReader {
     const Value from = operand(node, 1 - constant);
     const int channels = graph_[from.layer].shape.channels;
     const std::vector<float> shift = per_channel(node, constant, channels);
+    constants_.count_pass(channels, node.input(constant));
     if (is_open_conv(from)) {
+      constants_.count_pass(graph_[from.layer].weights[0].values.size(), node.input(constant));
       rescale_filters(graph_[from.layer], std::vector(channels, 1.0), {shift.begin(), shift.end()});
       return {from.layer};
     }
@@ -351,8 +360,9 @@ class LayerReader {
   graph::LayerId add(const OnnxNode& node, const graph::LayerKind& kind,
                      const std::vector<graph::LayerId>& inputs) {
     std::string name = node.layer_name();
-    while (graph_.find(name)) name += fmt::format("_{}", graph_.size());
-    return add_within_limits(graph_, name, kind, inputs);
+    while (name.size() <= graph::kMaxNameBytes && graph_.find(name))
+      name += fmt::format("_{}", graph_.size());
+    return add_within_limits(graph_, name, kind, inputs, allowance_);
   }
 
   // A frozen batch norm that changes nothing.
@@ -394,6 +404,7 @@ class LayerReader {
   }
 
   const onnx::Graph& source_;
+  graph::WeightAllowance allowance_;
   OnnxConstants constants_;
   std::map<std::string, int> readers_;
   std::map<std::string, Value> values_;
@@ -404,6 +415,8 @@ class LayerReader {
 
 }  // namespace
 
-OnnxContents read_layers(const onnx::Graph& source) { return LayerReader(source).run(); }
+OnnxContents read_layers(const onnx::Graph& source, graph::WeightAllowance allowance) {
+  return LayerReader(source, allowance).run();
+}
 
 }  // namespace dnv2::model_io

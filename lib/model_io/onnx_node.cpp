@@ -13,6 +13,9 @@
 namespace dnv2::model_io {
 namespace {
 
+// A kernel is read, quantised, dequantised and given a bias.
+constexpr int kPassesAWeight = 4;
+
 // A tensor keeps its values either as bytes or in the list for its type.
 template <typename Value>
 std::vector<float> stored_values(const std::string& bytes, const auto& list) {
@@ -65,20 +68,32 @@ StoredTensor read_constant(const onnx::Tensor& tensor, std::string_view name) {
 
 }  // namespace
 
-OnnxConstants find_constants(const onnx::Graph& graph) {
-  OnnxConstants constants;
-  for (const onnx::Tensor& tensor : graph.initializer()) constants[tensor.name()] = &tensor;
+OnnxConstants::OnnxConstants(const onnx::Graph& graph, const graph::WeightAllowance& allowance)
+    : values_left_(kPassesAWeight * allowance.limit()) {
+  for (const onnx::Tensor& tensor : graph.initializer()) tensors_[tensor.name()] = &tensor;
   for (const onnx::Node& node : graph.node()) {
     if (node.output_size() != 1) continue;
     if (node.op_type() == "Constant" && node.attribute_size() == 1 &&
         node.attribute(0).has_tensor()) {
-      constants[node.output(0)] = &node.attribute(0).tensor();
-    } else if (node.op_type() == "Identity" && node.input_size() == 1 &&
-               constants.contains(node.input(0))) {
-      constants[node.output(0)] = constants.at(node.input(0));
+      tensors_[node.output(0)] = &node.attribute(0).tensor();
+    } else if (node.op_type() == "Identity" && node.input_size() == 1 && contains(node.input(0))) {
+      tensors_[node.output(0)] = tensors_.at(node.input(0));
     }
   }
-  return constants;
+}
+
+StoredTensor OnnxConstants::read(const std::string& name) {
+  StoredTensor tensor = read_constant(*tensors_.at(name), name);
+  count_pass(tensor.values.size() + tensor.shape.size(), name);
+  return tensor;
+}
+
+void OnnxConstants::count_pass(std::size_t values, std::string_view tensor) {
+  values_left_ -= static_cast<std::int64_t>(values);
+  if (values_left_ < 0) {
+    throw InputError("uses its weights over and over, past the limit for a file of its size, at {}",
+                     tensor);
+  }
 }
 
 std::string plain_name(std::string_view text) {
@@ -120,7 +135,7 @@ const std::string& OnnxNode::input(int index) const {
 
 StoredTensor OnnxNode::constant(int index) const {
   if (!is_constant(index)) refuse("reads {}, which must be a constant", input(index));
-  return read_constant(*constants_.at(input(index)), input(index));
+  return constants_.read(input(index));
 }
 
 std::vector<float> OnnxNode::values(int index, int count) const {

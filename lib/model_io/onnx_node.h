@@ -8,15 +8,27 @@
 #include <vector>
 
 #include "base/error.h"
+#include "graph/limits.h"
 #include "model_io/model_file.h"
 #include "onnx/onnx.pb.h"
 
 namespace dnv2::model_io {
 
-using OnnxConstants = std::map<std::string, const onnx::Tensor*, std::less<>>;
-
 // The initializers, the outputs of Constant nodes, and the names that Identity nodes give them.
-OnnxConstants find_constants(const onnx::Graph& graph);
+class OnnxConstants {
+ public:
+  OnnxConstants(const onnx::Graph& graph, const graph::WeightAllowance& allowance);
+
+  bool contains(std::string_view name) const { return tensors_.contains(name); }
+  StoredTensor read(const std::string& name);
+
+  // Counts a pass over values. Any number of nodes could make one over the same large tensor.
+  void count_pass(std::size_t values, std::string_view tensor);
+
+ private:
+  std::map<std::string, const onnx::Tensor*, std::less<>> tensors_;
+  std::int64_t values_left_;
+};
 
 // `text`, with all but letters, digits, dots and dashes as underscores.
 std::string plain_name(std::string_view text);
@@ -25,8 +37,7 @@ class OnnxNode {
  public:
   using Integers = std::vector<std::int64_t>;
 
-  OnnxNode(const onnx::Node& node, const OnnxConstants& constants)
-      : node_(node), constants_(constants) {}
+  OnnxNode(const onnx::Node& node, OnnxConstants& constants) : node_(node), constants_(constants) {}
 
   // Such as "Conv". An operator that is not standard has its domain in front.
   std::string operation() const;
@@ -59,7 +70,7 @@ class OnnxNode {
   const onnx::Attribute* attribute(std::string_view name) const;
 
   const onnx::Node& node_;
-  const OnnxConstants& constants_;
+  OnnxConstants& constants_;
 };
 
 }  // namespace dnv2::model_io

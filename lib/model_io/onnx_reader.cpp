@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "base/bounded_message.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/json_depth.h"
 #include "graph/fold.h"
 #include "model_io/format.h"
 #include "model_io/onnx_layers.h"
@@ -35,7 +37,14 @@ bool is_whole(const onnx::Model& file) {
 }
 
 void apply_properties(Properties properties, Model& model) {
-  const auto parsed = [&](const char* key) { return nlohmann::json::parse(properties[key]); };
+  for (const auto& [key, text] : properties) {
+    if (text.size() > kMaxTextBytes)
+      throw InputError("its {} is past the limit of {} MiB", key, kMaxTextBytes / kMebibyte);
+  }
+  const auto parsed = [&](const char* key) {
+    check_json_depth(properties[key]);
+    return nlohmann::json::parse(properties[key]);
+  };
   try {
     refuse_newer_format(parsed(kVersionAttribute));
     model.metadata.class_names = parsed(kClassNamesAttribute);
@@ -45,7 +54,7 @@ void apply_properties(Properties properties, Model& model) {
     if (recoding.factor <= 0) throw InputError("its {} is damaged", kBoxRecodingAttribute);
     recode_boxes(model.graph, recoding.inverse());
   } catch (const nlohmann::json::exception& failure) {
-    throw InputError("its dnv2_ metadata is damaged ({}); export it again", failure.what());
+    throw InputError("its dnv2_ metadata is damaged ({:.300}); export it again", failure.what());
   }
 }
 
@@ -53,13 +62,13 @@ void apply_properties(Properties properties, Model& model) {
 
 OnnxContents read_onnx(const std::filesystem::path& path) {
   onnx::Model file;
-  if (!file.ParseFromString(read_file(path)) || !is_whole(file)) {
+  if (!parse_bounded(read_file(path), file) || !is_whole(file)) {
     throw InputError(
         "an ONNX file that is cut short at {} bytes, or damaged; copy or download it "
         "again",
         std::filesystem::file_size(path));
   }
-  OnnxContents contents = read_layers(file.graph());
+  OnnxContents contents = read_layers(file.graph(), graph::WeightAllowance(file_size(path)));
   if (Properties properties = our_properties(file); !properties.empty()) {
     apply_properties(std::move(properties), contents.model);
   }

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "model_io/format.h"
+#include "model_io/hdf5_checks.h"
 
 namespace dnv2::model_io {
 namespace {
@@ -94,6 +95,7 @@ std::vector<float> read_image(const H5::H5File& file, const BatchExtents& extent
   if (space.getSimpleExtentNdims() == 4) space.getSimpleExtentDims(stored.data());
   if (stored != extents)
     throw InputError("batch {} is not of shape {}", index / extents[0], extents);
+  check_storage(batch);
   std::vector<float> image(extents[1] * extents[2] * extents[3]);
   batch.read(image.data(), H5::PredType::NATIVE_FLOAT, space_of(one_image_of(extents)),
              select_image(extents, index % extents[0]));
@@ -140,6 +142,10 @@ ImageStream read_tensorfile(const std::filesystem::path& path) {
     const H5::H5File file = open_unlocked(path, H5F_ACC_RDONLY);
     const hsize_t batches = read_counts<1>(file, "count", kMostImages)[0];
     const BatchExtents extents = read_counts<4>(file, "shape", kMaxExtent);
+    if (extents[1] * extents[2] * extents[3] > graph::kMaxLayerOutput) {
+      throw InputError("its shape is {}, past the limit of {} values an image", extents,
+                       graph::kMaxLayerOutput);
+    }
     const auto side = [&](int axis) { return static_cast<int>(extents[axis]); };
     return {.shape = {side(1), {side(3), side(2)}},
             .count = static_cast<int>(std::min(batches * extents[0], kMostImages)),

@@ -22,8 +22,8 @@
 #include "base/log.h"
 #include "base/stop_signal.h"
 #include "base/text.h"
+#include "graph/limits.h"
 #include "pretrained/http.h"
-#include "pretrained/limits.h"
 
 namespace dnv2::pretrained {
 namespace {
@@ -137,7 +137,7 @@ HttpRequest request_for(const HubAddress& address) {
                              address.revision, address.file),
           .bearer_token = hub_token(),
           .patience = std::chrono::seconds(std::max(seconds, 1)),
-          .most_bytes = kMostFileBytes};
+          .most_bytes = graph::kMaxFileBytes};
 }
 
 // Spares the other ranks a download of their own. Nothing else depends on it, since some network

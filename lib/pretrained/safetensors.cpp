@@ -5,22 +5,26 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cerrno>
+#include <climits>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <fstream>
 #include <string_view>
+#include <system_error>
 #include <vector>
 
 #include "base/error.h"
 #include "base/files.h"
-#include "pretrained/limits.h"
+#include "base/json_depth.h"
+#include "base/liveness.h"
+#include "graph/limits.h"
 
 namespace dnv2::pretrained {
 namespace {
 
 constexpr std::size_t kLengthBytes = 8;
-constexpr std::uint64_t kLongestHeader = 16 * kMebibyte;
 
 static_assert(std::endian::native == std::endian::little);
 
@@ -51,77 +55,125 @@ constexpr std::array<FloatType, 4> kFloatTypes = {{
   throw InputError("cut short at {} bytes; copy or download it again", size);
 }
 
-class TensorReader {
+// An entry of the header that fits the file.
+struct TensorEntry {
+  std::string name;
+  const FloatType* type;
+  std::vector<int> shape;
+  std::uint64_t begin;  // among the bytes after the header
+  std::uint64_t end;
+};
+
+class SafetensorsReader {
  public:
-  TensorReader(std::string_view data, std::size_t file_size) : data_(data), file_size_(file_size) {}
+  explicit SafetensorsReader(const std::filesystem::path& path)
+      : path_(path),
+        file_(path, std::ios::binary),
+        file_size_(file_size(path)),
+        allowance_(file_size_) {}
 
-  model_io::StoredTensor read(const std::string& name, const nlohmann::json& entry,
-                              const FloatType& type) {
-    model_io::StoredTensor tensor{.shape = entry.at("shape")};
-    double count = 1;  // an integer could overflow
-    for (const int extent : tensor.shape) count *= extent;
-    const std::uint64_t begin = entry.at("data_offsets").at(0);
-    const std::uint64_t end = entry.at("data_offsets").at(1);
-    const bool is_negative =
-        std::ranges::any_of(tensor.shape, [](int extent) { return extent < 0; });
-    if (is_negative || end < begin || static_cast<double>(end - begin) != count * type.bytes) {
-      throw InputError("its header is damaged: the bytes of {} do not fit its shape", name);
+  // The whole header is checked before any tensor is read.
+  NamedTensors run() && {
+    std::vector<TensorEntry> entries;
+    const nlohmann::json header = read_header();
+    for (const auto& [name, entry] : header.items()) {
+      if (name == "__metadata__") continue;
+      const std::string type_name = entry.at("dtype");
+      const auto* type = std::ranges::find(kFloatTypes, type_name, &FloatType::name);
+      if (type != kFloatTypes.end()) entries.push_back(admit(name, entry, *type));
     }
-    if (end > data_.size()) refuse_cut_file(file_size_);
-    weights_ += (end - begin) / type.bytes;
-    if (weights_ > kMostWeights)
-      throw InputError("holds more than the limit of {} weights", kMostWeights);
+    NamedTensors tensors;
+    for (const TensorEntry& entry : entries) tensors[entry.name] = read_tensor(entry);
+    return tensors;
+  }
 
-    tensor.values.reserve((end - begin) / type.bytes);
-    for (std::uint64_t at = begin; at < end; at += type.bytes) {
-      tensor.values.push_back(type.read(&data_[at]));
+ private:
+  nlohmann::json read_header() {
+    if (file_size_ > graph::kMaxFileBytes) {
+      throw InputError("larger than the limit of {} MiB; is it a ResNet?",
+                       graph::kMaxFileBytes / kMebibyte);
+    }
+    const auto length = number_at<std::uint64_t>(read(0, kLengthBytes).data());
+    if (length > graph::kMaxTextBytes) {
+      throw InputError("its header is past the limit of {} MiB", graph::kMaxTextBytes / kMebibyte);
+    }
+    data_start_ = kLengthBytes + length;
+    const std::string text = read(kLengthBytes, length);
+    check_json_depth(text);
+    return nlohmann::json::parse(text);
+  }
+
+  TensorEntry admit(const std::string& name, const nlohmann::json& entry, const FloatType& type) {
+    const auto damage = [&] {
+      return InputError("its header is damaged: the bytes of {:.300} do not fit its shape", name);
+    };
+    const auto whole = [&](const nlohmann::json& number, std::uint64_t most) -> std::uint64_t {
+      if (!number.is_number_unsigned() || number > most) throw damage();
+      return number;
+    };
+    TensorEntry tensor{.name = name,
+                       .type = &type,
+                       .begin = whole(entry.at("data_offsets").at(0), UINT64_MAX),
+                       .end = whole(entry.at("data_offsets").at(1), UINT64_MAX)};
+    double count = 1;  // an integer could overflow
+    for (const nlohmann::json& extent : entry.at("shape")) {
+      count *= tensor.shape.emplace_back(static_cast<int>(whole(extent, INT_MAX)));
+    }
+    if (tensor.end < tensor.begin ||
+        static_cast<double>(tensor.end - tensor.begin) != count * type.bytes) {
+      throw damage();
+    }
+    if (tensor.end > file_size_ - data_start_) refuse_cut_file(file_size_);
+    allowance_.spend(count, name);
+    return tensor;
+  }
+
+  model_io::StoredTensor read_tensor(const TensorEntry& entry) {
+    const std::string bytes = read(data_start_ + entry.begin, entry.end - entry.begin);
+    model_io::StoredTensor tensor{.shape = entry.shape};
+    tensor.values.reserve(bytes.size() / entry.type->bytes);
+    for (std::size_t at = 0; at < bytes.size(); at += entry.type->bytes) {
+      tensor.values.push_back(entry.type->read(&bytes[at]));
     }
     if (!std::ranges::all_of(tensor.values, [](float value) { return std::isfinite(value); })) {
-      throw InputError("{} holds NaN or infinity, as after a run that diverged", name);
+      throw InputError("{} holds NaN or infinity, as after a run that diverged", entry.name);
     }
     return tensor;
   }
 
- private:
-  std::string_view data_;
-  std::size_t file_size_;
-  std::size_t weights_ = 0;
+  std::string read(std::uint64_t offset, std::uint64_t count) {
+    if (offset + count > file_size_) refuse_cut_file(file_size_);
+    std::string bytes(count, '\0');
+    if (!file_.seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), std::ssize(bytes))) {
+      throw Error("{}: cannot read: {}", path_.string(), std::generic_category().message(errno));
+    }
+    note_progress();
+    return bytes;
+  }
+
+  std::filesystem::path path_;
+  std::ifstream file_;
+  std::uint64_t file_size_;
+  std::uint64_t data_start_ = 0;
+  graph::WeightAllowance allowance_;
 };
 
 }  // namespace
 
+// The header's length has four bytes of zeros on top.
 bool is_safetensors(const std::filesystem::path& path) {
   std::error_code ignored;
   std::array<char, kLengthBytes + 1> start{};
   return std::filesystem::is_regular_file(path, ignored) &&
          std::ifstream(path, std::ios::binary).read(start.data(), start.size()) &&
-         start.back() == '{' && number_at<std::uint64_t>(start.data()) <= kLongestHeader;
+         start.back() == '{' && number_at<std::uint64_t>(start.data()) <= UINT32_MAX;
 }
 
 NamedTensors read_safetensors(const std::filesystem::path& path) {
-  if (std::filesystem::file_size(path) > kMostFileBytes) {
-    throw InputError("larger than the limit of {} MiB; is it a ResNet?",
-                     kMostFileBytes / kMebibyte);
-  }
-  const std::string bytes = read_file(path);
-  if (bytes.size() < kLengthBytes) refuse_cut_file(bytes.size());
-  const auto header_length = number_at<std::uint64_t>(bytes.data());
-  const std::string_view rest = std::string_view(bytes).substr(kLengthBytes);
-  if (header_length > rest.size()) refuse_cut_file(bytes.size());
-
   try {
-    const auto header = nlohmann::json::parse(rest.substr(0, header_length));
-    TensorReader reader(rest.substr(header_length), bytes.size());
-    NamedTensors tensors;
-    for (const auto& [name, entry] : header.items()) {
-      if (name == "__metadata__") continue;
-      const std::string type_name = entry.at("dtype");
-      const auto* type = std::ranges::find(kFloatTypes, type_name, &FloatType::name);
-      if (type != kFloatTypes.end()) tensors[name] = reader.read(name, entry, *type);
-    }
-    return tensors;
+    return SafetensorsReader(path).run();
   } catch (const nlohmann::json::exception& failure) {
-    throw InputError("its header is damaged ({}); copy or download it again", failure.what());
+    throw InputError("its header is damaged ({:.300}); copy or download it again", failure.what());
   }
 }
 

@@ -1,0 +1,41 @@
+// An input is a shard if it starts as one, and otherwise the payload of one record.
+
+#include <cmath>
+
+#include "base/files.h"
+#include "dataset/example.h"
+#include "dataset/limits.h"
+#include "dataset/tfrecord.h"
+#include "fuzz/targets/targets.h"
+#include "support/test_files.h"
+
+namespace dnv2::fuzz {
+namespace {
+
+void read_records(std::string_view input) {
+  std::filesystem::path shard = scratch_file("shard", input);
+  if (!dataset::starts_with_record(shard)) {
+    shard = scratch_file("shard", dataset::frame_record(input));
+  }
+  dataset::RecordReader reader(shard);
+  while (const auto payload = reader.next()) {
+    const dataset::AnnotatedFrame frame = dataset::decode_example(*payload);
+    require(dataset::is_valid_image_size(frame.size.width, frame.size.height), "a valid size");
+    for (const dataset::Object& object : frame.objects) {
+      const auto [x1, y1, x2, y2] = object.box;
+      require(std::isfinite(double{x1} + y1 + x2 + y2), "finite boxes");
+    }
+  }
+}
+
+std::vector<std::string> record_seeds() {
+  const auto shard = test::data_path("vectors/convert/sequence/kitti-fold-000-of-003");
+  return {read_file(shard), std::string(dataset::RecordReader(shard).next().value()),
+          read_file(test::data_path("fuzz/polygon_example.pb"))};
+}
+
+}  // namespace
+
+Target records_target() { return {"records", read_records, record_seeds}; }
+
+}  // namespace dnv2::fuzz

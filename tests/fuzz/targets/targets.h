@@ -1,0 +1,37 @@
+// The readers that are fuzzed, each as a function of bytes. docs/limits.md says how to run them.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dnv2::fuzz {
+
+struct Target {
+  std::string_view name;
+  // Wraps the input in what its format needs, such as a checksum, and reads it. It may throw
+  // InputError; any other exception is a finding.
+  void (*read)(std::string_view input);
+  // Sound inputs to start from.
+  std::vector<std::string> (*seeds)();
+};
+
+Target labels_target();
+Target records_target();
+Target checkpoints_target();
+Target model_graphs_target();
+Target safetensors_target();
+
+std::vector<Target> all_targets();
+
+// False if the input is refused.
+bool accepts(const Target& target, std::string_view input);
+
+// For what a reader promises of all that it accepts. Throws std::logic_error.
+void require(bool is_kept, const char* promise);
+
+// Writes a file, quickly and not durably, in a folder that lasts as long as the process.
+std::filesystem::path scratch_file(std::string_view name, std::string_view content);
+
+}  // namespace dnv2::fuzz
