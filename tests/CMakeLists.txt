@@ -72,6 +72,9 @@ dnv2_test(infer)
 
 dnv2_test(train dnv2_backend_cpu)
 
+add_subdirectory(fuzz)
+dnv2_test(fuzz)
+
 # dnv2_oracle_tool(NAME library...) builds tests/oracles/NAME.cpp. It writes out what a module
 # produces, for a Python test to compare with an independent implementation.
 function(dnv2_oracle_tool name)

@@ -81,7 +81,18 @@ void sync_to_disk(const fs::path& path) {
 std::string read_file(const fs::path& path, std::size_t limit) {
   const Descriptor file(path, O_RDONLY);
   if (!file.is_open()) fail_to_read(path);
+  const auto check_size = [&](std::size_t size) {
+    if (size > limit) {
+      throw InputError("{}: larger than the limit of {} MiB; is it the right file?", path.string(),
+                       limit / kMebibyte);
+    }
+  };
   std::string content;
+  if (std::error_code unknown; fs::is_regular_file(path, unknown)) {  // a pipe has no size
+    const std::size_t size = fs::file_size(path);
+    check_size(size);
+    content.reserve(size);
+  }
   std::array<char, 1 << 16> block;
   while (true) {
     const ssize_t count = TEMP_FAILURE_RETRY(read(file.number(), block.data(), block.size()));
@@ -89,10 +100,7 @@ std::string read_file(const fs::path& path, std::size_t limit) {
     if (count == 0) return content;
     content.append(block.data(), count);
     note_progress();
-    if (content.size() > limit) {
-      throw InputError("{}: larger than the limit of {} MiB; is it the right file?", path.string(),
-                       limit / kMebibyte);
-    }
+    check_size(content.size());
   }
 }
 

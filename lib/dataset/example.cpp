@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "base/bounded_message.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "dataset/limits.h"
@@ -142,7 +143,7 @@ AnnotatedFrame decode_example(std::string_view payload) {
   alignas(std::max_align_t) std::array<char, 1 << 14> block;
   google::protobuf::Arena arena(block.data(), block.size());
   Example& example = *google::protobuf::Arena::Create<Example>(&arena);
-  if (!example.ParseFromString(payload)) {
+  if (!parse_bounded(payload, example)) {
     throw InputError("is not a tf.Example; make the records with dataset_convert");
   }
 

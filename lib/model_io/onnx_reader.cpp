@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 #include <string>
 #include <vector>
@@ -58,6 +60,18 @@ void apply_properties(Properties properties, Model& model) {
   }
 }
 
+// Each constant is finite, but what the reader has made of several may not be.
+void refuse_overflows(const graph::Graph& graph) {
+  for (const graph::Layer& layer : graph.layers()) {
+    for (const graph::Weight& weight : layer.weights) {
+      if (!std::ranges::all_of(weight.values, [](float value) { return std::isfinite(value); })) {
+        throw InputError("is damaged: the {} of layer {} comes to infinity", weight.name(),
+                         layer.name);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 OnnxContents read_onnx(const std::filesystem::path& path) {
@@ -72,6 +86,7 @@ OnnxContents read_onnx(const std::filesystem::path& path) {
   if (Properties properties = our_properties(file); !properties.empty()) {
     apply_properties(std::move(properties), contents.model);
   }
+  refuse_overflows(contents.model.graph);
   return contents;
 }
 

@@ -1,4 +1,71 @@
+// An input's first byte tells its format: { COCO, < VOC, # YOLO's YAML, and a digit YOLO's labels.
+// Any other is read as KITTI's labels, and then as a list of class names.
+
+#include <cctype>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "dataset/coco.h"
+#include "dataset/example.h"
+#include "dataset/kitti_labels.h"
+#include "dataset/voc.h"
+#include "dataset/yolo.h"
 #include "fuzz/targets/targets.h"
+#include "support/test_files.h"
+
 namespace dnv2::fuzz {
-Target labels_target() { return {"labels", nullptr, nullptr}; }
+namespace {
+
+constexpr Size kLabelledImage{640, 480};
+
+std::vector<dataset::AnnotatedFrame> read_frames(std::string_view input,
+                                                 dataset::Findings& findings) {
+  const auto file = scratch_file(input.starts_with('#') ? "data.yaml" : "labels", input);
+  if (input.starts_with('{')) return read_coco_file(file, findings);
+  if (input.starts_with('<')) return {read_voc_labels(file, kLabelledImage, findings)};
+
+  dataset::AnnotatedFrame frame{.size = kLabelledImage};
+  if (input.starts_with('#')) {
+    frame.objects = read_yolo_labels(scratch_file("labels", "0 0.5 0.5 0.1 0.1"), kLabelledImage,
+                                     dataset::read_yolo_description(file), findings);
+  } else if (!input.empty() && std::isdigit(static_cast<unsigned char>(input[0])) != 0) {
+    frame.objects = read_yolo_labels(file, kLabelledImage, {}, findings);
+  } else {
+    frame.objects = read_kitti_labels(file, kLabelledImage, findings);
+    dataset::Findings ignored;
+    read_kitti_detections(file, ignored);
+    dataset::read_yolo_description(file);
+  }
+  return {frame};
+}
+
+void read_labels(std::string_view input) {
+  const log::Capture unseen;
+  dataset::Findings findings;
+  const std::vector<dataset::AnnotatedFrame> frames = read_frames(input, findings);
+  findings.report();
+  for (const dataset::AnnotatedFrame& frame : frames) {
+    require(accepts(records_target(), encode_example(frame)), "labels make a sound record");
+  }
+}
+
+std::vector<std::string> label_seeds() {
+  return {
+      read_file(test::data_path("vectors/convert/coco_data/train.json")),
+      "car 0.5 1 -1.5 10 20 110.5 90 1.5 1.6 3.9 2 1.7 14 -1.6\r\n"
+      "fût 0 0 0 600 400 700 500 0 0 0 0 0 0 0 0.9\n",
+      "0 0.5 0.5 0.25 0.125\n1 0.1 0.1 0.9 0.2 0.5 0.8\n2 0.5 0.5 0.1 0.1 0.9\n",
+      "# A list\ntrain: [a, b]\nval: c\nnc: 2\nnames: [crate, 'drum']\n",
+      "# A map\nkpt_shape: [17, 3]\ntest: &t a\nvalidation: *t\nnames:\n  0: crate\n  3: drum\n",
+      R"(<?xml version="1.0" encoding="UTF-8"?>
+<annotation><size><width>64</width><height>48</height></size>
+<object><name>a &amp; b</name><difficult>1</difficult>
+<bndbox><xmin>1</xmin><ymin>2.5</ymin><xmax>30</xmax><ymax>40</ymax></bndbox></object>
+</annotation>)"};
+}
+
+}  // namespace
+
+Target labels_target() { return {"labels", read_labels, label_seeds}; }
+
 }  // namespace dnv2::fuzz
