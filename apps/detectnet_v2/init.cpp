@@ -36,7 +36,7 @@ class InitCommand final : public Command {
 
   int run(const CommonFlags& common) override {
     if (!common.overrides.empty()) throw InputError("init reads no spec; give --set to train");
-    if (recipe_ == "tao") request_.recipe = init::Recipe::kTao;
+    if (recipe_ == "tao") request_.recipe = spec::Recipe::kTao;
     if (!format_.empty()) {
       request_.format = static_cast<spec::LabelFormat>(
           std::ranges::find(spec::kLabelFormats, format_) - spec::kLabelFormats.begin());

@@ -5,15 +5,14 @@
 #include <optional>
 
 #include "spec/convert.h"
+#include "spec/experiment.h"
 
 namespace dnv2::init {
-
-enum class Recipe { kModern, kTao };
 
 struct Request {
   std::filesystem::path data;
   std::filesystem::path output;
-  Recipe recipe = Recipe::kModern;
+  spec::Recipe recipe = spec::Recipe::kModern;
   std::optional<spec::LabelFormat> format;
   bool replaces_specs = false;
 };

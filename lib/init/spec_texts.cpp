@@ -13,6 +13,7 @@ namespace dnv2::init {
 namespace {
 
 using namespace fmt::literals;
+using spec::Recipe;
 
 // A string as protobuf's text format writes it, but with accents left readable.
 std::string in_quotes(std::string_view text) {

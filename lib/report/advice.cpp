@@ -7,19 +7,16 @@
 #include "base/error.h"
 
 namespace dnv2::report {
-namespace {
 
-// All advice on clustering goes through here.
-std::string adjust(std::string_view change) {
-  return fmt::format("In postprocessing_config, {}.", change);
-}
-
-}  // namespace
-
-Advice advise(Cause cause, const spec::Clustering& clustering) {
+Advice advise(Cause cause, const spec::Clustering& clustering, spec::Recipe recipe) {
   using enum Cause;
   using enum Stage;
   const bool ends_in_nms = clustering.algorithm != spec::ClusteringAlgorithm::kDbscan;
+  const bool is_modern = recipe == spec::Recipe::kModern;
+  const auto adjust = [&](std::string_view change) {
+    return fmt::format("In postprocessing_config, {}{}.", change,
+                       is_modern ? ", beside clustering_algorithm: NMS" : "");
+  };
   switch (cause) {
     case kNoLabels:
       return {kLabels,
@@ -33,7 +30,8 @@ Advice advise(Cause cause, const spec::Clustering& clustering) {
       return {kLabels, "Widen the limits in evaluation_box_config, or enlarge the input."};
     case kNotFinite:
       return {kCandidates,
-              "The weights have diverged. Train again with a lower max_learning_rate."};
+              fmt::format("The weights have diverged. Train again with a lower {}.",
+ is_modern ? "extensions.peak_learning_rate" : "max_learning_rate")};
     case kFaintCoverage:
       return {kCandidates,
               "The network has hardly learnt this class. Check that the training set has it, and "

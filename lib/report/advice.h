@@ -4,7 +4,7 @@
 #include <string>
 
 #include "report/diagnosis.h"
-#include "spec/clustering.h"
+#include "spec/experiment.h"
 
 namespace dnv2::report {
 
@@ -37,6 +37,6 @@ struct Advice {
   std::string text;
 };
 
-Advice advise(Cause cause, const spec::Clustering& clustering);
+Advice advise(Cause cause, const spec::Clustering& clustering, spec::Recipe recipe);
 
 }  // namespace dnv2::report
