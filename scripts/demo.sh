@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Draws a small labelled dataset, then converts, trains, evaluates, runs inference and exports,
+# Draws a small labelled dataset, then writes its specs, trains, evaluates, runs inference and exports,
 # printing each command. It fails if the held-out frames score under 80 mAP.
 #
 #   scripts/demo.sh [--work FOLDER] [--device auto|cuda|cpu] [--use_amp]
@@ -33,35 +33,35 @@ show() {
 }
 
 # Only a folder that an earlier demo made is cleared.
-if [[ -e $work/demo_train.txt ]]; then
-  rm -rf "$work"/{data,records,run,samples,detections,deploy}
+if [[ -e $work/.demo ]]; then
+  rm -rf "$work"/{data,project,run,samples,detections,deploy}
 elif [[ -d $work && -n $(ls -A "$work") ]]; then
   echo "$work is not empty; give --work a new folder" >&2
   exit 2
 fi
 mkdir -p "$work"
-cp "$root"/specs/demo_{convert,train}.txt "$work"
-unset DATA_BASE_PATH
+touch "$work/.demo"
 show cd "$work"
 
-show draw_demo_data data 500
-show detectnet_v2 dataset_convert -d demo_convert.txt -o records/demo
-show detectnet_v2 train -e demo_train.txt -r run "${device[@]}" "${amp[@]}"
-show detectnet_v2 evaluate -e demo_train.txt -m run/weights/model.hdf5 "${device[@]}" |
+show draw_demo_data data 508
+mkdir samples
+mv data/{images,labels}/00050[0-7].* samples
+show detectnet_v2 init --data data -o project
+show detectnet_v2 train -e project/train.txt -r run --set training_config.num_epochs=8 \
+  "${device[@]}" "${amp[@]}"
+show detectnet_v2 evaluate -e project/train.txt -m run/weights/model.hdf5 "${device[@]}" |
   tee evaluation.txt
 
-# The first frames by name are the held-out ones.
-mkdir samples
-cp data/images/00000[0-7].png samples
-show detectnet_v2 inference -m run/weights/model.hdf5 -i samples -r detections "${device[@]}"
+show detectnet_v2 inference -e project/inference.txt -m run/weights/model.hdf5 -i samples \
+  -r detections "${device[@]}"
 show detectnet_v2 export -m run/weights/model.hdf5 -o deploy/model.onnx --gen_ds_config "${device[@]}"
 
 score=$(sed -n 's/^Mean average_precision (in %): //p' evaluation.txt)
 cat <<EOF
 
 mAP $score on the held-out frames. In $PWD:
-  run/         the model and the TensorBoard events
-  detections/  some frames with their boxes drawn
+  run/         the model, report.html and the TensorBoard events
+  detections/  new frames with their boxes drawn
   deploy/      the ONNX model and its DeepStream config
 EOF
 ((${score%.*} >= 80))

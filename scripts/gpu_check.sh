@@ -9,9 +9,9 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-all_stages=(conformance steps demo-fp32 demo-amp ranks resume bccd speed sanitizer)
-declare -A share=([conformance]=3 [steps]=1 [demo-fp32]=2 [demo-amp]=2 [ranks]=4 [resume]=2
-  [bccd]=2 [speed]=10 [sanitizer]=2)
+all_stages=(conformance steps backbones demo-fp32 demo-amp ranks resume bccd speed sanitizer)
+declare -A share=([conformance]=3 [steps]=1 [backbones]=2 [demo-fp32]=2 [demo-amp]=2 [ranks]=4
+  [resume]=2 [bccd]=2 [speed]=10 [sanitizer]=2)
 export skipped=77 # a stage's exit status when this machine lacks what it needs
 
 # A stage runs in an empty folder. Its last line of output goes into the table.
@@ -40,6 +40,10 @@ stage_steps() {
   local emulated=fp16
   if [[ $device == cuda ]]; then emulated=bf16; fi
   gtest "$root/tests/runtime_test" --gtest_filter="WholeStep*:-*/$emulated"
+}
+
+stage_backbones() {
+  DETECTNET_V2_TEST_DEVICE=$device gtest "$root/tests/runtime_test" --gtest_filter="Backbones/*"
 }
 
 demo() {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <utility>
 
@@ -15,6 +16,13 @@ void fill_glorot_uniform(graph::Weight& kernel, Random random) {
   const int taps = kernel.shape[0] * kernel.shape[1];
   const double limit = std::sqrt(6.0 / (taps * (kernel.shape[2] + kernel.shape[3])));
   for (float& value : kernel.values) value = static_cast<float>(random.uniform(-limit, limit));
+}
+
+void fill_he_normal(graph::Weight& kernel, Random random) {
+  constexpr double kLeftByTruncation = 0.87962566;
+  const int fan_out = kernel.shape[0] * kernel.shape[1] * kernel.shape[3];
+  const double deviation = std::sqrt(2.0 / fan_out) / kLeftByTruncation;
+  for (float& value : kernel.values) value = static_cast<float>(random.truncated_normal(deviation));
 }
 
 // With these, a fresh cell gives an object a chance of 2%, and a box of twice the coding's scale.
@@ -32,43 +40,59 @@ std::string block_prefix(int stage, int block) {
   return fmt::format("block_{}{}_", stage, letters);
 }
 
-Builder::Builder(std::string_view backbone_name, Request request)
-    : request_(std::move(request)), graph_(fmt::format("{}_detectnet_v2", backbone_name)) {
+std::optional<int> number_after(std::string_view prefix, std::string_view layer) {
+  if (!layer.starts_with(prefix)) return std::nullopt;
+  int number = 0;
+  const auto parsed =
+      std::from_chars(layer.data() + prefix.size(), layer.data() + layer.size(), number);
+  return parsed.ec == std::errc() ? std::optional(number) : std::nullopt;
+}
+
+Builder::Builder(std::string_view backbone_name, Request request, Style style)
+    : request_(std::move(request)),
+      style_(style),
+      graph_(fmt::format("{}_detectnet_v2", backbone_name)) {
   graph_.add("input_1", graph::Input{request_.input});
 }
 
-graph::LayerId Builder::conv(std::string name, graph::LayerId from, const graph::Conv& conv) {
-  const graph::LayerId id = graph_.add(std::move(name), conv, {from});
-  fill_glorot_uniform(graph_[id].weights.front(), random_of(id));
+LayerId Builder::conv(std::string name, LayerId from, const graph::Conv& conv) {
+  const LayerId id = graph_.add(std::move(name), conv, {from});
+  const auto fill =
+      style_.has_he_kernels && !graph_[id].is_head() ? fill_he_normal : fill_glorot_uniform;
+  fill(graph_[id].weights.front(), random_of(id));
   return id;
 }
 
-graph::LayerId Builder::batch_norm(std::string name, graph::LayerId from) {
-  if (!request_.model.use_batch_norm) return from;
-  return graph_.add(std::move(name), graph::BatchNorm{}, {from});
+LayerId Builder::batch_norm(std::string name, LayerId from) {
+  if (!request_.design.use_batch_norm) return from;
+  return graph_.add(std::move(name), graph::BatchNorm{.momentum = style_.momentum}, {from});
 }
 
-graph::LayerId Builder::relu(std::string name, graph::LayerId from) {
-  return graph_.add(std::move(name), graph::Activate{Activation::kRelu}, {from});
+LayerId Builder::activate(std::string name, LayerId from) {
+  return graph_.add(std::move(name), graph::Activate{style_.activation}, {from});
 }
 
-graph::LayerId Builder::max_pool(std::string name, graph::LayerId from, int size, int stride) {
+LayerId Builder::unit(UnitNames names, LayerId from, const graph::Conv& kind) {
+  const LayerId convolved = conv(std::move(names.conv), from, kind);
+  return activate(std::move(names.activation), batch_norm(std::move(names.norm), convolved));
+}
+
+LayerId Builder::max_pool(std::string name, LayerId from, int size, int stride) {
   const graph::Pool pool{PoolKind::kMax, {size, stride, (size - 1) / 2}};
   return graph_.add(std::move(name), pool, {from});
 }
 
-graph::LayerId Builder::add(std::string name, graph::LayerId from, graph::LayerId other) {
-  return graph_.add(std::move(name), graph::Add{}, {from, other});
+LayerId Builder::layer(std::string name, const graph::LayerKind& kind, std::vector<LayerId> from) {
+  return graph_.add(std::move(name), kind, std::move(from));
 }
 
 std::string Builder::numbered(const std::string& stem) {
   return fmt::format("{}_{}", stem, ++last_numbers_[stem]);
 }
 
-void Builder::head(std::string_view name, graph::LayerId from, const graph::Conv& kind,
-                   float expected) {
-  const graph::LayerId id = conv(std::string(name), from, kind);
-  if (request_.model.fresh_heads == spec::FreshHeads::kLikeOtherLayers) return;
+void Builder::head(std::string_view name, LayerId from, const graph::Conv& kind, float expected) {
+  const LayerId id = conv(std::string(name), from, kind);
+  if (request_.design.fresh_heads == FreshHeads::kLikeOtherLayers) return;
 
   constexpr double kDeviation = 0.01;
   Random random = random_of(id);
@@ -78,15 +102,15 @@ void Builder::head(std::string_view name, graph::LayerId from, const graph::Conv
   std::ranges::fill(graph_[id].weights.back().values, expected);
 }
 
-Random Builder::random_of(graph::LayerId id) const {
+Random Builder::random_of(LayerId id) const {
   return Random(request_.seed, RandomUse::kWeights, {static_cast<std::uint64_t>(id)});
 }
 
-graph::Graph Builder::finish(graph::LayerId features) {
+graph::Graph Builder::finish(LayerId features) {
   const auto input_of = [&](std::string_view objective, const std::string& text) {
     return text.empty() ? features : find_head_input(graph_, text, objective);
   };
-  const spec::HeadInputs& inputs = request_.model.head_inputs;
+  const HeadInputs& inputs = request_.design.head_inputs;
   if (!graph_.find(graph::kBoxHead)) {
     head(graph::kBoxHead, input_of("bbox", inputs.bbox), {.filters = 4 * request_.classes},
          kTypicalDistance);

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "graph/rebuild.h"
 
 namespace dnv2::backbones {
 
@@ -20,7 +21,7 @@ graph::LayerId find_head_input(const graph::Graph& graph, std::string_view text,
   graph::LayerId match = 0;
   for (graph::LayerId id = 1; id < graph.size(); ++id) {
     const std::string& name = graph[id].name;
-    if (name == graph::kCoverageHead || name == graph::kBoxHead) continue;
+    if (graph[id].is_head()) continue;
     if (name == text) return id;
     names.push_back(name);
     if (name.find(text) == name.npos) continue;
@@ -47,8 +48,7 @@ void require_one_grid(const graph::Graph& graph) {
   if (coverage == boxes) return;
   throw InputError(
       "objective_set: cov reads {}, of {}x{} cells, and bbox reads {}, of {}x{}; give both an "
-      "input "
-      "of the same size",
+      "input of the same size",
       for_coverage.name, coverage.width, coverage.height, for_boxes.name, boxes.width,
       boxes.height);
 }
@@ -62,16 +62,9 @@ graph::Graph without_idle_layers(graph::Graph graph) {
   }
   if (std::ranges::count(is_used, false) == 0) return graph;
 
-  graph::Graph kept(graph.name());
-  std::vector<graph::LayerId> new_ids(graph.size());
-  for (graph::LayerId id = 0; id < graph.size(); ++id) {
-    if (!is_used[id]) continue;
-    graph::Layer& layer = graph[id];
-    for (graph::LayerId& input : layer.inputs) input = new_ids[input];
-    new_ids[id] = kept.add(layer.name, layer.kind, layer.inputs);
-    kept[new_ids[id]] = std::move(layer);
-  }
-  return kept;
+  return rebuild(graph, [&](graph::Graph& kept, graph::LayerId id, const auto& inputs) {
+    return is_used[id] ? kept.add_copy(graph[id], inputs) : 0;
+  });
 }
 
 }  // namespace dnv2::backbones

@@ -167,6 +167,12 @@ device::PreparedOperation Convolutions::prepare(const device::FoldedConv& op) {
     case Activation::kSigmoid:
       chain.append_eltwise(dnnl::algorithm::eltwise_logistic, 0, 0);
       break;
+    case Activation::kLeakyRelu:
+      chain.append_eltwise(dnnl::algorithm::eltwise_relu, kLeak, 0);
+      break;
+    case Activation::kSwish:
+      chain.append_eltwise(dnnl::algorithm::eltwise_swish, 1, 0);
+      break;
     case Activation::kLinear:
       break;
   }

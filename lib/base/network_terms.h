@@ -3,10 +3,17 @@
 
 namespace dnv2 {
 
-// kRelu6 is a ReLU that goes no higher than kRelu6Ceiling.
-enum class Activation { kLinear, kRelu, kSigmoid, kRelu6 };
+enum class Activation {
+  kLinear,
+  kRelu,
+  kSigmoid,
+  kRelu6,      // goes no higher than kRelu6Ceiling
+  kLeakyRelu,  // has the slope kLeak below 0
+  kSwish,      // x · sigmoid(x)
+};
 
 inline constexpr float kRelu6Ceiling = 6;
+inline constexpr float kLeak = 0.1F;
 
 // INT8 is symmetric: a tensor's range lies this many steps above 0. Below, there is one step more.
 inline constexpr float kInt8Steps = 127;

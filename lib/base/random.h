@@ -10,7 +10,13 @@
 namespace dnv2 {
 
 // Keeps streams with the same seed and indices apart. Changing a value changes users' results.
-enum class RandomUse : std::uint64_t { kTest = 0, kWeights = 1, kSampleOrder = 2, kAugment = 3 };
+enum class RandomUse : std::uint64_t {
+  kTest = 0,
+  kWeights = 1,
+  kSampleOrder = 2,
+  kAugment = 3,
+  kDrops = 4
+};
 
 class Random {
  public:

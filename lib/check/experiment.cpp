@@ -19,6 +19,7 @@
 #include "train/arithmetic.h"
 #include "train/initial_model.h"
 #include "train/memory_check.h"
+#include "train/network_check.h"
 #include "train/quick_check.h"
 
 namespace dnv2::check {
@@ -109,6 +110,7 @@ void check(const spec::Experiment& experiment, const Options& options) {
   const Size input = experiment.augmentation.preprocessing.output_size;
   const Size grid =
       graph ? graph->grid() : Size{input.width / kUsualStride, input.height / kUsualStride};
+  if (graph) train::check_network(experiment, *graph, data.training.size(), /*ranks=*/1);
   train::check_targets(experiment, data, grid);
   print_split(experiment, data.training, Split::kTraining, grid);
   print_split(experiment, data.validation, Split::kValidation, grid);

@@ -1,9 +1,9 @@
 #include "checkpoint/stored_network.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
+#include "graph/keras_names.h"
 #include "graph/limits.h"
 
 namespace dnv2::checkpoint {
@@ -11,17 +11,9 @@ namespace {
 
 using StoredFloats = google::protobuf::RepeatedField<float>;
 
-// In the order of the enum.
-constexpr std::array<std::string_view, 4> kActivationNames = {"linear", "relu", "sigmoid", "relu6"};
-
-std::string_view activation_name(Activation activation) {
-  return kActivationNames.at(static_cast<std::size_t>(activation));
-}
-
-Activation activation_named(std::string_view name) {
-  const auto* found = std::ranges::find(kActivationNames, name);
-  if (found == kActivationNames.end()) throw InputError("unknown activation {:?}", name);
-  return static_cast<Activation>(found - kActivationNames.begin());
+Activation load_activation(std::string_view name) {
+  if (const auto activation = graph::activation_named(name)) return *activation;
+  throw InputError("unknown activation {:?}", name);
 }
 
 void store_window(const Window& window, stored::Window& out) {
@@ -46,8 +38,9 @@ struct KindWriter {
     out.mutable_conv()->set_filters(conv.filters);
     store_window(conv.window, *out.mutable_conv()->mutable_window());
     out.mutable_conv()->set_has_bias(conv.has_bias);
-    out.mutable_conv()->set_activation(activation_name(conv.activation));
+    out.mutable_conv()->set_activation(graph::activation_name(conv.activation));
     out.mutable_conv()->set_quantized(conv.quantized);
+    out.mutable_conv()->set_depthwise(conv.depthwise);
   }
   void operator()(const graph::BatchNorm& norm) const {
     out.mutable_batch_norm()->set_momentum(norm.momentum);
@@ -55,13 +48,24 @@ struct KindWriter {
     out.mutable_batch_norm()->set_frozen(norm.frozen);
   }
   void operator()(const graph::Activate& activate) const {
-    out.mutable_activate()->set_activation(activation_name(activate.activation));
+    out.mutable_activate()->set_activation(graph::activation_name(activate.activation));
   }
   void operator()(const graph::Add& /*add*/) const { out.mutable_add(); }
   void operator()(const graph::Pool& pool) const {
     out.mutable_pool()->set_averages(pool.kind == PoolKind::kAverage);
     store_window(pool.window, *out.mutable_pool()->mutable_window());
   }
+  void operator()(const graph::Pad& pad) const {
+    out.mutable_pad()->set_top(pad.top);
+    out.mutable_pad()->set_bottom(pad.bottom);
+    out.mutable_pad()->set_left(pad.left);
+    out.mutable_pad()->set_right(pad.right);
+  }
+  void operator()(const graph::Concat& /*concat*/) const { out.mutable_concat(); }
+  void operator()(const graph::GlobalPool& /*pool*/) const { out.mutable_global_pool(); }
+  void operator()(const graph::Reshape& /*reshape*/) const { out.mutable_reshape(); }
+  void operator()(const graph::Gate& /*gate*/) const { out.mutable_gate(); }
+  void operator()(const graph::Drop& drop) const { out.mutable_drop()->set_rate(drop.rate); }
   void operator()(const graph::Quantize& /*quantize*/) const { out.mutable_quantize(); }
 };
 
@@ -71,19 +75,32 @@ graph::LayerKind load_kind(const stored::Layer& layer) {
       return graph::Input{
           {layer.input().channels(), {layer.input().width(), layer.input().height()}}};
     case stored::Layer::kConv:
-      return graph::Conv{layer.conv().filters(), load_window(layer.conv().window()),
-                         layer.conv().has_bias(), activation_named(layer.conv().activation()),
-                         layer.conv().quantized()};
+      return graph::Conv{layer.conv().filters(),   load_window(layer.conv().window()),
+                         layer.conv().has_bias(),  load_activation(layer.conv().activation()),
+                         layer.conv().quantized(), layer.conv().depthwise()};
     case stored::Layer::kBatchNorm:
       return graph::BatchNorm{layer.batch_norm().momentum(), layer.batch_norm().epsilon(),
                               layer.batch_norm().frozen()};
     case stored::Layer::kActivate:
-      return graph::Activate{activation_named(layer.activate().activation())};
+      return graph::Activate{load_activation(layer.activate().activation())};
     case stored::Layer::kAdd:
       return graph::Add{};
     case stored::Layer::kPool:
       return graph::Pool{layer.pool().averages() ? PoolKind::kAverage : PoolKind::kMax,
                          load_window(layer.pool().window())};
+    case stored::Layer::kPad:
+      return graph::Pad{layer.pad().top(), layer.pad().bottom(), layer.pad().left(),
+                        layer.pad().right()};
+    case stored::Layer::kConcat:
+      return graph::Concat{};
+    case stored::Layer::kGlobalPool:
+      return graph::GlobalPool{};
+    case stored::Layer::kReshape:
+      return graph::Reshape{};
+    case stored::Layer::kGate:
+      return graph::Gate{};
+    case stored::Layer::kDrop:
+      return graph::Drop{layer.drop().rate()};
     case stored::Layer::kQuantize:
       return graph::Quantize{};
     case stored::Layer::KIND_NOT_SET:
@@ -96,14 +113,8 @@ graph::Graph load_structure(const stored::Checkpoint& body) {
   graph::Graph graph(body.network_name());
   graph::WeightAllowance allowance(body.ByteSizeLong());
   for (const stored::Layer& layer : body.layers()) {
-    if (layer.inputs_size() > 2)
-      throw InputError("layer {} has more than two inputs", layer.name());
-    std::vector<graph::LayerId> inputs;
-    for (const std::string& name : layer.inputs()) {
-      const std::optional<graph::LayerId> input = graph.find(name);
-      if (!input) throw InputError("layer {} reads {}, which is not before it", layer.name(), name);
-      inputs.push_back(*input);
-    }
+    const auto inputs =
+        find_inputs(graph, layer.name(), {layer.inputs().begin(), layer.inputs().end()});
     graph::Layer& added =
         graph[add_within_limits(graph, layer.name(), load_kind(layer), inputs, allowance)];
     added.trainable = layer.trainable();

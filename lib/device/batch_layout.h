@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 
 #include "base/geometry.h"
 
@@ -21,6 +22,7 @@ struct ImageWarp {
   Size canvas;
   std::array<std::array<float, 2>, 3> to_canvas{{{1, 0}, {0, 1}, {0, 0}}};
   std::array<std::array<float, 3>, 4> color{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {0, 0, 0}}};
+  std::uint32_t noise = 0;  // random bits of this sample, for DropImages
 };
 
 // What one cell should predict for one class. A batch holds them as [image][class][row][column].

@@ -39,6 +39,37 @@ struct ConvBackwardWeights {
   Tensor kernel_gradient;  // always fp32
 };
 
+// The window starts `top` rows above the input and `left` columns before it, and goes on for as
+// long as the output does. Outside the input it reads zeros.
+struct DepthwiseWindow {
+  int size = 1;
+  int stride = 1;
+  int top = 0;
+  int left = 0;
+};
+
+// Convolves each channel with a filter of its own. The kernel is {1, size, size, channels}.
+struct DepthwiseForward {
+  DepthwiseWindow window;
+  Tensor input;
+  Tensor kernel;
+  Tensor output;
+};
+
+struct DepthwiseBackwardData {
+  DepthwiseWindow window;
+  Tensor output_gradient;
+  Tensor kernel;
+  Tensor input_gradient;
+};
+
+struct DepthwiseBackwardWeights {
+  DepthwiseWindow window;
+  Tensor input;
+  Tensor output_gradient;
+  Tensor kernel_gradient;  // always fp32
+};
+
 enum class Statistics {
   kNone,    // no normalisation
   kBatch,   // this batch's mean and biased variance
@@ -90,7 +121,7 @@ struct FoldedConv {
 struct NormBackward {
   Norm norm;
   Tensor input;
-  Tensor output;  // present if, and only if, the forward operation had a residual
+  Tensor output;  // present if, and only if, there was a residual, which swish cannot have
   Tensor output_gradient;
   Tensor second_output_gradient;  // optional; added to the first
   // Each result is optional.
@@ -116,6 +147,52 @@ struct PoolBackward {
   const std::uint8_t* winners = nullptr;
   Tensor output_gradient;
   Tensor input_gradient;
+};
+
+// Moves the pixels down and to the right, into an output of any size that is 0 elsewhere. So it
+// pads, or with negative distances crops.
+struct ShiftPixels {
+  int down = 0;
+  int right = 0;
+  Tensor input;  // may be the image
+  Tensor output;
+};
+
+// Writes `count` channels and then `zeros` zeros, and leaves the output's other channels alone.
+// Several of these join tensors, and one takes a part out again.
+struct CopyChannels {
+  Tensor input;
+  int first_input = 0;
+  Tensor output;
+  int first_output = 0;
+  int count = 0;
+  int zeros = 0;
+};
+
+// output = constant · Σ input · weights, over the pixels of each image and channel.
+struct SumImages {
+  Tensor input;
+  Tensor weights;  // optional; shaped like the input
+  float constant = 1;
+  Tensor output;  // one pixel an image
+};
+
+// output = constant · factors · input.
+struct ScaleImages {
+  Tensor input;    // optional; 1 if absent
+  Tensor factors;  // one pixel an image
+  float constant = 1;
+  Tensor output;
+};
+
+// Zeroes an image with the chance `rate`, and otherwise divides it by 1 − rate. The choice depends
+// only on the warp's noise and on `salt`, so the same operation serves for the gradient.
+struct DropImages {
+  const ImageWarp* warps = nullptr;
+  std::uint32_t salt = 0;
+  float rate = 0;
+  Tensor input;
+  Tensor output;
 };
 
 // Copies between types, rounding to nearest. One of the two is fp32.
@@ -250,9 +327,14 @@ struct Update {
   StepState* state = nullptr;
 };
 
-using Operation =
-    std::variant<ConvForward, FoldedConv, ConvBackwardData, ConvBackwardWeights, NormForward,
-                 NormBackward, PoolForward, PoolBackward, Convert, Quantize, QuantizeWeights,
+// A backend takes the convolutions from a library. The others are in `kernels`, for all backends.
+template <typename... Others>
+using KernelOperationOr =
+    std::variant<Others..., DepthwiseForward, DepthwiseBackwardData, DepthwiseBackwardWeights,
+                 NormForward, NormBackward, PoolForward, PoolBackward, ShiftPixels, CopyChannels,
+                 SumImages, ScaleImages, DropImages, Convert, Quantize, QuantizeWeights,
                  OfferValues, TakeMaxima, Warp, Loss, QualityLoss, Carry, Probe, Update>;
+
+using Operation = KernelOperationOr<ConvForward, FoldedConv, ConvBackwardData, ConvBackwardWeights>;
 
 }  // namespace dnv2::device

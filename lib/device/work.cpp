@@ -12,8 +12,8 @@ std::string shape_of(const Tensor& tensor) {
   return fmt::format("{} channels, {}x{}", shape.channels, shape.width, shape.height);
 }
 
-Work convolution(std::string_view name, Window window, const Tensor& input, const Tensor& kernel,
-                 const Tensor& output) {
+Work convolution(std::string_view name, const auto& window, const Tensor& input,
+                 const Tensor& kernel, const Tensor& output) {
   return {name,
           fmt::format("{0}x{0}/{1}, {2} to {3}", window.size, window.stride, input.shape.channels,
                       shape_of(output)),
@@ -43,6 +43,20 @@ Work measure(const ConvBackwardWeights& op) {
                      op.output_gradient);
 }
 
+Work measure(const DepthwiseForward& op) {
+  return convolution("depthwise", op.window, op.input, op.kernel, op.output);
+}
+
+Work measure(const DepthwiseBackwardData& op) {
+  return convolution("depthwise data gradient", op.window, op.input_gradient, op.kernel,
+                     op.output_gradient);
+}
+
+Work measure(const DepthwiseBackwardWeights& op) {
+  return convolution("depthwise weight gradient", op.window, op.input, op.kernel_gradient,
+                     op.output_gradient);
+}
+
 Work measure(const NormForward& op) {
   const double statistics = op.norm.statistics == Statistics::kBatch ? bytes_of(op.input) : 0;
   return streaming("norm", op.input, statistics + bytes_of(op.input, op.residual, op.output));
@@ -65,6 +79,27 @@ Work measure(const PoolForward& op) {
 Work measure(const PoolBackward& op) {
   return streaming("pool gradient", op.input_gradient,
                    bytes_of(op.input_gradient, op.output_gradient));
+}
+
+Work measure(const ShiftPixels& op) {
+  return streaming("padding", op.input, bytes_of(op.input, op.output));
+}
+
+Work measure(const CopyChannels& op) {
+  return streaming("concatenation", op.output,
+                   2.0 * op.output.shape.pixels() * op.count * size_of(op.output.type));
+}
+
+Work measure(const SumImages& op) {
+  return streaming("image sums", op.input, bytes_of(op.input, op.weights));
+}
+
+Work measure(const ScaleImages& op) {
+  return streaming("gate", op.output, bytes_of(op.input, op.output));
+}
+
+Work measure(const DropImages& op) {
+  return streaming("drop", op.input, bytes_of(op.input, op.output));
 }
 
 Work measure(const Convert& op) {

@@ -33,7 +33,8 @@ Scores Evaluator::score_frame(const loader::Batch& batch, std::size_t image,
   const auto detections = detect::find_detections(experiment_, predictions, traces);
   Scores scores = score_detections(experiment_, frames_, batch.samples[image].frame, detections,
                                    std::move(traces));
-  scores.frames.front().cost = task_cost(experiment_.training.loss, predictions, batch.targets_of(image), weights);
+  scores.frames.front().cost =
+      task_cost(experiment_.training.loss, predictions, batch.targets_of(image), weights);
   return scores;
 }
 

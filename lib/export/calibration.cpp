@@ -80,7 +80,7 @@ model_io::ImageStream choose_images(const Calibration& settings, const Deploymen
 std::vector<graph::LayerId> hidden_layers(const graph::Graph& graph) {
   std::vector<graph::LayerId> layers;
   for (graph::LayerId id = 1; id < graph.size(); ++id) {
-    if (id != graph.coverage_head() && id != graph.box_head()) layers.push_back(id);
+    if (!graph[id].is_head()) layers.push_back(id);
   }
   return layers;
 }

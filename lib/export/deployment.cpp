@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "evaluate/trained_model.h"
-#include "model_io/onnx_terms.h"
 #include "spec/exported.h"
 #include "spec/recorded.h"
 
@@ -64,7 +63,7 @@ void check_against_spec(model_io::Model model, const Request& request,
 
 // DeepStream works out the stride from the two sizes, so the input must be whole cells.
 graph::Graph at_size(const graph::Graph& graph, Size size) {
-  const int stride = model_io::cell_stride(graph);
+  const int stride = stride_of(graph);
   for (const int side : {size.width, size.height}) {
     if (side % stride == 0) continue;
     const int above = round_up(side, stride);

@@ -1,6 +1,7 @@
 #include "export/export.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <string>
 #include <string_view>
@@ -82,7 +83,7 @@ graph::Ranges find_ranges(const Request& request, const Deployment& deployment,
   status.running(calibrates ? "Calibration takes time especially if number of batches is large."
                             : "Extracting scales generated during QAT.");
   graph::Ranges ranges = calibrates ? calibrate(float_graph, calibration, deployment, backend)
-                                    : ranges_of(fold_batch_norms(deployment.graph));
+                                    : ranges_of(fold_for_inference(deployment.graph));
   for (auto& [layer, range] : ranges) range = std::max(range, kLeastActivationRange);
   return ranges;
 }
@@ -135,7 +136,7 @@ OutputFile onnx_file(const Request& request, const Deployment& deployment,
   if (request.decode) {
     options.decoding = {kDeployedCoding.scale, kDeployedCoding.offset, nms_thresholds(deployment)};
   }
-  const graph::Graph folded = fold_batch_norms(deployment.graph);
+  const graph::Graph folded = fold_for_inference(deployment.graph);
   return {deployment.file, model_io::encode_onnx(folded, deployment.metadata, options)};
 }
 
@@ -171,10 +172,17 @@ void describe_tensors(const Request& request, const Deployment& deployment) {
             shape(graph.coverage_head()));
   log::info("Output {} {}: l, t, r and b for each class", model_io::kOnnxBoxes,
             shape(graph.box_head()));
+  const graph::CellPitch pitch = cell_pitch(graph);
   log::info(
-      "A cell's box is (x - {2} l, y - {2} t, x + {2} r, y + {2} b), with x = {0} column + "
-      "{1} and y = {0} row + {1}",
-      model_io::cell_stride(graph), kDeployedCoding.offset, kDeployedCoding.scale);
+      "A cell's box is (x - {0} l, y - {0} t, x + {0} r, y + {0} b), with x = {2} column + "
+      "{1} and y = {3} row + {1}",
+      kDeployedCoding.scale, kDeployedCoding.offset, pitch.x, pitch.y);
+  if (pitch.x != std::ceil(pitch.x) || pitch.y != std::ceil(pitch.y)) {
+    log::warning(
+        "DeepStream rounds these steps up, which shifts its boxes; train at sides that are "
+        "multiples of {}",
+        stride_of(graph));
+  }
   if (request.decode) {
     log::info("Outputs boxes, scores and classes: the strongest detections after NMS, at most {}",
               model_io::kMostDetections);
@@ -222,7 +230,7 @@ void export_model(const Request& request, device::Backend& backend, report::Stat
   status.running("Using input nodes: ['input_1']");
   status.running("Using output nodes: ['output_cov/Sigmoid', 'output_bbox/BiasAdd']");
   const graph::Graph unfolded = without_quantization(deployment.graph);
-  const graph::Graph float_graph = fold_batch_norms(unfolded);
+  const graph::Graph float_graph = fold_for_inference(unfolded);
   const graph::Ranges ranges = find_ranges(request, deployment, float_graph, backend, status);
   model_io::KernelSteps kernel_steps = settle_precision(request, deployment, ranges);
 

@@ -21,8 +21,7 @@ float least_step_for(float weight) {
 float rounded(float weight, float step) { return std::rint(weight / step) * step; }
 
 bool has_int8_kernel(const graph::Graph& graph, graph::LayerId id) {
-  return std::holds_alternative<graph::Conv>(graph[id].kind) && id != graph.coverage_head() &&
-         id != graph.box_head();
+  return graph[id].is<graph::Conv>() && !graph[id].is_head();
 }
 
 // Two graphs with one structure. Folding a batch norm multiplies a filter's weights and its step
@@ -44,8 +43,8 @@ TrainedKernels fold_as_trained(const graph::Graph& trained) {
     if (step == 0) continue;
     for (float& weight : kernel) weight = rounded(weight, step);
   }
-  return {without_quantization(fold_batch_norms(kernels.weights)),
-          without_quantization(fold_batch_norms(kernels.steps))};
+  return {without_quantization(fold_for_inference(kernels.weights)),
+          without_quantization(fold_for_inference(kernels.steps))};
 }
 
 // Rounds each filter with its trained step, or with a larger one if that would clamp a weight.
@@ -67,7 +66,7 @@ std::vector<float> round_filters(graph::Layer& conv, const graph::Layer& trained
 std::vector<graph::LayerId> int8_inputs(const graph::Graph& graph, graph::LayerId id,
                                         const std::vector<std::vector<graph::LayerId>>& readers) {
   std::vector<graph::LayerId> inputs = graph[id].inputs;
-  if (std::holds_alternative<graph::Add>(graph[id].kind)) {
+  if (graph[id].is<graph::Add>()) {
     const auto fused = std::ranges::find_if(inputs, [&](graph::LayerId input) {
       return has_int8_kernel(graph, input) && readers[input].size() == 1;
     });

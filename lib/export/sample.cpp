@@ -87,7 +87,7 @@ std::vector<detect::Detection> detect_with_nms(const Deployment& deployment,
                                                 .nms_iou_threshold = iou}});
   }
   const Size size = deployment.graph.input_shape().size;
-  const infer::CellGeometry geometry{model_io::cell_stride(deployment.graph), kDeployedCoding};
+  const infer::CellGeometry geometry{cell_pitch(deployment.graph), kDeployedCoding};
   return infer::in_source_pixels(infer::find_objects(inference, geometry, predictions), size, size);
 }
 

@@ -5,6 +5,8 @@
 #include <variant>
 #include <vector>
 
+#include "graph/rebuild.h"
+
 namespace dnv2::graph {
 namespace {
 
@@ -28,22 +30,18 @@ void absorb_norm(Layer& conv, const Layer& norm) {
 
 }  // namespace
 
-Graph fold_batch_norms(const Graph& graph) {
+Graph fold_for_inference(const Graph& graph) {
   const auto readers = find_readers(graph);
-  Graph folded(graph.name());
-  std::vector<LayerId> new_ids;
-  for (const Layer& layer : graph.layers()) {
-    std::vector<LayerId> inputs = layer.inputs;
-    for (LayerId& input : inputs) input = new_ids[input];
-    if (std::holds_alternative<BatchNorm>(layer.kind) && readers[layer.inputs[0]].size() == 1 &&
+  return rebuild(graph, [&](Graph& folded, LayerId id, const std::vector<LayerId>& inputs) {
+    const Layer& layer = graph[id];
+    if (layer.is<Drop>() || layer.is<Reshape>()) return inputs[0];
+    if (layer.is<BatchNorm>() && readers[layer.inputs[0]].size() == 1 &&
         is_linear_conv(graph[layer.inputs[0]])) {
       absorb_norm(folded[inputs[0]], layer);
-      new_ids.push_back(inputs[0]);
-    } else {
-      new_ids.push_back(folded.add_copy(layer, inputs));
+      return inputs[0];
     }
-  }
-  return folded;
+    return folded.add_copy(layer, inputs);
+  });
 }
 
 void recode_boxes(Graph& graph, BoxRecoding recoding) {
@@ -55,12 +53,16 @@ void recode_boxes(Graph& graph, BoxRecoding recoding) {
   rescale_filters(graph[graph.box_head()], std::vector(shift.size(), recoding.factor), shift);
 }
 
+void add_bias(Layer& conv) {
+  if (std::exchange(std::get<Conv>(conv.kind).has_bias, true)) return;
+  const int filters = conv.shape.channels;
+  conv.weights.push_back({WeightRole::kBias, {filters}, std::vector<float>(filters)});
+}
+
 void rescale_filters(Layer& conv, const std::vector<double>& scale,
                      const std::vector<double>& shift) {
   const int filters = conv.shape.channels;
-  if (!std::exchange(std::get<Conv>(conv.kind).has_bias, true)) {
-    conv.weights.push_back({WeightRole::kBias, {filters}, std::vector<float>(filters)});
-  }
+  add_bias(conv);
   std::vector<float>& kernel = conv.weights[0].values;
   std::vector<float>& bias = conv.weights[1].values;
   for (std::size_t i = 0; i < kernel.size(); ++i) {

@@ -6,8 +6,8 @@
 namespace dnv2::graph {
 
 // A graph with the same outputs in inference, in which each batch norm that alone reads a linear
-// convolution has become part of it. The other layers keep their names.
-Graph fold_batch_norms(const Graph& graph);
+// convolution has become part of it. Drop and Reshape layers go, and the others keep their names.
+Graph fold_for_inference(const Graph& graph);
 
 // A change in how the box head measures distances. Left and top become factor·v + shift, and right
 // and bottom factor·v − shift.
@@ -20,6 +20,9 @@ struct BoxRecoding {
 };
 
 void recode_boxes(Graph& graph, BoxRecoding recoding);
+
+// Gives a convolution a bias of 0, unless it has one.
+void add_bias(Layer& conv);
 
 // Makes a convolution give scale·y + shift where it gave y, with one value for each filter. It
 // gains a bias if it has none.

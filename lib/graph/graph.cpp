@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "graph/limits.h"
 
 namespace dnv2::graph {
 namespace {
@@ -28,11 +29,14 @@ struct LayerCompleter {
 
   void operator()(const Conv& conv) const {
     expect_inputs(1);
-    layer.shape = {conv.filters, slide(conv.window)};
+    const int channels = inputs[0].channels;
+    const int filters = std::get<Conv>(layer.kind).filters =
+        conv.depthwise ? channels : conv.filters;
+    layer.shape = {filters, slide(conv.window)};
     const int size = conv.window.size;
-    layer.weights.push_back(
-        filled_weight(WeightRole::kKernel, {size, size, inputs[0].channels, conv.filters}, 0));
-    if (conv.has_bias) layer.weights.push_back(filled_weight(WeightRole::kBias, {conv.filters}, 0));
+    layer.weights.push_back(filled_weight(WeightRole::kKernel,
+                                          {size, size, channels, conv.depthwise ? 1 : filters}, 0));
+    if (conv.has_bias) layer.weights.push_back(filled_weight(WeightRole::kBias, {filters}, 0));
   }
 
   void operator()(const BatchNorm&) const {
@@ -52,16 +56,51 @@ struct LayerCompleter {
 
   void operator()(const Add&) const {
     expect_inputs(2);
-    if (inputs[0] != inputs[1]) {
-      throw InputError("layer {} adds tensors of different shapes, {} and {}", layer.name,
-                       describe(inputs[0]), describe(inputs[1]));
-    }
+    if (inputs[0] != inputs[1]) refuse("adds tensors of different shapes", inputs[1]);
     layer.shape = inputs[0];
   }
 
   void operator()(const Pool& pool) const {
     expect_inputs(1);
     layer.shape = {inputs[0].channels, slide(pool.window)};
+  }
+
+  void operator()(const Pad& pad) const {
+    expect_inputs(1);
+    layer.shape = inputs[0];
+    layer.shape.size.width += pad.left + pad.right;
+    layer.shape.size.height += pad.top + pad.bottom;
+  }
+
+  void operator()(const Concat&) const {
+    expect_inputs(std::max<std::size_t>(inputs.size(), 2));
+    layer.shape.size = inputs[0].size;
+    for (const FeatureShape& input : inputs) {
+      if (input.size != layer.shape.size) refuse("joins tensors of different sizes", input);
+      layer.shape.channels += input.channels;
+    }
+  }
+
+  void operator()(const GlobalPool&) const {
+    expect_inputs(1);
+    layer.shape = one_pixel();
+  }
+
+  void operator()(const Reshape&) const {
+    expect_inputs(1);
+    if (inputs[0] != one_pixel()) refuse("reshapes more than one pixel", one_pixel());
+    layer.shape = inputs[0];
+  }
+
+  void operator()(const Gate&) const {
+    expect_inputs(2);
+    if (inputs[1] != one_pixel()) refuse("does not multiply by one value a channel", inputs[1]);
+    layer.shape = inputs[0];
+  }
+
+  void operator()(const Drop&) const {
+    expect_inputs(1);
+    layer.shape = inputs[0];
   }
 
   void operator()(const Quantize&) const {
@@ -75,6 +114,13 @@ struct LayerCompleter {
       throw InputError("layer {} has {} inputs and needs {}", layer.name, inputs.size(), count);
     }
   }
+
+  [[noreturn]] void refuse(std::string_view fault, const FeatureShape& other) const {
+    throw InputError("layer {} {}, {} and {}", layer.name, fault, describe(inputs[0]),
+                     describe(other));
+  }
+
+  FeatureShape one_pixel() const { return {inputs[0].channels, {1, 1}}; }
 
   Size slide(const Window& window) const {
     const Size size = inputs[0].size;
@@ -159,8 +205,23 @@ std::vector<std::vector<LayerId>> find_readers(const Graph& graph) {
 }
 
 bool is_image(const Graph& graph, LayerId id) {
-  while (std::holds_alternative<Quantize>(graph[id].kind)) id = graph[id].inputs[0];
+  while (graph[id].is<Quantize>() || graph[id].is<Pad>()) id = graph[id].inputs[0];
   return id == 0;
+}
+
+int stride_of(const Graph& graph) {
+  double stride = 1;  // a file's strides could overflow an integer
+  for (LayerId id = graph.coverage_head(); id != 0; id = graph[id].inputs.front()) {
+    if (const auto* conv = std::get_if<Conv>(&graph[id].kind)) stride *= conv->window.stride;
+    if (const auto* pool = std::get_if<Pool>(&graph[id].kind)) stride *= pool->window.stride;
+  }
+  return static_cast<int>(std::min<double>(stride, kMaxExtent));
+}
+
+CellPitch cell_pitch(const Graph& graph) {
+  const Size input = graph.input_shape().size;
+  return {static_cast<float>(input.width) / graph.grid().width,
+          static_cast<float>(input.height) / graph.grid().height};
 }
 
 Graph with_input_size(const Graph& graph, Size size) {

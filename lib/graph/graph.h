@@ -29,12 +29,14 @@ struct Input {
 };
 
 // Weights: kernel [window, window, inputs, filters], then bias [filters] if it has one.
+// A depthwise one has a filter for each input, which reads no other: [window, window, inputs, 1].
 struct Conv {
   int filters = 0;
   Window window;
   bool has_bias = true;
   Activation activation = Activation::kLinear;
   bool quantized = false;  // it convolves with its kernel rounded to INT8, and keeps the exact one
+  bool depthwise = false;
 
   bool operator==(const Conv&) const = default;
 };
@@ -66,12 +68,51 @@ struct Pool {
   bool operator==(const Pool&) const = default;
 };
 
+// Puts zeros around its input.
+struct Pad {
+  int top = 0;
+  int bottom = 0;
+  int left = 0;
+  int right = 0;
+
+  static constexpr Pad all_round(int zeros) { return {zeros, zeros, zeros, zeros}; }
+  bool operator==(const Pad&) const = default;
+};
+
+// The channels of its inputs, one after another.
+struct Concat {
+  bool operator==(const Concat&) const = default;
+};
+
+// The mean of each channel, as one pixel. In Keras that has no rows and columns until a Reshape.
+struct GlobalPool {
+  bool operator==(const GlobalPool&) const = default;
+};
+
+// Passes one pixel on.
+struct Reshape {
+  bool operator==(const Reshape&) const = default;
+};
+
+// Multiplies each pixel of its first input by its second, which is one pixel.
+struct Gate {
+  bool operator==(const Gate&) const = default;
+};
+
+// In training, zeroes this share of the images, and scales up the others to keep the mean.
+struct Drop {
+  float rate = 0;
+
+  bool operator==(const Drop&) const = default;
+};
+
 // Rounds its input to INT8 and back. Weights: the range, a scalar.
 struct Quantize {
   bool operator==(const Quantize&) const = default;
 };
 
-using LayerKind = std::variant<Input, Conv, BatchNorm, Activate, Add, Pool, Quantize>;
+using LayerKind = std::variant<Input, Conv, BatchNorm, Activate, Add, Pool, Pad, Concat, GlobalPool,
+                               Reshape, Gate, Drop, Quantize>;
 
 enum class WeightRole { kKernel, kBias, kGamma, kBeta, kMovingMean, kMovingVariance, kRange };
 
@@ -93,6 +134,9 @@ struct Weight {
 // An index in Graph::layers().
 using LayerId = int;
 
+inline constexpr std::string_view kCoverageHead = "output_cov";
+inline constexpr std::string_view kBoxHead = "output_bbox";
+
 struct Layer {
   std::string name;
   LayerKind kind;
@@ -103,11 +147,13 @@ struct Layer {
 
   // Null if the layer has no such weight.
   const Weight* find(WeightRole role) const;
+  template <typename Kind>
+  bool is() const {
+    return std::holds_alternative<Kind>(kind);
+  }
+  bool is_head() const { return name == kCoverageHead || name == kBoxHead; }
   bool operator==(const Layer&) const = default;
 };
-
-inline constexpr std::string_view kCoverageHead = "output_cov";
-inline constexpr std::string_view kBoxHead = "output_bbox";
 
 // Layers come after their inputs, and the first is the only Input.
 class Graph {
@@ -153,8 +199,20 @@ ParameterCount count_parameters(const Graph& graph);
 // For each layer, those that read it: twice, if one does so twice.
 std::vector<std::vector<LayerId>> find_readers(const Graph& graph);
 
-// Whether the layer's output is the input image, rounded or not.
+// Whether the layer's output is the input image, perhaps padded or rounded.
 bool is_image(const Graph& graph, LayerId id);
+
+// By how much the layers up to the heads shrink an image.
+int stride_of(const Graph& graph);
+
+// Pixels from one cell to the next, as training lays the grid over the input. Both are the stride
+// if the input's sides are multiples of it.
+struct CellPitch {
+  float x = 0;
+  float y = 0;
+};
+
+CellPitch cell_pitch(const Graph& graph);
 
 // The same layers and weights, for images of another size. Throws InputError if a layer does not
 // fit that size.

@@ -16,6 +16,7 @@ inline constexpr std::uintmax_t kMaxFileBytes = std::uintmax_t{1} << 31;
 inline constexpr std::size_t kMaxTextBytes = std::size_t{1} << 24;  // JSON, names and the spec
 inline constexpr std::int64_t kMaxWeights = std::int64_t{1} << 28;
 inline constexpr int kMaxLayers = 10'000;
+inline constexpr std::size_t kMaxLayerInputs = 64;
 inline constexpr std::size_t kMaxNameBytes = 256;
 inline constexpr int kMaxExtent = 16'384;  // an image's side, or a number of channels
 inline constexpr int kMaxWindow = 64;      // a window's side, its stride or its padding
@@ -37,6 +38,10 @@ class WeightAllowance {
   std::int64_t limit_;
   double spent_ = 0;
 };
+
+// The layers that `reader` names as its inputs.
+std::vector<LayerId> find_inputs(const Graph& graph, std::string_view reader,
+                                 const std::vector<std::string>& names);
 
 // Graph::add(), for a layer whose sizes come from a file.
 LayerId add_within_limits(Graph& graph, const std::string& name, const LayerKind& kind,

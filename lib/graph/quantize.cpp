@@ -5,30 +5,16 @@
 #include <variant>
 #include <vector>
 
+#include "graph/rebuild.h"
+
 namespace dnv2::graph {
 namespace {
 
 constexpr const char* kQuantizerSuffix = "_qdq";
 
-template <typename Kind>
-bool is_a(const Layer& layer) {
-  return std::holds_alternative<Kind>(layer.kind);
-}
-
 bool is_rectifier(Activation activation) {
-  return activation == Activation::kRelu || activation == Activation::kRelu6;
-}
-
-// `copy(result, id, inputs)` appends what becomes of a layer, and returns what its readers get.
-Graph rebuild(const Graph& graph, const auto& copy) {
-  Graph result(graph.name());
-  std::vector<LayerId> new_ids;
-  for (LayerId id = 0; id < graph.size(); ++id) {
-    std::vector<LayerId> inputs = graph[id].inputs;
-    for (LayerId& input : inputs) input = new_ids[input];
-    new_ids.push_back(copy(result, id, inputs));
-  }
-  return result;
+  return activation == Activation::kRelu || activation == Activation::kRelu6 ||
+         activation == Activation::kLeakyRelu;
 }
 
 LayerId add_quantizer(Graph& graph, LayerId input) {
@@ -40,9 +26,9 @@ bool runs_with_its_reader(const Graph& graph, const Layer& layer,
                           const std::vector<LayerId>& readers) {
   if (readers.size() != 1) return false;
   const Layer& reader = graph[readers[0]];
-  if (is_a<Conv>(layer)) return is_a<BatchNorm>(reader);
+  if (layer.is<Conv>()) return reader.is<BatchNorm>();
   const auto* activate = std::get_if<Activate>(&reader.kind);
-  return is_a<BatchNorm>(layer) && is_a<Conv>(graph[layer.inputs[0]]) && activate != nullptr &&
+  return layer.is<BatchNorm>() && graph[layer.inputs[0]].is<Conv>() && activate != nullptr &&
          is_rectifier(activate->activation);
 }
 
@@ -60,14 +46,14 @@ LayerId split_off_activation(Graph& graph, LayerId conv) {
 }  // namespace
 
 bool is_quantized(const Graph& graph) {
-  return std::ranges::any_of(graph.layers(), is_a<Quantize>);
+  return std::ranges::any_of(graph.layers(), &Layer::is<Quantize>);
 }
 
 Graph for_quantized_training(const Graph& graph) {
   const auto readers = find_readers(graph);
   return rebuild(graph, [&](Graph& result, LayerId id, const std::vector<LayerId>& inputs) {
     const LayerId copy = result.add_copy(graph[id], inputs);
-    if (id == graph.coverage_head() || id == graph.box_head()) return copy;
+    if (graph[id].is_head()) return copy;
     if (auto* conv = std::get_if<Conv>(&result[copy].kind)) {
       conv->quantized = true;
       if (conv->activation != Activation::kLinear) return split_off_activation(result, copy);
@@ -92,7 +78,7 @@ Graph with_quantizers(const Graph& graph, const Ranges& ranges) {
 
 Graph without_quantization(const Graph& graph) {
   return rebuild(graph, [&](Graph& result, LayerId id, const std::vector<LayerId>& inputs) {
-    if (is_a<Quantize>(graph[id])) return inputs[0];
+    if (graph[id].is<Quantize>()) return inputs[0];
     const LayerId copy = result.add_copy(graph[id], inputs);
     if (auto* conv = std::get_if<Conv>(&result[copy].kind)) conv->quantized = false;
     return copy;
@@ -102,7 +88,7 @@ Graph without_quantization(const Graph& graph) {
 Ranges ranges_of(const Graph& graph) {
   Ranges ranges;
   for (const Layer& layer : graph.layers()) {
-    if (!is_a<Quantize>(layer)) continue;
+    if (!layer.is<Quantize>()) continue;
     float& range = ranges[graph[layer.inputs[0]].name];
     range = std::max(range, layer.weights[0].values[0]);
   }

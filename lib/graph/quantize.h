@@ -14,8 +14,8 @@ using Ranges = std::map<std::string, float, std::less<>>;
 bool is_quantized(const Graph& graph);
 
 // TAO's rewrite for quantisation-aware training. The heads stay as they are; other convolutions
-// round their kernels, ReLU becomes ReLU6, and a Quantize layer follows each tensor that an INT8
-// engine would store. The graph must not be quantised already.
+// round their kernels, any ReLU becomes ReLU6, and a Quantize layer follows each tensor that an
+// INT8 engine would store. The graph must not be quantised already.
 Graph for_quantized_training(const Graph& graph);
 
 // The graph with a Quantize layer after each layer that has a range.

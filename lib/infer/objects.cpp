@@ -20,8 +20,8 @@ Box decode_cell(int row, int column, const detect::CodedBox& coded, const CellGe
   const auto reach = [&](int edge) {
     return std::clamp(geometry.coding.scale * coded[edge], -kFarthest, kFarthest);
   };
-  const float x = static_cast<float>(column) * geometry.stride + geometry.coding.offset;
-  const float y = static_cast<float>(row) * geometry.stride + geometry.coding.offset;
+  const float x = static_cast<float>(column) * geometry.pitch.x + geometry.coding.offset;
+  const float y = static_cast<float>(row) * geometry.pitch.y + geometry.coding.offset;
   const float left = x - reach(0);
   const float top = y - reach(1);
   return {left, top, std::max(x + reach(2), left), std::max(y + reach(3), top)};

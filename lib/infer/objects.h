@@ -5,13 +5,14 @@
 #include <vector>
 
 #include "detect/predictions.h"
+#include "graph/graph.h"
 #include "spec/inference.h"
 
 namespace dnv2::infer {
 
 // What turns a cell's place and its four numbers into pixels.
 struct CellGeometry {
-  int stride = 16;
+  graph::CellPitch pitch{16, 16};
   spec::BoxCoding coding;
 };
 

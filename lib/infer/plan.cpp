@@ -2,7 +2,6 @@
 
 #include <optional>
 #include <utility>
-#include <variant>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -36,22 +35,13 @@ model_io::Demands demands_of(const spec::Inference& spec) {
   return demands;
 }
 
-// The input's width over the grid's would be less, at a width that is not a multiple of it.
-int stride_of(const graph::Graph& graph) {
-  int stride = 1;
-  for (graph::LayerId id = graph.coverage_head(); id != 0; id = graph[id].inputs.front()) {
-    if (const auto* conv = std::get_if<graph::Conv>(&graph[id].kind)) stride *= conv->window.stride;
-    if (const auto* pool = std::get_if<graph::Pool>(&graph[id].kind)) stride *= pool->window.stride;
-  }
-  return stride;
-}
-
-int choose_stride(const spec::Inference& spec, const graph::Graph& graph) {
-  const int own = stride_of(graph);
-  if (spec.stride == 0 || spec.stride == own) return own;
+// `trained` has the size that it was saved for.
+graph::CellPitch choose_pitch(const spec::Inference& spec, const graph::Graph& trained) {
+  const int own = stride_of(trained);
+  if (spec.stride == 0 || spec.stride == own) return cell_pitch(trained);
   log::warning("{}: stride is {}, but the model's is {}, so boxes will be misplaced; remove it",
                spec.source.locate("inferencer_config.stride").text(), spec.stride, own);
-  return spec.stride;
+  return {static_cast<float>(spec.stride), static_cast<float>(spec.stride)};
 }
 
 void doubt_input_size(const spec::Inference& spec, Size trained) {
@@ -69,8 +59,8 @@ Plan plan_model(const spec::Inference& spec, model_io::Model model) {
       model.metadata.spec_text, spec.classes[spec.reported_classes.front()].clustering.algorithm,
       spec.source.locate("bbox_handler_config"), "set clustering_algorithm: NMS, or leave out -e");
   const std::optional<spec::BoxCoding> coding = spec::recorded_box_coding(model.metadata.spec_text);
+  const CellGeometry geometry{choose_pitch(spec, model.graph), coding.value_or(spec::BoxCoding{})};
   graph::Graph graph = model_io::fit_model(std::move(model), spec.model, demands_of(spec));
-  const CellGeometry geometry{choose_stride(spec, graph), coding.value_or(spec::BoxCoding{})};
   return {spec, std::move(graph), geometry, coding.has_value()};
 }
 

@@ -1,4 +1,4 @@
-// Every device operation but the convolutions, written once for all backends (see launch.h).
+// Every device operation but the dense convolutions, written once for all backends (see launch.h).
 //
 //   scratch_bytes<Launcher>(op)   the temporary memory that the operation needs
 //   run(launcher, op, scratch)    launches its kernels; `scratch` is aligned to 16 bytes
@@ -6,6 +6,7 @@
 
 #include "kernels/carry.h"
 #include "kernels/convert.h"
+#include "kernels/depthwise.h"
 #include "kernels/loss.h"
 #include "kernels/norm_backward.h"
 #include "kernels/norm_forward.h"
@@ -13,8 +14,10 @@
 #include "kernels/probe.h"
 #include "kernels/quantize.h"
 #include "kernels/rank_table.h"
+#include "kernels/rearrange.h"
 #include "kernels/update.h"
 #include "kernels/warp.h"
+#include "kernels/whole_images.h"
 
 namespace dnv2::kernels {
 

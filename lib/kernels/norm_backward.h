@@ -18,6 +18,9 @@ DNV2_HOST_DEVICE inline Lanes gradient_before_activation(const device::NormBackw
   }
   const Activation activation = op.norm.activation;
   if (activation == Activation::kLinear) return gradient;
+  if (activation == Activation::kSwish) {
+    return swish_backward(coefficients.normalized(input, group), gradient);
+  }
   const Lanes output = op.output.present()
                            ? load<T>(op.output.data, at)
                            : activate(activation, coefficients.normalized(input, group));

@@ -6,27 +6,9 @@
 
 #include "device/operations.h"
 #include "kernels/lanes.h"
+#include "kernels/pixel_position.h"
 
 namespace dnv2::kernels {
-
-struct PixelPosition {
-  int image;
-  int y;
-  int x;
-
-  DNV2_HOST_DEVICE static PixelPosition of(const device::Shape& shape, int pixel) {
-    return {pixel / shape.width / shape.height, pixel / shape.width % shape.height,
-            pixel % shape.width};
-  }
-
-  DNV2_HOST_DEVICE bool inside(const device::Shape& shape) const {
-    return y >= 0 && y < shape.height && x >= 0 && x < shape.width;
-  }
-
-  DNV2_HOST_DEVICE std::size_t group_in(const device::Shape& shape, int group) const {
-    return group_at(shape, (image * shape.height + y) * shape.width + x, group);
-  }
-};
 
 template <typename T>
 struct PoolKernel {

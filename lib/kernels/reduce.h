@@ -65,6 +65,24 @@ Partials fold(const Launcher& launch, Partials table) {
   return table;
 }
 
+template <typename T>
+struct TotalsKernel {
+  Partials table;
+  float factor;
+  T* totals;
+
+  DNV2_HOST_DEVICE void operator()(int /*row*/, int column) const {
+    totals[column] = static_cast<T>(static_cast<float>(factor * table.total(column)));
+  }
+};
+
+// Writes each column's total, times `factor`, to an array of T.
+template <typename T, typename Launcher>
+void store_totals(const Launcher& launch, const Partials& table, float factor, void* totals) {
+  launch(Grid{1, table.columns},
+         TotalsKernel<T>{fold(launch, table), factor, static_cast<T*>(totals)});
+}
+
 // The rows that one thread sums into row `index` of a table.
 struct RowRange {
   int begin;

@@ -122,6 +122,12 @@ Draws draw_augmentation(const spec::Augmentation& augmentation, std::uint64_t se
   return draws;
 }
 
+std::uint32_t draw_noise(std::uint64_t seed, Position position) {
+  Random random(seed, RandomUse::kDrops,
+                {static_cast<std::uint64_t>(position.epoch), position.sample});
+  return static_cast<std::uint32_t>(random.bits());
+}
+
 Size canvas_size(const spec::Preprocessing& preprocessing, std::span<const dataset::Frame> frames) {
   Size canvas = preprocessing.output_size;
   for (const dataset::Frame& frame : frames) {

@@ -34,6 +34,9 @@ struct Draws {
 Draws draw_augmentation(const spec::Augmentation& augmentation, std::uint64_t seed,
                         Position position);
 
+// For the layers that drop whole images in training.
+std::uint32_t draw_noise(std::uint64_t seed, Position position);
+
 // The field of zeros that each of these frames is placed on.
 Size canvas_size(const spec::Preprocessing& preprocessing, std::span<const dataset::Frame> frames);
 

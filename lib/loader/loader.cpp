@@ -144,6 +144,7 @@ class Loader::Pipeline {
     device::ImageWarp& warp = slot.warps.data<device::ImageWarp>()[image];
     warp = make_warp(augmentation_, frame.size, canvas_, draws);
     warp.offset = offset;
+    warp.noise = draw_noise(seed_, pick.position);
 
     Sample& sample = slot.batch.samples[image];
     sample = {pick.frame, network_labels(augmentation_.preprocessing, warp, frame.boxes)};

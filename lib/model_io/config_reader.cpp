@@ -32,29 +32,32 @@ class LayerEntry {
   graph::LayerKind kind() const {
     if (class_name_ == "InputLayer") return input();
     if (class_name_ == "Conv2D") return conv();
-    if (class_name_ == "QuantizedConv2D") return quantized_conv();
+    if (class_name_ == "DepthwiseConv2D") return depthwise_conv();
+    if (class_name_ == "QuantizedConv2D") return quantized(conv());
+    if (class_name_ == "QuantizedDepthwiseConv2D") return quantized(depthwise_conv());
     if (class_name_ == "QDQ") return quantizer();
     if (class_name_ == "BatchNormalization") return batch_norm();
     if (class_name_ == "Activation") return graph::Activate{activation()};
     if (class_name_ == "ReLU") return relu();
+    if (class_name_ == "LeakyReLU") return leaky_relu();
     if (class_name_ == "Add") return graph::Add{};
     if (class_name_ == "MaxPooling2D") return pool(PoolKind::kMax);
     if (class_name_ == "AveragePooling2D") return pool(PoolKind::kAverage);
+    if (class_name_ == "ZeroPadding2D") return pad();
+    if (class_name_ == "Concatenate") return concat();
+    if (class_name_ == "GlobalAveragePooling2D") return global_pool();
+    if (class_name_ == "Reshape") return reshape();
+    if (class_name_ == "Multiply") return graph::Gate{};
+    if (class_name_ == "Dropout") return drop();
     throw InputError("layer {} is a {}, a kind of layer that is not supported", name_, class_name_);
   }
 
   std::vector<graph::LayerId> inputs(const graph::Graph& graph) const {
     if (nodes_.empty()) return {};
     if (nodes_.size() > 1) throw InputError("layer {} is shared, which is not supported", name_);
-    std::vector<graph::LayerId> ids;
-    if (nodes_.at(0).size() > 2) throw InputError("layer {} has more than two inputs", name_);
-    for (const json& source : nodes_.at(0)) {
-      const std::string source_name = source.at(0);
-      const std::optional<graph::LayerId> id = graph.find(source_name);
-      if (!id) throw InputError("layer {} reads {}, which is not before it", name_, source_name);
-      ids.push_back(*id);
-    }
-    return ids;
+    std::vector<std::string> names;
+    for (const json& source : nodes_.at(0)) names.push_back(source.at(0));
+    return find_inputs(graph, name_, names);
   }
 
   Regularizer regularizer() const {
@@ -72,22 +75,28 @@ class LayerEntry {
     return {{.channels = extent(1), .size = {.width = extent(3), .height = extent(2)}}};
   }
 
-  graph::Conv conv() const {
+  graph::Conv conv_of(int filters) const {
     expect("dilation_rate", {1, 1});
     expect("groups", 1);
     const int size = side("kernel_size");
-    return {.filters = count("filters", config_.at("filters"), kMaxExtent),
-            .window = window(size, size / 2),
-            .has_bias = config_.at("use_bias"),
-            .activation = activation()};
+    return {filters, window(size, size / 2), config_.at("use_bias"), activation()};
   }
 
-  graph::Conv quantized_conv() const {
+  graph::Conv conv() const { return conv_of(count("filters", config_.at("filters"), kMaxExtent)); }
+
+  graph::Conv depthwise_conv() const {
+    expect("depth_multiplier", 1);
+    graph::Conv conv = conv_of(0);
+    if (!has_same_depthwise_padding(conv.window)) expect("padding", "valid");
+    conv.depthwise = true;
+    return conv;
+  }
+
+  graph::Conv quantized(graph::Conv conv) const {
     expect("quantize", false);  // true would have it round its input too
     expect("bitwidth", 8);
-    graph::Conv rounding = conv();
-    rounding.quantized = true;
-    return rounding;
+    conv.quantized = true;
+    return conv;
   }
 
   graph::Quantize quantizer() const {
@@ -116,6 +125,39 @@ class LayerEntry {
     return {Activation::kRelu6};
   }
 
+  graph::Activate leaky_relu() const {
+    if (config_.at("alpha").get<float>() != kLeak) refuse("alpha", "0.1");
+    return {Activation::kLeakyRelu};
+  }
+
+  graph::Pad pad() const {
+    expect("data_format", "channels_first");
+    const auto zeros = [&](int axis, int end) {
+      return count("padding", config_.at("padding").at(axis).at(end), kMaxWindow, /*least=*/0);
+    };
+    return {zeros(0, 0), zeros(0, 1), zeros(1, 0), zeros(1, 1)};
+  }
+
+  graph::Concat concat() const {
+    expect("axis", 1);
+    return {};
+  }
+
+  graph::GlobalPool global_pool() const {
+    expect("data_format", "channels_first");
+    return {};
+  }
+
+  graph::Reshape reshape() const {
+    expect("target_shape", {-1, 1, 1});
+    return {};
+  }
+
+  graph::Drop drop() const {
+    expect("noise_shape", {nullptr, 1, 1, 1});
+    return {config_.at("rate")};
+  }
+
   graph::Pool pool(PoolKind pool_kind) const {
     const int size = side("pool_size");
     return {pool_kind, window(size, (size - 1) / 2)};
@@ -126,7 +168,8 @@ class LayerEntry {
     if (value == "linear") return Activation::kLinear;
     if (value == "relu") return Activation::kRelu;
     if (value == "sigmoid") return Activation::kSigmoid;
-    refuse("activation", "linear, relu or sigmoid");
+    if (value == "swish") return Activation::kSwish;
+    refuse("activation", "linear, relu, sigmoid or swish");
   }
 
   // `same` is the number of zeros that TAO's "same" adds to this kind of layer.
@@ -143,9 +186,9 @@ class LayerEntry {
     return count(key, pair.at(0), kMaxWindow);
   }
 
-  int count(const char* key, const json& value, int limit) const {
-    if (!value.is_number_unsigned() || value < 1 || value > limit) {
-      refuse(key, fmt::format("1 to {}", limit));
+  int count(const char* key, const json& value, int limit, int least = 1) const {
+    if (!value.is_number_unsigned() || value < least || value > limit) {
+      refuse(key, fmt::format("{} to {}", least, limit));
     }
     return value;
   }

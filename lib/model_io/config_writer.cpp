@@ -3,13 +3,13 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <string_view>
 #include <variant>
 
 #include "base/error.h"
+#include "graph/keras_names.h"
 
 namespace dnv2::model_io {
 namespace {
@@ -27,22 +27,16 @@ KerasJson keras_regularizer(Regularizer regularizer) {
   return keras_object("L1L2", {{"l1", regularizer.l1}, {"l2", regularizer.l2}});
 }
 
-std::string_view keras_activation(Activation activation) {
-  constexpr std::array kNames = {"linear", "relu", "sigmoid", "relu6"};
-  return kNames.at(static_cast<std::size_t>(activation));
-}
-
-// Gives a layer's class, and the part of its config that is particular to that class.
+// Gives the part of a layer's config that is particular to its class.
 struct LayerDescriber {
   const graph::Layer& layer;
   Regularizer regularizer;
 
   KerasJson operator()(const graph::Input& input) const {
     const auto& [channels, size] = input.shape;
-    return keras_object("InputLayer",
-                        {{"batch_input_shape", {nullptr, channels, size.height, size.width}},
-                         {"dtype", "float32"},
-                         {"sparse", false}});
+    return {{"batch_input_shape", {nullptr, channels, size.height, size.width}},
+            {"dtype", "float32"},
+            {"sparse", false}};
   }
 
   KerasJson operator()(const graph::Conv& conv) const {
@@ -52,66 +46,76 @@ struct LayerDescriber {
     const KerasJson glorot_uniform = keras_object(
         "VarianceScaling",
         {{"scale", 1.0F}, {"mode", "fan_avg"}, {"distribution", "uniform"}, {"seed", nullptr}});
-    KerasJson described =
-        keras_object(conv.quantized ? "QuantizedConv2D" : "Conv2D",
-                     {{"filters", conv.filters},
-                      {"kernel_size", {window.size, window.size}},
-                      {"strides", {window.stride, window.stride}},
-                      {"padding", is_shortcut ? "valid" : padding(window, window.size / 2)},
-                      {"data_format", "channels_first"},
-                      {"dilation_rate", {1, 1}},
-                      {"activation", keras_activation(conv.activation)},
-                      {"use_bias", conv.has_bias},
-                      {"kernel_initializer", glorot_uniform},
-                      {"bias_initializer", keras_object("Zeros")},
-                      {"kernel_regularizer", keras_regularizer(regularizer)},
-                      {"bias_regularizer", keras_regularizer(regularizer)},
-                      {"activity_regularizer", nullptr},
-                      {"kernel_constraint", nullptr},
-                      {"bias_constraint", nullptr}});
-    if (conv.quantized) described["config"].update({{"quantize", false}, {"bitwidth", 8}});
-    return described;
+    const std::string kernel = conv.depthwise ? "depthwise" : "kernel";
+    KerasJson config = {
+        {conv.depthwise ? "depth_multiplier" : "filters", conv.depthwise ? 1 : conv.filters},
+        {"kernel_size", {window.size, window.size}},
+        {"strides", {window.stride, window.stride}},
+        {"padding", is_shortcut ? "valid" : padding(window, window.size / 2)},
+        {"data_format", "channels_first"},
+        {"dilation_rate", {1, 1}},
+        {"activation", graph::activation_name(conv.activation)},
+        {"use_bias", conv.has_bias},
+        {kernel + "_initializer", glorot_uniform},
+        {"bias_initializer", keras_object("Zeros")},
+        {kernel + "_regularizer", keras_regularizer(regularizer)},
+        {"bias_regularizer", keras_regularizer(regularizer)},
+        {"activity_regularizer", nullptr},
+        {kernel + "_constraint", nullptr},
+        {"bias_constraint", nullptr}};
+    if (conv.quantized) config.update({{"quantize", false}, {"bitwidth", 8}});
+    return config;
   }
 
   KerasJson operator()(const graph::BatchNorm& norm) const {
-    return keras_object("BatchNormalization",
-                        {{"axis", 1},
-                         {"momentum", norm.momentum},
-                         {"epsilon", norm.epsilon},
-                         {"center", true},
-                         {"scale", true},
-                         {"beta_initializer", keras_object("Zeros")},
-                         {"gamma_initializer", keras_object("Ones")},
-                         {"moving_mean_initializer", keras_object("Zeros")},
-                         {"moving_variance_initializer", keras_object("Ones")},
-                         {"beta_regularizer", nullptr},
-                         {"gamma_regularizer", nullptr},
-                         {"beta_constraint", nullptr},
-                         {"gamma_constraint", nullptr}});
+    return {{"axis", 1},
+            {"momentum", norm.momentum},
+            {"epsilon", norm.epsilon},
+            {"center", true},
+            {"scale", true},
+            {"beta_initializer", keras_object("Zeros")},
+            {"gamma_initializer", keras_object("Ones")},
+            {"moving_mean_initializer", keras_object("Zeros")},
+            {"moving_variance_initializer", keras_object("Ones")},
+            {"beta_regularizer", nullptr},
+            {"gamma_regularizer", nullptr},
+            {"beta_constraint", nullptr},
+            {"gamma_constraint", nullptr}};
   }
 
   KerasJson operator()(const graph::Activate& activate) const {
+    if (activate.activation == Activation::kLeakyRelu) return {{"alpha", kLeak}};
     if (activate.activation == Activation::kRelu6) {
-      return keras_object(
-          "ReLU", {{"max_value", kRelu6Ceiling}, {"negative_slope", 0.0F}, {"threshold", 0.0F}});
+      return {{"max_value", kRelu6Ceiling}, {"negative_slope", 0.0F}, {"threshold", 0.0F}};
     }
-    return keras_object("Activation", {{"activation", keras_activation(activate.activation)}});
-  }
-
-  KerasJson operator()(const graph::Add&) const { return keras_object("Add"); }
-
-  KerasJson operator()(const graph::Quantize&) const {
-    return keras_object("QDQ", {{"bitwidth", 8}});
+    return {{"activation", graph::activation_name(activate.activation)}};
   }
 
   KerasJson operator()(const graph::Pool& pool) const {
     const Window& window = pool.window;
-    return keras_object(pool.kind == PoolKind::kMax ? "MaxPooling2D" : "AveragePooling2D",
-                        {{"pool_size", {window.size, window.size}},
-                         {"padding", padding(window, (window.size - 1) / 2)},
-                         {"strides", {window.stride, window.stride}},
-                         {"data_format", "channels_first"}});
+    return {{"pool_size", {window.size, window.size}},
+            {"padding", padding(window, (window.size - 1) / 2)},
+            {"strides", {window.stride, window.stride}},
+            {"data_format", "channels_first"}};
   }
+
+  KerasJson operator()(const graph::Pad& pad) const {
+    return {{"padding", {{pad.top, pad.bottom}, {pad.left, pad.right}}},
+            {"data_format", "channels_first"}};
+  }
+
+  KerasJson operator()(const graph::Drop& drop) const {
+    return {{"rate", drop.rate}, {"noise_shape", {nullptr, 1, 1, 1}}, {"seed", nullptr}};
+  }
+
+  KerasJson operator()(const graph::Add&) const { return KerasJson::object(); }
+  KerasJson operator()(const graph::Gate&) const { return KerasJson::object(); }
+  KerasJson operator()(const graph::Concat&) const { return {{"axis", 1}}; }
+  KerasJson operator()(const graph::GlobalPool&) const {
+    return {{"data_format", "channels_first"}};
+  }
+  KerasJson operator()(const graph::Reshape&) const { return {{"target_shape", {-1, 1, 1}}}; }
+  KerasJson operator()(const graph::Quantize&) const { return {{"bitwidth", 8}}; }
 
   // `same` is the number of zeros that TAO's "same" adds to this kind of layer.
   std::string_view padding(const Window& window, int same) const {
@@ -136,12 +140,11 @@ KerasJson inbound_nodes(const graph::Graph& graph, const graph::Layer& layer) {
 
 KerasJson layer_entry(const graph::Graph& graph, const graph::Layer& layer,
                       Regularizer regularizer) {
-  const KerasJson described = std::visit(LayerDescriber{layer, regularizer}, layer.kind);
   KerasJson config = {{"name", layer.name}};
   if (!layer.inputs.empty()) config["trainable"] = layer.trainable;
-  config.update(described["config"]);
+  config.update(std::visit(LayerDescriber{layer, regularizer}, layer.kind));
   return {{"name", layer.name},
-          {"class_name", described["class_name"]},
+          {"class_name", keras_class(layer.kind)},
           {"config", std::move(config)},
           {"inbound_nodes", inbound_nodes(graph, layer)}};
 }

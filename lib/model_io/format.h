@@ -22,6 +22,11 @@ inline constexpr const char* kClassNamesAttribute = "dnv2_class_names";
 inline constexpr const char* kSpecAttribute = "dnv2_spec";
 inline constexpr const char* kBoxRecodingAttribute = "dnv2_box_recoding";  // only in ONNX
 
+// TAO leaves depthwise layers with TensorFlow's "same", which is symmetric only for these windows.
+constexpr bool has_same_depthwise_padding(const Window& window) {
+  return window.stride == 1 && window.size % 2 == 1;
+}
+
 using graph::kMaxExtent;
 using graph::kMaxFileBytes;
 using graph::kMaxLayers;

@@ -76,7 +76,10 @@ void write_layer_group(const H5::Group& parent, const graph::Layer& layer) {
   const H5::Group group = parent.createGroup(layer.name, with_parents);
   std::vector<std::string> names;
   for (const graph::Weight& weight : layer.weights) {
-    names.push_back(fmt::format("{}/{}:0", layer.name, weight.name()));
+    const bool is_depthwise =
+        weight.role == graph::WeightRole::kKernel && std::get<graph::Conv>(layer.kind).depthwise;
+    names.push_back(
+        fmt::format("{}/{}{}:0", layer.name, is_depthwise ? "depthwise_" : "", weight.name()));
     const std::vector<hsize_t> extents(weight.shape.begin(), weight.shape.end());
     const H5::DataSpace space(static_cast<int>(extents.size()), extents.data());
     group

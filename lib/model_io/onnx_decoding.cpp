@@ -20,7 +20,7 @@ class DecodingWriter {
         decoding_(decoding),
         input_(graph.input_shape().size),
         grid_(graph.grid()),
-        stride_(cell_stride(graph)),
+        pitch_(cell_pitch(graph)),
         classes_(graph.class_count()),
         cells_(grid_.area()),
         most_(std::min<std::int64_t>(classes_ * cells_, kMostDetections)) {}
@@ -53,8 +53,8 @@ class DecodingWriter {
     std::vector<float> anchors;
     for (int column = 0; column < grid_.width; ++column) {
       for (int row = 0; row < grid_.height; ++row) {
-        const float x = static_cast<float>(column * stride_) + decoding_.offset;
-        const float y = static_cast<float>(row * stride_) + decoding_.offset;
+        const float x = column * pitch_.x + decoding_.offset;
+        const float y = row * pitch_.y + decoding_.offset;
         anchors.insert(anchors.end(), {x, y, x, y});
       }
     }
@@ -122,7 +122,7 @@ class DecodingWriter {
   const OnnxDecoding& decoding_;
   Size input_;
   Size grid_;
-  int stride_;
+  graph::CellPitch pitch_;
   std::int64_t classes_;
   std::int64_t cells_;
   std::int64_t most_;

@@ -67,6 +67,14 @@ int square_side(const OnnxNode& node, std::string_view what, const OnnxNode::Int
   return static_cast<int>(pair[0]);
 }
 
+// Without its padding.
+Window read_window(const OnnxNode& node, int size) {
+  if (square_side(node, "dilations", node.integers("dilations", {1, 1})) != 1) {
+    node.refuse("is dilated, which is not supported");
+  }
+  return {size, square_side(node, "strides", node.integers("strides", {1, 1}))};
+}
+
 // The zeros that a convolution or a pool adds by itself.
 Borders own_borders(const OnnxNode& node, const Window& window, Size input) {
   const std::string rule = node.text("auto_pad", "NOTSET");
@@ -167,13 +175,16 @@ class LayerReader {
     if (operation == "Relu") return read_activation(node, Activation::kRelu);
     if (operation == "Sigmoid") return read_activation(node, Activation::kSigmoid);
     if (operation == "Clip") return read_clip(node);
+    if (operation == "LeakyRelu") return read_leaky_relu(node);
+    if (operation == "Concat") return read_concat(node);
+    if (operation == "GlobalAveragePool") return read_global_pool(node);
     if (operation == "QuantizeLinear") return read_quantize(node);
     if (operation == "DequantizeLinear") return read_dequantize(node);
     if (operation == "MaxPool") return read_pool(node, PoolKind::kMax);
     if (operation == "AveragePool") return read_pool(node, PoolKind::kAverage);
     if (operation == "Pad") return read_pad(node);
     if (operation == "Identity") return value_of(node.input(0));
-    node.refuse("is not supported; an ONNX model must be a DetectNet_v2 ResNet or VGG");
+    node.refuse("is not supported; an ONNX model must be a DetectNet_v2 detector");
   }
 
   bool rounds_kernel(const OnnxNode& node) const {
@@ -190,17 +201,24 @@ class LayerReader {
   }
 
   Value read_conv(const OnnxNode& node) {
-    const Value from = value_of(node.input(0));
+    Value from = value_of(node.input(0));
     const int channels = graph_[from.layer].shape.channels;
     const StoredTensor kernel = kernel_of(node, 1);
-    if (node.integer("group", 1) != 1) node.refuse("has groups, which are not supported");
-    if (kernel.shape.size() != 4 || kernel.shape[1] != channels) {
+    const std::int64_t groups = node.integer("group", 1);
+    const bool is_depthwise = groups != 1;
+    if (is_depthwise && groups != channels)
+      node.refuse("has {} groups, and only 1, or one a channel, is supported", groups);
+    if (kernel.shape.size() != 4 || kernel.shape[1] * groups != channels ||
+        (is_depthwise && kernel.shape[0] != channels)) {
       node.refuse("has a kernel of shape {} for an input of {} channels", kernel.shape, channels);
     }
     const int size = square_side(node, "a kernel of", {kernel.shape[2], kernel.shape[3]});
-    const graph::Conv conv{.filters = kernel.shape[0],
-                           .window = read_window(node, from, size, size / 2),
-                           .has_bias = node.has_input(2)};
+    graph::Conv conv{.filters = kernel.shape[0],
+                     .window = read_window(node, size),
+                     .has_bias = node.has_input(2),
+                     .depthwise = is_depthwise};
+    const bool has_same = !is_depthwise || has_same_depthwise_padding(conv.window);
+    place_zeros(node, from, conv.window, has_same ? size / 2 : 0);
     const graph::LayerId id = add(node, conv, {from.layer});
     graph::Weight& ours = graph_[id].weights[0];
     for_each_tap(ours.shape, [&](std::size_t in_graph, std::size_t in_onnx) {
@@ -226,10 +244,25 @@ class LayerReader {
 
   // TAO exports a batch norm as a Mul and an Add, which have lost its statistics.
   Value read_mul(const OnnxNode& node) {
+    if (!node.is_constant(0) && !node.is_constant(1)) return read_product(node);
     const int constant = node.is_constant(0) ? 0 : 1;
     const graph::LayerId id = add_neutral_norm(node, operand(node, 1 - constant).layer);
     graph_[id].weights[0].values = per_channel(node, constant, graph_[id].shape.channels);
     return {id};
+  }
+
+  // A swish or a gate.
+  Value read_product(const OnnxNode& node) {
+    Value input = operand(node, 0);
+    Value factor = operand(node, 1);
+    if (is_sigmoid(input.layer)) std::swap(input, factor);
+    graph::Layer& sigmoid = graph_[factor.layer];
+    if (is_sigmoid(factor.layer) && sigmoid.is<graph::Activate>() && !factor.is_shared &&
+        sigmoid.inputs[0] == input.layer) {
+      sigmoid.kind = graph::Activate{Activation::kSwish};
+      return {factor.layer};
+    }
+    return {add(node, graph::Gate{}, {input.layer, factor.layer})};
   }
 
   Value read_add(const OnnxNode& node) {
@@ -246,8 +279,7 @@ class LayerReader {
       rescale_filters(graph_[from.layer], std::vector(channels, 1.0), {shift.begin(), shift.end()});
       return {from.layer};
     }
-    const bool is_open_norm =
-        !from.is_shared && std::holds_alternative<graph::BatchNorm>(graph_[from.layer].kind);
+    const bool is_open_norm = !from.is_shared && graph_[from.layer].is<graph::BatchNorm>();
     const graph::LayerId id = is_open_norm ? from.layer : add_neutral_norm(node, from.layer);
     std::vector<float>& beta = graph_[id].weights[1].values;
     std::ranges::transform(beta, shift, beta.begin(), std::plus());
@@ -263,6 +295,24 @@ class LayerReader {
     }
     std::get<graph::Conv>(graph_[from.layer].kind).activation = activation;
     return {from.layer};
+  }
+
+  Value read_leaky_relu(const OnnxNode& node) {
+    if (node.number("alpha", 0) != kLeak) approximate(node, "has another slope than 0.1");
+    return {add(node, graph::Activate{Activation::kLeakyRelu}, {operand(node, 0).layer})};
+  }
+
+  Value read_concat(const OnnxNode& node) {
+    if (node.integer("axis", 0) != 1)
+      node.refuse("does not join channels, which is all that is supported");
+    std::vector<graph::LayerId> parts;
+    for (int index = 0; node.has_input(index); ++index) parts.push_back(operand(node, index).layer);
+    return {add(node, graph::Concat{}, parts)};
+  }
+
+  Value read_global_pool(const OnnxNode& node) {
+    const graph::LayerId mean = add(node, graph::GlobalPool{}, {operand(node, 0).layer});
+    return {add(node, graph::Reshape{}, {mean}, "_reshape")};
   }
 
   // Before opset 11, the bounds were attributes.
@@ -286,7 +336,7 @@ class LayerReader {
   }
 
   // The Quantize layer has done its work already.
-  Value read_dequantize(const OnnxNode& node) const {
+  Value read_dequantize(const OnnxNode& node) {
     const Value from = operand(node, 0);
     const graph::Weight* range = graph_[from.layer].find(graph::WeightRole::kRange);
     if (range == nullptr || range->values[0] != range_of(node)) {
@@ -296,9 +346,9 @@ class LayerReader {
   }
 
   Value read_pool(const OnnxNode& node, PoolKind kind) {
-    const Value from = value_of(node.input(0));
+    Value from = value_of(node.input(0));
     const int size = square_side(node, "a window of", node.integers("kernel_shape", {}));
-    const Window window = read_window(node, from, size, (size - 1) / 2);
+    Window window = read_window(node, size);
     // Our pools count the zeros around the image, and ONNX's leave their own out unless told.
     const bool counts_zeros = kind == PoolKind::kMax ? is_never_negative(graph_, from.layer)
                                                      : node.integer("count_include_pad", 0) == 1;
@@ -306,6 +356,7 @@ class LayerReader {
       approximate(node, "leaves its padding out of the result");
     }
     if (node.integer("ceil_mode", 0) != 0) approximate(node, "rounds its output size up");
+    place_zeros(node, from, window, (size - 1) / 2);
     return {add(node, graph::Pool{kind, window}, {from.layer})};
   }
 
@@ -330,19 +381,22 @@ class LayerReader {
     return value;
   }
 
-  // `same` is the number of zeros that TAO's "same" adds to this kind of layer.
-  Window read_window(const OnnxNode& node, const Value& from, int size, int same) {
-    if (square_side(node, "dilations", node.integers("dilations", {1, 1})) != 1) {
-      node.refuse("is dilated, which is not supported");
+  // Gives the window the zeros around its input if they are `same` on every side, as Keras can say
+  // with padding "same". Otherwise they become a layer, which `from` then is.
+  void place_zeros(const OnnxNode& node, Value& from, Window& window, int same) {
+    const Borders own = own_borders(node, window, padded_size(from));
+    std::ranges::transform(from.borders, own, from.borders.begin(), std::plus());
+    if (std::ranges::count(from.borders, same) == 4) {
+      window.padding = same;
+    } else {
+      from = with_pad_layer(node, from);
     }
-    Window window{size, square_side(node, "strides", node.integers("strides", {1, 1})), 0};
-    Borders borders = own_borders(node, window, padded_size(from));
-    std::ranges::transform(borders, from.borders, borders.begin(), std::plus());
-    if (borders != Borders{}) window.padding = same;
-    if (std::ranges::count(borders, window.padding) != 4) {
-      approximate(node, fmt::format("pads by {}, and not by {} on every side", borders, same));
-    }
-    return window;
+  }
+
+  Value with_pad_layer(const OnnxNode& reader, const Value& value) {
+    if (value.borders == Borders{}) return value;
+    const auto zeros = [&](int side) { return static_cast<int>(value.borders[side]); };
+    return {add(reader, graph::Pad{zeros(0), zeros(2), zeros(1), zeros(3)}, {value.layer}, "_pad")};
   }
 
   void name_heads(const std::array<std::string, 2>& tensors) {
@@ -358,8 +412,8 @@ class LayerReader {
   }
 
   graph::LayerId add(const OnnxNode& node, const graph::LayerKind& kind,
-                     const std::vector<graph::LayerId>& inputs) {
-    std::string name = node.layer_name();
+                     const std::vector<graph::LayerId>& inputs, const char* suffix = "") {
+    std::string name = node.layer_name() + suffix;
     while (name.size() <= graph::kMaxNameBytes && graph_.find(name))
       name += fmt::format("_{}", graph_.size());
     return add_within_limits(graph_, name, kind, inputs, allowance_);
@@ -384,10 +438,14 @@ class LayerReader {
   }
 
   // An input of a node that has no window to take padding in.
-  Value operand(const OnnxNode& node, int index) const {
-    const Value value = value_of(node.input(index));
-    if (value.borders != Borders{}) node.refuse("reads a padded tensor, which is not supported");
-    return value;
+  Value operand(const OnnxNode& node, int index) {
+    return with_pad_layer(node, value_of(node.input(index)));
+  }
+
+  bool is_sigmoid(graph::LayerId id) const {
+    const auto* conv = std::get_if<graph::Conv>(&graph_[id].kind);
+    return conv ? conv->activation == Activation::kSigmoid
+                : graph_[id].kind == graph::LayerKind{graph::Activate{Activation::kSigmoid}};
   }
 
   Size padded_size(const Value& value) const {

@@ -1,6 +1,7 @@
 // What the ONNX reader, the writer and their users agree on.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <variant>
 #include <vector>
@@ -13,11 +14,6 @@ namespace dnv2::model_io {
 inline constexpr const char* kOnnxInput = "input_1:0";
 inline constexpr const char* kOnnxCoverage = "output_cov/Sigmoid:0";
 inline constexpr const char* kOnnxBoxes = "output_bbox/BiasAdd:0";
-
-// Pixels from one cell to the next, as DeepStream works them out.
-inline int cell_stride(const graph::Graph& graph) {
-  return divide_up(graph.input_shape().size.width, graph.grid().width);
-}
 
 // Calls `visit` with the two positions of each value of a kernel: in the graph's `shape`,
 // [row, column, input, filter], and in ONNX's, [filter, input, row, column].
@@ -36,14 +32,21 @@ void for_each_tap(const std::vector<int>& shape, const auto& visit) {
 
 // If so, it makes no difference to a max pool whether the zeros of its padding take part.
 inline bool is_never_negative(const graph::Graph& graph, graph::LayerId id) {
-  const graph::Layer& layer = graph[id];
-  if (std::holds_alternative<graph::Quantize>(layer.kind))
-    return is_never_negative(graph, layer.inputs[0]);
-  if (const auto* conv = std::get_if<graph::Conv>(&layer.kind)) {
-    return conv->activation != Activation::kLinear;
-  }
-  const auto* activate = std::get_if<graph::Activate>(&layer.kind);
-  return activate != nullptr && activate->activation != Activation::kLinear;
+  std::vector<bool> verdicts;
+  const auto judge = [&](const graph::Layer& layer) {
+    const auto rectifies = [](Activation kind) {
+      return kind == Activation::kRelu || kind == Activation::kRelu6;
+    };
+    if (const auto* conv = std::get_if<graph::Conv>(&layer.kind))
+      return rectifies(conv->activation);
+    if (const auto* activate = std::get_if<graph::Activate>(&layer.kind))
+      return rectifies(activate->activation);
+    return !layer.is<graph::BatchNorm>() && !layer.is<graph::Input>() &&
+           std::ranges::all_of(layer.inputs,
+                               [&](graph::LayerId input) -> bool { return verdicts[input]; });
+  };
+  for (graph::LayerId each = 0; each <= id; ++each) verdicts.push_back(judge(graph[each]));
+  return verdicts.back();
 }
 
 }  // namespace dnv2::model_io

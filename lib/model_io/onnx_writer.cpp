@@ -53,16 +53,18 @@ struct NodeWriter {
     for_each_tap(ours.shape, [&](std::size_t in_graph, std::size_t in_onnx) {
       kernel[in_onnx] = ours.values[in_graph];
     });
-    const OnnxBuilder::Integers shape = {conv.filters, ours.shape[2], ours.shape[0], ours.shape[1]};
+    const OnnxBuilder::Integers shape = {conv.filters, conv.depthwise ? 1 : ours.shape[2],
+                                         ours.shape[0], ours.shape[1]};
     std::vector operands = {inputs[0], builder.floats(tensor("kernel"), shape, kernel)};
     if (const auto steps = kernel_steps.find(layer.name); steps != kernel_steps.end()) {
       operands[1] = round_to_int8(operands[1], {conv.filters}, steps->second);
     }
     if (conv.has_bias) operands.push_back(vector(layer.weights[1]));
     const bool adds_bias = conv.has_bias || layer.name == graph::kBoxHead;
-    return activate(conv.activation,
-                    builder.node(tensor(adds_bias ? "BiasAdd" : "convolution"), "Conv", operands,
-                                 window_attributes(conv.window)));
+    const char* name = adds_bias ? "BiasAdd" : conv.depthwise ? "depthwise" : "convolution";
+    OnnxBuilder::Attributes attributes = window_attributes(conv.window);
+    if (conv.depthwise) attributes.emplace_back("group", conv.filters);
+    return activate(conv.activation, builder.node(tensor(name), "Conv", operands, attributes));
   }
 
   std::string operator()(const graph::BatchNorm& norm) const {
@@ -86,14 +88,32 @@ struct NodeWriter {
     std::string input = inputs[0];
     // Runtimes agree on zeros from a Pad node, but not on counting a pool's own.
     if (window.padding > 0 && !(is_max && is_never_negative(graph, layer.inputs[0]))) {
-      const int zeros = std::exchange(window.padding, 0);
-      const std::string pads =
-          builder.list(tensor("paddings"), {0, 0, zeros, zeros, 0, 0, zeros, zeros});
-      input = builder.node(tensor("Pad"), "Pad", {input, pads});
+      input = (*this)(graph::Pad::all_round(std::exchange(window.padding, 0)));
     }
     return builder.node(tensor(is_max ? "MaxPool" : "AvgPool"), is_max ? "MaxPool" : "AveragePool",
                         {input}, window_attributes(window));
   }
+
+  std::string operator()(const graph::Pad& pad) const {
+    const std::string pads =
+        builder.list(tensor("paddings"), {0, 0, pad.top, pad.left, 0, 0, pad.bottom, pad.right});
+    return builder.node(tensor("Pad"), "Pad", {inputs[0], pads});
+  }
+
+  std::string operator()(const graph::Concat&) const {
+    return builder.node(tensor("concat"), "Concat", inputs, {{"axis", 1}});
+  }
+
+  std::string operator()(const graph::GlobalPool&) const {
+    return builder.node(tensor("Mean"), "GlobalAveragePool", inputs);
+  }
+
+  std::string operator()(const graph::Gate&) const {
+    return builder.node(tensor("mul"), "Mul", inputs);
+  }
+
+  std::string operator()(const graph::Reshape&) const { return inputs[0]; }
+  std::string operator()(const graph::Drop&) const { return inputs[0]; }
 
   std::string operator()(const graph::Quantize&) const {
     return round_to_int8(inputs[0], {}, {layer.weights[0].values[0] / kInt8Steps});
@@ -113,14 +133,23 @@ struct NodeWriter {
   }
 
   std::string activate(Activation activation, const std::string& input) const {
-    if (activation == Activation::kLinear) return input;
-    if (activation == Activation::kRelu6) {
-      return builder.node(tensor("Relu6"), "Clip",
-                          {input, builder.floats(tensor("min"), {}, {0}),
-                           builder.floats(tensor("max"), {}, {kRelu6Ceiling})});
+    switch (activation) {
+      case Activation::kRelu:
+        return builder.node(tensor("Relu"), "Relu", {input});
+      case Activation::kSigmoid:
+        return builder.node(tensor("Sigmoid"), "Sigmoid", {input});
+      case Activation::kRelu6:
+        return builder.node(tensor("Relu6"), "Clip",
+                            {input, builder.floats(tensor("min"), {}, {0}),
+                             builder.floats(tensor("max"), {}, {kRelu6Ceiling})});
+      case Activation::kLeakyRelu:
+        return builder.node(tensor("LeakyRelu"), "LeakyRelu", {input}, {{"alpha", kLeak}});
+      case Activation::kSwish:
+        return builder.node(tensor("mul"), "Mul", {input, activate(Activation::kSigmoid, input)});
+      case Activation::kLinear:
+        break;
     }
-    const char* operation = activation == Activation::kRelu ? "Relu" : "Sigmoid";
-    return builder.node(tensor(operation), operation, {input});
+    return input;
   }
 
   std::string vector(const graph::Weight& weight) const {

@@ -99,7 +99,7 @@ void report_frozen(const graph::Graph& graph) {
   std::vector<std::string> norms;
   for (const graph::Layer& layer : graph.layers()) {
     const auto* norm = std::get_if<graph::BatchNorm>(&layer.kind);
-    if (std::holds_alternative<graph::Quantize>(layer.kind)) continue;  // a range is never frozen
+    if (layer.is<graph::Quantize>()) continue;  // a range is never frozen
     if (!layer.weights.empty() && !layer.trainable) {
       fixed.push_back(layer.name);
     } else if (norm != nullptr && norm->frozen) {

@@ -41,19 +41,20 @@ std::vector<Moments> moments_after_norm(const graph::Layer& layer, float epsilon
 }
 
 // For each channel of a layer's output, taking all values as normal and independent. Empty if a
-// convolution is in the way.
+// layer such as a convolution is in the way.
 std::vector<Moments> estimate_moments(const graph::Graph& graph, graph::LayerId id) {
   const graph::Layer& layer = graph[id];
   if (const auto* norm = std::get_if<graph::BatchNorm>(&layer.kind);
       norm && !lacks_statistics(layer)) {
     return moments_after_norm(layer, norm->epsilon);
   }
-  if (layer.inputs.empty() || !layer.weights.empty()) return {};
+  if (!layer.is<graph::Activate>() && !layer.is<graph::Add>() && !layer.is<graph::Pool>())
+    return {};
 
   std::vector<Moments> channels = estimate_moments(graph, layer.inputs[0]);
   if (layer.kind == graph::LayerKind{graph::Activate{Activation::kRelu}}) {
     std::ranges::transform(channels, channels.begin(), rectified);
-  } else if (std::holds_alternative<graph::Add>(layer.kind)) {
+  } else if (layer.is<graph::Add>()) {
     const std::vector<Moments> other = estimate_moments(graph, layer.inputs[1]);
     if (other.empty()) return {};
     for (std::size_t c = 0; c < channels.size(); ++c) {

@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "pretrained/image_channels.h"
-#include "pretrained/transfer.h"
 
 namespace dnv2::pretrained {
 namespace {
@@ -28,7 +27,7 @@ graph::Graph without_misfits(const graph::Graph& graph, int channels, int classe
   result.add(graph[0].name, graph::Input{{channels, graph.input_shape().size}});
   for (graph::LayerId id = 1; id < graph.size(); ++id) {
     const graph::Layer& layer = graph[id];
-    if (is_head(layer) && !is_head_for(layer, classes)) continue;
+    if (layer.is_head() && !is_head_for(layer, classes)) continue;
     std::vector<graph::LayerId> inputs;
     for (const graph::LayerId input : layer.inputs) {
       const auto kept = result.find(graph[input].name);
@@ -38,7 +37,7 @@ graph::Graph without_misfits(const graph::Graph& graph, int channels, int classe
     graph::Layer& copy = result[result.add(layer.name, layer.kind, inputs)];
     copy.trainable = layer.trainable;
     const std::vector<graph::Weight> blank = std::exchange(copy.weights, layer.weights);
-    if (is_image(result, inputs.front()) && std::holds_alternative<graph::Conv>(layer.kind)) {
+    if (is_image(result, inputs.front()) && layer.is<graph::Conv>()) {
       graph::Weight& kernel = copy.weights.front();
       auto [shape, values] = for_image_channels({kernel.shape, kernel.values}, channels);
       kernel = {kernel.role, std::move(shape), std::move(values)};

@@ -1,6 +1,7 @@
 #include "pretrained/transfer.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <string_view>
 #include <utility>
@@ -23,10 +24,12 @@ bool lists(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-// "bn_conv1" for "conv1", and "block_1a_bn_2" for "block_1a_conv_2".
-std::string norm_name_of(std::string conv) {
-  const std::size_t kind = conv.find("_conv_");
-  return kind == std::string::npos ? "bn_" + conv : conv.replace(kind, 6, "_bn_");
+// What TAO's backbones may call the batch norm of a convolution.
+std::array<std::string, 3> norm_names_of(const std::string& conv) {
+  std::string in_block = conv;  // "block_1a_bn_2" for "block_1a_conv_2"
+  if (const std::size_t kind = conv.find("_conv_"); kind != conv.npos)
+    in_block.replace(kind, 6, "_bn_");
+  return {"bn_" + conv, conv + "_bn", in_block};
 }
 
 // All or nothing, except that a kernel stored without a bias loads, and leaves the bias at 0.
@@ -65,7 +68,7 @@ class WeightMover {
   Transfer run() && {
     for (graph::LayerId id = 0; id < graph_.size(); ++id) {
       const graph::Layer& layer = graph_[id];
-      if (is_head(layer)) continue;
+      if (layer.is_head()) continue;
       std::vector<std::string>* outcome = nullptr;
       if (const auto namesake = stored_.find(layer.name); namesake != stored_.end()) {
         const bool fits = load(graph_[id], namesake->second);
@@ -89,16 +92,17 @@ class WeightMover {
 
  private:
   bool load(graph::Layer& layer, std::vector<StoredTensor> tensors) {
-    if (!std::holds_alternative<graph::Conv>(layer.kind) || tensors.empty()) {
+    if (!layer.is<graph::Conv>() || tensors.empty()) {
       return load_layer(layer, std::move(tensors));
     }
-    if (layer.inputs.front() == 0) {
+    if (is_image(graph_, layer.inputs.front())) {
       tensors[0] = for_image_channels(std::move(tensors[0]), graph_.input_shape().channels);
     }
     if (!load_layer(layer, std::move(tensors))) return false;
-    const auto norm = stored_.find(norm_name_of(layer.name));
-    if (norm != stored_.end() && !graph_.find(norm->first) && fold_norm(layer, norm->second)) {
-      transfer_.folded.push_back(norm->first);
+    for (const std::string& name : norm_names_of(layer.name)) {
+      const auto norm = stored_.find(name);
+      if (norm != stored_.end() && !graph_.find(name) && fold_norm(layer, norm->second))
+        transfer_.folded.push_back(name);
     }
     return true;
   }
@@ -113,7 +117,7 @@ class WeightMover {
       make_identity_conv(layer);
       return true;
     }
-    if (!std::holds_alternative<graph::BatchNorm>(layer.kind)) return false;
+    if (!layer.is<graph::BatchNorm>()) return false;
     const graph::LayerId conv = layer.inputs.front();
     const bool follows_identity = lists(transfer_.identities, graph_[conv].name);
     if (!follows_identity && !lists(transfer_.loaded, graph_[conv].name)) return false;
@@ -138,7 +142,7 @@ bool looks_pruned(const graph::Graph& graph, const StoredWeights& stored) {
   for (const graph::Layer& layer : graph.layers()) {
     const auto* conv = std::get_if<graph::Conv>(&layer.kind);
     const auto namesake = stored.find(layer.name);
-    if (conv == nullptr || is_head(layer) || namesake == stored.end()) continue;
+    if (conv == nullptr || conv->depthwise || layer.is_head() || namesake == stored.end()) continue;
     if (namesake->second.empty()) return false;
     const std::vector<int>& kernel = namesake->second.front().shape;
     if (kernel.size() != 4 || kernel[0] != conv->window.size || kernel[3] > conv->filters) {
@@ -147,10 +151,6 @@ bool looks_pruned(const graph::Graph& graph, const StoredWeights& stored) {
     any_narrower |= kernel[3] < conv->filters;
   }
   return any_narrower;
-}
-
-bool is_head(const graph::Layer& layer) {
-  return layer.name == graph::kCoverageHead || layer.name == graph::kBoxHead;
 }
 
 }  // namespace dnv2::pretrained

@@ -27,6 +27,4 @@ Transfer transfer_weights(graph::Graph& graph, const model_io::StoredWeights& st
 // Whether the file is this backbone with filters removed.
 bool looks_pruned(const graph::Graph& graph, const model_io::StoredWeights& stored);
 
-bool is_head(const graph::Layer& layer);
-
 }  // namespace dnv2::pretrained

@@ -37,7 +37,7 @@ fs::path output_path(const Request& request) {
 void warn_about_unknown_exclusions(const graph::Graph& graph, const Criteria& criteria) {
   std::vector<std::string> convolutions;
   for (const graph::Layer& layer : graph.layers()) {
-    if (std::holds_alternative<graph::Conv>(layer.kind)) convolutions.push_back(layer.name);
+    if (layer.is<graph::Conv>()) convolutions.push_back(layer.name);
   }
   for (const std::string& name : criteria.excluded_layers) {
     if (name.empty() || std::ranges::count(convolutions, name) > 0) continue;

@@ -56,24 +56,34 @@ std::vector<double> channel_scores(const graph::Graph& graph, const ChannelGroup
 
 bool stays_whole(const graph::Graph& graph, const ChannelGroup& group, const Criteria& criteria) {
   const auto is_excluded = [&](graph::LayerId id) {
-    return id == graph.coverage_head() || id == graph.box_head() ||
-           std::ranges::count(criteria.excluded_layers, graph[id].name) > 0;
+    return graph[id].is_head() || std::ranges::count(criteria.excluded_layers, graph[id].name) > 0;
   };
-  const bool is_the_image = group.layers.front() == 0;
-  return is_the_image || std::ranges::any_of(group.convolutions, is_excluded);
+  return group.is_fixed || std::ranges::any_of(group.convolutions, is_excluded);
+}
+
+// Where a concatenation has the channels that its parts keep.
+std::vector<int> joined(const graph::Graph& graph, std::span<const graph::LayerId> parts,
+                        const KeptChannels& kept) {
+  std::vector<int> channels;
+  int first = 0;
+  for (const graph::LayerId part : parts) {
+    for (const int channel : kept[part]) channels.push_back(first + channel);
+    first += graph[part].shape.channels;
+  }
+  return channels;
 }
 
 }  // namespace
 
 Ranking::Ranking(const graph::Graph& graph, const Criteria& criteria)
-    : layer_count_(graph.size()),
+    : graph_(graph),
       granularity_(criteria.granularity),
       min_filters_(std::max(criteria.min_filters, 1)) {
   for (ChannelGroup& group : find_groups(graph)) {
     std::vector<int> best_first(group.width);
     std::iota(best_first.begin(), best_first.end(), 0);
     std::vector<double> scores;
-    if (!stays_whole(graph, group, criteria)) {
+    if (group.parts.empty() && !stays_whole(graph, group, criteria)) {
       scores = channel_scores(graph, group, criteria);
       std::ranges::stable_sort(best_first, std::greater{}, [&](int c) { return scores[c]; });
     }
@@ -89,11 +99,14 @@ int Ranking::width_above(const ScoredGroup& scored, double threshold) const {
 }
 
 KeptChannels Ranking::keep_above(double threshold) const {
-  KeptChannels kept(layer_count_);
+  KeptChannels kept(graph_.size());
   for (const ScoredGroup& scored : groups_) {
-    std::vector<int> channels = scored.best_first;
-    channels.resize(width_above(scored, threshold));
-    std::ranges::sort(channels);
+    std::vector<int> channels = joined(graph_, scored.group.parts, kept);
+    if (scored.group.parts.empty()) {
+      channels.assign(scored.best_first.begin(),
+                      scored.best_first.begin() + width_above(scored, threshold));
+      std::ranges::sort(channels);
+    }
     for (const graph::LayerId id : scored.group.layers) kept[id] = channels;
   }
   return kept;

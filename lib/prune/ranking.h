@@ -29,6 +29,7 @@ struct Criteria {
 
 class Ranking {
  public:
+  // The graph must outlive the ranking.
   Ranking(const graph::Graph& graph, const Criteria& criteria);
 
   // The channels that score above `threshold`, and as many of the next best as the criteria need.
@@ -40,13 +41,13 @@ class Ranking {
  private:
   struct ScoredGroup {
     ChannelGroup group;
-    std::vector<double> scores;  // by channel; empty if the group stays whole
+    std::vector<double> scores;  // by channel; empty if the group has no say
     std::vector<int> best_first;
   };
 
   int width_above(const ScoredGroup& scored, double threshold) const;
 
-  int layer_count_;
+  const graph::Graph& graph_;
   int granularity_;
   int min_filters_;
   std::vector<ScoredGroup> groups_;

@@ -26,23 +26,17 @@ void keep_along(graph::Weight& weight, int axis, std::span<const int> indices) {
   weight.values = std::move(values);
 }
 
-// The weights that have an axis of channels have it last.
-bool is_per_channel(graph::WeightRole role) {
-  using enum graph::WeightRole;
-  return role == kKernel || role == kBias || role == kGamma || role == kBeta ||
-         role == kMovingMean || role == kMovingVariance;
-}
-
 graph::Layer sliced_layer(graph::Layer layer, std::span<const int> outputs,
                           const KeptChannels& kept) {
   layer.shape.channels = static_cast<int>(outputs.size());
   if (auto* conv = std::get_if<graph::Conv>(&layer.kind)) conv->filters = layer.shape.channels;
   for (graph::Weight& weight : layer.weights) {
-    if (!is_per_channel(weight.role)) continue;
-    keep_along(weight, static_cast<int>(weight.shape.size()) - 1, outputs);
+    if (weight.role == graph::WeightRole::kRange) continue;
     if (weight.role == graph::WeightRole::kKernel) {
       keep_along(weight, kKernelInputAxis, kept[layer.inputs.front()]);
+      if (std::get<graph::Conv>(layer.kind).depthwise) continue;
     }
+    keep_along(weight, static_cast<int>(weight.shape.size()) - 1, outputs);
   }
   return layer;
 }

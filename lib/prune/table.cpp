@@ -7,7 +7,7 @@
 #include <string_view>
 #include <variant>
 
-#include "prune/compute.h"
+#include "graph/compute.h"
 
 namespace dnv2::prune {
 namespace {
@@ -58,7 +58,7 @@ std::string format_comparison(const graph::Graph& before, const graph::Graph& af
   Figures others_before{.parameters = graph::count_parameters(before).total};
   Figures others_after{.parameters = graph::count_parameters(after).total};
   for (graph::LayerId id = 0; id < before.size(); ++id) {
-    if (!std::holds_alternative<graph::Conv>(before[id].kind)) continue;
+    if (!before[id].is<graph::Conv>()) continue;
     const Figures was = figures_of_layer(before, id);
     const Figures is = figures_of_layer(after, id);
     add_row(before[id].name, was, is);

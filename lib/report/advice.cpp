@@ -31,7 +31,7 @@ Advice advise(Cause cause, const spec::Clustering& clustering, spec::Recipe reci
     case kNotFinite:
       return {kCandidates,
               fmt::format("The weights have diverged. Train again with a lower {}.",
- is_modern ? "extensions.peak_learning_rate" : "max_learning_rate")};
+                          is_modern ? "extensions.peak_learning_rate" : "max_learning_rate")};
     case kFaintCoverage:
       return {kCandidates,
               "The network has hardly learnt this class. Check that the training set has it, and "

@@ -215,7 +215,8 @@ std::vector<Diagnosis> diagnose(const spec::Experiment& experiment, const detect
     if (target.average_precision >= kLowPrecision) continue;
     const Inquiry inquiry(experiment, index, target, traces[index]);
     const auto [cause, finding] = inquiry.finding();
-    const auto [stage, advice] = advise(cause, experiment.classes[index].clustering, experiment.recipe);
+    const auto [stage, advice] =
+        advise(cause, experiment.classes[index].clustering, experiment.recipe);
     diagnoses.push_back(
         {target.name, target.average_precision, stage, inquiry.counts(), finding, advice});
   }

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "graph/keras_names.h"
 #include "report/table.h"
 
 namespace dnv2::report {
@@ -37,22 +38,6 @@ std::string precision_table(const detect::Metrics& metrics) {
   return table + rule;
 }
 
-struct KerasClassName {
-  std::string_view operator()(const graph::Input&) const { return "InputLayer"; }
-  std::string_view operator()(const graph::Conv& conv) const {
-    return conv.quantized ? "QuantizedConv2D" : "Conv2D";
-  }
-  std::string_view operator()(const graph::BatchNorm&) const { return "BatchNormalization"; }
-  std::string_view operator()(const graph::Activate& activate) const {
-    return activate.activation == Activation::kRelu6 ? "ReLU" : "Activation";
-  }
-  std::string_view operator()(const graph::Quantize&) const { return "QDQ"; }
-  std::string_view operator()(const graph::Add&) const { return "Add"; }
-  std::string_view operator()(const graph::Pool& pool) const {
-    return pool.kind == PoolKind::kMax ? "MaxPooling2D" : "AveragePooling2D";
-  }
-};
-
 TableRow layer_row(const graph::Graph& graph, const graph::Layer& layer) {
   std::size_t parameters = 0;
   for (const graph::Weight& weight : layer.weights) parameters += weight.values.size();
@@ -60,7 +45,7 @@ TableRow layer_row(const graph::Graph& graph, const graph::Layer& layer) {
   inputs.reserve(layer.inputs.size());
   for (const graph::LayerId input : layer.inputs) inputs.emplace_back(graph[input].name);
   const auto& [channels, size] = layer.shape;
-  return {fmt::format("{} ({})", layer.name, std::visit(KerasClassName{}, layer.kind)),
+  return {fmt::format("{} ({})", layer.name, keras_class(layer.kind)),
           fmt::format("(None, {}, {}, {})", channels, size.height, size.width),
           fmt::to_string(parameters), fmt::to_string(fmt::join(inputs, ", "))};
 }

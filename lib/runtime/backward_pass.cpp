@@ -27,19 +27,23 @@ BackwardPass::BackwardPass(const Network& network, const ForwardPass& forward,
 void BackwardPass::add(NodeId id, const ConvNode& node) {
   const NodeId input = nodes_[id].input;
   const TensorId gradient = converted(merge_shares(id, 1).front(), network_.precision());
-  const device::Shape kernel_shape = network_.kernel(node.layer).shape;
-  if (float* kernel_gradient = gradient_of(node.layer, WeightRole::kKernel)) {
-    program_.add([=, this] {
-      return device::ConvBackwardWeights{node.window,
-                                         program_.use(forward_.output_of(input)),
-                                         program_.use(gradient),
-                                         {kernel_gradient, kernel_shape}};
+  if (float* values = gradient_of(node.layer, WeightRole::kKernel)) {
+    program_.add([=, this]() -> device::Operation {
+      const device::Tensor from = program_.use(forward_.output_of(input));
+      const device::Tensor result{values, network_.kernel(node.layer).shape};
+      if (node.depthwise)
+        return device::DepthwiseBackwardWeights{*node.depthwise, from, program_.use(gradient),
+                                                result};
+      return device::ConvBackwardWeights{node.window, from, program_.use(gradient), result};
     });
   }
   if (const std::optional<TensorId> share = new_share(input)) {
-    program_.add([=, this] {
-      return device::ConvBackwardData{node.window, program_.use(gradient), forward_.kernel_of(id),
-                                      program_.use(share)};
+    program_.add([=, this]() -> device::Operation {
+      const device::Tensor from = program_.use(gradient);
+      const device::Tensor kernel = forward_.kernel_of(id);
+      if (node.depthwise)
+        return device::DepthwiseBackwardData{*node.depthwise, from, kernel, program_.use(share)};
+      return device::ConvBackwardData{node.window, from, kernel, program_.use(share)};
     });
   }
 }
@@ -75,6 +79,69 @@ void BackwardPass::add(NodeId id, const graph::Pool& node) {
   });
 }
 
+void BackwardPass::add(NodeId id, const graph::Pad& node) {
+  const TensorId gradient = merge_shares(id, 1).front();
+  const std::optional<TensorId> share = new_share(nodes_[id].input);
+  program_.add([=, this] {
+    return device::ShiftPixels{-node.top, -node.left, program_.use(gradient), program_.use(share)};
+  });
+}
+
+void BackwardPass::add(NodeId id, const ConcatNode& node) {
+  const TensorId gradient = merge_shares(id, 1).front();
+  int first = 0;
+  for (const NodeId part : node.parts) {
+    const int count = nodes_[part].shape.channels;
+    if (const std::optional<TensorId> share = new_share(part)) {
+      program_.add([=, this] {
+        const device::Tensor result = program_.use(share);
+        return device::CopyChannels{.input = program_.use(gradient),
+                                    .first_input = first,
+                                    .output = result,
+                                    .count = count,
+                                    .zeros = result.shape.channels - count};
+      });
+    }
+    first += count;
+  }
+}
+
+void BackwardPass::add(NodeId id, const graph::GlobalPool& /*node*/) {
+  const NodeId input = nodes_[id].input;
+  const TensorId gradient = merge_shares(id, 1).front();
+  const std::optional<TensorId> share = new_share(input);
+  program_.add([=, this] {
+    return device::ScaleImages{.factors = program_.use(gradient),
+                               .constant = 1.0F / nodes_[input].shape.size.area(),
+                               .output = program_.use(share)};
+  });
+}
+
+void BackwardPass::add(NodeId id, const GateNode& node) {
+  const NodeId input = nodes_[id].input;
+  const TensorId gradient = merge_shares(id, 1).front();
+  if (const std::optional<TensorId> share = new_share(node.factors)) {
+    program_.add([=, this] {
+      return device::SumImages{.input = program_.use(gradient),
+                               .weights = program_.use(forward_.output_of(input)),
+                               .output = program_.use(share)};
+    });
+  }
+  if (const std::optional<TensorId> share = new_share(input)) {
+    program_.add([=, this] {
+      return device::ScaleImages{.input = program_.use(gradient),
+                                 .factors = program_.use(forward_.output_of(node.factors)),
+                                 .output = program_.use(share)};
+    });
+  }
+}
+
+void BackwardPass::add(NodeId id, const DropNode& /*node*/) {
+  const TensorId gradient = merge_shares(id, 1).front();
+  const std::optional<TensorId> share = new_share(nodes_[id].input);
+  program_.add([=, this] { return forward_.drop_of(id, gradient, *share); });
+}
+
 // Gradients pass straight through the rounding, even where it clamps.
 void BackwardPass::add(NodeId id, const QuantizeNode& /*node*/) {
   std::ranges::copy(shares_[id], std::back_inserter(shares_[nodes_[id].input]));
@@ -86,11 +153,11 @@ bool BackwardPass::is_trainable(std::optional<graph::LayerId> layer) const {
 
 bool BackwardPass::depends_on_trainable_weights(const Node& node) const {
   if (std::holds_alternative<ImageNode>(node.kind)) return false;
-  if (needs_gradient_[node.input]) return true;
+  if (std::ranges::any_of(node.inputs(), [&](NodeId id) -> bool { return needs_gradient_[id]; }))
+    return true;
   if (const auto* conv = std::get_if<ConvNode>(&node.kind)) return is_trainable(conv->layer);
   const auto* norm = std::get_if<NormNode>(&node.kind);
-  return norm && (is_trainable(norm->bias) || is_trainable(norm->batch_norm) ||
-                  (norm->residual && needs_gradient_[*norm->residual]));
+  return norm && (is_trainable(norm->bias) || is_trainable(norm->batch_norm));
 }
 
 float* BackwardPass::gradient_of(std::optional<graph::LayerId> layer, WeightRole role) {

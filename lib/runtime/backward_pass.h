@@ -32,6 +32,11 @@ class BackwardPass {
   void add(NodeId id, const ConvNode& node);
   void add(NodeId id, const NormNode& node);
   void add(NodeId id, const graph::Pool& node);
+  void add(NodeId id, const graph::Pad& node);
+  void add(NodeId id, const ConcatNode& node);
+  void add(NodeId id, const graph::GlobalPool& node);
+  void add(NodeId id, const GateNode& node);
+  void add(NodeId id, const DropNode& node);
   void add(NodeId id, const QuantizeNode& node);
 
   bool is_trainable(std::optional<graph::LayerId> layer) const;

@@ -61,7 +61,8 @@ ForwardPass::ForwardPass(const Network& network, const BatchShape& batch,
   check_batch_size(network.graph(), batch.images);
   for (NodeId id = 0; id < std::ssize(nodes_); ++id) {
     const Node& node = nodes_[id];
-    const int channels = padded_channels_of(id);
+    const int channels = node.holds_image ? network.backend().image_channels(node.shape.channels)
+                                          : round_up(node.shape.channels, device::kChannelGroup);
     outputs_.push_back(
         program.declare({batch.images, node.shape.size.height, node.shape.size.width, channels},
                         node.in_head ? DataType::kFloat32 : network.precision()));
@@ -71,13 +72,6 @@ ForwardPass::ForwardPass(const Network& network, const BatchShape& batch,
     program.keep(outputs_[id]);
   }
   for (const NodeId id : network.fused().watched) program.keep(outputs_[id]);
-}
-
-int ForwardPass::padded_channels_of(NodeId id) const {
-  const Node& node = nodes_[id];
-  if (std::holds_alternative<QuantizeNode>(node.kind)) return padded_channels_of(node.input);
-  return id == 0 ? network_.backend().image_channels(node.shape.channels)
-                 : round_up(node.shape.channels, device::kChannelGroup);
 }
 
 float* ForwardPass::staged(graph::LayerId layer, WeightRole role) const {
@@ -97,7 +91,14 @@ void ForwardPass::add(NodeId id, const ConvNode& node) {
     saved_[id] = program_.declare(exact.shape, network_.precision());
     program_.add([=, this] { return device::QuantizeWeights{exact, kernel_of(id)}; });
   }
-  if (!is_folded(id)) program_.add([=, this] { return conv_of(id, id); });
+  if (node.depthwise) {
+    program_.add([=, this] {
+      return device::DepthwiseForward{*node.depthwise, use_input(id), kernel_of(id),
+                                      program_.use(outputs_[id])};
+    });
+  } else if (!is_folded(id)) {
+    program_.add([=, this] { return conv_of(id, id); });
+  }
 }
 
 void ForwardPass::add(NodeId id, const NormNode& node) {
@@ -132,6 +133,55 @@ void ForwardPass::add(NodeId id, const graph::Pool& node) {
   });
 }
 
+void ForwardPass::add(NodeId id, const graph::Pad& node) {
+  program_.add([=, this] {
+    return device::ShiftPixels{node.top, node.left, use_input(id), program_.use(outputs_[id])};
+  });
+}
+
+void ForwardPass::add(NodeId id, const ConcatNode& node) {
+  const int total = nodes_[id].shape.channels;
+  int first = 0;
+  for (const NodeId part : node.parts) {
+    const int count = nodes_[part].shape.channels;
+    program_.add([=, this] {
+      const device::Tensor whole = program_.use(outputs_[id]);
+      return device::CopyChannels{
+          .input = program_.use(outputs_[part]),
+          .output = whole,
+          .first_output = first,
+          .count = count,
+          .zeros = first + count == total ? whole.shape.channels - total : 0};
+    });
+    first += count;
+  }
+}
+
+void ForwardPass::add(NodeId id, const graph::GlobalPool& /*node*/) {
+  program_.add([=, this] {
+    return device::SumImages{.input = use_input(id),
+                             .constant = 1.0F / nodes_[nodes_[id].input].shape.size.area(),
+                             .output = program_.use(outputs_[id])};
+  });
+}
+
+void ForwardPass::add(NodeId id, const GateNode& node) {
+  program_.add([=, this] {
+    return device::ScaleImages{.input = use_input(id),
+                               .factors = program_.use(outputs_[node.factors]),
+                               .output = program_.use(outputs_[id])};
+  });
+}
+
+void ForwardPass::add(NodeId id, const DropNode& /*node*/) {
+  const TensorId input = outputs_[nodes_[id].input];
+  if (staging_) {
+    program_.add([=, this] { return drop_of(id, input, outputs_[id]); });
+  } else {
+    outputs_[id] = input;
+  }
+}
+
 void ForwardPass::add(NodeId id, const QuantizeNode& node) {
   program_.add([=, this] {
     device::Quantize op{use_input(id), program_.use(outputs_[id]),
@@ -146,14 +196,11 @@ void ForwardPass::add(NodeId id, const QuantizeNode& node) {
 
 // Training keeps a convolution's own output, for the backward pass.
 bool ForwardPass::is_folded(NodeId id) const {
-  const Node& conv = nodes_[id];
-  if (staging_ || conv.in_head || !std::holds_alternative<ConvNode>(conv.kind)) {
-    return false;
-  }
+  const auto* conv = std::get_if<ConvNode>(&nodes_[id].kind);
+  if (staging_ || nodes_[id].in_head || conv == nullptr || conv->depthwise) return false;
   if (std::ranges::count(network_.fused().watched, id) > 0) return false;
   const auto reads_it = [id](const Node& node) {
-    const auto* norm = std::get_if<NormNode>(&node.kind);
-    return node.input == id || (norm && norm->residual == id);
+    return std::ranges::count(node.inputs(), id) > 0;
   };
   const auto reader = std::ranges::find_if(nodes_, reads_it);
   if (std::ranges::count_if(nodes_, reads_it) != 1) return false;
@@ -197,6 +244,12 @@ std::uint8_t* ForwardPass::winners_of(NodeId id) const {
 device::Tensor ForwardPass::kernel_of(NodeId id) const {
   const auto& node = std::get<ConvNode>(nodes_[id].kind);
   return node.quantized ? program_.use(saved_[id]) : network_.kernel(node.layer);
+}
+
+device::DropImages ForwardPass::drop_of(NodeId id, TensorId input, TensorId output) const {
+  const auto& node = std::get<DropNode>(nodes_[id].kind);
+  return {warps_.data(), static_cast<std::uint32_t>(node.layer), node.rate, program_.use(input),
+          program_.use(output)};
 }
 
 void ForwardPass::upload(const Images& images) {

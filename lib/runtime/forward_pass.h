@@ -56,14 +56,19 @@ class ForwardPass {
   device::Norm norm_of(NodeId id) const;
   std::uint8_t* winners_of(NodeId id) const;
   device::Tensor kernel_of(NodeId id) const;
+  device::DropImages drop_of(NodeId id, TensorId input, TensorId output) const;
 
  private:
   void add(NodeId id, const ImageNode& node);
   void add(NodeId id, const ConvNode& node);
   void add(NodeId id, const NormNode& node);
   void add(NodeId id, const graph::Pool& node);
+  void add(NodeId id, const graph::Pad& node);
+  void add(NodeId id, const ConcatNode& node);
+  void add(NodeId id, const graph::GlobalPool& node);
+  void add(NodeId id, const GateNode& node);
+  void add(NodeId id, const DropNode& node);
   void add(NodeId id, const QuantizeNode& node);
-  int padded_channels_of(NodeId id) const;
   float* staged(graph::LayerId layer, graph::WeightRole role) const;
   bool gives_logits() const { return staging_ && staging_->omits_sigmoid; }
   // Whether the node is a convolution that runs as part of the norm after it.

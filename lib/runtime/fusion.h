@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "device/operations.h"
 #include "graph/graph.h"
 
 namespace dnv2::runtime {
@@ -20,6 +21,7 @@ struct ConvNode {
   graph::LayerId layer;
   Window window;
   bool quantized = false;
+  std::optional<device::DepthwiseWindow> depthwise;  // in place of `window`
 };
 
 // Bias, batch norm, residual and activation, in that order. Each may be absent.
@@ -34,11 +36,30 @@ struct QuantizeNode {
   graph::LayerId layer;
 };
 
+struct ConcatNode {
+  std::vector<NodeId> parts;  // the node's input is the first
+};
+
+struct GateNode {
+  NodeId factors;
+};
+
+struct DropNode {
+  graph::LayerId layer;
+  float rate;
+};
+
 struct Node {
-  std::variant<ImageNode, ConvNode, NormNode, graph::Pool, QuantizeNode> kind;
+  std::variant<ImageNode, ConvNode, NormNode, graph::Pool, graph::Pad, ConcatNode,
+               graph::GlobalPool, GateNode, DropNode, QuantizeNode>
+      kind;
   NodeId input = 0;
   graph::FeatureShape shape;
-  bool in_head = false;  // its output is fp32 at any precision
+  bool in_head = false;      // its output is fp32 at any precision
+  bool holds_image = false;  // perhaps padded or rounded; it has the backend's channels for images
+
+  // `input`, and any others.
+  std::vector<NodeId> inputs() const;
 };
 
 // Nodes come after their inputs, and the first is the image.

@@ -50,8 +50,8 @@ WeightLayout::WeightLayout(const device::Backend& backend, const graph::Graph& g
       }
       device::Shape shape{1, 1, 1, channels};
       if (weight.role == graph::WeightRole::kKernel) {
-        shape = {channels, weight.shape[0], weight.shape[1],
-                 padded_channels(backend, graph, graph[id].inputs[0])};
+        shape = {std::get<graph::Conv>(graph[id].kind).depthwise ? 1 : channels, weight.shape[0],
+                 weight.shape[1], padded_channels(backend, graph, graph[id].inputs[0])};
       }
       slots_[{id, weight.role}] = {size_, shape};
       // A 16-bit copy of the buffer must keep the seam's alignment too.
@@ -90,8 +90,7 @@ std::vector<device::WeightGroup> WeightLayout::groups(const graph::Graph& graph)
     std::fill_n(
         groups.begin() + slot.offset / device::kChannelGroup,
         slot.shape.elements() / device::kChannelGroup,
-        device::WeightGroup{.trainable = layer.trainable,
-                            .regularized = std::holds_alternative<graph::Conv>(layer.kind)});
+        device::WeightGroup{.trainable = layer.trainable, .regularized = layer.is<graph::Conv>()});
   }
   return groups;
 }

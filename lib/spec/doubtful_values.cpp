@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "backbones/catalog.h"
 #include "spec/class_names.h"
 #include "spec/doubts.h"
 
@@ -87,11 +88,12 @@ void doubt_augmentation(const tao::AugmentationConfig& augmentation, const Place
 }
 
 void doubt_fresh_network(const tao::ModelConfig& model, const Place& at) {
+  const backbones::Backbone* backbone = backbones::find_backbone(model.arch());
   if (!model.pretrained_model_file().empty() || !(at / "pretrained_model_file").is_sound() ||
-      model.arch() == "squeezenet") {
+      backbone == nullptr || backbone->batch_norms == backbones::BatchNorms::kNever) {
     return;
   }
-  if (!model.use_batch_norm()) {
+  if (!backbone->has_batch_norms(model.use_batch_norm())) {
     (at / "use_batch_norm")
         .warning("is off, and a network that starts from scratch learns poorly without it");
   } else if (model.freeze_bn()) {

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "backbones/design.h"
 #include "base/geometry.h"
 #include "base/network_terms.h"
 #include "spec/clustering.h"
@@ -101,33 +102,13 @@ struct BoxCoding {
   bool operator==(const BoxCoding&) const = default;
 };
 
-// Each names the layer that feeds a head, wholly or in part. Empty for the last layer.
-struct HeadInputs {
-  std::string cov;
-  std::string bbox;
-};
-
-enum class FreshHeads {
-  kLikeOtherLayers,  // so they see an object, of no size, in every other cell
-  kExpectBackground,
-};
-
-struct Model {
-  std::string arch = "resnet";
-  int num_layers = 18;
+struct Model : backbones::Design {
   std::filesystem::path pretrained_model_file;  // or an hf:// address; empty for none
   bool load_graph = false;
   bool allow_loaded_model_modification = false;
   bool freeze_pretrained_layers = false;
-  std::vector<int> freeze_blocks;
-  bool freeze_bn = false;
-  bool use_batch_norm = false;
-  bool use_pooling = false;
-  bool all_projections = false;
   BoxCoding box_coding;
-  HeadInputs head_inputs;
   bool trains_in_float16 = false;
-  FreshHeads fresh_heads = FreshHeads::kLikeOtherLayers;
 };
 
 // One value for each of the two objectives.

@@ -162,7 +162,6 @@ ExperimentMessages read_messages(SpecReader& reader, const Overrides& overrides)
 Experiment read_experiment(SpecReader reader, const Overrides& overrides, Purpose purpose) {
   reader.require_kind(SpecKind::kExperiment);
   const auto [written, spec] = read_messages(reader, overrides);
-  refuse_unsupported(spec, purpose, reader.root());
   if (purpose == Purpose::kEvaluate &&
       spec.dataset_config().validation_case() == tao::DatasetConfig::VALIDATION_NOT_SET) {
     (reader.root() / "dataset_config")

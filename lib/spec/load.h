@@ -23,7 +23,7 @@ enum class SpecKind { kExperiment, kConvert, kInference };
 // "experiment", "dataset_convert" or "inference".
 std::string_view kind_name(SpecKind kind);
 
-// Decides which of the fields that this version does not support stand in the way.
+// Only evaluation needs validation data, and only training announces its recipe.
 enum class Purpose { kTrain, kEvaluate };
 
 Experiment load_experiment(const std::filesystem::path& path, const Overrides& overrides = {},
@@ -42,7 +42,7 @@ Inference load_inference(const std::filesystem::path& path, const Overrides& ove
 Inference load_implied_inference(std::string_view text, const Overrides& overrides,
                                  const std::filesystem::path& model);
 
-// Validates a spec of any kind. Fields that this version does not support are accepted.
+// Validates a spec of any kind.
 SpecKind check_spec(const std::filesystem::path& path, const Overrides& overrides = {});
 
 }  // namespace dnv2::spec

@@ -1,56 +1,66 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
-#include <map>
+#include <ranges>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "backbones/catalog.h"
 #include "base/text.h"
 #include "spec/rules.h"
 
 namespace dnv2::spec {
 namespace {
 
-void check_depth(const tao::ModelConfig& model, const Place& at) {
-  const std::map<std::string_view, std::vector<int>> depths = {
-      {"resnet", {10, 18, 34, 50, 101, 152, 200}}, {"vgg", {16, 19}}, {"darknet", {19, 53}}};
-  const auto known = depths.find(model.arch());
-  if (known == depths.end()) {
+using backbones::Backbone;
+
+// Null, after an error, if there is none.
+const Backbone* check_arch(const tao::ModelConfig& model, const Place& at) {
+  if (!at.is_sound()) return nullptr;
+  const Backbone* backbone = backbones::find_backbone(model.arch());
+  if (backbone == nullptr) {
+    at.error("must be one of {}{}",
+             fmt::join(backbones::catalog() | std::views::transform(&Backbone::arch), ", "),
+             model.arch().empty() ? "" : fmt::format("; found {:?}", model.arch()));
+  }
+  return backbone;
+}
+
+void check_depth(const tao::ModelConfig& model, const Backbone& backbone, const Place& at) {
+  if (backbone.depths.empty()) {
     if (model.num_layers() != 0) at.no_effect(fmt::format("{} has one depth", model.arch()));
     return;
   }
-  const int depth = model.num_layers() == 0 ? 18 : model.num_layers();
-  if (std::ranges::count(known->second, depth) == 0) {
+  const int depth = model.num_layers() == 0 ? backbones::Design{}.num_layers : model.num_layers();
+  if (std::ranges::count(backbone.depths, depth) == 0) {
     at.error("{} has no depth {}; use one of {}", model.arch(), depth,
-             fmt::join(known->second, ", "));
+             fmt::join(backbone.depths, ", "));
   }
 }
 
-void note_idle_switches(const tao::ModelConfig& model, const Place& at) {
-  const std::string_view arch = model.arch();
-  if (model.use_pooling() && arch != "resnet" && arch != "vgg") {
-    (at / "use_pooling").no_effect("only resnet and vgg have the choice");
+void note_idle_switches(const tao::ModelConfig& model, const Backbone& backbone, const Place& at) {
+  const auto note_choice = [&](std::string_view field, bool is_set, bool Backbone::* heeds) {
+    if (!is_set || backbone.*heeds) return;
+    auto others =
+        backbones::catalog() | std::views::filter(heeds) | std::views::transform(&Backbone::arch);
+    (at / field).no_effect(fmt::format("only {} can choose", fmt::join(others, " and ")));
+  };
+  note_choice("use_pooling", model.use_pooling(), &Backbone::heeds_use_pooling);
+  note_choice("all_projections", model.all_projections(), &Backbone::heeds_all_projections);
+  const bool has_norms = backbone.has_batch_norms(model.use_batch_norm());
+  if (model.use_batch_norm() != has_norms && (at / "use_batch_norm").is_written()) {
+    (at / "use_batch_norm")
+        .no_effect(fmt::format("{} {} batch normalisation", model.arch(),
+                               has_norms ? "always has" : "has no"));
   }
-  if (model.all_projections() && arch != "resnet") {
-    (at / "all_projections").no_effect("only resnet has the choice");
-  }
-  if (model.use_batch_norm() && arch == "squeezenet") {
-    (at / "use_batch_norm").no_effect("squeezenet has no batch normalisation");
-  }
-  if (model.freeze_bn() && (!model.use_batch_norm() || arch == "squeezenet")) {
+  if (model.freeze_bn() && !has_norms)
     (at / "freeze_bn").no_effect("the network has no batch normalisation");
-  }
 }
 
-void note_unknown_blocks(const tao::ModelConfig& model, const Place& at) {
-  const std::string_view arch = model.arch();
+void note_unknown_blocks(const tao::ModelConfig& model, const Backbone& backbone, const Place& at) {
   for (int i = 0; i < model.freeze_blocks_size(); ++i) {
-    const float block = model.freeze_blocks(i);
-    if (block < 0 || block != std::floor(block) || (arch == "resnet" && block > 4)) {
-      at[i].no_effect(fmt::format("{} has no block {}", arch, block));
-    }
+    if (backbone.has_block(model.freeze_blocks(i))) continue;
+    at[i].no_effect(fmt::format("{} has no block {}", model.arch(), model.freeze_blocks(i)));
   }
 }
 
@@ -66,12 +76,12 @@ void require_pretrained_file(const tao::ModelConfig& model, const Place& at) {
 
 void check_model(const tao::ModelConfig& model, const Place& at) {
   require_pretrained_file(model, at);
-  if ((at / "arch").is_sound()) {
-    note_unknown_blocks(model, at / "freeze_blocks");
+  if (const Backbone* backbone = check_arch(model, at / "arch")) {
+    note_unknown_blocks(model, *backbone, at / "freeze_blocks");
     // With load_graph, the file has the network.
     if (!model.load_graph()) {
-      check_depth(model, at / "num_layers");
-      note_idle_switches(model, at);
+      check_depth(model, *backbone, at / "num_layers");
+      note_idle_switches(model, *backbone, at);
     }
   }
   if (model.allow_loaded_model_modification() && !model.load_graph()) {

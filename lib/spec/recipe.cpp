@@ -151,7 +151,7 @@ void complete_recipe(const tao::ExperimentExtensions& extensions, Experiment& ex
   if (!is_modern(extensions)) return;
   experiment.recipe = Recipe::kModern;
   experiment.augmentation.spatial.zooming = Zooming::kCentered;
-  experiment.model.fresh_heads = FreshHeads::kExpectBackground;
+  experiment.model.fresh_heads = backbones::FreshHeads::kExpectBackground;
   experiment.training.loss = LossKind::kQuality;
   experiment.training.learning_rate = WarmUpCosine{peak_learning_rate(extensions), kWarmUp};
   for (TargetClass& target : experiment.classes) target.ellipse.keeps_shape = false;

@@ -23,8 +23,6 @@ void check_model(const tao::ModelConfig& model, const Place& at);
 void check_classes(const tao::Experiment& spec, const Place& root);
 void check_loss_masks(const tao::Experiment& spec, const Place& root);
 
-// Refuses what is valid, but beyond this version for that purpose.
-void refuse_unsupported(const tao::Experiment& spec, Purpose purpose, const Place& root);
 void require_runnable_model(const tao::InferencerConfig& inferencer, const Place& at);
 
 // Requires the field `low` of the block `at` to be at most the field `high`.

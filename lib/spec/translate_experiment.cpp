@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "backbones/catalog.h"
 #include "spec/class_names.h"
 #include "spec/recipe.h"
 #include "spec/translate.h"
@@ -93,29 +94,34 @@ Augmentation to_augmentation(const tao::AugmentationConfig& config) {
                     .contrast_center = color.contrast_center()}};
 }
 
-Model to_model(const tao::ModelConfig& config) {
-  constexpr float kMostBlocks = 1000;
-  const auto& bbox = config.objective_set().bbox();
-  Model model{.arch = config.arch(),
-              .num_layers = or_default(config.num_layers(), 18),
-              .pretrained_model_file = config.pretrained_model_file(),
-              .load_graph = config.load_graph(),
-              .allow_loaded_model_modification = config.allow_loaded_model_modification(),
-              .freeze_pretrained_layers = config.freeze_pretrained_layers(),
-              .freeze_bn = config.freeze_bn(),
-              .use_batch_norm = config.use_batch_norm(),
-              .use_pooling = config.use_pooling(),
-              .all_projections = config.all_projections(),
-              .box_coding = {.scale = bbox.scale(), .offset = bbox.offset()},
-              .head_inputs = {.cov = config.objective_set().cov().input(), .bbox = bbox.input()},
-              .trains_in_float16 = config.training_precision().backend_floatx() ==
-                                   tao::ModelConfig::TrainingPrecision::FLOAT16};
+backbones::Design to_design(const tao::ModelConfig& config) {
+  const backbones::Backbone& backbone = *backbones::find_backbone(config.arch());
+  const auto& heads = config.objective_set();
+  backbones::Design design{
+      .arch = config.arch(),
+      .num_layers = or_default(config.num_layers(), backbones::Design{}.num_layers),
+      .freeze_bn = config.freeze_bn(),
+      .use_batch_norm = backbone.has_batch_norms(config.use_batch_norm()),
+      .use_pooling = config.use_pooling(),
+      .all_projections = config.all_projections(),
+      .head_inputs = {.cov = heads.cov().input(), .bbox = heads.bbox().input()}};
   // The schema has them as floats. The rules gave a notice about any that names no block.
   for (const float block : config.freeze_blocks()) {
-    if (block >= 0 && block < kMostBlocks && block == std::floor(block)) {
-      model.freeze_blocks.push_back(static_cast<int>(block));
-    }
+    if (backbone.has_block(block)) design.freeze_blocks.push_back(static_cast<int>(block));
   }
+  return design;
+}
+
+Model to_model(const tao::ModelConfig& config) {
+  const auto& bbox = config.objective_set().bbox();
+  Model model{to_design(config)};
+  model.pretrained_model_file = config.pretrained_model_file();
+  model.load_graph = config.load_graph();
+  model.allow_loaded_model_modification = config.allow_loaded_model_modification();
+  model.freeze_pretrained_layers = config.freeze_pretrained_layers();
+  model.box_coding = {.scale = bbox.scale(), .offset = bbox.offset()};
+  model.trains_in_float16 =
+      config.training_precision().backend_floatx() == tao::ModelConfig::TrainingPrecision::FLOAT16;
   return model;
 }
 

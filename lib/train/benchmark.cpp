@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "dataset/image.h"
 #include "evaluate/task_cost.h"
+#include "graph/compute.h"
 #include "loader/loader.h"
 #include "loader/worker_pool.h"
 #include "train/arithmetic.h"
@@ -120,8 +121,10 @@ void benchmark_steps(const spec::Experiment& experiment, const Options& flags, i
       evaluate::class_weights(experiment, evaluate::initial_objective_weights(experiment)));
 
   const Size size = network.graph().input_shape().size;
-  log::info("Timing {} steps of a network with {} parameters: {} images of {}x{}, in {} on {}",
-            steps, graph::count_parameters(network.graph()).total, rehearsal.batch_size(),
+  log::info("The network has {} parameters, {:.2f} G multiply-adds an image and stride {}",
+            count_parameters(network.graph()).total, multiply_adds(network.graph()) / 1e9,
+            stride_of(network.graph()));
+  log::info("Timing {} steps: {} images of {}x{}, in {} on {}", steps, rehearsal.batch_size(),
             size.width, size.height, device::name_of(precision), backend.description());
   const float rate = learning_rate(experiment.training, {}, 0);
   take_steps(kWarmUpSteps, rate, loader, learner);

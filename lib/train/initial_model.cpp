@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "evaluate/trained_model.h"
+#include "graph/fold.h"
 #include "graph/quantize.h"
 #include "pretrained/backbone.h"
 #include "pretrained/identity.h"
@@ -83,7 +84,7 @@ void freeze_loaded(graph::Graph& graph, const spec::Experiment& experiment) {
   blaming_field(experiment, "model_config", [&] { backbones::freeze(graph, experiment.model); });
   if (!experiment.model.freeze_pretrained_layers) return;
   for (graph::LayerId id = 0; id < graph.size(); ++id) {
-    if (!graph[id].weights.empty() && !pretrained::is_head(graph[id])) graph[id].trainable = false;
+    if (!graph[id].weights.empty() && !graph[id].is_head()) graph[id].trainable = false;
   }
 }
 
@@ -135,6 +136,9 @@ graph::Graph built_again(const spec::Experiment& experiment, const graph::Graph&
     if (auto* norm = std::get_if<graph::BatchNorm>(&graph[*id].kind)) {
       norm->frozen |= pretrained::lacks_statistics(old);
     }
+    // A convolution gains a bias when a pretrained batch norm is folded into it.
+    if (graph[*id].is<graph::Conv>() && old.find(graph::WeightRole::kBias) != nullptr)
+      add_bias(graph[*id]);
   }
   return graph;
 }

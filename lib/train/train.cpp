@@ -8,6 +8,7 @@
 #include "train/arithmetic.h"
 #include "train/fingerprints.h"
 #include "train/memory_check.h"
+#include "train/network_check.h"
 #include "train/quick_check.h"
 #include "train/resume.h"
 #include "train/schedule.h"
@@ -100,7 +101,10 @@ class Job {
     checkpoint::Checkpoint start = resumed
                                        ? adapt_checkpoint(std::move(*resumed), experiment_, setup)
                                        : fresh_start(experiment_, setup);
-    if (ranks_.is_first()) check_targets(experiment_, data, start.learning.weights.grid());
+    if (ranks_.is_first()) {
+      check_network(experiment_, start.learning.weights, data.training.size(), ranks_.size());
+      check_targets(experiment_, data, start.learning.weights.grid());
+    }
     const device::DataType precision = choose_precision(*backend, options_.use_amp);
     log::print(report::format_layers(start.learning.weights));
     log::info("Training in {} on {}{}", device::name_of(precision), backend->description(),

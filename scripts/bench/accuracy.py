@@ -2,9 +2,9 @@
 
     accuracy.py BCCD [RUN...] [--threads N]
 
-BCCD is a writable folder with train/ and test/ in KITTI's layout, and specs/ with convert_train.txt,
-convert_test.txt and train.txt. A run that has finished is only scored, and one that was stopped
-continues.
+BCCD is a writable folder with train/ and test/ in KITTI's layout, and specs/ with train.txt,
+convert_train.txt and convert_test.txt. A run that has finished is only scored, and one that was
+stopped continues.
 """
 
 import argparse
@@ -35,7 +35,7 @@ def score(name: str, threads: int) -> list[float]:
     return [
         *(scores.figure(rf"\| +{each} +\| +([\d.]+) +\|\n") for each in CLASSES),
         scores.mean_average_precision,
-        scores.figure(r"\nmean .* ([\d.]+)\n"),
+        scores.figure(r"COCO AP50:95 \(in %\): ([\d.]+)"),
     ]
 
 

@@ -11,6 +11,7 @@
 #include "backbones/builder.h"
 #include "model_io/model_file.h"
 #include "support/errors.h"
+#include "support/every_backbone.h"
 #include "support/test_files.h"
 
 namespace dnv2::backbones {
@@ -21,7 +22,7 @@ using graph::Layer;
 using testing::Each;
 using testing::HasSubstr;
 
-Graph three_class_detector(const spec::Model& model, std::uint64_t seed = 1) {
+Graph three_class_detector(const Design& model, std::uint64_t seed = 1) {
   return build_detector(model, {3, {160, 96}}, 3, seed);
 }
 
@@ -66,6 +67,67 @@ INSTANTIATE_TEST_SUITE_P(Tao, ResNetParameters,
                                          TaoCount{50, true, true, 38'223'759, 38'148'111},
                                          TaoCount{101, true, false, 42'688'911, 42'583'567},
                                          TaoCount{101, true, true, 75'207'055, 75'044'367}));
+
+struct OtherCount {
+  Design design;
+  std::int64_t total;
+  std::int64_t trainable;
+  int stride;
+};
+
+void PrintTo(const OtherCount& count, std::ostream* out) { PrintTo(count.design, out); }
+
+using OtherParameters = testing::TestWithParam<OtherCount>;
+
+TEST_P(OtherParameters, AreAsManyAsInTao) {
+  Design design = GetParam().design;
+  design.use_batch_norm = true;
+  const Graph graph = three_class_detector(design);
+  EXPECT_EQ(count_parameters(graph).total, GetParam().total);
+  EXPECT_EQ(count_parameters(graph).trainable, GetParam().trainable);
+  EXPECT_EQ(stride_of(graph), GetParam().stride);
+}
+
+INSTANTIATE_TEST_SUITE_P(Tao, OtherParameters,
+                         testing::Values(OtherCount{{"vgg", 16}, 14'739'279, 14'730'831, 16},
+                                         OtherCount{{"vgg", 19}, 20'054'095, 20'043'087, 16},
+                                         OtherCount{{"darknet", 19}, 19'847'151, 19'832'751, 32},
+                                         OtherCount{{"darknet", 53}, 40'636'015, 40'600'303, 32},
+                                         OtherCount{{"mobilenet_v1", 0}, 1'635'535, 1'620'815, 16},
+                                         OtherCount{{"mobilenet_v2", 0}, 560'111, 543'983, 16},
+                                         OtherCount{{"squeezenet", 0}, 743'119, 743'119, 16},
+                                         OtherCount{{"googlenet", 0}, 6'018'047, 6'003'487, 16},
+                                         OtherCount{
+                                             {"efficientnet_b0", 0}, 4'068'779, 4'026'763, 32}));
+
+using Blocks = testing::TestWithParam<Design>;
+
+TEST_P(Blocks, HoldEveryConvolutionButTheHeadsInOrder) {
+  const Backbone& backbone = *find_backbone(GetParam().arch);
+  const Graph graph = three_class_detector(GetParam());
+  int latest = backbone.first_block;
+  for (const Layer& layer : graph.layers()) {
+    if (!layer.is<graph::Conv>()) continue;
+    const std::optional<int> block = backbone.block_of(layer.name);
+    ASSERT_EQ(block.has_value(), !layer.is_head()) << layer.name;
+    EXPECT_THAT(block.value_or(latest) - latest, testing::AnyOf(0, 1)) << layer.name;
+    latest = block.value_or(latest);
+  }
+  EXPECT_EQ(latest, backbone.last_block);
+}
+
+INSTANTIATE_TEST_SUITE_P(Backbones, Blocks,
+                         testing::ValuesIn(test::every_backbone(/*deepest=*/53)));
+
+TEST(EfficientNet, KernelsStartAsTruncatedNormalsButNotInTheHeads) {
+  const Graph graph = three_class_detector({.arch = "efficientnet_b0"});
+  const std::vector<float>& kernel = layer_named(graph, "top_conv").weights[0].values;
+  const double squares = std::inner_product(kernel.begin(), kernel.end(), kernel.begin(), 0.0);
+  const double deviation = std::sqrt(2.0 / 1280);
+  EXPECT_NEAR(std::sqrt(squares / kernel.size()), deviation, 1e-2 * deviation);
+  EXPECT_NEAR(std::ranges::max(kernel), 2 * deviation / 0.8796, 1e-2 * deviation);
+  EXPECT_LE(std::ranges::max(graph[graph.box_head()].weights[0].values), std::sqrt(6.0 / 1292));
+}
 
 TEST(ResNet, HasTheLayersAndWiringOfTaosModel) {
   const Graph tao =
@@ -141,7 +203,7 @@ TEST(Detector, KernelsStartGlorotUniformAndBiasesAtZero) {
 }
 
 TEST(Detector, WeightsDependOnTheSeedAndTheLayer) {
-  const spec::Model model{.num_layers = 10};
+  const Design model{.num_layers = 10};
   const Graph graph = three_class_detector(model, 7);
   EXPECT_TRUE(graph == three_class_detector(model, 7));
   EXPECT_FALSE(graph == three_class_detector(model, 8));

@@ -8,7 +8,7 @@
 namespace dnv2::backbones {
 namespace {
 
-graph::Graph with_heads_on(const spec::HeadInputs& inputs) {
+graph::Graph with_heads_on(const HeadInputs& inputs) {
   return build_detector({.num_layers = 10, .head_inputs = inputs}, {3, {64, 32}}, 2, 1);
 }
 
@@ -34,7 +34,7 @@ TEST(HeadInputs, AWholeNameWinsAndIdleLayersGo) {
 }
 
 TEST(HeadInputs, MistakesNameTheChoices) {
-  const auto mistake = [](const spec::HeadInputs& inputs) {
+  const auto mistake = [](const HeadInputs& inputs) {
     return test::error_of<InputError>([&] { with_heads_on(inputs); });
   };
   EXPECT_THAT(mistake({.cov = "3a_relu"}),

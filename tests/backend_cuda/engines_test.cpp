@@ -21,6 +21,7 @@ TEST(Engines, AreFound) { GTEST_SKIP() << "built without CUDA"; }
 #include "runtime/narrow_backend.h"
 #include "runtime/predictor.h"
 #include "support/errors.h"
+#include "support/every_backbone.h"
 #include "support/test_files.h"
 
 namespace dnv2::backend_cuda {
@@ -44,22 +45,22 @@ std::vector<Convolution> distinct_convolutions(const std::vector<device::Operati
 }
 
 std::vector<Convolution> record_shipped_networks() {
-  const auto resnet = [](int depth) {
-    const spec::Model model{.num_layers = depth, .use_batch_norm = true};
-    return backbones::build_detector(model, {3, {1248, 384}}, 3, 0);
-  };
   const test::NarrowBackend gpu_layout(device::DataType::kFloat16);
   runtime::DryRun recorder(gpu_layout);
-  for (const graph::Graph& graph :
-       {resnet(18), resnet(50),
-        model_io::read_model(test::data_path("vectors/keras/resnet18_pruned.hdf5")).graph}) {
+  const auto record = [&](const graph::Graph& graph) {
     for (const auto type : {device::DataType::kFloat32, device::DataType::kFloat16}) {
       runtime::Network network(recorder, graph, type);
       const runtime::BatchShape batch{4, 1};
       const runtime::Learner learner(network, batch, {});
       const runtime::Predictor predictor(network, batch);
     }
+  };
+  // The deeper ResNets only repeat ResNet-50's blocks.
+  for (backbones::Design design : test::every_backbone(/*deepest=*/53)) {
+    design.use_pooling = design.num_layers == 19 || design.num_layers == 10;
+    record(backbones::build_detector(design, {3, {1248, 384}}, 3, 0));
   }
+  record(model_io::read_model(test::data_path("vectors/keras/resnet18_pruned.hdf5")).graph);
   return distinct_convolutions(recorder.operations());
 }
 
@@ -114,7 +115,7 @@ class Engines : public testing::TestWithParam<Gpu> {
 };
 
 // An engine that keeps the deterministic rules keeps the others too.
-TEST_P(Engines, AreFoundForEveryConvolutionOfTheResNets) {
+TEST_P(Engines, AreFoundForEveryConvolutionOfEveryBackbone) {
   static const std::vector<Convolution> convolutions = record_shipped_networks();
   for (const Pass pass : {Pass::kForward, Pass::kBackwardData, Pass::kBackwardWeights}) {
     EXPECT_GE(std::ranges::count(convolutions, pass, &Convolution::pass), 40);

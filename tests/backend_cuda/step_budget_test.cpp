@@ -48,7 +48,7 @@ struct StepBudget {
 StepBudget budget_with_amp(int batch_size) {
   const test::NarrowBackend gpu_layout(device::DataType::kFloat16);
   runtime::DryRun dry_run(gpu_layout);
-  const spec::Model model{.num_layers = 18, .use_batch_norm = true};
+  const backbones::Design model{.num_layers = 18, .use_batch_norm = true};
   runtime::Network network(dry_run, backbones::build_detector(model, {3, {1248, 384}}, 3, 0),
                            device::DataType::kFloat16);
   const auto preparations = std::ssize(dry_run.operations());

@@ -46,7 +46,10 @@ def run_onnx(path, images):
 
 def read_expected(folder):
     """The coverage and the boxes that TensorFlow gave for IMAGE."""
-    expected = json.loads((folder / "expected.json").read_text())
+    return heads_in(json.loads((folder / "expected.json").read_text()))
+
+
+def heads_in(expected):
     heads = (expected["output_cov"], expected["output_bbox"])
     return [np.reshape(head["values"], head["shape"]) for head in heads]
 

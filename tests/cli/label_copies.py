@@ -85,7 +85,7 @@ def write_yolo(root, sets):
 
 
 def read_records(path):
-    """Maps each image's name in a shard to its boxes, by protobuf's own parser of the wire format."""
+    """Maps each image's name in a shard to its boxes, by protobuf's own parser."""
 
     def fields(message):
         return [field.data for field in UnknownFieldSet(Empty.FromString(message))]

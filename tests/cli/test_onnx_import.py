@@ -31,6 +31,7 @@ def save_detector(project, nodes, channels=3, opset=12, size=(32, 48), edit=None
     random = np.random.default_rng(1)
     shapes = {
         "kernel": (4, channels, 3, 3),
+        "one_each": (4, 1, 3, 3),
         "cov_kernel": (3, 4, 1, 1),
         "box_kernel": (12, 4, 1, 1),
     }
@@ -122,6 +123,13 @@ FOREIGN = {
         {},
     ),
     "max_pool_with_zeros": ([stem("c"), node("Pad", "c border", "p"), pool("MaxPool", "p")], {}),
+    "tensorflows_padding": ([stem(pads=None, auto_pad="SAME_UPPER", strides=[2, 2])], {}),
+    "padded_activation": ([stem("c"), node("Pad", "c border", "p"), node("Relu", "p", "y")], {}),
+    "strided_depthwise": (
+        [stem("c"), node("Conv", "c one_each", "y", group=4, pads=[1] * 4, strides=[2, 2])],
+        {},
+    ),
+    "swish": ([stem("c"), node("Sigmoid", "c", "s"), node("Mul", "s c", "y")], {}),
     "average_pool": ([stem("c"), pool("AveragePool", "c", pads=[1] * 4, count_include_pad=1)], {}),
 }
 
@@ -150,17 +158,17 @@ def test_what_we_would_compute_differently_is_refused(project):
     for nodes, *messages in [
         ([stem("c"), node("Clip", "c zero", "y")], "other bounds than 0 and 6", weights_only),
         ([stem("c"), node("QuantizeLinear", "c six", "y")], "is not symmetric INT8"),
-        ([stem(pads=None, auto_pad="SAME_UPPER", strides=[2, 2])], "[0, 0, 1, 1]", weights_only),
         ([stem("c"), pool("MaxPool", "c", pads=[1] * 4)], "leaves its padding out"),
         ([stem("c"), pool("AveragePool", "c", pads=[1] * 4)], "leaves its padding out"),
         ([stem("c"), pool("MaxPool", "c", ceil_mode=1)], "rounds its output size up"),
         ([node("Pad", "x border", "p", mode="reflect"), PADDED_CONV], "does not just put zeros"),
-        ([stem("c"), node("Pad", "c border", "p"), node("Relu", "p", "y")], "padded tensor"),
         ([stem(dilations=[2, 2])], "is dilated"),
-        ([stem(group=3)], "has groups"),
+        ([stem(group=2)], "has 2 groups"),
         ([stem(strides=[1, 2])], "only a square"),
         ([stem("c"), node("Mul", "c row", "y")], "one value for each channel"),
-        ([stem("c"), node("LeakyRelu", "c", "y", name="act/Leaky")], "act/Leaky (LeakyRelu)"),
+        ([stem("c"), node("Elu", "c", "y", name="act/Elu")], "act/Elu (Elu)"),
+        ([stem("c"), node("LeakyRelu", "c", "y")], "another slope than 0.1", weights_only),
+        ([stem("c"), node("Concat", "c c", "y", axis=2)], "does not join channels"),
         ([stem("c"), node("Relu", "c", "y", domain="mine")], "(mine.Relu) is not supported"),
         ([node("Relu", "c", "y"), stem("c")], "before any node computes it"),
     ]:

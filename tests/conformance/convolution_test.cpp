@@ -5,6 +5,7 @@
 
 #include "conformance/fixture.h"
 #include "conformance/reference_convolution.h"
+#include "conformance/reference_norm.h"
 
 namespace dnv2::conformance {
 namespace {
@@ -61,8 +62,7 @@ class Convolutions : public Fixture {
       const double normal =
           (want.data[i] + bias.data[c] - mean.data[c]) / std::sqrt(variance.data[c] + kEpsilon);
       const double sum = gamma.data[c] * normal + beta.data[c];
-      want.data[i] = std::clamp(sum + (has_residual ? residual.data[i] : 0), 0.0,
-                                activation == Activation::kRelu6 ? 6.0 : HUGE_VAL);
+      want.data[i] = activate(activation, sum + (has_residual ? residual.data[i] : 0));
     }
     if (activation == Activation::kRelu6) {
       ASSERT_GT(std::ranges::count(want.data, 6.0), 0);
@@ -87,6 +87,10 @@ class Convolutions : public Fixture {
 
 TEST_P(Convolutions, ThreeByThree) { check_all_passes({2, 7, 9, 16}, 24, {3, 1, 1}); }
 
+TEST_P(Convolutions, FiveByFive) { check_all_passes({2, 7, 9, 16}, 32, {5, 1, 2}); }
+
+TEST_P(Convolutions, PointwiseOnOnePixelEach) { check_all_passes({3, 1, 1, 40}, 8, {1, 1, 0}); }
+
 // Under stride 2, an even extent leaves its last padding unread, and an odd one does not.
 TEST_P(Convolutions, StridedOnMixedParity) { check_all_passes({3, 12, 17, 24}, 8, {3, 2, 1}); }
 
@@ -110,6 +114,8 @@ TEST_P(Convolutions, FoldTheirNorms) {
   check_folded({2, 9, 10, 16}, 40, {1, 2, 0}, /*has_residual=*/false);
   check_folded({3, 5, 7, 40}, 16, {1, 1, 0}, /*has_residual=*/true);
   check_folded({1, 6, 7, 512}, 32, {1, 1, 0}, /*has_residual=*/true, Activation::kRelu6);
+  check_folded({2, 7, 9, 16}, 24, {3, 1, 1}, /*has_residual=*/false, Activation::kLeakyRelu);
+  check_folded({3, 1, 1, 40}, 16, {1, 1, 0}, /*has_residual=*/false, Activation::kSwish);
 }
 
 TEST_P(Convolutions, HeadWritesFloats) {
@@ -118,8 +124,8 @@ TEST_P(Convolutions, HeadWritesFloats) {
 }
 
 TEST_P(Convolutions, StemReadsColourAndGreyImages) {
-  const Window window{7, 2, 3};
-  for (const int channels : {3, 1}) {
+  for (const auto& [channels, window] :
+       {std::pair{3, Window{7, 2, 3}}, {1, {7, 2, 3}}, {3, {3, 1, 1}}, {3, {3, 2, 0}}}) {
     const device::Shape shape{2, 18, 21, backend().image_channels(channels)};
     const ConvolutionCase want(random(), type(), shape, 16, window);
     check_forward(want, window, type());

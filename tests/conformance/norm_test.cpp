@@ -158,8 +158,10 @@ class Norms : public Fixture {
 class NormsOfEachKind : public Norms {
  protected:
   void check_every_form(Statistics statistics) {
-    for (const auto activation : {Activation::kLinear, Activation::kRelu, Activation::kSigmoid}) {
+    for (const auto activation : {Activation::kLinear, Activation::kRelu, Activation::kSigmoid,
+                                  Activation::kLeakyRelu, Activation::kSwish}) {
       for (unsigned parts = 0; parts <= kAllParts; ++parts) {
+        if (activation == Activation::kSwish && (parts & kResidual) != 0) continue;
         SCOPED_TRACE(fmt::format("activation {}, parts {}", fmt::underlying(activation), parts));
         check({{1, 5, 7, 16}, statistics, activation, parts});
       }
@@ -174,6 +176,12 @@ TEST_P(NormsOfEachKind, Relu6IsFlatAboveSix) {
     for (unsigned parts = 0; parts <= kAllParts; ++parts) {
       check({{1, 5, 7, 16}, statistics, Activation::kRelu6, parts, kAllResults, 3, 8});
     }
+  }
+}
+
+TEST_P(NormsOfEachKind, SwishHoldsFarFromZero) {
+  for (const double radius : {12.0, 300.0}) {
+    check({{1, 5, 7, 16}, Statistics::kNone, Activation::kSwish, kBias, kAllResults, 0, radius});
   }
 }
 

@@ -12,13 +12,9 @@ double value_or(const Values& values, std::size_t index, double absent) {
   return values.present() ? values.data[index] : absent;
 }
 
-double activate(Activation activation, double sum) {
-  if (activation == Activation::kLinear) return sum;
-  if (activation == Activation::kRelu6) return std::clamp(sum, 0.0, 6.0);
-  return activation == Activation::kRelu ? std::max(sum, 0.0) : 1 / (1 + std::exp(-sum));
-}
-
-double derivative(Activation activation, double output) {
+double derivative(Activation activation, double sum, double output) {
+  if (activation == Activation::kSwish) return output + (1 - output) / (1 + std::exp(-sum));
+  if (activation == Activation::kLeakyRelu) return output > 0 ? 1 : 0.1;
   if (activation == Activation::kLinear) return 1;
   if (activation == Activation::kRelu) return output > 0 ? 1 : 0;
   if (activation == Activation::kRelu6) return output > 0 && output < 6 ? 1 : 0;
@@ -31,6 +27,14 @@ void for_channel(const device::Shape& shape, int channel, const auto& action) {
 }
 
 }  // namespace
+
+double activate(Activation activation, double sum) {
+  if (activation == Activation::kLinear) return sum;
+  if (activation == Activation::kRelu6) return std::clamp(sum, 0.0, 6.0);
+  if (activation == Activation::kLeakyRelu) return std::max(sum, 0.1 * sum);
+  if (activation == Activation::kSwish) return sum / (1 + std::exp(-sum));
+  return activation == Activation::kRelu ? std::max(sum, 0.0) : 1 / (1 + std::exp(-sum));
+}
 
 NormOutputs norm_forward(const NormInputs& in) {
   const device::Shape shape = in.input.shape;
@@ -80,7 +84,8 @@ NormGradients norm_backward(const NormInputs& in, const NormOutputs& out,
     double& of_gamma = gradients.gamma.data[c];
     double& of_beta = gradients.beta.data[c];
     for_channel(shape, c, [&](std::size_t i) {
-      of_sum[i] = output_gradient.data[i] * derivative(in.activation, out.output.data[i]);
+      of_sum[i] =
+          output_gradient.data[i] * derivative(in.activation, out.sum.data[i], out.output.data[i]);
       of_gamma += of_sum[i] * out.normalized.data[i];
       of_beta += of_sum[i];
     });

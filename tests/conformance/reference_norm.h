@@ -38,6 +38,8 @@ struct NormGradients {
   Values beta;
 };
 
+double activate(Activation activation, double sum);
+
 NormOutputs norm_forward(const NormInputs& in);
 NormGradients norm_backward(const NormInputs& in, const NormOutputs& out,
                             const Values& output_gradient);

@@ -17,7 +17,7 @@ TEST(FoldBatchNorms, MovesANormIntoAConvolutionWithoutBias) {
   const std::vector<std::vector<float>> values = {{4, -3}, {1, 2}, {5, 6}, {3, 8}};
   for (std::size_t i = 0; i < values.size(); ++i) net[norm].weights[i].values = values[i];
 
-  const Graph folded = fold_batch_norms(net);
+  const Graph folded = fold_for_inference(net);
 
   ASSERT_EQ(folded.size(), 3);
   EXPECT_THAT(folded[conv].find(WeightRole::kKernel)->values, ElementsAre(2, -10));
@@ -33,7 +33,7 @@ TEST(FoldBatchNorms, KeepsThoseThatNoConvolutionCanTake) {
   x = net.add("norm_2", BatchNorm{}, {x});
   x = net.add("activated", Conv{.filters = 2, .activation = Activation::kRelu}, {x});
   net.add("norm_3", BatchNorm{}, {x});
-  EXPECT_EQ(fold_batch_norms(net), net);
+  EXPECT_EQ(fold_for_inference(net), net);
 }
 
 TEST(RecodeBoxes, ShiftsOppositeEdgesApartAndCanBeUndone) {

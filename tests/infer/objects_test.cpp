@@ -161,7 +161,7 @@ TEST_F(Objects, FollowTheStrideAndTheBoxCoding) {
   detect::Predictions one_cell{2, {2, 2}, std::vector<float>(8), std::vector<float>(32, 1)};
   one_cell.coverage[3] = 1;
   EXPECT_THAT(find_objects(spec_with("clustering_config { clustering_algorithm: NMS }"),
-                           {32, {10, 8}}, one_cell),
+                           {{32, 32}, {10, 8}}, one_cell),
               testing::ElementsAre(Detection{0, {30, 30, 50, 50}, 1}));
 }
 

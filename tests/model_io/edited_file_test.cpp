@@ -148,7 +148,15 @@ TEST_F(EditedFile, NonFiniteWeightsAreRefused) {
 
 TEST_F(EditedFile, UnsupportedLayersAndOptionsAreNamed) {
   for (const auto& [layer, patch, message] : std::vector<std::array<const char*, 3>>{
-           {"conv", R"({"class_name": "DepthwiseConv2D"})", "layer conv is a DepthwiseConv2D"},
+           {"conv", R"({"class_name": "SeparableConv2D"})", "layer conv is a SeparableConv2D"},
+           {"conv", R"({"class_name": "DepthwiseConv2D"})", "only \"valid\""},
+           {"conv", R"({"class_name": "DepthwiseConv2D", "config": {"depth_multiplier": 2}})",
+            "depth_multiplier 2"},
+           {"relu", R"({"class_name": "LeakyReLU", "config": {"alpha": 0.3}})", "alpha 0.3"},
+           {"relu", R"({"class_name": "Dropout", "config": {"rate": 1}})", "a rate of 1"},
+           {"relu", R"({"class_name": "Reshape"})", "reshapes more than one pixel"},
+           {"sum", R"({"class_name": "Concatenate", "config": {"axis": 2}})", "axis 2"},
+           {"sum", R"({"class_name": "Multiply"})", "one value a channel"},
            {"conv", R"({"class_name": "QuantizedConv2D", "config": {"quantize": true}})",
             "quantize true"},
            {"relu", R"({"class_name": "QDQ", "config": {"bitwidth": 4}})", "bitwidth 4"},
@@ -158,7 +166,7 @@ TEST_F(EditedFile, UnsupportedLayersAndOptionsAreNamed) {
            {"max", R"({"config": {"padding": "causal"}})", "only same or valid"},
            {"norm", R"({"config": {"scale": false}})", "layer norm has scale false"},
            {"norm", R"({"config": {"epsilon": 0}})", "only a positive number"},
-           {"relu", R"({"config": {"activation": "swish"}})", "activation \"swish\""},
+           {"relu", R"({"config": {"activation": "mish"}})", "activation \"mish\""},
            {"relu", R"({"class_name": "ReLU", "config": {"max_value": 4}})", "max_value 4"},
            {"relu", R"({"inbound_nodes": [[], []]})", "layer relu is shared"},
            {"output_cov", R"({"config": {"activation": "linear"}})", "its heads are not"},

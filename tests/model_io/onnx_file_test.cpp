@@ -59,7 +59,7 @@ TEST_F(OnnxFile, AConvolutionKeepsItsOwnActivation) {
 
 TEST_F(OnnxFile, StillReadsFormat1) {
   const Model read = read_model(test::data_path("formats/model_v1.onnx"));
-  EXPECT_EQ(read.graph, graph::fold_batch_norms(model.graph));
+  EXPECT_EQ(read.graph, graph::fold_for_inference(model.graph));
   EXPECT_EQ(read.metadata, model.metadata);
 }
 

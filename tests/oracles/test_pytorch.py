@@ -31,14 +31,12 @@ def penalty(model, run):
     return sum(
         run["l1"] * weight.abs().sum() + run["l2"] * weight.square().sum()
         for (_, name), weight in model.weights.items()
-        if name in ("kernel", "bias")
+        if name in ("kernel", "depthwise_kernel", "bias")
     )
 
 
-@pytest.fixture(scope="module", params=["mixed", "quantized", "resnet", "modern"])
-def steps(request, run_tool, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    run_tool("training_steps", folder, request.param)
+def repeat_steps(run_tool, folder, network, most=None):
+    run_tool("training_steps", folder, network)
     run = json.loads((folder / "run.json").read_text())
     model = TorchModel(folder / "initial.hdf5")
     count, (channels, height, width) = len(run["costs"]), model.input_shape
@@ -49,10 +47,10 @@ def steps(request, run_tool, tmp_path_factory):
 
     adam = torch.optim.Adam(model.learnt.values(), run["learning_rate"], BETAS)
     costs, gradients = [], None
-    for step in range(count):
+    for step in range(most or count):
         adam.zero_grad()
-        outputs = model.train_forward(images[step])
-        task = task_cost(*outputs, targets[step], class_weights, request.param == "modern")
+        outputs = model.train_forward(images[step], run["dropped"][step])
+        task = task_cost(*outputs, targets[step], class_weights, network == "modern")
         task.backward()
         gradients = gradients or {key: weight.grad.clone() for key, weight in model.learnt.items()}
         regularization = penalty(model, run)
@@ -64,11 +62,24 @@ def steps(request, run_tool, tmp_path_factory):
     return SimpleNamespace(folder=folder, run=run, model=model, costs=costs, gradients=gradients)
 
 
-def test_gradients_agree(steps):
+@pytest.fixture(scope="module", params=["mixed", "quantized", "branching", "resnet", "modern"])
+def steps(request, run_tool, tmp_path_factory):
+    return repeat_steps(run_tool, tmp_path_factory.mktemp(request.param), request.param)
+
+
+def assert_gradients_agree(steps):
     ours = read_weights(steps.folder / "gradients.hdf5")
     for key, theirs in steps.gradients.items():
         # The floor is for a bias before a batch norm, whose gradient is 0.
         assert (ours[key] - theirs).norm() <= 1e-4 * theirs.norm() + 1e-12, key
+
+
+def test_gradients_agree(steps):
+    assert_gradients_agree(steps)
+
+
+def test_gradients_agree_for_every_backbone(run_tool, tmp_path, tao_backbone):
+    assert_gradients_agree(repeat_steps(run_tool, tmp_path, tao_backbone.model, most=1))
 
 
 def test_costs_agree_over_ten_steps(steps):

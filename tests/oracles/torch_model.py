@@ -6,7 +6,12 @@ import h5py
 import torch
 from torch.nn import functional
 
-ACTIVATIONS = {"linear": lambda x: x, "relu": torch.relu, "sigmoid": torch.sigmoid}
+ACTIVATIONS = {
+    "linear": lambda x: x,
+    "relu": torch.relu,
+    "sigmoid": torch.sigmoid,
+    "swish": functional.silu,
+}
 
 
 def read_weights(path):
@@ -40,9 +45,12 @@ class TorchModel:
             if layer in trainable and not name.startswith(("moving", "scaling"))
         }
         self.steps = 0
+        self.dropped = {}
         self.averages = {}  # of each QDQ layer's largest input
 
-    def train_forward(self, images):
+    def train_forward(self, images, dropped):
+        """`dropped` says, for each Dropout layer, which images it zeroes."""
+        self.dropped = dropped
         self.steps += 1
         values = {self.layers[0]["name"]: images}
         for layer in self.layers[1:]:
@@ -62,6 +70,12 @@ class TorchModel:
                 bias = self.weights.get((name, "bias"))
                 x = functional.conv2d(x, kernel, bias, config["strides"], padding)
                 return ACTIVATIONS[config["activation"]](x)
+            case "DepthwiseConv2D":
+                kernel = self.weights[name, "depthwise_kernel"].permute(2, 3, 0, 1)
+                bias = self.weights.get((name, "bias"))
+                return functional.conv2d(
+                    x, kernel, bias, config["strides"], config["padding"], groups=len(kernel)
+                )
             case "BatchNormalization":
                 order = ("moving_mean", "moving_variance", "gamma", "beta")
                 return functional.batch_norm(
@@ -75,6 +89,8 @@ class TorchModel:
                 return ACTIVATIONS[config["activation"]](x)
             case "ReLU":
                 return functional.hardtanh(x, 0, config["max_value"])
+            case "LeakyReLU":
+                return functional.leaky_relu(x, config["alpha"])
             case "QDQ":
                 average = 0.999 * self.averages.get(name, 0) + 0.001 * x.detach().abs().max()
                 self.averages[name] = average
@@ -82,6 +98,20 @@ class TorchModel:
                 return in_int8(x, self.weights[name, "scaling_factor"] / 127)
             case "Add":
                 return x + inputs[1]
+            case "Multiply":
+                return x * inputs[1]
+            case "Concatenate":
+                return torch.cat(inputs, config["axis"])
+            case "ZeroPadding2D":
+                rows, columns = config["padding"]
+                return functional.pad(x, columns + rows)
+            case "GlobalAveragePooling2D":
+                return x.mean((2, 3))
+            case "Reshape":
+                return x.reshape(len(x), *config["target_shape"])
+            case "Dropout":
+                kept = ~torch.tensor(self.dropped[name])
+                return x * kept[:, None, None, None] / (1 - config["rate"])
             case "MaxPooling2D" | "AveragePooling2D" as kind:
                 pool = functional.max_pool2d if kind == "MaxPooling2D" else functional.avg_pool2d
                 padded = functional.pad(x, [(config["pool_size"][0] - 1) // 2] * 4)

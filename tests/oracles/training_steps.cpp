@@ -1,12 +1,13 @@
 // Trains a small network for ten steps, and writes all that test_pytorch.py needs to repeat them.
 //
-//   training_steps FOLDER mixed|quantized|resnet|modern
+//   training_steps FOLDER mixed|quantized|branching|resnet|modern|MODEL.hdf5
 
 #include <nlohmann/json.hpp>
 
 #include "backend_cpu/cpu_backend.h"
 #include "base/files.h"
 #include "graph/quantize.h"
+#include "kernels/whole_images.h"
 #include "model_io/model_file.h"
 #include "runtime/small_problem.h"
 
@@ -17,6 +18,18 @@ using namespace dnv2;
 template <typename T>
 void append_values(const std::filesystem::path& path, const std::vector<T>& values) {
   append_to_file(path, {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
+}
+
+// For each Drop layer, whether each image is.
+nlohmann::json dropped_images(const graph::Graph& graph, const test::MadeUpBatch& batch) {
+  nlohmann::json layers = nlohmann::json::object();
+  for (graph::LayerId id = 0; id < graph.size(); ++id) {
+    const auto* drop = std::get_if<graph::Drop>(&graph[id].kind);
+    if (drop == nullptr) continue;
+    for (const device::ImageWarp& warp : batch.warps)
+      layers[graph[id].name].push_back(kernels::is_dropped(warp.noise, id, drop->rate));
+  }
+  return layers;
 }
 
 void write_steps(const std::filesystem::path& folder, const graph::Graph& graph, LossKind loss) {
@@ -37,6 +50,7 @@ void write_steps(const std::filesystem::path& folder, const graph::Graph& graph,
     const test::MadeUpBatch batch(graph, step);
     append_values(folder / "pixels", batch.pixels);
     append_values(folder / "targets", batch.targets);
+    record["dropped"].push_back(dropped_images(graph, batch));
     record["costs"].push_back(run.step(batch).total_cost());
     if (step == 0) model_io::write_model(folder / "gradients.hdf5", run.learner.gradients(), {});
   }
@@ -46,6 +60,8 @@ void write_steps(const std::filesystem::path& folder, const graph::Graph& graph,
 
 graph::Graph network_named(std::string_view name) {
   if (name == "resnet") return test::small_resnet({.num_layers = 10, .use_batch_norm = true});
+  if (name == "branching") return test::branching_network();
+  if (name.ends_with(".hdf5")) return model_io::read_model(name).graph;
   graph::Graph graph = test::mixed_network();
   if (name != "quantized") return graph;
   // So that some values reach ReLU6's ceiling.

@@ -85,6 +85,10 @@ TEST_P(WholeStep, MixedNetworkAgreesWithTheCpuInFp32) {
   expect_agreement_with_fp32_cpu(test::mixed_network());
 }
 
+TEST_P(WholeStep, BranchingNetworkAgreesWithTheCpuInFp32) {
+  expect_agreement_with_fp32_cpu(test::branching_network());
+}
+
 TEST_P(WholeStep, ResNetAgreesWithTheCpuInFp32) {
   expect_agreement_with_fp32_cpu(test::small_resnet({.num_layers = 10, .use_batch_norm = true}));
 }

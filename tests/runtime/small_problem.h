@@ -21,7 +21,7 @@ inline graph::Graph with_random_weights(graph::Graph graph) {
     for (graph::Weight& weight : graph[id].weights) {
       const bool is_kernel = weight.role == graph::WeightRole::kKernel;
       const double spread =
-          is_kernel ? std::sqrt(3.0 * weight.shape.back() / weight.values.size()) : 0.2;
+          is_kernel ? std::sqrt(3.0 * graph[id].shape.channels / weight.values.size()) : 0.2;
       for (float& value : weight.values) {
         value = static_cast<float>((is_kernel ? 0 : value) + random.uniform(-spread, spread));
       }
@@ -30,7 +30,7 @@ inline graph::Graph with_random_weights(graph::Graph graph) {
   return graph;
 }
 
-inline graph::Graph small_resnet(const spec::Model& model) {
+inline graph::Graph small_resnet(const backbones::Design& model) {
   return with_random_weights(backbones::build_detector(model, kSmallInput, kSmallClasses, 1));
 }
 
@@ -68,6 +68,42 @@ inline graph::Graph mixed_network() {
   return with_random_weights(std::move(net));
 }
 
+// The same for the layers that only backbones other than ResNet have.
+inline graph::Graph branching_network() {
+  using namespace graph;
+  Graph net("branching");
+  const auto pad = [&](const std::string& name, LayerId input, Pad zeros) {
+    return net.add(name, zeros, {input});
+  };
+  const auto depthwise = [&](const std::string& name, LayerId input, Window window) {
+    return net.add(name, Conv{.window = window, .depthwise = true}, {input});
+  };
+
+  LayerId x = pad("uneven_pad", net.add("input_1", Input{kSmallInput}), {0, 1, 1, 1});
+  x = net.add("stem_bn", BatchNorm{}, {net.add("stem", Conv{11, {3, 2}, false}, {x})});
+  x = net.add("leaky", Activate{Activation::kLeakyRelu}, {x});
+
+  // Zeros that a convolution adds by itself, and zeros that need a pass of their own.
+  const LayerId even = pad("even_pad", x, Pad::all_round(1));
+  const LayerId first = net.add("first", Conv{5, {3, 2}}, {even});
+  const LayerId second = net.add("second", Pool{PoolKind::kAverage, {3, 2}}, {even});
+  const LayerId third = depthwise("third", pad("third_pad", x, {1, 2, 2, 1}), {5, 2});
+  x = net.add("joined", Concat{}, {first, second, third, first});
+
+  LayerId gate = net.add("reshape", Reshape{}, {net.add("mean", GlobalPool{}, {x})});
+  gate = net.add("reduce", Conv{.filters = 3, .activation = Activation::kSwish}, {gate});
+  gate = net.add("expand", Conv{.filters = 32, .activation = Activation::kSigmoid}, {gate});
+  x = net.add("narrow", Conv{.filters = 13}, {net.add("gated", Gate{}, {x, gate})});
+
+  LayerId branch = net.add("branch_bn", BatchNorm{}, {depthwise("branch", x, {3, 1, 1})});
+  branch = net.add("drop", Drop{0.4F}, {branch});
+  x = net.add("swish", Activate{Activation::kSwish}, {net.add("sum", Add{}, {branch, x})});
+
+  net.add(std::string(kBoxHead), Conv{4 * kSmallClasses}, {x});
+  net.add(std::string(kCoverageHead), Conv{kSmallClasses, {}, true, Activation::kSigmoid}, {x});
+  return with_random_weights(std::move(net));
+}
+
 struct MadeUpBatch {
   std::vector<std::uint8_t> pixels;
   std::vector<device::ImageWarp> warps;
@@ -78,6 +114,7 @@ struct MadeUpBatch {
     const auto [channels, size] = graph.input_shape();
     for (int image = 0; image < kSmallBatch; ++image) {
       warps.push_back({pixels.size(), size, size, size});
+      warps.back().noise = seed * kSmallBatch + image;
       for (int i = 0; i < channels * size.area(); ++i) pixels.push_back(random.integer(0, 255));
     }
     targets.resize(kSmallBatch * graph.class_count() * graph.grid().area());

@@ -133,13 +133,11 @@ TEST_F(ExperimentSpec, OnlyEvaluationNeedsValidationData) {
               HasSubstr("s.txt:2: dataset_config: evaluation needs validation_fold"));
 }
 
-TEST_F(ExperimentSpec, WhatOnlyTrainingLacksIsRefusedOnlyThere) {
-  const Overrides overrides{"model_config.arch=googlenet"};
-  EXPECT_THAT(test::error_of<InputError>([&] { load(overrides); }),
-              AllOf(HasSubstr("arch"), HasSubstr("is not supported by this version")));
-  const auto path = save(kExperimentText);
-  EXPECT_EQ(check_spec(path, overrides), SpecKind::kExperiment);
-  EXPECT_EQ(load_experiment(path, overrides, Purpose::kEvaluate).dataset.class_mapping.size(), 2);
+TEST_F(ExperimentSpec, SomeBackbonesDecideOnBatchNormsThemselves) {
+  EXPECT_TRUE(load({"model_config.arch=efficientnet_b0", "model_config.use_batch_norm=false"})
+                  .model.use_batch_norm);
+  EXPECT_FALSE(load({"model_config.arch=squeezenet", "model_config.use_batch_norm=true"})
+                   .model.use_batch_norm);
 }
 
 TEST_F(ExperimentSpec, SideLengthsComeInPairsAndDisplaceAutoResize) {

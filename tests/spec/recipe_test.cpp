@@ -36,7 +36,7 @@ evaluation_config {
 TEST_F(ModernRecipe, NeedsNoneOfTheFieldsThatItBrings) {
   const Experiment experiment = load_experiment(save(kShortestModernText));
   EXPECT_EQ(experiment.training.loss, LossKind::kQuality);
-  EXPECT_EQ(experiment.model.fresh_heads, FreshHeads::kExpectBackground);
+  EXPECT_EQ(experiment.model.fresh_heads, backbones::FreshHeads::kExpectBackground);
   EXPECT_EQ(std::get<WarmUpCosine>(experiment.training.learning_rate).max_learning_rate, 1e-3F);
   EXPECT_EQ(experiment.augmentation.spatial.translate_max_x, 24);
   EXPECT_EQ(experiment.augmentation.spatial.hflip_probability, 0.5);

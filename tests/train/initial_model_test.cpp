@@ -30,7 +30,7 @@ class InitialModel : public testing::Test {
     experiment.random_seed = 42;
     experiment.augmentation.preprocessing.output_size = {160, 96};
     experiment.classes.resize(3);
-    experiment.model = {.num_layers = 10, .use_batch_norm = true};
+    experiment.model = {{.num_layers = 10, .use_batch_norm = true}};
   }
 
   // The spec's network, from another seed.
@@ -130,7 +130,7 @@ TEST_F(InitialModel, FreezesOnlyWhatWasLoadedAndAgainOnResuming) {
 }
 
 TEST_F(InitialModel, NormsThatWereFoldedAwayStayPinnedOnResuming) {
-  start_from(graph::fold_batch_norms(trained()));
+  start_from(graph::fold_for_inference(trained()));
   const graph::Graph graph = initial_model(experiment);
   EXPECT_THAT(logged.text(), HasSubstr("has no statistics for 13 batch norms"));
   for (const graph::Graph& network : {graph, resumed_network(experiment, graph)}) {

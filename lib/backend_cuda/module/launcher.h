@@ -4,17 +4,12 @@
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
-#include <variant>
 
 #include "device/operations.h"
 
 namespace dnv2::backend_cuda {
 
-using KernelOperation =
-    std::variant<device::NormForward, device::NormBackward, device::PoolForward,
-                 device::PoolBackward, device::Convert, device::Quantize, device::QuantizeWeights,
-                 device::OfferValues, device::TakeMaxima, device::Warp, device::Loss,
-                 device::QualityLoss, device::Carry, device::Probe, device::Update>;
+using KernelOperation = device::KernelOperationOr<>;
 
 std::size_t scratch_bytes(const KernelOperation& operation);
 

@@ -28,7 +28,7 @@ void read_model_graph(std::string_view input) {
               "finite weights");
     }
   }
-  fold_batch_norms(without_quantization(model.graph));  // as export does first
+  fold_for_inference(without_quantization(model.graph));  // as export does first
 }
 
 std::vector<std::string> model_graph_seeds() {

@@ -1,0 +1,39 @@
+#include <gmock/gmock.h>
+
+#include <cstdlib>
+
+#include "devices/devices.h"
+#include "runtime/small_problem.h"
+#include "support/every_backbone.h"
+
+namespace dnv2::runtime {
+namespace {
+
+using EveryBackbone = testing::TestWithParam<backbones::Design>;
+
+// At its full width, on the device that DETECTNET_V2_TEST_DEVICE names, or the CPU.
+TEST_P(EveryBackbone, OverfitsOneBatch) {
+  const char* device = std::getenv("DETECTNET_V2_TEST_DEVICE");
+  const bool on_gpu = device != nullptr && std::string_view(device) == "cuda";
+  const auto backend = devices::open_backend(
+      on_gpu ? devices::Choice::kCuda : devices::Choice::kCpu, {.threads = 1});
+  const graph::Graph graph =
+      backbones::build_detector(GetParam(), {3, {64, 32}}, test::kSmallClasses, 1);
+  test::SmallRun run(*backend, graph, device::DataType::kFloat32);
+  test::MadeUpBatch batch(graph, 0);
+  for (device::CellTarget& target : batch.targets) target.coverage = std::ceil(target.coverage);
+
+  constexpr int kMostSteps = 600;
+  const float goal = run.step(batch).total_cost() / 5;
+  int steps = 1;
+  while (steps < kMostSteps && !(run.step(batch).total_cost() < goal)) ++steps;
+  RecordProperty("steps", steps);
+  EXPECT_LT(steps, kMostSteps);
+}
+
+INSTANTIATE_TEST_SUITE_P(Backbones, EveryBackbone,
+                         testing::ValuesIn(test::every_backbone(/*deepest=*/53)),
+                         testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace dnv2::runtime
