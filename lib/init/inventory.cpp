@@ -15,9 +15,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// KITTI's calib folders have a text file for each image, which are not its labels.
 bool is_clutter(const std::string& name) {
-  constexpr std::array kNames = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information",
-                                 "lost+found", "@eaDir"};
+  constexpr std::array kNames = {"__MACOSX",   "$RECYCLE.BIN", "System Volume Information",
+                                 "lost+found", "@eaDir",       "calib"};
   return name.starts_with('.') || std::ranges::count(kNames, name) > 0;
 }
 

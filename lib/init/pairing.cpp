@@ -47,7 +47,7 @@ std::optional<LabelFormat> format_of_line(dataset::Fields fields) {
   return fields.size() >= 5 ? std::optional(LabelFormat::kYolo) : std::nullopt;
 }
 
-// By the first line that is like either KITTI's or YOLO's. KITTI's calibration files have none.
+// By the first line that is like either KITTI's or YOLO's.
 std::optional<LabelFormat> format_of_texts(const fs::path& folder, const Stems& stems) {
   std::optional<LabelFormat> format;
   for (const std::string& stem : stems) {

@@ -8,16 +8,9 @@
 namespace dnv2::spec {
 namespace {
 
-void note_split_as_fraction(float percent, const Place& at) {
-  if (percent <= 0 || percent >= 1) return;
-  at.warning("is a percentage, so {} holds out under 1 frame in 100; is {:g} meant?", percent,
-             percent * 100);
-}
-
 void check_kitti(const tao::KittiConfig& kitti, const Place& at) {
   const Place sequences = at / "kitti_sequence_to_frames_file";
   if (kitti.partition_mode() == "random") {
-    note_split_as_fraction(kitti.val_split(), at / "val_split");
     if (kitti.num_partitions() != 2) {
       (at / "num_partitions")
           .error(R"(must be 2 with partition_mode "random"; found {})", kitti.num_partitions());
@@ -52,7 +45,6 @@ void check_folder(const tao::FolderConfig& folder, const Place& at) {
   if (!folder.class_names_file().empty() && folder.format() != "yolo") {
     (at / "class_names_file").no_effect("only YOLO's labels give classes by number");
   }
-  note_split_as_fraction(folder.val_split(), at / "val_split");
 }
 
 void check_sample_modifier(const tao::SampleModifierConfig& modifier, const Place& at) {

@@ -240,13 +240,15 @@ void doubt_values(const tao::Experiment& spec, const Place& root) {
 }
 
 void doubt_values(const tao::Convert& spec, const Place& root) {
-  const float split = spec.kitti_config().val_split();
-  if (is_fraction(split) && spec.kitti_config().partition_mode() == "random") {
-    (root / "kitti_config" / "val_split")
-        .warning(
-            "is a percentage, so {0} holds out {0}% of the frames; for {1:.3g}%, write {1:.3g}",
-            split, 100 * split);
+  const auto doubt_split = [](float split, const Place& at) {
+    if (!is_fraction(split)) return;
+    at.warning("is a percentage, so {0} holds out {0}% of the frames; for {1:.3g}%, write {1:.3g}",
+               split, 100 * split);
+  };
+  if (spec.kitti_config().partition_mode() == "random") {
+    doubt_split(spec.kitti_config().val_split(), root / "kitti_config" / "val_split");
   }
+  doubt_split(spec.folder_config().val_split(), root / "folder_config" / "val_split");
 }
 
 void doubt_values(const tao::Inference& spec, const Place& root) {

@@ -154,7 +154,7 @@ struct ExperimentMessages {
 
 ExperimentMessages read_messages(SpecReader& reader, const Overrides& overrides) {
   const auto written = reader.bind<tao::Experiment>(overrides);
-  ExperimentMessages messages{written, with_recipe(written)};
+  ExperimentMessages messages{written, with_recipe_for_rules(written, reader.root())};
   reader.check(messages.in_effect);
   return messages;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/log.h"
@@ -145,6 +146,17 @@ tao::Experiment with_recipe(tao::Experiment spec) {
     set_nms(target.name(), *spec.mutable_postprocessing_config());
   }
   return spec;
+}
+
+tao::Experiment with_recipe_for_rules(tao::Experiment spec, const Place& root) {
+  if (!(root / "extensions" / "recipe").is_sound()) {
+    spec.mutable_extensions()->set_recipe(tao::ExperimentExtensions::MODERN);
+  }
+  if (is_modern(spec.extensions()) && spec.cost_function_config().target_classes().empty()) {
+    (root / "bbox_rasterizer_config").mark_faulty();
+    (root / "postprocessing_config").mark_faulty();
+  }
+  return with_recipe(std::move(spec));
 }
 
 void complete_recipe(const tao::ExperimentExtensions& extensions, Experiment& experiment) {

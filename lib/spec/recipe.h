@@ -11,6 +11,10 @@ namespace dnv2::spec {
 // The spec with all of the recipe that TAO's own fields can say.
 tao::Experiment with_recipe(tao::Experiment spec);
 
+// The same for a spec that may have mistakes. A misspelt recipe, or a lack of classes, then gets
+// one message, and not one for each field that the recipe would have brought.
+tao::Experiment with_recipe_for_rules(tao::Experiment spec, const Place& root);
+
 // The rest of it, for the translation of such a spec.
 void complete_recipe(const tao::ExperimentExtensions& extensions, Experiment& experiment);
 

@@ -25,7 +25,15 @@ def measure(arch: str, depth: int, flags: list[str]) -> str:
         r"(\d+) parameters, ([\d.]+) G multiply-adds an image and stride (\d+)", result.output
     )
     assert facts, result.output
-    return f"| `{arch}` | {depth or ''} | {int(facts[1]):,} | {facts[2]} | {facts[3]} | {result.speed:.1f} |"
+    cells = (
+        f"`{arch}`",
+        str(depth or ""),
+        f"{int(facts[1]):,}",
+        facts[2],
+        facts[3],
+        f"{result.speed:.1f}",
+    )
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
