@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <map>
 #include <string>
 #include <system_error>
@@ -44,13 +43,21 @@ void protect_specs(const SpecTexts& specs) {
       fmt::join(changed, ", "));
 }
 
+// Ends on an exception too, or the program's last line would be lost.
+class MutedLog {
+ public:
+  MutedLog() { log::set_muted(true); }
+  ~MutedLog() { log::set_muted(false); }
+  MutedLog(const MutedLog&) = delete;
+  MutedLog& operator=(const MutedLog&) = delete;
+};
+
 // Muted, since the summary says in a few lines what the converter would in pages.
 void write_records_quietly(const dataset::Annotations& annotations,
                            const dataset::Findings& findings, const spec::Folder& folder,
                            const fs::path& prefix) {
-  log::set_muted(true);
+  const MutedLog muted;
   dataset::write_records(annotations, findings, {.labels = folder}, {.output_prefix = prefix});
-  log::set_muted(false);
 }
 
 void log_summary(const spec::Folder& folder, const dataset::Annotations& annotations,
