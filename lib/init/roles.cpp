@@ -51,19 +51,29 @@ Selection select_described(const std::vector<std::string>& entries, const Parts&
   return selection;
 }
 
+// The labels of an image called test.jpg are in test.txt.
+bool is_label_file(const fs::path& folder, const std::string& stem, const Parts& parts,
+                   const Inventory& inventory) {
+  const auto has_image = [&](const fs::path& images) {
+    const auto found = inventory.images.find(images);
+    return found != inventory.images.end() && found->second.contains(stem);
+  };
+  const auto is_its_part = [&](const spec::FolderPart& part) {
+    return folder == part.labels && has_image(part.images);
+  };
+  return has_image(folder) || std::ranges::any_of(parts, is_its_part);
+}
+
 // Such files lie beside the dataset's folders, or in VOC's ImageSets/Main or KITTI's ImageSets.
-std::vector<std::string> find_lists(const Inventory& inventory,
+std::vector<std::string> find_lists(const Parts& parts, const Inventory& inventory,
                                     std::initializer_list<const char*> stems) {
   std::vector<std::string> lists;
   for (const auto& [folder, present] : inventory.texts) {
     if (folder.parent_path().filename() == "ImageSets" && folder.filename() != "Main") continue;
-    const auto images = inventory.images.find(folder);
     for (const std::string stem : stems) {
+      if (!present.contains(stem) || is_label_file(folder, stem, parts, inventory)) continue;
       const fs::path list = (folder / (stem + ".txt")).lexically_normal();
-      const bool is_label = images != inventory.images.end() && images->second.contains(stem);
-      std::error_code ignored;
-      if (!present.contains(stem) || is_label || fs::is_empty(inventory.root / list, ignored))
-        continue;
+      if (std::error_code ignored; fs::is_empty(inventory.root / list, ignored)) continue;
       lists.push_back(list);
       break;
     }
@@ -71,12 +81,12 @@ std::vector<std::string> find_lists(const Inventory& inventory,
   return lists;
 }
 
-void split_by_lists(spec::Folder& folder, const Inventory& inventory) {
-  folder.validation_lists = find_lists(inventory, {"val", "valid", "validation"});
-  folder.train_lists = find_lists(inventory, {"train", "trainval"});
+void split_by_lists(spec::Folder& folder, const Parts& parts, const Inventory& inventory) {
+  folder.validation_lists = find_lists(parts, inventory, {"val", "valid", "validation"});
+  folder.train_lists = find_lists(parts, inventory, {"train", "trainval"});
   if (!folder.validation_lists.empty()) return;
-  folder.validation_lists = find_lists(inventory, {"test"});
-  folder.train_lists = find_lists(inventory, {"trainval", "train"});
+  folder.validation_lists = find_lists(parts, inventory, {"test"});
+  folder.train_lists = find_lists(parts, inventory, {"trainval", "train"});
 }
 
 }  // namespace
@@ -137,7 +147,7 @@ void split_by_names(spec::Folder& folder, const Parts& parts, const Inventory& i
     folder.train = std::exchange(folder.validation, {});
     if (folder.train != by_role[Role::kTest]) folder.validation = by_role[Role::kTest];
   }
-  if (folder.validation.empty()) split_by_lists(folder, inventory);
+  if (folder.validation.empty()) split_by_lists(folder, parts, inventory);
 }
 
 }  // namespace dnv2::init

@@ -115,6 +115,17 @@ TEST_F(Layout, VocWithImageSets) {
   EXPECT_THAT(recognise().validation_lists, ElementsAre(lists + "val.txt"));
 }
 
+TEST_F(Layout, TheLabelsOfAnImageCalledTestAreNoList) {
+  for (const std::string stem : {"bus", "test", "train"}) {
+    folder.write("images/" + stem + ".jpg", "");
+    folder.write("labels/" + stem + ".txt", kYoloLine);
+  }
+  const spec::Folder found = recognise();
+  EXPECT_THAT(found.train_lists, IsEmpty());
+  EXPECT_THAT(found.validation_lists, IsEmpty());
+  EXPECT_EQ(found.val_split, 20);
+}
+
 TEST_F(Layout, LabelsBesideTheImagesAmongClutter) {
   fill(".", ".jpg");
   fill(".", ".xml");
