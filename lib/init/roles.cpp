@@ -89,6 +89,15 @@ void split_by_lists(spec::Folder& folder, const Parts& parts, const Inventory& i
   folder.train_lists = find_lists(parts, inventory, {"trainval", "train"});
 }
 
+// Beside train.json and val.json, trainval.json would put the validation images into training.
+void drop_trainval_files(Parts& training) {
+  const auto is_trainval = [](const spec::FolderPart& part) {
+    return ascii_lower(fs::path(part.labels).filename().string()).find("trainval") !=
+           std::string::npos;
+  };
+  if (!std::ranges::all_of(training, is_trainval)) std::erase_if(training, is_trainval);
+}
+
 }  // namespace
 
 Role role_of(const fs::path& path) {
@@ -135,11 +144,13 @@ void split_by_names(spec::Folder& folder, const Parts& parts, const Inventory& i
     if (role == Role::kNone) role = role_of(part.images);
     by_role[role].push_back(part);
   }
+  const bool is_coco = folder.format == spec::LabelFormat::kCoco;
+  const bool has_validation = by_role.contains(Role::kValidation);
   folder.train = by_role[Role::kTrain];
-  folder.validation =
-      by_role[by_role.contains(Role::kValidation) ? Role::kValidation : Role::kTest];
+  if (is_coco && has_validation) drop_trainval_files(folder.train);
+  folder.validation = by_role[has_validation ? Role::kValidation : Role::kTest];
   // Beside train.json and val.json, a file with neither name is the one that they were cut from.
-  if (folder.format != spec::LabelFormat::kCoco || folder.train.empty()) {
+  if (!is_coco || folder.train.empty()) {
     folder.train.insert(folder.train.end(), by_role[Role::kNone].begin(),
                         by_role[Role::kNone].end());
   }

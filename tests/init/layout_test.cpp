@@ -98,6 +98,14 @@ TEST_F(Layout, CocoWithFoldersInItsNamesAndCutIntoSets) {
   EXPECT_THAT(recognise().train, ElementsAre(Part{"pictures", "train.json"}));
 }
 
+TEST_F(Layout, CocoMadeFromVocDoesNotTrainOnItsValidationSet) {
+  fill("JPEGImages", ".jpg");
+  for (const std::string split : {"train", "trainval", "val"}) add_coco("voc07_" + split + ".json");
+  const spec::Folder found = recognise();
+  EXPECT_THAT(found.train, ElementsAre(Part{"JPEGImages", "voc07_train.json"}));
+  EXPECT_THAT(found.validation, ElementsAre(Part{"JPEGImages", "voc07_val.json"}));
+}
+
 TEST_F(Layout, VocWithImageSets) {
   fill("VOC2007/JPEGImages", ".jpg");
   fill("VOC2007/SegmentationClass", ".png", "", 2);
