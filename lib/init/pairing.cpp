@@ -47,10 +47,13 @@ std::optional<LabelFormat> format_of_line(dataset::Fields fields) {
   return fields.size() >= 5 ? std::optional(LabelFormat::kYolo) : std::nullopt;
 }
 
-// By the first line that is like either KITTI's or YOLO's.
-std::optional<LabelFormat> format_of_texts(const fs::path& folder, const Stems& stems) {
+// By the first line that is like either KITTI's or YOLO's. A README may have such a line, so only
+// files with an image's name count.
+std::optional<LabelFormat> format_of_texts(const fs::path& folder, const Stems& stems,
+                                           const Stems& image_stems) {
   std::optional<LabelFormat> format;
   for (const std::string& stem : stems) {
+    if (!image_stems.contains(stem)) continue;
     try {
       dataset::for_each_line(folder / (stem + ".txt"), dataset::kMaxLabelFileBytes,
                              [&](const Location&, std::string_view line) {
@@ -106,9 +109,11 @@ LabelledImages pair_folders(LabelFormat format, std::vector<LabelFolder> folders
 }
 
 std::vector<LabelledImages> pair_text_labels(const Inventory& inventory) {
+  Stems image_stems;
+  for (const auto& [path, stems] : inventory.images) image_stems.insert(stems.begin(), stems.end());
   std::map<fs::path, std::optional<LabelFormat>> format_of;
   for (const auto& [path, stems] : inventory.texts)
-    format_of[path] = format_of_texts(inventory.root / path, stems);
+    format_of[path] = format_of_texts(inventory.root / path, stems, image_stems);
   const auto pair_as = [&](LabelFormat format) {
     std::vector<LabelFolder> folders;
     for (const auto& [path, stems] : inventory.texts) {

@@ -144,6 +144,13 @@ TEST_F(Layout, LabelsBesideTheImagesAmongClutter) {
   EXPECT_EQ(log.text(), "");
 }
 
+TEST_F(Layout, ANoteAmongTheLabelsDoesNotDecideTheirFormat) {
+  folder.write("cat.jpg", "");
+  folder.write("cat.txt", kKittiLine);
+  folder.write("README.txt", "120 pictures were taken in May\n");
+  EXPECT_EQ(recognise().format, LabelFormat::kKitti);
+}
+
 TEST_F(Layout, YoloAsItsYamlSays) {
   for (const std::string set : {"day", "night", "spare"}) {
     fill("images/" + set, ".jpg");
