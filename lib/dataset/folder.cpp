@@ -11,7 +11,6 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "dataset/coco.h"
 #include "dataset/holdout.h"
 #include "dataset/image.h"
@@ -104,7 +103,7 @@ class FolderReader {
       const std::vector<std::string> endings = path_endings(name);
       const auto found = std::ranges::find_if(endings, [&](const std::string& ending) {
         std::error_code ignored;
-        return !ending.starts_with('/') && fs::is_regular_file(images / ending, ignored);
+        return fs::is_regular_file(images / ending, ignored);
       });
       if (found == endings.end()) {
         findings_.error({file},
@@ -125,7 +124,7 @@ class FolderReader {
     const std::string extension = folder_.format == LabelFormat::kVoc ? ".xml" : ".txt";
     std::map<std::string, fs::path> label_of_stem;
     for (const fs::path name : list_files(labels)) {
-      if (ascii_lower(name.extension().string()) != extension) continue;
+      if (lower_extension(name) != extension) continue;
       label_of_stem.emplace(name.stem(), labels / name);
       // Among the images, other text files are lists, class names and notes.
       if (labels != images && name != "classes.txt") has_image_.emplace(labels / name, false);

@@ -8,11 +8,9 @@
 #include <array>
 #include <mutex>
 #include <string>
-#include <string_view>
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "dataset/image_header.h"
 #include "dataset/limits.h"
 #include "dataset/paths.h"
@@ -85,14 +83,13 @@ Box ImageInfo::to_stored(Box upright) const {
 
 bool has_image_extension(const fs::path& name) {
   constexpr std::array kReadable = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp"};
-  return std::ranges::count(kReadable, ascii_lower(name.extension().string())) > 0;
+  return std::ranges::count(kReadable, lower_extension(name)) > 0;
 }
 
 bool has_picture_extension(const fs::path& name) {
   constexpr std::array kOthers = {".tif",  ".tiff", ".gif", ".heic", ".heif",
                                   ".avif", ".dng",  ".ppm", ".pgm"};
-  return has_image_extension(name) ||
-         std::ranges::count(kOthers, ascii_lower(name.extension().string())) > 0;
+  return has_image_extension(name) || std::ranges::count(kOthers, lower_extension(name)) > 0;
 }
 
 ImageInfo read_image_info(const fs::path& path) {

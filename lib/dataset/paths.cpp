@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace dnv2::dataset {
 
@@ -51,8 +52,12 @@ std::vector<std::string> path_endings(std::string_view path) {
   for (std::size_t slash = 0; (slash = ending.find('/')) != std::string::npos;) {
     endings.push_back(ending.erase(0, slash + 1));
   }
+  std::erase_if(endings,
+                [](const std::string& text) { return text.empty() || text.starts_with('/'); });
   return endings;
 }
+
+std::string lower_extension(const fs::path& path) { return ascii_lower(path.extension().string()); }
 
 std::string literal_pattern(const std::string& path) {
   return std::regex_replace(path, std::regex(R"([*?[\\])"), R"(\$&)");

@@ -19,7 +19,11 @@ std::vector<std::string> list_folder(const std::filesystem::path& folder);
 std::vector<std::string> list_files(const std::filesystem::path& folder);
 
 // "a/b/c", "b/c" and "c", for finding a path that was written on another machine, Windows included.
+// None is empty or absolute.
 std::vector<std::string> path_endings(std::string_view path);
+
+// ".jpg" for "a.JPG".
+std::string lower_extension(const std::filesystem::path& path);
 
 // The pattern that matches only this path.
 std::string literal_pattern(const std::string& path);

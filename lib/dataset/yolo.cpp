@@ -10,8 +10,8 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "dataset/label_text.h"
+#include "dataset/paths.h"
 
 namespace dnv2::dataset {
 namespace {
@@ -131,7 +131,7 @@ Findings::Corners to_pixels(const Findings::Corners& fractions, Size image) {
 }  // namespace
 
 bool has_yaml_extension(const fs::path& path) {
-  const std::string extension = ascii_lower(path.extension().string());
+  const std::string extension = lower_extension(path);
   return extension == ".yaml" || extension == ".yml";
 }
 

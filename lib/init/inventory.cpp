@@ -23,7 +23,7 @@ bool is_clutter(const std::string& name) {
 }
 
 void add_file(Inventory& inventory, const fs::path& folder, const fs::path& name) {
-  const std::string extension = ascii_lower(name.extension().string());
+  const std::string extension = dataset::lower_extension(name);
   if (dataset::has_picture_extension(name)) inventory.images[folder].insert(name.stem());
   if (extension == ".txt") inventory.texts[folder].insert(name.stem());
   if (extension == ".xml") inventory.xml_files[folder].insert(name.stem());

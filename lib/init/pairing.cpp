@@ -180,8 +180,7 @@ std::optional<fs::path> find_coco_images(const fs::path& file,
     for (const std::string& ending : dataset::path_endings(name)) {
       auto holders = starts | std::views::filter([&](const fs::path& start) {
                        std::error_code ignored;
-                       return !ending.starts_with('/') &&
-                              fs::is_regular_file(inventory.root / start / ending, ignored);
+                       return fs::is_regular_file(inventory.root / start / ending, ignored);
                      });
       if (!holders.empty()) return *std::ranges::max_element(holders, {}, rank);
     }

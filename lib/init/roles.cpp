@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <iterator>
 #include <map>
 #include <string>
 #include <string_view>
@@ -31,17 +32,19 @@ Selection select_described(const std::vector<std::string>& entries, const Parts&
                            const fs::path& root, const fs::path& file) {
   Selection selection;
   const auto select = [&](const fs::path& path) {
-    const Selection before = selection;
-    if (std::error_code ignored; fs::is_regular_file(root / path, ignored))
+    if (std::error_code ignored; fs::is_regular_file(root / path, ignored)) {
       selection.lists.push_back(path);
-    for (const spec::FolderPart& part : parts) {
-      if (is_within(part.images, path)) selection.parts.push_back(part);
+      return true;
     }
-    return selection != before;
+    const auto is_there = [&](const spec::FolderPart& part) {
+      return is_within(part.images, path);
+    };
+    std::ranges::copy_if(parts, std::back_inserter(selection.parts), is_there);
+    return std::ranges::any_of(parts, is_there);
   };
   for (const std::string& entry : entries) {
     const auto is_found = [&](const std::string& ending) {
-      if (ending.empty() || ending.starts_with('/') || ending.starts_with("..")) return false;
+      if (ending.starts_with("..")) return false;
       return select((file.parent_path() / ending).lexically_normal()) ||
              select(fs::path(ending).lexically_normal());
     };
