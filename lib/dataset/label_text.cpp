@@ -1,5 +1,7 @@
 #include "dataset/label_text.h"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
 #include <utf8_validity.h>
 
 #include <algorithm>
@@ -19,8 +21,7 @@ constexpr std::string_view kByteOrderMark = "\ufeff";
 std::string_view trim_line(std::string_view line) {
   // Files that were joined together have such a mark on any line.
   if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
-  line.remove_prefix(std::min(line.find_first_not_of(kBlanks), line.size()));
-  return line.substr(0, line.find_last_not_of(kBlanks) + 1);
+  return absl::StripAsciiWhitespace(line);
 }
 
 }  // namespace
@@ -58,13 +59,7 @@ void for_each_box_line(const std::filesystem::path& path, Findings& findings,
 }
 
 std::vector<std::string_view> split_fields(std::string_view line) {
-  std::vector<std::string_view> fields;
-  for (std::size_t start = line.find_first_not_of(kBlanks); start != std::string_view::npos;) {
-    const std::size_t end = line.find_first_of(kBlanks, start);
-    fields.push_back(line.substr(start, end - start));
-    start = line.find_first_not_of(kBlanks, end);
-  }
-  return fields;
+  return absl::StrSplit(line, absl::ByAnyChar(kBlanks), absl::SkipEmpty());
 }
 
 std::optional<double> parse_number(std::string_view text) {
@@ -95,7 +90,7 @@ double number_field(Fields fields, std::size_t index) {
 
 std::string class_name(std::string_view spelling) {
   std::string name(spelling);
-  std::erase_if(name, [](char letter) { return kBlanks.find(letter) != std::string_view::npos; });
+  std::erase_if(name, absl::ascii_isspace);
   if (name.size() > 1 && name.starts_with('"') && name.ends_with('"')) {
     name = name.substr(1, name.size() - 2);
   }

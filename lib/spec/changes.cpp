@@ -1,8 +1,7 @@
 #include "spec/changes.h"
 
+#include <absl/strings/str_split.h>
 #include <google/protobuf/util/message_differencer.h>
-
-#include <sstream>
 
 #include "spec/resolved.h"
 
@@ -13,11 +12,7 @@ std::vector<std::string> list_changes(const std::string& before, const std::stri
   google::protobuf::util::MessageDifferencer differencer;
   differencer.ReportDifferencesToString(&report);
   differencer.Compare(parse_resolved(before), parse_resolved(after));
-
-  std::vector<std::string> lines;
-  std::istringstream stream(report);
-  for (std::string line; std::getline(stream, line);) lines.push_back(line);
-  return lines;
+  return absl::StrSplit(report, '\n', absl::SkipEmpty());
 }
 
 }  // namespace dnv2::spec
