@@ -152,7 +152,6 @@ class CocoReader {
   }
 
   fs::path path_;
-
   Findings& findings_;
   Location place_;
   std::map<std::string, std::string> categories_;

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "base/text.h"
+
 namespace dnv2::spec {
 
 bool ClassNames::add(const std::string& name) {
@@ -28,6 +30,10 @@ std::string ClassNames::hint(std::string_view unknown) const {
   std::string guess = did_you_mean(unknown, names_);
   if (!guess.empty() || names_.empty()) return guess;
   return fmt::format("; those are {}", fmt::join(names_, ", "));
+}
+
+std::string not_a_target(std::string_view name, const ClassNames& classes) {
+  return fmt::format("{:?} is not among the target classes{}", name, classes.hint(name));
 }
 
 void check_mapping_keys(const std::map<std::string, std::string>& mapping, const Place& at) {

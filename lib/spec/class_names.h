@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/text.h"
 #include "spec/findings.h"
 
 namespace dnv2::spec {
@@ -33,6 +32,9 @@ class ClassNames {
   std::map<std::string, int> indices_;  // by lower-case name
   bool is_complete_ = true;
 };
+
+// For a message: `name` is not among the target classes, and the hint.
+std::string not_a_target(std::string_view name, const ClassNames& classes);
 
 // The entries of a protobuf map, whose own order is random.
 template <typename Table>

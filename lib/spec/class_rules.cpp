@@ -79,9 +79,7 @@ void check_class_mapping(const tao::Experiment& spec, const ClassNames& classes,
 
 void note_unused_entries(const ClassNames& keys, const ClassNames& classes, const Place& at) {
   for (const std::string& key : keys.all()) {
-    if (!classes.is_unknown(key)) continue;
-    at[key].no_effect(
-        fmt::format("{:?} is not among the target classes{}", key, classes.hint(key)));
+    if (classes.is_unknown(key)) at[key].no_effect(not_a_target(key, classes));
   }
 }
 

@@ -2,7 +2,6 @@
 #include <absl/strings/match.h>
 
 #include <algorithm>
-#include <string>
 #include <string_view>
 #include <vector>
 

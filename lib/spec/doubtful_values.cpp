@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <numbers>
 #include <set>
-#include <string>
 #include <string_view>
 #include <utility>
 

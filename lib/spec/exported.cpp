@@ -3,18 +3,18 @@
 #include <string_view>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "spec/class_names.h"
 #include "spec/recipe.h"
 #include "spec/resolved.h"
+#include "spec/translate.h"
 
 namespace dnv2::spec {
 namespace {
 
 // TAO matches class names letter for letter, and its records hold them in lower case.
 void spell_classes_alike(tao::Experiment& spec) {
-  ClassNames classes;
-  for (const auto& target : spec.cost_function_config().target_classes())
-    classes.add(target.name());
+  const ClassNames classes = target_classes(spec);
   const auto spelt = [&](const std::string& name) {
     const std::optional<int> index = classes.index_of(name);
     return index ? classes.all()[*index] : name;

@@ -1,6 +1,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/text.h"
 #include "spec/class_names.h"
 #include "spec/rules.h"
 
@@ -60,8 +61,7 @@ void check_handlers(const tao::BboxHandlerConfig& config, const ClassNames& clas
   for (int i = 0; i < config.postproc_classes_size(); ++i) {
     const std::string& name = config.postproc_classes(i);
     if (classes.is_unknown(name)) {
-      (at / "postproc_classes")[i].error("{:?} is not among the target classes{}", name,
-                                         classes.hint(name));
+      (at / "postproc_classes")[i].error("{}", not_a_target(name, classes));
     } else {
       written.add(name);
     }
@@ -81,8 +81,7 @@ void check_handlers(const tao::BboxHandlerConfig& config, const ClassNames& clas
   for (const auto& [key, handler] : in_key_order(config.classwise_bbox_handler_config())) {
     check_class_handler(key, handler, table[key]);
     if (classes.is_unknown(key) && ascii_lower(key) != kDefaultHandler) {
-      table[key].no_effect(
-          fmt::format("{:?} is not among the target classes{}", key, classes.hint(key)));
+      table[key].no_effect(not_a_target(key, classes));
     }
   }
 }

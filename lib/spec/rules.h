@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "spec/findings.h"
-#include "spec/load.h"
 #include "tao/convert.pb.h"
 #include "tao/experiment.pb.h"
 #include "tao/inference.pb.h"

@@ -16,6 +16,7 @@ Experiment translate(const tao::Experiment& spec, Source source);
 Convert translate(const tao::Convert& spec, Source source);
 Inference translate(const tao::Inference& spec, Source source);
 
+ClassNames target_classes(const tao::Experiment& spec);
 Clustering translate(const tao::ClusteringConfig& config);
 LossMasks translate(const tao::LossMaskConfig& config, const tao::DatasetConfig& dataset,
                     const ClassNames& classes);

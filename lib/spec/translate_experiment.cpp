@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -7,6 +6,7 @@
 #include <vector>
 
 #include "backbones/catalog.h"
+#include "base/text.h"
 #include "spec/class_names.h"
 #include "spec/recipe.h"
 #include "spec/translate.h"
@@ -242,6 +242,14 @@ Evaluation to_evaluation(const tao::EvaluationConfig& config) {
 
 }  // namespace
 
+ClassNames target_classes(const tao::Experiment& spec) {
+  ClassNames classes;
+  for (const auto& target : spec.cost_function_config().target_classes()) {
+    classes.add(target.name());
+  }
+  return classes;
+}
+
 Clustering translate(const tao::ClusteringConfig& config) {
   return {.algorithm = to_algorithm(config.clustering_algorithm()),
           .coverage_threshold = config.coverage_threshold(),
@@ -255,8 +263,7 @@ Clustering translate(const tao::ClusteringConfig& config) {
 
 Experiment translate(const tao::Experiment& spec, Source source) {
   const auto& cost = spec.cost_function_config();
-  ClassNames classes;
-  for (const auto& target : cost.target_classes()) classes.add(target.name());
+  const ClassNames classes = target_classes(spec);
   Dataset dataset = to_dataset(spec.dataset_config(), classes, source);
   Experiment experiment{
       .source = std::move(source),

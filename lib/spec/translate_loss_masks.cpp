@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "spec/class_names.h"
 #include "spec/translate.h"
 
