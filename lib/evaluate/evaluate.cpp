@@ -46,6 +46,7 @@ void evaluate_model(const spec::Experiment& experiment, dataset::Split split,
                     const std::filesystem::path& model, device::Backend& backend,
                     int loader_threads, report::StatusLog& status) {
   model_io::Model stored = model_io::read_model(model);
+  doubt_recipe(stored, experiment);
   const bool records_spec = !stored.metadata.spec_text.empty();
   const runtime::Network network(backend, fit_to_experiment(std::move(stored), model, experiment),
                                  device::DataType::kFloat32);

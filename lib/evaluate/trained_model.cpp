@@ -46,11 +46,4 @@ void doubt_recipe(const model_io::Model& model, const spec::Experiment& experime
       experiment.source.locate("postprocessing_config"), "add extensions { recipe: MODERN }");
 }
 
-graph::Graph load_trained_model(const std::filesystem::path& path,
-                                const spec::Experiment& experiment) {
-  model_io::Model model = model_io::read_model(path);
-  doubt_recipe(model, experiment);
-  return fit_to_experiment(std::move(model), path, experiment);
-}
-
 }  // namespace dnv2::evaluate

@@ -18,8 +18,4 @@ graph::Graph fit_to_experiment(model_io::Model model, const std::filesystem::pat
 // Warns if the model needs a recipe's clustering, and the experiment has another.
 void doubt_recipe(const model_io::Model& model, const spec::Experiment& experiment);
 
-// Reads a model and does both.
-graph::Graph load_trained_model(const std::filesystem::path& path,
-                                const spec::Experiment& experiment);
-
 }  // namespace dnv2::evaluate

@@ -25,6 +25,10 @@ class TrainedModel : public testing::Test {
     experiment.classes = {{.name = "car"}, {.name = "cyclist"}, {.name = "pedestrian"}};
   }
 
+  graph::Graph fitted() const {
+    return fit_to_experiment(model_io::read_model(path), path, experiment);
+  }
+
   void fit_model_trained_for(const std::vector<std::string>& classes) const {
     fit_to_experiment({stored, {.class_names = classes}}, "m.hdf5", experiment);
   }
@@ -36,13 +40,13 @@ class TrainedModel : public testing::Test {
 };
 
 TEST_F(TrainedModel, IsUnchangedWhenItFits) {
-  EXPECT_TRUE(load_trained_model(path, experiment) == stored);
+  EXPECT_TRUE(fitted() == stored);
   EXPECT_EQ(logged.text(), "");
 }
 
 TEST_F(TrainedModel, TakesTheSpecsInputSize) {
   experiment.augmentation.preprocessing.output_size = {320, 48};
-  const graph::Graph graph = load_trained_model(path, experiment);
+  const graph::Graph graph = fitted();
   EXPECT_EQ(graph.grid(), (Size{20, 3}));
   EXPECT_EQ(graph[1].weights, stored[1].weights);
   EXPECT_THAT(logged.text(), AllOf(HasSubstr("160x96"), HasSubstr("320x48")));
@@ -61,7 +65,7 @@ TEST_F(TrainedModel, MeansTheSameBoxesUnderTheSpecsCoding) {
 TEST_F(TrainedModel, ReportsOtherClassAndChannelCountsTogether) {
   experiment.classes.resize(1);
   experiment.augmentation.preprocessing.channels = 1;
-  EXPECT_THAT(test::error_of<InputError>([&] { load_trained_model(path, experiment); }),
+  EXPECT_THAT(test::error_of<InputError>([&] { fitted(); }),
               AllOf(HasSubstr("spec.txt:20: the number of classes is 1 here and 3 in"),
                     HasSubstr("spec.txt:9: output_image_channel is 1"), HasSubstr("with 3")));
 }
