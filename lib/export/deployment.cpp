@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "evaluate/trained_model.h"
 #include "spec/exported.h"
+#include "spec/inference.h"
 #include "spec/recorded.h"
 
 namespace dnv2::exporter {
@@ -121,15 +122,13 @@ void refuse_existing(const std::filesystem::path& file, std::string_view flag) {
 }
 
 std::vector<model_io::NmsThresholds> nms_thresholds(const Deployment& deployment) {
-  const auto or_default = [](float value, float fallback) { return value > 0 ? value : fallback; };
   std::vector<model_io::NmsThresholds> thresholds;
   for (int target = 0; target < deployment.graph.class_count(); ++target) {
-    const spec::Clustering given = deployment.experiment
-                                       ? deployment.experiment->classes[target].clustering
-                                       : spec::Clustering{};
-    thresholds.push_back({.score = std::max(given.coverage_threshold,
-                                            or_default(given.nms_confidence_threshold, 0.1F)),
-                          .iou = or_default(given.nms_iou_threshold, 0.3F)});
+    const spec::Clustering nms = spec::with_nms_defaults(
+        deployment.experiment ? deployment.experiment->classes[target].clustering
+                              : spec::Clustering{});
+    thresholds.push_back({.score = std::max(nms.coverage_threshold, nms.nms_confidence_threshold),
+                          .iou = nms.nms_iou_threshold});
   }
   return thresholds;
 }

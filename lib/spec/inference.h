@@ -16,6 +16,13 @@ namespace dnv2::spec {
 // What a DBSCAN cluster's confidence is made from: TAO's "aggregate_cov" and "mean_cov".
 enum class ConfidenceModel { kAggregate, kMean };
 
+// Fills in the NMS thresholds that inference and a deployment use where a spec gives none.
+inline Clustering with_nms_defaults(Clustering clustering) {
+  if (clustering.nms_iou_threshold <= 0) clustering.nms_iou_threshold = 0.3F;
+  if (clustering.nms_confidence_threshold <= 0) clustering.nms_confidence_threshold = 0.1F;
+  return clustering;
+}
+
 struct InferenceClass {
   std::string name;
   std::string label;  // what the outputs call it

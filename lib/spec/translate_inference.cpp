@@ -17,9 +17,7 @@ Clustering to_inference_clustering(const tao::ClassHandler& handler) {
   if (clustering.dbscan_confidence_threshold == 0) {
     clustering.dbscan_confidence_threshold = handler.confidence_threshold();
   }
-  if (clustering.nms_iou_threshold == 0) clustering.nms_iou_threshold = 0.3F;
-  if (clustering.nms_confidence_threshold == 0) clustering.nms_confidence_threshold = 0.1F;
-  return clustering;
+  return with_nms_defaults(clustering);
 }
 
 // By lower-case key.
