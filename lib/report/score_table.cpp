@@ -1,6 +1,7 @@
 #include "report/score_table.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -55,15 +56,7 @@ std::string format_scores(const detect::Metrics& metrics) {
     text = fmt::format("\nCOCO AP50 (in %): {:.4f}\nCOCO AP50:95 (in %): {:.4f}\n",
                        100 * metrics.coco->ap50, 100 * metrics.coco->ap50_95);
   }
-  const std::vector<TableRow> rows = score_rows(metrics);
-  const std::vector<std::size_t> widths = column_widths(rows);
-  for (const TableRow& row : rows) {
-    text += fmt::format("\n  {:{}}", row[0], widths[0]);
-    for (std::size_t column = 1; column < row.size(); ++column) {
-      text += fmt::format("  {:>{}}", row[column], widths[column]);
-    }
-  }
-  return text + '\n';
+  return fmt::format("{}\n  {}\n", text, fmt::join(align_figures(score_rows(metrics)), "\n  "));
 }
 
 }  // namespace dnv2::report

@@ -26,4 +26,17 @@ std::vector<std::size_t> column_widths(std::span<const TableRow> rows) {
   return widths;
 }
 
+std::vector<std::string> align_figures(std::span<const TableRow> rows,
+                                       std::size_t least_figure_width) {
+  const std::vector<std::size_t> widths = column_widths(rows);
+  std::vector<std::string> lines;
+  for (const TableRow& row : rows) {
+    std::string& line = lines.emplace_back(fmt::format("{:{}}", row[0], widths[0]));
+    for (std::size_t column = 1; column < row.size(); ++column) {
+      line += fmt::format("  {:>{}}", row[column], std::max(widths[column], least_figure_width));
+    }
+  }
+  return lines;
+}
+
 }  // namespace dnv2::report

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "examples.h"
+#include "report/table.h"
 
 namespace dnv2::report {
 namespace {
@@ -53,6 +54,13 @@ add_1 (Add)                    (None, 256, 16, 32)  0        conv1, bn_conv1
 Total params: 13,568
 Trainable params: 13,056
 Non-trainable params: 512)");
+}
+
+TEST(Text, FiguresLineUpAtTheRight) {
+  const std::vector<TableRow> rows = {{"class", "n", "boxes"}, {"bär", "12", "7"}};
+  EXPECT_THAT(align_figures(rows), testing::ElementsAre("class   n  boxes", "bär    12      7"));
+  EXPECT_THAT(align_figures(rows, 4),
+              testing::ElementsAre("class     n  boxes", "bär      12      7"));
 }
 
 TEST(Text, Durations) {
