@@ -1,7 +1,6 @@
 #include "check/pictures.h"
 
 #include <opencv2/core.hpp>
-#include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include <array>
@@ -13,6 +12,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "loader/loader.h"
+#include "report/image_bytes.h"
 #include "runtime/device_array.h"
 
 namespace dnv2::check {
@@ -21,10 +21,10 @@ namespace {
 constexpr int kLeastPictureWidth = 640;  // smaller inputs are enlarged, so that names fit
 constexpr double kCellOpacity = 0.35;
 
-// Pictures are drawn in BGR.
+// Pictures are drawn in RGB.
 cv::Scalar color_of(int class_index) {
   static const std::array<cv::Scalar, 6> colors = {
-      {{0, 255, 0}, {255, 0, 255}, {255, 255, 0}, {0, 255, 255}, {0, 0, 255}, {255, 128, 0}}};
+      {{0, 255, 0}, {255, 0, 255}, {0, 255, 255}, {255, 255, 0}, {255, 0, 0}, {0, 128, 255}}};
   return colors.at(class_index % colors.size());
 }
 
@@ -45,10 +45,9 @@ cv::Mat warped_image(const loader::Batch& batch, const spec::Preprocessing& inpu
   const std::vector<float> values = output.read();
   std::vector<cv::Mat> planes;
   cv::split(cv::Mat(values).reshape(shape.channels, shape.height), planes);
+  planes.resize(input.channels);  // without the backend's padding
   cv::Mat image;
-  cv::merge(input.channels == 1 ? std::vector(3, planes[0])
-                                : std::vector{planes[2], planes[1], planes[0]},
-            image);
+  cv::merge(input.channels == 1 ? std::vector(3, planes[0]) : planes, image);
   image.convertTo(image, CV_8U, 255);
   return image;
 }
@@ -113,9 +112,7 @@ void draw_samples(const spec::Experiment& experiment, std::span<const dataset::F
     outline_labels(image, experiment, sample.boxes, zoom);
 
     const auto path = options.pictures_folder / fmt::format("sample-{:03}.png", index);
-    std::vector<uchar> png;
-    if (!cv::imencode(".png", image, png)) throw Error("cannot encode {}", path.string());
-    write_file(path, std::string(png.begin(), png.end()));
+    write_file(path, report::encode_image(image, ".png"));
     log::info("Drew {} from {}", path.string(), frames[sample.frame].image_path);
   }
 }

@@ -1,7 +1,6 @@
 #include "infer/outputs.h"
 
 #include <opencv2/core.hpp>
-#include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include <algorithm>
@@ -9,13 +8,13 @@
 #include <iterator>
 #include <map>
 #include <sstream>
-#include <vector>
 
 #include "base/diagnostics.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "report/image_bytes.h"
 
 namespace dnv2::infer {
 namespace {
@@ -45,8 +44,8 @@ void draw_caption(cv::Mat& image, const Box& box, const std::string& caption) {
   cv::putText(image, caption, origin, kFont, scale, cv::Scalar::all(255), thickness);
 }
 
-std::vector<uchar> encode_overlay(const spec::Inference& spec, const ImageFile& file,
-                                  std::span<const detect::Detection> objects) {
+std::string encode_overlay(const spec::Inference& spec, const ImageFile& file,
+                           std::span<const detect::Detection> objects) {
   RgbImage source = read_rgb(file);
   cv::Mat image(source.size.height, source.size.width, CV_8UC3, source.pixels.data());
   for (const auto& [class_index, box, confidence] : objects) {
@@ -54,12 +53,7 @@ std::vector<uchar> encode_overlay(const spec::Inference& spec, const ImageFile& 
     draw_outline(image, box, cv::Vec3b(target.color.data()), spec.line_width);
     draw_caption(image, box, fmt::format("{}:{:.3f}", target.label, confidence));
   }
-  cv::cvtColor(image, image, cv::COLOR_RGB2BGR);
-  std::vector<uchar> bytes;
-  if (!cv::imencode(ascii_lower(file.path.extension().string()), image, bytes)) {
-    throw Error("{}: cannot encode its annotated copy", file.path.string());
-  }
-  return bytes;
+  return report::encode_image(image, ascii_lower(file.path.extension().string()));
 }
 
 // A label has 15 fields, and a detection one more.
@@ -108,10 +102,7 @@ void Outputs::check_nothing_is_lost(std::span<const ImageFile> images) const {
 
 void Outputs::write(const ImageFile& image, std::span<const detect::Detection> objects) const {
   if (spec_.writes_labels) write_file(label_file(image), format_labels(spec_, objects));
-  if (spec_.writes_overlays) {
-    const std::vector<uchar> bytes = encode_overlay(spec_, image, objects);
-    write_file(overlay_file(image), {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-  }
+  if (spec_.writes_overlays) write_file(overlay_file(image), encode_overlay(spec_, image, objects));
 }
 
 void Outputs::describe() const {

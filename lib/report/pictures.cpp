@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <opencv2/core.hpp>
-#include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include <array>
@@ -13,6 +12,7 @@
 
 #include "base/error.h"
 #include "kernels/cost.h"
+#include "report/image_bytes.h"
 
 namespace dnv2::report {
 namespace {
@@ -27,12 +27,9 @@ constexpr float kCodedEdgeRange = 4;  // coded edges from -4 to 4 span black to 
 
 cv::Scalar to_scalar(const Color& color) { return cv::Vec3b(color.data()); }
 
-Picture encode_picture(std::string name, const cv::Mat& image) {
-  cv::Mat bgr;
-  cv::cvtColor(image, bgr, image.channels() == 1 ? cv::COLOR_GRAY2BGR : cv::COLOR_RGB2BGR);
-  std::vector<uchar> png;
-  if (!cv::imencode(".png", bgr, png)) throw Error("cannot encode the picture {}", name);
-  return {std::move(name), {image.cols, image.rows}, {png.begin(), png.end()}};
+Picture encode_picture(std::string name, cv::Mat image) {
+  if (image.channels() == 1) cv::cvtColor(image, image, cv::COLOR_GRAY2RGB);
+  return {std::move(name), {image.cols, image.rows}, encode_image(image, ".png")};
 }
 
 // From 0 to 1 becomes from 0 to 255.

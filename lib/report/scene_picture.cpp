@@ -11,10 +11,10 @@
 #include <cmath>
 #include <ranges>
 
-#include "base/error.h"
 #include "base/liveness.h"
 #include "dataset/image.h"
 #include "report/html.h"
+#include "report/image_bytes.h"
 
 namespace dnv2::report {
 namespace {
@@ -49,15 +49,10 @@ std::string embedded_image(const spec::Preprocessing& input, const Scene& scene)
   cv::Mat small;
   cv::resize(image(part), small, {cvCeil(seen.width() * scale), cvCeil(seen.height() * scale)}, 0,
              0, cv::INTER_AREA);
-  if (input.channels == 3) cv::cvtColor(small, small, cv::COLOR_RGB2BGR);
-  std::vector<uchar> jpeg;
-  if (!cv::imencode(".jpg", small, jpeg, {cv::IMWRITE_JPEG_QUALITY, kJpegQuality})) {
-    throw Error("cannot encode a picture of {}", scene.image_path);
-  }
+  const std::string jpeg = encode_image(small, ".jpg", {cv::IMWRITE_JPEG_QUALITY, kJpegQuality});
   note_progress();
   return fmt::format(R"(<image {} preserveAspectRatio="none" href="data:image/jpeg;base64,{}"/>)",
-                     box_attributes(seen),
-                     absl::Base64Escape(std::string(jpeg.begin(), jpeg.end())));
+                     box_attributes(seen), absl::Base64Escape(jpeg));
 }
 
 std::string marked_box(const detect::JudgedBox& judged, std::string_view class_name,
