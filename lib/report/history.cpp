@@ -4,11 +4,11 @@
 
 #include <array>
 #include <cmath>
-#include <sstream>
 #include <string>
 #include <utility>
 
 #include "base/files.h"
+#include "report/journal.h"
 
 namespace dnv2::report {
 namespace {
@@ -28,21 +28,17 @@ std::optional<double> number_at(const nlohmann::json& entry, const char* key) {
 }  // namespace
 
 std::vector<EpochRecord> rewind_history(const std::filesystem::path& file, int epochs_done) {
-  const std::string text = std::filesystem::exists(file) ? read_file(file) : "";
-  std::istringstream lines(text);
-  std::string kept;
   std::vector<EpochRecord> records;
-  for (std::string line; std::getline(lines, line);) {
+  filter_lines(file, [&](const std::string& line) {
     const auto entry = nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false);
     const double epoch = number_at(entry, "epoch").value_or(0);
-    if (epoch < 1 || epoch > epochs_done) continue;
+    if (epoch < 1 || epoch > epochs_done) return false;
     EpochRecord& record =
         records.emplace_back(static_cast<int>(epoch), number_at(entry, "loss").value_or(NAN),
                              number_at(entry, "learning_rate").value_or(NAN));
     for (const auto& [key, figure] : kValidationFigures) record.*figure = number_at(entry, key);
-    kept += line + '\n';
-  }
-  if (kept != text) write_file(file, kept);
+    return true;
+  });
   return records;
 }
 

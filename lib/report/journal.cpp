@@ -1,5 +1,6 @@
 #include "report/journal.h"
 
+#include <sstream>
 #include <utility>
 
 #include "base/error.h"
@@ -25,6 +26,18 @@ void Journal::append(std::string_view content) {
       log::warning("{}. The job goes on, but this file will be incomplete.", error.what());
     }
   }
+}
+
+void filter_lines(const std::filesystem::path& path,
+                  const std::function<bool(const std::string& line)>& keeps) {
+  if (!std::filesystem::exists(path)) return;
+  const std::string text = read_file(path);
+  std::istringstream lines(text);
+  std::string kept;
+  for (std::string line; std::getline(lines, line);) {
+    if (keeps(line)) kept += line + '\n';
+  }
+  if (kept != text) write_file(path, kept);
 }
 
 }  // namespace dnv2::report

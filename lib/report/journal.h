@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <string>
 #include <string_view>
 
 namespace dnv2::report {
@@ -22,5 +24,10 @@ class Journal {
   std::filesystem::path path_;
   bool has_warned_ = false;
 };
+
+// Shows `keeps` each line of a file, in order, and removes those that it refuses. A missing file
+// has no lines.
+void filter_lines(const std::filesystem::path& path,
+                  const std::function<bool(const std::string& line)>& keeps);
 
 }  // namespace dnv2::report

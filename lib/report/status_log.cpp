@@ -6,7 +6,6 @@
 
 #include <cmath>
 #include <ctime>
-#include <sstream>
 #include <system_error>
 #include <utility>
 
@@ -15,6 +14,7 @@
 namespace dnv2::report {
 namespace {
 
+constexpr std::string_view kStatusFile = "status.json";
 constexpr std::string_view kEvaluated = "Evaluation metrics generated.";
 
 // Lines are put together here, not by the JSON library, to keep TAO's spacing and digits:
@@ -83,7 +83,7 @@ std::tm local_time() {
 }  // namespace
 
 StatusLog::StatusLog(const std::filesystem::path& results_folder, Mode mode) {
-  if (!results_folder.empty()) journal_.emplace(results_folder / "status.json", mode);
+  if (!results_folder.empty()) journal_.emplace(results_folder / kStatusFile, mode);
 }
 
 void StatusLog::started(std::string_view message) { write("STARTED", message); }
@@ -170,27 +170,22 @@ void StatusLog::write(std::string_view status, std::string_view message, Members
 }
 
 bool ends_in_success(const std::filesystem::path& results_folder) {
-  const std::string text = read_file(results_folder / "status.json");
+  const std::string text = read_file(results_folder / kStatusFile);
   const std::size_t last_status = text.rfind(member("status", ""));
   return last_status != text.npos &&
          last_status == text.rfind(member("status", json_string("SUCCESS")));
 }
 
 void rewind_status(const std::filesystem::path& results_folder, int epochs_done) {
-  const std::filesystem::path path = results_folder / "status.json";
-  const std::string text = read_file(path);
-  std::istringstream lines(text);
-  std::string kept;
   bool is_undone = false;
-  for (std::string line; std::getline(lines, line);) {
+  filter_lines(results_folder / kStatusFile, [&](const std::string& line) {
     const auto entry = nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false);
-    if (!entry.is_object()) continue;
+    if (!entry.is_object()) return false;
     const bool is_epoch = entry.contains("epoch");
     if (is_epoch) is_undone = entry["epoch"] > epochs_done;
     const bool is_validation = entry.contains("message") && entry["message"] == kEvaluated;
-    if (!is_undone || !(is_epoch || is_validation)) kept += line + '\n';
-  }
-  if (kept != text) write_file(path, kept);
+    return !is_undone || !(is_epoch || is_validation);
+  });
 }
 
 }  // namespace dnv2::report
