@@ -9,9 +9,9 @@
 #include <string>
 #include <string_view>
 
-#include "base/diagnostics.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "dataset/annotations.h"
 #include "dataset/image.h"
 #include "dataset/limits.h"
 #include "dataset/paths.h"
@@ -96,19 +96,14 @@ std::vector<fs::path> image_paths(const fs::path& path) {
 
 std::vector<ImageFile> list_images(const fs::path& path) {
   std::vector<ImageFile> files;
-  Diagnostics diagnostics;
+  dataset::Findings findings;
   for (const fs::path& image : image_paths(path)) {
-    try {
+    findings.attempt(image.string(), [&] {
       files.push_back(
           {image, is_ppm(image) ? read_ppm_size(image) : dataset::read_image_size(image)});
-    } catch (const InputError& error) {
-      std::string_view cause = error.what();
-      const std::string prefix = image.string() + ": ";
-      if (cause.starts_with(prefix)) cause.remove_prefix(prefix.size());
-      diagnostics.error({image.string()}, std::string(cause));
-    }
+    });
   }
-  diagnostics.report();
+  findings.report();
   return files;
 }
 
