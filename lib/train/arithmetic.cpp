@@ -1,7 +1,6 @@
 #include "train/arithmetic.h"
 
 #include "base/log.h"
-#include "train/schedule.h"
 
 namespace dnv2::train {
 
@@ -19,6 +18,16 @@ device::DataType choose_precision(const device::Backend& backend, bool use_amp) 
     log::warning("--use_amp: this CPU has no bf16 instructions, so it computes in fp32");
   }
   return backend.narrow_type();
+}
+
+device::LossScaling loss_scaling(const spec::CostScaling& cost_scaling, bool use_amp) {
+  if (cost_scaling.enabled) {
+    return {.initial_exponent = cost_scaling.initial_exponent,
+            .increment = cost_scaling.increment,
+            .decrement = cost_scaling.decrement};
+  }
+  if (!use_amp) return {};
+  return {.initial_exponent = 15, .increment = 1, .growth_interval = 2000, .decrement = 1};
 }
 
 runtime::OptimizerSettings optimizer_settings(const spec::Training& training, bool use_amp) {

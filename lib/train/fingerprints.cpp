@@ -1,7 +1,7 @@
 #include "train/fingerprints.h"
 
 #include "base/digest.h"
-#include "train/schedule.h"
+#include "train/arithmetic.h"
 
 namespace dnv2::train {
 namespace {
@@ -10,8 +10,7 @@ namespace {
 std::uint64_t digest_of(const std::vector<dataset::Frame>& frames) {
   Digest digest;
   for (const dataset::Frame& frame : frames) {
-    const std::string_view path = frame.image_path;
-    digest.add(path.substr(path.rfind('/') + 1));
+    digest.add(file_name(frame.image_path));
     digest.add(frame.size.width, frame.size.height, frame.boxes.size());
     for (const auto& [class_index, box] : frame.boxes) {
       digest.add(class_index, box.x1, box.y1, box.x2, box.y2);

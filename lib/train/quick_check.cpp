@@ -26,8 +26,6 @@ constexpr std::size_t kMostMissingNamed = 20;
 constexpr std::size_t kMostCellsSampled = 4'000'000;  // of a split, counting each class's
 constexpr double kNotableLoss = 0.1;
 
-std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
-
 // On a network's disk, listing a folder is far quicker than asking after each of its files.
 class FolderListings {
  public:

@@ -143,14 +143,4 @@ std::vector<spec::PerObjective> reweigh_objectives(const spec::Experiment& exper
   return next;
 }
 
-device::LossScaling loss_scaling(const spec::CostScaling& cost_scaling, bool use_amp) {
-  if (cost_scaling.enabled) {
-    return {.initial_exponent = cost_scaling.initial_exponent,
-            .increment = cost_scaling.increment,
-            .decrement = cost_scaling.decrement};
-  }
-  if (!use_amp) return {};
-  return {.initial_exponent = 15, .increment = 1, .growth_interval = 2000, .decrement = 1};
-}
-
 }  // namespace dnv2::train

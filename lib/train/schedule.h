@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "checkpoint/checkpoint.h"
-#include "device/step_state.h"
 #include "spec/experiment.h"
 
 namespace dnv2::train {
@@ -36,8 +35,5 @@ checkpoint::EpochTotals empty_totals(const spec::Experiment& experiment);
 std::vector<spec::PerObjective> reweigh_objectives(const spec::Experiment& experiment,
                                                    std::span<const spec::PerObjective> weights,
                                                    std::span<const spec::PerObjective> cost_sums);
-
-// There is one loss scale. cost_scaling sets its rules if enabled, and otherwise --use_amp does.
-device::LossScaling loss_scaling(const spec::CostScaling& cost_scaling, bool use_amp);
 
 }  // namespace dnv2::train

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "base/mistakes.h"
@@ -12,6 +13,11 @@ struct TrainingData {
   std::vector<dataset::Frame> training;
   std::vector<dataset::Frame> validation;  // may be empty
 };
+
+// A view, where std::filesystem::path would allocate for each of a dataset's frames.
+inline std::string_view file_name(std::string_view path) {
+  return path.substr(path.rfind('/') + 1);
+}
 
 // A split that cannot be read is left empty, and the cause is added to `mistakes`.
 TrainingData load_training_data(const spec::Experiment& experiment, Mistakes& mistakes);
