@@ -24,7 +24,7 @@ class BenchmarkCommand final : public Command {
 
   int run(const CommonFlags& common) override {
     options_.use_amp = common.use_amp;
-    options_.loader_threads = loader_threads(common, {});
+    options_.loader_threads = loader_threads(common);
     const spec::Experiment experiment = spec::load_experiment(spec_, common.overrides);
     const auto benchmark = loader_only_ ? train::benchmark_loader : train::benchmark_steps;
     benchmark(experiment, options_, steps_, *open_backend(common, {}, options_.deterministic));

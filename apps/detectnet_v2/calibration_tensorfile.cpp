@@ -24,9 +24,7 @@ class CalibrationTensorfileCommand final : public Command {
   int run(const CommonFlags& common) override {
     request_.overrides = common.overrides;
     if (batches_ > 0) request_.batches = batches_;
-    CommonFlags on_cpu = common;  // no network runs
-    on_cpu.device = devices::Choice::kCpu;
-    exporter::make_tensorfile(request_, *open_backend(on_cpu, {}));
+    exporter::make_tensorfile(request_, *open_cpu_backend(common));  // no network runs
     return 0;
   }
 

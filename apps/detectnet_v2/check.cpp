@@ -46,8 +46,8 @@ class CheckCommand final : public Command {
     }
     const spec::AnySpec spec = spec::load_any(spec_, common.overrides, model_);
     refuse_idle_flags(spec);
-    options_.open_backend = [&] { return open_backend(common, {}); };
-    options_.threads = loader_threads(common, {});
+    options_.open_backend = [&] { return open_backend(common); };
+    options_.threads = loader_threads(common);
     options_.use_amp = common.use_amp;
     std::visit([&](const auto& loaded) { check::check(loaded, options_); }, spec);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <map>
 #include <set>
 #include <thread>
 
@@ -29,6 +28,13 @@ bool takes_amp(const CLI::App& command) {
   return name == "train" || name == "benchmark" || name == "check";
 }
 
+// kCuda if the flags ask for GPUs, so that their absence is an error.
+devices::Choice device_choice(const CommonFlags& flags) {
+  const bool asks_for_gpu = flags.gpus || !flags.gpu_index.empty();
+  return flags.device == devices::Choice::kAuto && asks_for_gpu ? devices::Choice::kCuda
+                                                                : flags.device;
+}
+
 std::filesystem::path tuning_cache_file() {
   const std::filesystem::path file = "detectnet_v2/cudnn_engines.txt";
   if (const char* folder = std::getenv("XDG_CACHE_HOME"); folder && *folder) return folder / file;
@@ -53,14 +59,9 @@ void declare_common_flags(CLI::App& command, CommonFlags& flags) {
   command.add_option("--mpirun-arg", flags.mpirun_arg)->group(kHidden);
   command.add_flag("--launch_cuda_blocking", flags.launch_cuda_blocking)->group(kHidden);
 
-  static const std::map<std::string, devices::Choice> choices = {{"auto", devices::Choice::kAuto},
-                                                                 {"cuda", devices::Choice::kCuda},
-                                                                 {"cpu", devices::Choice::kCpu}};
-  command
-      .add_option_function<std::string>(
-          "--device", [&flags](const std::string& name) { flags.device = choices.at(name); },
-          "auto takes a GPU if there is one")
-      ->check(CLI::IsMember(choices))
+  using enum devices::Choice;
+  add_choice(command, "--device", flags.device, {{"auto", kAuto}, {"cuda", kCuda}, {"cpu", kCpu}},
+             "auto takes a GPU if there is one")
       ->group(kOwnFlags);
   command
       .add_option("--threads", flags.threads,
@@ -120,12 +121,6 @@ int rank_count(const CommonFlags& flags) {
   return flags.gpus.value_or(std::max(static_cast<int>(flags.gpu_index.size()), 1));
 }
 
-devices::Choice device_choice(const CommonFlags& flags) {
-  const bool asks_for_gpu = flags.gpus || !flags.gpu_index.empty();
-  return flags.device == devices::Choice::kAuto && asks_for_gpu ? devices::Choice::kCuda
-                                                                : flags.device;
-}
-
 std::unique_ptr<device::Backend> open_backend(const CommonFlags& flags,
                                               const comm::Placement& place, bool deterministic) {
   device::BackendOptions options{
@@ -144,6 +139,11 @@ std::unique_ptr<device::Backend> open_backend(const CommonFlags& flags,
 
 int loader_threads(const CommonFlags& flags, const comm::Placement& place) {
   return std::min(threads_of_rank(flags, place), kMostLoaderThreads);
+}
+
+std::unique_ptr<device::Backend> open_cpu_backend(CommonFlags flags) {
+  flags.device = devices::Choice::kCpu;
+  return open_backend(flags);
 }
 
 }  // namespace dnv2::app

@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -37,6 +38,16 @@ struct CommonFlags {
   spec::Overrides overrides;
 };
 
+// A flag whose value is one of the table's names.
+template <typename Choice>
+CLI::Option* add_choice(CLI::App& command, const char* flag, Choice& choice,
+                        const std::map<std::string, Choice>& table, const char* help) {
+  return command
+      .add_option_function<std::string>(
+          flag, [&choice, table](const std::string& name) { choice = table.at(name); }, help)
+      ->check(CLI::IsMember(table));
+}
+
 void declare_common_flags(CLI::App& command, CommonFlags& flags);
 
 // Throws CLI::ValidationError for flags that contradict each other or the subcommand.
@@ -55,13 +66,13 @@ void declare_cache_flag(CLI::App& command, std::optional<double>& gigabytes);
 // --gpus, -np or the length of --gpu_index.
 int rank_count(const CommonFlags& flags);
 
-// kCuda if the flags ask for GPUs, so that their absence is an error.
-devices::Choice device_choice(const CommonFlags& flags);
-
 // For a rank, given its place on its host.
 std::unique_ptr<device::Backend> open_backend(const CommonFlags& flags,
-                                              const comm::Placement& place,
+                                              const comm::Placement& place = {},
                                               bool deterministic = false);
-int loader_threads(const CommonFlags& flags, const comm::Placement& place);
+int loader_threads(const CommonFlags& flags, const comm::Placement& place = {});
+
+// Whatever device the flags ask for.
+std::unique_ptr<device::Backend> open_cpu_backend(CommonFlags flags);
 
 }  // namespace dnv2::app

@@ -54,8 +54,8 @@ class EvaluateCommand final : public Command {
       return;
     }
 
-    evaluate::evaluate_model(experiment, split, model_, *open_backend(common, {}),
-                             loader_threads(common, {}), status);
+    evaluate::evaluate_model(experiment, split, model_, *open_backend(common),
+                             loader_threads(common), status);
   }
 
   std::filesystem::path spec_;

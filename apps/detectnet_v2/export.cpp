@@ -1,7 +1,6 @@
 #include "export/export.h"
 
 #include <charconv>
-#include <map>
 
 #include "base/log.h"
 #include "detectnet_v2/command.h"
@@ -46,13 +45,11 @@ class ExportCommand final : public Command {
       request_.calibration.batch_size = *calibration_batch_size_;
       request_.engine.max_batch = std::max(request_.engine.max_batch, *calibration_batch_size_);
     }
-    // A few images need no GPU, and are best computed in plain fp32.
-    CommonFlags on_cpu = common;
-    on_cpu.device = devices::Choice::kCpu;
 
     report::StatusLog status(results_folder_, report::StatusLog::Mode::kAppend);
+    // A few images need no GPU, and are best computed in plain fp32.
     run_with_status(status, "Starting DetectNet_v2 Export", "Export finished successfully.",
-                    [&] { exporter::export_model(request_, *open_backend(on_cpu, {}), status); });
+                    [&] { exporter::export_model(request_, *open_cpu_backend(common), status); });
     return 0;
   }
 
@@ -88,17 +85,12 @@ class ExportCommand final : public Command {
   }
 
   void declare_engine_flags(CLI::App& command) {
-    using exporter::Precision;
+    using enum exporter::Precision;
     constexpr const char* kGroup = "For the DeepStream config and the trtexec command";
-    static const std::map<std::string, Precision> precisions = {
-        {"fp32", Precision::kFp32}, {"fp16", Precision::kFp16}, {"int8", Precision::kInt8}};
     exporter::EngineSettings& engine = request_.engine;
-    command
-        .add_option_function<std::string>(
-            "--data_type",
-            [&engine](const std::string& name) { engine.precision = precisions.at(name); },
-            "Of the engine; int8 also writes a calibration cache")
-        ->check(CLI::IsMember(precisions))
+    add_choice(command, "--data_type", engine.precision,
+               {{"fp32", kFp32}, {"fp16", kFp16}, {"int8", kInt8}},
+               "Of the engine; int8 also writes a calibration cache")
         ->group(kGroup);
     const auto add_batch = [&](const char* flag, int& size, const char* help) {
       command.add_option(flag, size, help)

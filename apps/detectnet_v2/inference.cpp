@@ -47,7 +47,7 @@ class InferenceCommand final : public Command {
     if (common.gpu_index.empty() && plan.spec.gpu_index != 0) {
       common.gpu_index = {plan.spec.gpu_index};
     }
-    infer::run_inference(plan, *open_backend(common, {}), loader_threads(common, {}));
+    infer::run_inference(plan, *open_backend(common), loader_threads(common));
   }
 
   infer::Request request_;

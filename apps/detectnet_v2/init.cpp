@@ -22,8 +22,9 @@ class InitCommand final : public Command {
     command->add_option("-o,--output_dir", request_.output, "Where the specs and records go")
         ->required()
         ->group(kOwnFlags);
-    command->add_option("--recipe", recipe_, "How to train (default: modern)")
-        ->check(CLI::IsMember({"modern", "tao"}))
+    add_choice(*command, "--recipe", request_.recipe,
+               {{"modern", spec::Recipe::kModern}, {"tao", spec::Recipe::kTao}},
+               "How to train (default: modern)")
         ->group(kOwnFlags);
     command->add_option("--format", format_, "Which labels to read, if there are several kinds")
         ->check(CLI::IsMember(
@@ -36,7 +37,6 @@ class InitCommand final : public Command {
 
   int run(const CommonFlags& common) override {
     if (!common.overrides.empty()) throw InputError("init reads no spec; give --set to train");
-    if (recipe_ == "tao") request_.recipe = spec::Recipe::kTao;
     if (!format_.empty()) {
       request_.format = static_cast<spec::LabelFormat>(
           std::ranges::find(spec::kLabelFormats, format_) - spec::kLabelFormats.begin());
@@ -47,7 +47,6 @@ class InitCommand final : public Command {
 
  private:
   init::Request request_;
-  std::string recipe_;
   std::string format_;
 };
 

@@ -1,24 +1,12 @@
 #include "prune/prune.h"
 
 #include <cmath>
-#include <map>
-#include <string>
 
 #include "detectnet_v2/command.h"
 #include "model_io/format.h"
 
 namespace dnv2::app {
 namespace {
-
-// A flag whose value is one of the table's names.
-template <typename Choice>
-CLI::Option* add_choice(CLI::App& command, const char* flag, Choice& choice,
-                        const std::map<std::string, Choice>& table, const char* help) {
-  return command
-      .add_option_function<std::string>(
-          flag, [&choice, table](const std::string& name) { choice = table.at(name); }, help)
-      ->check(CLI::IsMember(table));
-}
 
 class PruneCommand final : public Command {
  public:
