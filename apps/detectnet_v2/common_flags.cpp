@@ -131,8 +131,9 @@ std::unique_ptr<device::Backend> open_backend(const CommonFlags& flags,
       .warn = [](const std::string& message) { log::warning("{}", message); }};
   if (flags.device != devices::Choice::kCpu) {
     const std::vector<std::string> gpus = devices::visible_gpus();
-    if (!gpus.empty())
+    if (!gpus.empty()) {
       options.gpu_index = devices::gpu_of_rank(place.local_rank, flags.gpu_index, gpus);
+    }
   }
   return devices::open_backend(device_choice(flags), options);
 }

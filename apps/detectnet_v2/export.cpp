@@ -140,8 +140,9 @@ class ExportCommand final : public Command {
 
   void settle_int8_flags(const CLI::App& command) {
     exporter::EngineSettings& engine = request_.engine;
-    if (!engine.cache.has_filename())
+    if (!engine.cache.has_filename()) {
       throw CLI::ValidationError("--cal_cache_file", "needs a file name");
+    }
     names_cache_ = command.count("--cal_cache_file") > 0;
     if (!engine.has_qdq) return;
     if (command.count("--data_type") > 0 && engine.precision != exporter::Precision::kInt8) {

@@ -60,8 +60,9 @@ class Pipeline {
         predictor_(network_, {static_cast<int>(batch_size_), batch_size_ * image_bytes_}),
         counts_(plan.spec.classes.size()),
         workers_(threads) {
-    for (device::Buffer& pixels : pixels_)
+    for (device::Buffer& pixels : pixels_) {
       pixels = backend.allocate_host(batch_size_ * image_bytes_);
+    }
     const Size size = plan.spec.input_size;
     for (std::size_t slot = 0; slot < batch_size_; ++slot) {
       warps_.push_back(

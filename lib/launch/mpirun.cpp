@@ -59,8 +59,9 @@ ChildCommand command_for_ranks(const Options& options, Environment settings) {
     Environment& environment = command.environment;
     environment["OMPI_ALLOW_RUN_AS_ROOT"] = environment["OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"] = "1";
     if (!std::getenv("HOME")) environment["HOME"] = "/";  // mpirun does not start without one
-    if (!options.multi_node && !std::getenv("OMPI_MCA_btl"))
+    if (!options.multi_node && !std::getenv("OMPI_MCA_btl")) {
       environment["OMPI_MCA_btl"] = "self,sm";
+    }
 
     words = {find_mpirun(environment), "-np", std::to_string(options.ranks)};
     // As a default, which --mpirun-arg can replace. Otherwise a rank's threads may share one core.

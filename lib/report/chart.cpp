@@ -62,8 +62,9 @@ class Plot {
       const Point at{x(series.points[index].x), y(series.points[index].y)};
       if ((count - 1 - index) % stride != 0 || !std::isfinite(at.y)) continue;
       points += fmt::format("{:.1f},{:.1f} ", at.x, at.y);
-      if (count <= kMostDots)
+      if (count <= kMostDots) {
         dots += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="3"/>)", at.x, at.y);
+      }
     }
     return fmt::format(R"(<g class="{}"><polyline points="{}"/>{}</g>)", series.style, points,
                        dots);

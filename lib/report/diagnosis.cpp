@@ -231,8 +231,9 @@ void warn_about(const Diagnosis& diagnosis) {
 
 std::string list_by_stage(std::span<const Diagnosis> diagnoses) {
   std::map<Stage, std::vector<std::string_view>> names;
-  for (const Diagnosis& diagnosis : diagnoses)
+  for (const Diagnosis& diagnosis : diagnoses) {
     names[diagnosis.stage].push_back(diagnosis.class_name);
+  }
   std::vector<std::string> parts;
   parts.reserve(names.size());
   for (const auto& [stage, classes] : names) {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <functional>
 #include <string_view>
 #include <vector>
 
@@ -171,8 +170,9 @@ std::string recall_section(const detect::Metrics& metrics) {
       lines[0].points.push_back({100.0 * level / (curve.size() - 1), 100 * curve[level]});
       if (curve[level] == 0) break;
     }
-    if (const auto& best = target.best_f1)
+    if (const auto& best = target.best_f1) {
       lines[1].points = {{100 * best->recall, 100 * best->precision}};
+    }
     charts += figure(html_text(target.name), "AP " + format_percent(target.average_precision),
                      draw_chart(target.name, kClassCurveSize, percent, percent, lines));
   }

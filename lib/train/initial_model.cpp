@@ -137,8 +137,9 @@ graph::Graph built_again(const spec::Experiment& experiment, const graph::Graph&
       norm->frozen |= pretrained::lacks_statistics(old);
     }
     // A convolution gains a bias when a pretrained batch norm is folded into it.
-    if (graph[*id].is<graph::Conv>() && old.find(graph::WeightRole::kBias) != nullptr)
+    if (graph[*id].is<graph::Conv>() && old.find(graph::WeightRole::kBias) != nullptr) {
       add_bias(graph[*id]);
+    }
   }
   return graph;
 }

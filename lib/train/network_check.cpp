@@ -28,8 +28,9 @@ float slowest_fresh_momentum(const graph::Graph& graph) {
     const auto* norm = std::get_if<graph::BatchNorm>(&layer.kind);
     if (norm == nullptr || norm->frozen || !layer.trainable) continue;
     const std::vector<float>& variances = layer.find(graph::WeightRole::kMovingVariance)->values;
-    if (std::ranges::count(variances, 1.0F) == layer.shape.channels)
+    if (std::ranges::count(variances, 1.0F) == layer.shape.channels) {
       slowest = std::max(slowest, norm->momentum);
+    }
   }
   return slowest;
 }
@@ -42,9 +43,8 @@ void doubt_slow_statistics(const spec::Experiment& experiment, const graph::Grap
   if (momentum <= graph::BatchNorm{}.momentum || std::pow(momentum, steps) <= kHarmlessRest) return;
   log::warning(
       "{}: this network's batch norms, of momentum {}, need about {:.0f} steps to settle, and the "
-      "run has {}. "
-      "Its AP will be low however well it learns; raise num_epochs, or start from pretrained "
-      "weights",
+      "run has {}. Its AP will be low however well it learns; raise num_epochs, or start from "
+      "pretrained weights",
       experiment.source.locate("training_config.num_epochs").text(), momentum,
       std::round(std::log(kHarmlessRest) / std::log(momentum) / 100) * 100, steps);
 }

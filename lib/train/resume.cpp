@@ -32,13 +32,14 @@ std::string describe_layer(const graph::Graph& graph, graph::LayerId id) {
 
 void report_setup_changes(const checkpoint::Setup& before, const checkpoint::Setup& now) {
   const auto note = [](std::string_view what, const auto& old_value, const auto& new_value) {
-    if (old_value != new_value)
+    if (old_value != new_value) {
       log::warning("{} was {}, and is now {}", what, old_value, new_value);
+    }
   };
   note("The number of ranks", before.ranks, now.ranks);
   note("The device", before.device, now.device);
-  note("--use_amp", before.use_amp ? "on" : std::string("off"),
-       now.use_amp ? "on" : std::string("off"));
+  const auto on_or_off = [](bool is_on) -> std::string_view { return is_on ? "on" : "off"; };
+  note("--use_amp", on_or_off(before.use_amp), on_or_off(now.use_amp));
 }
 
 using Changes = std::vector<std::string>;

@@ -18,8 +18,7 @@ void Saver::save(const checkpoint::Progress& progress, std::vector<std::filesyst
   snapshot_.take();
   writing_ = std::async(std::launch::async, [this, progress, models = std::move(models)] {
     write({setup_, progress, snapshot_.unpack()}, models);
-    // A save passes several copies of the weights through the heap, which would otherwise keep
-    // them.
+    // The heap would otherwise keep the several copies of the weights that a save makes.
     malloc_trim(0);
   });
   log::debug("The save held training for {:.3f} s", held.elapsed().count());

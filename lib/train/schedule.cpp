@@ -9,7 +9,6 @@
 #include "base/log.h"
 
 namespace dnv2::train {
-
 namespace {
 
 // TAO's two schedules climb from the lowest rate at height 0 to the highest at height 1, and fall.
@@ -64,8 +63,7 @@ std::string describe_learning_rate(const spec::Training& training,
   if (const auto* cosine = std::get_if<spec::WarmUpCosine>(&training.learning_rate)) {
     return fmt::format(
         "The learning rate follows the schedule of a {}-epoch run, which peaks at {:.3g} in epoch "
-        "{} "
-        "and then falls to 0. So epoch {} starts at {:.3g}",
+        "{} and then falls to 0. So epoch {} starts at {:.3g}",
         training.num_epochs, cosine->max_learning_rate,
         static_cast<int>(cosine->warm_up * training.num_epochs) + 1, progress.epochs + 1, rate);
   }
@@ -76,8 +74,7 @@ std::string describe_learning_rate(const spec::Training& training,
   }
   return fmt::format(
       "The learning rate follows the schedule of a {}-epoch run, which holds {:.3g} from epoch "
-      "{:.3g} "
-      "to {:.3g} and then falls to {:.3g}. So epoch {} starts at {:.3g}",
+      "{:.3g} to {:.3g} and then falls to {:.3g}. So epoch {} starts at {:.3g}",
       training.num_epochs, fixed->max_learning_rate, fixed->soft_start * training.num_epochs,
       fixed->annealing * training.num_epochs, fixed->min_learning_rate, progress.epochs + 1, rate);
 }

@@ -75,8 +75,7 @@ void Trainer::run() {
   comm::agree_on(ranks_, Collective::kCompareWeights, {weights});
 }
 
-// Each step is queued before the last one's results are read and voted on, so the device never
-// idles.
+// Each step is queued before the last one is read and voted on, so the device never idles.
 void Trainer::train_rest_of_epoch() {
   learner_.set_class_weights(evaluate::class_weights(experiment_, progress_.objective_weights));
   if (monitor_) monitor_->epoch_started();
