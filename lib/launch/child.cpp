@@ -83,6 +83,8 @@ bool relay_errors(int pipe, BannerFilter& filter) {
 }  // namespace
 
 int run_child(const ChildCommand& command) {
+  // A parent may have left it ignored, and the kernel would then discard the child's status.
+  std::signal(SIGCHLD, SIG_DFL);
   std::array<int, 2> errors{};
   if (pipe2(errors.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category());
   const pid_t child = start_child(command, errors[1]);

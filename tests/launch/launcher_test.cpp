@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <csignal>
 #include <span>
 
 #include "base/log.h"
@@ -29,6 +30,11 @@ struct Attempts {
     });
   }
 };
+
+TEST(Child, KeepsItsStatusUnderAParentThatIgnoresChildren) {
+  std::signal(SIGCHLD, SIG_IGN);
+  EXPECT_EQ(run_child({.arguments = {"/bin/sh", "-c", "exit 3"}}), 3);
+}
 
 TEST(Launcher, TurnsTransportsOffOneByOneAndThenGivesUp) {
   Attempts attempts{{kTransportFailure, kTransportFailure, kTransportFailure}};
