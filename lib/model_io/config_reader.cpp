@@ -79,7 +79,7 @@ class LayerEntry {
     expect("dilation_rate", {1, 1});
     expect("groups", 1);
     const int size = side("kernel_size");
-    return {filters, window(size, size / 2), config_.at("use_bias"), activation()};
+    return {filters, window(size, same_conv_padding(size)), config_.at("use_bias"), activation()};
   }
 
   graph::Conv conv() const { return conv_of(count("filters", config_.at("filters"), kMaxExtent)); }
@@ -160,7 +160,7 @@ class LayerEntry {
 
   graph::Pool pool(PoolKind pool_kind) const {
     const int size = side("pool_size");
-    return {pool_kind, window(size, (size - 1) / 2)};
+    return {pool_kind, window(size, same_pool_padding(size))};
   }
 
   Activation activation() const {

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "graph/keras_names.h"
+#include "model_io/format.h"
 
 namespace dnv2::model_io {
 namespace {
@@ -51,7 +52,7 @@ struct LayerDescriber {
         {conv.depthwise ? "depth_multiplier" : "filters", conv.depthwise ? 1 : conv.filters},
         {"kernel_size", {window.size, window.size}},
         {"strides", {window.stride, window.stride}},
-        {"padding", is_shortcut ? "valid" : padding(window, window.size / 2)},
+        {"padding", is_shortcut ? "valid" : padding(window, same_conv_padding(window.size))},
         {"data_format", "channels_first"},
         {"dilation_rate", {1, 1}},
         {"activation", graph::activation_name(conv.activation)},
@@ -94,7 +95,7 @@ struct LayerDescriber {
   KerasJson operator()(const graph::Pool& pool) const {
     const Window& window = pool.window;
     return {{"pool_size", {window.size, window.size}},
-            {"padding", padding(window, (window.size - 1) / 2)},
+            {"padding", padding(window, same_pool_padding(window.size))},
             {"strides", {window.stride, window.stride}},
             {"data_format", "channels_first"}};
   }

@@ -22,6 +22,10 @@ inline constexpr const char* kClassNamesAttribute = "dnv2_class_names";
 inline constexpr const char* kSpecAttribute = "dnv2_spec";
 inline constexpr const char* kBoxRecodingAttribute = "dnv2_box_recoding";  // only in ONNX
 
+// The zeros that TAO's padding "same" adds on every side of a window of this size.
+constexpr int same_conv_padding(int size) { return size / 2; }
+constexpr int same_pool_padding(int size) { return (size - 1) / 2; }
+
 // TAO leaves depthwise layers with TensorFlow's "same", which is symmetric only for these windows.
 constexpr bool has_same_depthwise_padding(const Window& window) {
   return window.stride == 1 && window.size % 2 == 1;

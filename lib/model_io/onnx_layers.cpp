@@ -17,14 +17,13 @@
 #include "model_io/onnx_int8.h"
 #include "model_io/onnx_node.h"
 #include "model_io/onnx_terms.h"
+#include "model_io/onnx_windows.h"
 
 namespace dnv2::model_io {
 namespace {
 
 // The network runs at any size, so a file that leaves it open gets that of NVIDIA's models.
 constexpr Size kOpenInputSize{960, 544};
-
-using Borders = std::array<std::int64_t, 4>;  // zeros on the top, left, bottom and right
 
 std::array<std::string, 2> find_head_tensors(const onnx::Graph& source) {
   std::vector<std::string> outputs;
@@ -58,39 +57,6 @@ graph::FeatureShape image_shape(const onnx::Port& input) {
         input.name());
   }
   return {extent(1, 0), {extent(3, kOpenInputSize.width), extent(2, kOpenInputSize.height)}};
-}
-
-int square_side(const OnnxNode& node, std::string_view what, const OnnxNode::Integers& pair) {
-  if (pair.size() != 2 || pair[0] != pair[1] || pair[0] < 1 || pair[0] > kMaxWindow) {
-    node.refuse("has {} {}, and only a square of 1 to {} is supported", what, pair, kMaxWindow);
-  }
-  return static_cast<int>(pair[0]);
-}
-
-// Without its padding.
-Window read_window(const OnnxNode& node, int size) {
-  if (square_side(node, "dilations", node.integers("dilations", {1, 1})) != 1) {
-    node.refuse("is dilated, which is not supported");
-  }
-  return {size, square_side(node, "strides", node.integers("strides", {1, 1}))};
-}
-
-// The zeros that a convolution or a pool adds by itself.
-Borders own_borders(const OnnxNode& node, const Window& window, Size input) {
-  const std::string rule = node.text("auto_pad", "NOTSET");
-  if (!rule.starts_with("SAME")) {
-    const OnnxNode::Integers pads = node.integers("pads", {0, 0, 0, 0});
-    const auto is_sane = [](std::int64_t pad) { return pad >= 0 && pad <= kMaxWindow; };
-    if (pads.size() != 4 || !std::ranges::all_of(pads, is_sane)) node.refuse("has pads {}", pads);
-    return {pads[0], pads[1], pads[2], pads[3]};
-  }
-  const auto total = [&](int extent) {
-    return std::max(round_up(extent, window.stride) - window.stride + window.size - extent, 0);
-  };
-  const int rows = total(input.height);
-  const int columns = total(input.width);
-  const int odd = rule == "SAME_LOWER" ? 1 : 0;
-  return {(rows + odd) / 2, (columns + odd) / 2, (rows + 1 - odd) / 2, (columns + 1 - odd) / 2};
 }
 
 // A constant operand, as one value for each channel.
@@ -134,7 +100,7 @@ class LayerReader {
   // What a tensor holds: a layer's output, with zeros around it after a Pad node.
   struct Value {
     graph::LayerId layer = 0;
-    Borders borders{};
+    graph::Pad zeros;
     bool is_shared = false;  // other nodes read it too, so the layer cannot absorb this one
   };
 
@@ -201,7 +167,7 @@ class LayerReader {
   }
 
   Value read_conv(const OnnxNode& node) {
-    Value from = value_of(node.input(0));
+    const Value from = value_of(node.input(0));
     const int channels = graph_[from.layer].shape.channels;
     const StoredTensor kernel = kernel_of(node, 1);
     const std::int64_t groups = node.integer("group", 1);
@@ -212,14 +178,15 @@ class LayerReader {
         (is_depthwise && kernel.shape[0] != channels)) {
       node.refuse("has a kernel of shape {} for an input of {} channels", kernel.shape, channels);
     }
-    const int size = square_side(node, "a kernel of", {kernel.shape[2], kernel.shape[3]});
-    graph::Conv conv{.filters = kernel.shape[0],
-                     .window = read_window(node, size),
-                     .has_bias = node.has_input(2),
-                     .depthwise = is_depthwise};
-    const bool has_same = !is_depthwise || has_same_depthwise_padding(conv.window);
-    place_zeros(node, from, conv.window, has_same ? size / 2 : 0);
-    const graph::LayerId id = add(node, conv, {from.layer});
+    const Window bare = read_conv_window(node, kernel);
+    const bool has_same = !is_depthwise || has_same_depthwise_padding(bare);
+    const auto [input, window] =
+        place_zeros(node, from, bare, has_same ? same_conv_padding(bare.size) : 0);
+    const graph::Conv conv{.filters = kernel.shape[0],
+                           .window = window,
+                           .has_bias = node.has_input(2),
+                           .depthwise = is_depthwise};
+    const graph::LayerId id = add(node, conv, {input});
     graph::Weight& ours = graph_[id].weights[0];
     for_each_tap(ours.shape, [&](std::size_t in_graph, std::size_t in_onnx) {
       ours.values[in_graph] = kernel.values[in_onnx];
@@ -346,57 +313,40 @@ class LayerReader {
   }
 
   Value read_pool(const OnnxNode& node, PoolKind kind) {
-    Value from = value_of(node.input(0));
-    const int size = square_side(node, "a window of", node.integers("kernel_shape", {}));
-    Window window = read_window(node, size);
+    const Value from = value_of(node.input(0));
+    const Window bare = read_pool_window(node);
     // Our pools count the zeros around the image, and ONNX's leave their own out unless told.
     const bool counts_zeros = kind == PoolKind::kMax ? is_never_negative(graph_, from.layer)
                                                      : node.integer("count_include_pad", 0) == 1;
-    if (!counts_zeros && own_borders(node, window, padded_size(from)) != Borders{}) {
+    if (!counts_zeros && read_own_zeros(node, bare, padded_size(from)) != graph::Pad{}) {
       approximate(node, "leaves its padding out of the result");
     }
     if (node.integer("ceil_mode", 0) != 0) approximate(node, "rounds its output size up");
-    place_zeros(node, from, window, (size - 1) / 2);
-    return {add(node, graph::Pool{kind, window}, {from.layer})};
+    const auto [input, window] = place_zeros(node, from, bare, same_pool_padding(bare.size));
+    return {add(node, graph::Pool{kind, window}, {input})};
   }
 
   Value read_pad(const OnnxNode& node) {
-    // Before opset 11, the amounts and the value were attributes.
-    const OnnxNode::Integers listed = node.integers("pads", {});
-    const std::vector<float> pads = node.has_input(1)
-                                        ? node.constant(1).values
-                                        : std::vector<float>(listed.begin(), listed.end());
-    const float fill = node.has_input(2) ? node.values(2, 1)[0] : node.number("value", 0);
-    const auto is_sane = [](float pad) { return pad >= 0 && pad <= kMaxWindow; };
-    if (pads.size() != 8 || !std::ranges::all_of(pads, is_sane) || node.has_input(3) ||
-        pads[0] + pads[1] + pads[4] + pads[5] != 0 || fill != 0 ||
-        node.text("mode", "constant") != "constant") {
-      node.refuse("does not just put zeros around the image, which is all that is supported");
-    }
+    const graph::Pad zeros = read_pad_node(node);
     Value value = value_of(node.input(0));
-    constexpr std::array kImageSides = {2, 3, 6, 7};
-    for (int side = 0; side < 4; ++side) {
-      value.borders[side] += static_cast<int>(pads[kImageSides[side]]);
-    }
+    value.zeros = combined(value.zeros, zeros);
     return value;
   }
 
-  // Gives the window the zeros around its input if they are `same` on every side, as Keras can say
-  // with padding "same". Otherwise they become a layer, which `from` then is.
-  void place_zeros(const OnnxNode& node, Value& from, Window& window, int same) {
-    const Borders own = own_borders(node, window, padded_size(from));
-    std::ranges::transform(from.borders, own, from.borders.begin(), std::plus());
-    if (std::ranges::count(from.borders, same) == 4) {
-      window.padding = same;
-    } else {
-      from = with_pad_layer(node, from);
-    }
+  // The layer that a window reads, and the window with its padding. It takes the zeros around its
+  // input if they are `same` on every side, as Keras can say. Otherwise they become a layer.
+  std::pair<graph::LayerId, Window> place_zeros(const OnnxNode& node, Value from, Window window,
+                                                int same) {
+    from.zeros = combined(from.zeros, read_own_zeros(node, window, padded_size(from)));
+    if (from.zeros != graph::Pad::all_round(same))
+      return {with_pad_layer(node, from).layer, window};
+    window.padding = same;
+    return {from.layer, window};
   }
 
   Value with_pad_layer(const OnnxNode& reader, const Value& value) {
-    if (value.borders == Borders{}) return value;
-    const auto zeros = [&](int side) { return static_cast<int>(value.borders[side]); };
-    return {add(reader, graph::Pad{zeros(0), zeros(2), zeros(1), zeros(3)}, {value.layer}, "_pad")};
+    if (value.zeros == graph::Pad{}) return value;
+    return {add(reader, value.zeros, {value.layer}, "_pad")};
   }
 
   void name_heads(const std::array<std::string, 2>& tensors) {
@@ -449,10 +399,9 @@ class LayerReader {
   }
 
   Size padded_size(const Value& value) const {
-    const auto [top, left, bottom, right] = value.borders;
+    const auto [top, bottom, left, right] = value.zeros;
     const Size size = graph_[value.layer].shape.size;
-    return {static_cast<int>(left + size.width + right),
-            static_cast<int>(top + size.height + bottom)};
+    return {left + size.width + right, top + size.height + bottom};
   }
 
   // Whether a bias or an activation can still become part of the layer.

@@ -57,6 +57,19 @@ TEST_F(OnnxFile, AConvolutionKeepsItsOwnActivation) {
   EXPECT_EQ(read_model(folder.write("model.onnx", encode())).graph, model.graph);
 }
 
+TEST_F(OnnxFile, UnevenPaddingKeepsItsSides) {
+  const graph::Pad uneven{.top = 1, .bottom = 2, .left = 3, .right = 4};
+  graph::Graph net("padded");
+  net.add("input_1", graph::Input{{1, {32, 16}}});
+  graph::LayerId x = net.add("conv_pad", uneven, {0});
+  x = net.add("conv", graph::Conv{.filters = 2, .window = {3, 2, 0}}, {x});
+  net.add(std::string(graph::kBoxHead), graph::Conv{.filters = 8}, {x});
+  net.add(std::string(graph::kCoverageHead),
+          graph::Conv{.filters = 2, .activation = Activation::kSigmoid}, {x});
+  model.graph = net;
+  EXPECT_EQ(read_model(folder.write("model.onnx", encode())).graph, net);
+}
+
 TEST_F(OnnxFile, StillReadsFormat1) {
   const Model read = read_model(test::data_path("formats/model_v1.onnx"));
   EXPECT_EQ(read.graph, graph::fold_for_inference(model.graph));
