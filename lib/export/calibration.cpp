@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <system_error>
 #include <vector>
 
@@ -11,6 +10,7 @@
 #include "export/calibration_images.h"
 #include "export/entropy.h"
 #include "export/planes.h"
+#include "model_io/finite.h"
 #include "runtime/predictor.h"
 
 namespace dnv2::exporter {
@@ -102,7 +102,7 @@ graph::Ranges calibrate(const graph::Graph& graph, const Calibration& settings,
     predictor.predict({to_pixel_bytes(images.next(), channels), warps});
     for (std::size_t i = 0; i < layers.size(); ++i) {
       const std::vector<float> values = predictor.read_watched(i);
-      if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
+      if (!model_io::all_finite(values)) {
         throw InputError("layer {} gives NaN or infinity; use a model from an earlier epoch",
                          graph[layers[i]].name);
       }

@@ -18,13 +18,16 @@ using spec::ClusteringAlgorithm;
 
 // A path as a value in one of GLib's key files.
 std::string key_file_value(const std::filesystem::path& file) {
+  constexpr std::string_view kSpecial = "\\\n\r\t";
+  constexpr std::array kEscapes = {"\\\\", "\\n", "\\r", "\\t"};
   std::string value;
   for (const char letter : file.string()) {
-    constexpr std::string_view kSpecial = "\\\n\r\t";
     if (const std::size_t at = kSpecial.find(letter); at != kSpecial.npos) {
-      value += {'\\', "\\nrt"[at]};
+      value += kEscapes.at(at);
+    } else if (letter == ' ' && value.empty()) {
+      value += "\\s";
     } else {
-      value += letter == ' ' && value.empty() ? "\\s" : std::string(1, letter);
+      value += letter;
     }
   }
   return value;

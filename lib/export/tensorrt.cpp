@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <string_view>
 #include <vector>
 
 #include "base/files.h"
@@ -11,11 +12,14 @@
 #include "model_io/onnx_terms.h"
 
 namespace dnv2::exporter {
+namespace {
 
 std::string_view precision_name(Precision precision) {
   constexpr std::array kNames = {"fp32", "fp16", "int8"};
   return kNames.at(static_cast<std::size_t>(precision));
 }
+
+}  // namespace
 
 int engine_batch_size(const Deployment& deployment, const EngineSettings& engine) {
   return deployment.batch_size.value_or(

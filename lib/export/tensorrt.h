@@ -3,14 +3,10 @@
 
 #include <filesystem>
 #include <string>
-#include <string_view>
 
 #include "export/deployment.h"
 
 namespace dnv2::exporter {
-
-// "fp32", "fp16" or "int8".
-std::string_view precision_name(Precision precision);
 
 // The static batch size, or else the largest that an engine is to take.
 int engine_batch_size(const Deployment& deployment, const EngineSettings& engine);

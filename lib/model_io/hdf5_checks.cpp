@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "model_io/hdf5_access.h"
 
 namespace dnv2::model_io {
 namespace {
@@ -52,11 +53,9 @@ void check_storage(const H5::DataSet& dataset) {
   }
   if (storage.getLayout() != H5D_CHUNKED) return;
 
-  const H5::DataSpace space = dataset.getSpace();
-  const int rank = space.getSimpleExtentNdims();
-  std::vector<hsize_t> extents(rank);
+  const std::vector<hsize_t> extents = extents_of(dataset);
+  const auto rank = static_cast<int>(extents.size());
   std::vector<hsize_t> chunk(rank, 1);
-  space.getSimpleExtentDims(extents.data());
   storage.getChunk(rank, chunk.data());
   double values = 1;
   double chunk_values = 1;

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <functional>
 #include <map>
@@ -12,7 +11,9 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "model_io/finite.h"
 #include "model_io/format.h"
+#include "model_io/hdf5_access.h"
 #include "model_io/hdf5_checks.h"
 #include "model_io/heap_check.h"
 
@@ -25,11 +26,8 @@ H5::H5File open_for_reading(const fs::path& path) {
   if (has_endless_heap(path)) {
     throw InputError("part of the file has been replaced by zeros; copy or download it again");
   }
-  // Locks fail on many network file systems, and files are never changed in place.
-  const H5::FileAccPropList access;
-  access.setFileLocking(/*use_file_locking=*/false, /*ignore_when_disabled=*/true);
   try {
-    return {path.string(), H5F_ACC_RDONLY, H5::FileCreatPropList::DEFAULT, access};
+    return open_unlocked(path, H5F_ACC_RDONLY);
   } catch (const H5::Exception&) {
     throw InputError("cut short at {} bytes, or its header is damaged; copy or download it again",
                      fs::file_size(path));
@@ -106,13 +104,6 @@ void check_format_version(const H5::Group& root) {
   refuse_newer_format(version);
 }
 
-std::vector<hsize_t> extents_of(const H5::DataSet& dataset) {
-  const H5::DataSpace space = dataset.getSpace();
-  std::vector<hsize_t> extents(space.getSimpleExtentNdims());
-  space.getSimpleExtentDims(extents.data());
-  return extents;
-}
-
 double product_of(const std::vector<hsize_t>& extents) {
   return std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies<double>());
 }
@@ -130,7 +121,7 @@ StoredTensor read_tensor(const H5::DataSet& dataset) {
   StoredTensor tensor{.shape = {extents.begin(), extents.end()},
                       .values = std::vector<float>(static_cast<std::size_t>(product_of(extents)))};
   dataset.read(tensor.values.data(), H5::PredType::NATIVE_FLOAT);
-  if (!std::ranges::all_of(tensor.values, [](float value) { return std::isfinite(value); })) {
+  if (!all_finite(tensor.values)) {
     throw InputError(
         "{} holds NaN or infinity, as after a run that diverged; use a model from an earlier epoch",
         dataset.getObjName());
@@ -169,7 +160,6 @@ StoredWeights read_layer_groups(const H5::Group& group, TextReader& texts,
 }  // namespace
 
 FileContents read_hdf5(const fs::path& path) {
-  H5::Exception::dontPrint();
   try {
     const H5::H5File file = open_for_reading(path);
     const H5::Group root = file.openGroup("/");

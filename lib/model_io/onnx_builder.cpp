@@ -1,11 +1,10 @@
 #include "model_io/onnx_builder.h"
 
-#include <algorithm>
-#include <cmath>
 #include <functional>
 #include <numeric>
 
 #include "base/error.h"
+#include "model_io/finite.h"
 
 namespace dnv2::model_io {
 namespace {
@@ -56,7 +55,7 @@ std::string OnnxBuilder::node(const std::string& output, const std::string& oper
 
 std::string OnnxBuilder::floats(const std::string& name, const Integers& shape,
                                 const std::vector<float>& values) {
-  if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
+  if (!all_finite(values)) {
     throw InputError("{} would hold NaN or infinity; use a model from an earlier epoch", name);
   }
   fill_tensor(*graph_.add_initializer(), name, onnx::Tensor::FLOAT, shape, values);

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cmath>
 #include <cstring>
 #include <ranges>
 
+#include "model_io/finite.h"
 #include "model_io/format.h"
 
 namespace dnv2::model_io {
@@ -60,7 +60,7 @@ StoredTensor read_constant(const onnx::Tensor& tensor, std::string_view name) {
     throw InputError("is damaged: {} has shape [{}] and {} values; copy or download it again", name,
                      fmt::join(tensor.dims(), ", "), values.size());
   }
-  if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
+  if (!all_finite(values)) {
     throw InputError("{} holds NaN or infinity, as after a run that diverged", name);
   }
   return {{tensor.dims().begin(), tensor.dims().end()}, std::move(values)};

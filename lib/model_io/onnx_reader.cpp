@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
-#include <cmath>
 #include <map>
 #include <string>
 #include <vector>
@@ -13,6 +11,7 @@
 #include "base/files.h"
 #include "base/json_depth.h"
 #include "graph/fold.h"
+#include "model_io/finite.h"
 #include "model_io/format.h"
 #include "model_io/onnx_layers.h"
 #include "onnx/onnx.pb.h"
@@ -64,7 +63,7 @@ void apply_properties(Properties properties, Model& model) {
 void refuse_overflows(const graph::Graph& graph) {
   for (const graph::Layer& layer : graph.layers()) {
     for (const graph::Weight& weight : layer.weights) {
-      if (!std::ranges::all_of(weight.values, [](float value) { return std::isfinite(value); })) {
+      if (!all_finite(weight.values)) {
         throw InputError("is damaged: the {} of layer {} comes to infinity", weight.name(),
                          layer.name);
       }
@@ -78,8 +77,7 @@ OnnxContents read_onnx(const std::filesystem::path& path) {
   onnx::Model file;
   if (!parse_bounded(read_file(path), file) || !is_whole(file)) {
     throw InputError(
-        "an ONNX file that is cut short at {} bytes, or damaged; copy or download it "
-        "again",
+        "an ONNX file that is cut short at {} bytes, or damaged; copy or download it again",
         std::filesystem::file_size(path));
   }
   OnnxContents contents = read_layers(file.graph(), graph::WeightAllowance(file_size(path)));

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "model_io/format.h"
+#include "model_io/hdf5_access.h"
 #include "model_io/hdf5_checks.h"
 
 namespace dnv2::model_io {
@@ -34,14 +35,6 @@ H5::DataSpace select_image(const BatchExtents& batch, hsize_t image) {
   const BatchExtents start = {image, 0, 0, 0};
   space.selectHyperslab(H5S_SELECT_SET, one_image_of(batch).data(), start.data());
   return space;
-}
-
-// Locks fail on many network file systems, and files are never changed in place.
-H5::H5File open_unlocked(const std::filesystem::path& path, unsigned mode) {
-  H5::Exception::dontPrint();
-  const H5::FileAccPropList access;
-  access.setFileLocking(/*use_file_locking=*/false, /*ignore_when_disabled=*/true);
-  return {path.string(), mode, H5::FileCreatPropList::DEFAULT, access};
 }
 
 void write_batches(const H5::H5File& file, const ImageStream& images, hsize_t batch_size) {
@@ -90,10 +83,7 @@ std::array<hsize_t, kCount> read_counts(const H5::H5File& file, const char* name
 
 std::vector<float> read_image(const H5::H5File& file, const BatchExtents& extents, hsize_t index) {
   const H5::DataSet batch = file.openDataSet(batch_path(index / extents[0]));
-  const H5::DataSpace space = batch.getSpace();
-  BatchExtents stored{};
-  if (space.getSimpleExtentNdims() == 4) space.getSimpleExtentDims(stored.data());
-  if (stored != extents)
+  if (!std::ranges::equal(extents_of(batch), extents))
     throw InputError("batch {} is not of shape {}", index / extents[0], extents);
   check_storage(batch);
   std::vector<float> image(extents[1] * extents[2] * extents[3]);

@@ -7,7 +7,6 @@
 #include <bit>
 #include <cerrno>
 #include <climits>
-#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <fstream>
@@ -20,6 +19,7 @@
 #include "base/json_depth.h"
 #include "base/liveness.h"
 #include "graph/limits.h"
+#include "model_io/finite.h"
 
 namespace dnv2::pretrained {
 namespace {
@@ -135,7 +135,7 @@ class SafetensorsReader {
     for (std::size_t at = 0; at < bytes.size(); at += entry.type->bytes) {
       tensor.values.push_back(entry.type->read(&bytes[at]));
     }
-    if (!std::ranges::all_of(tensor.values, [](float value) { return std::isfinite(value); })) {
+    if (!model_io::all_finite(tensor.values)) {
       throw InputError("{} holds NaN or infinity, as after a run that diverged", entry.name);
     }
     return tensor;

@@ -9,7 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "backbones/builder.h"
 #include "base/error.h"
+#include "model_io/onnx_terms.h"
 
 namespace dnv2::pretrained {
 namespace {
@@ -20,19 +22,13 @@ constexpr double kTorchEpsilon = 1e-5;
 constexpr std::array kImageNetMean = {0.485, 0.456, 0.406};
 constexpr std::array kImageNetDeviation = {0.229, 0.224, 0.225};
 
-// From [filters, inputs, rows, columns] to [rows, columns, inputs, filters].
+// PyTorch lays a kernel out as ONNX does.
 StoredTensor to_keras_kernel(const StoredTensor& torch) {
-  const std::size_t filters = torch.shape[0];
-  const std::size_t inputs = torch.shape[1];
-  const std::size_t taps = std::size_t{1} * torch.shape[2] * torch.shape[3];
   StoredTensor kernel{{torch.shape[2], torch.shape[3], torch.shape[1], torch.shape[0]},
                       std::vector<float>(torch.values.size())};
-  for (std::size_t i = 0; i < torch.values.size(); ++i) {
-    const std::size_t tap = i % taps;
-    const std::size_t input = i / taps % inputs;
-    const std::size_t filter = i / taps / inputs;
-    kernel.values[(tap * inputs + input) * filters + filter] = torch.values[i];
-  }
+  model_io::for_each_tap(kernel.shape, [&](std::size_t in_keras, std::size_t in_torch) {
+    kernel.values[in_keras] = torch.values[in_torch];
+  });
   return kernel;
 }
 
@@ -71,9 +67,7 @@ class Translator {
     move_norm("bn1", "bn_conv1");
     for (int stage = 1; stage <= 4; ++stage) {
       for (int block = 0; find(fmt::format("layer{}.{}.conv1.weight", stage, block)); ++block) {
-        move_block(
-            fmt::format("layer{}.{}.", stage, block),
-            fmt::format("block_{}{}{:c}_", stage, std::string(block / 26, 'a'), 'a' + block % 26));
+        move_block(fmt::format("layer{}.{}.", stage, block), backbones::block_prefix(stage, block));
       }
     }
     if (const auto stem = layers_.find("conv1");
