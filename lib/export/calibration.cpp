@@ -80,7 +80,7 @@ model_io::ImageStream choose_images(const Calibration& settings, const Deploymen
 std::vector<graph::LayerId> hidden_layers(const graph::Graph& graph) {
   std::vector<graph::LayerId> layers;
   for (graph::LayerId id = 1; id < graph.size(); ++id) {
-    if (!graph[id].is_head()) layers.push_back(id);
+    if (!is_image(graph, id) && !graph[id].is_head()) layers.push_back(id);
   }
   return layers;
 }
@@ -110,8 +110,11 @@ graph::Ranges calibrate(const graph::Graph& graph, const Calibration& settings,
     }
   }
 
-  // Brighter images than these must not be clipped.
-  graph::Ranges ranges = {{graph[0].name, 1.0F}};
+  // Brighter images than these must not be clipped, before their padding or after it.
+  graph::Ranges ranges;
+  for (graph::LayerId id = 0; id < graph.size(); ++id) {
+    if (is_image(graph, id)) ranges[graph[id].name] = 1;
+  }
   for (std::size_t i = 0; i < layers.size(); ++i) {
     ranges[graph[layers[i]].name] = histograms[i].best_range();
   }

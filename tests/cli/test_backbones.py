@@ -136,6 +136,14 @@ def test_a_pretrained_backbone_loads_whole(project, use_batch_norm):
     assert "Resuming" in project.train("-r", "second", settings={EPOCHS: 2})
 
 
+def test_calibration_leaves_a_padded_image_its_whole_range(project):
+    project.settings |= arch_settings("mobilenet_v1") | {EPOCHS: 1}
+    project.train("-r", "run")
+    export(project, project.model("run"), "--force_ptq", "--cal_json_file", "ranges.json")
+    ranges = json.loads((project.folder / "ranges.json").read_text())["tensor_scales"]
+    assert ranges["input_1:0"] == ranges["conv1_pad/Pad:0"] == 1
+
+
 def test_slow_batch_norms_are_named_as_a_cause(project):
     command = project.command("check", settings=arch_settings("mobilenet_v2"))
     assert "need about 6900 steps to settle, and the run has 8" in project.finish(command)
