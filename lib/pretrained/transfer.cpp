@@ -44,6 +44,11 @@ bool load_layer(graph::Layer& layer, std::vector<StoredTensor> stored) {
   return true;
 }
 
+bool is_kernel_and_bias(const std::vector<StoredTensor>& stored, const graph::Layer& conv) {
+  return stored.size() == 2 && stored[0].shape == conv.weights[0].shape &&
+         stored[1].shape == std::vector{conv.shape.channels};
+}
+
 // False if the tensors are not those of a norm that could follow the convolution.
 bool fold_norm(graph::Layer& conv, const std::vector<StoredTensor>& norm) {
   const int filters = conv.shape.channels;
@@ -98,6 +103,8 @@ class WeightMover {
     if (is_image(graph_, layer.inputs.front())) {
       tensors[0] = for_image_channels(std::move(tensors[0]), graph_.input_shape().channels);
     }
+    // An export has turned each norm into a bias, which some backbones' convolutions lack.
+    if (is_kernel_and_bias(tensors, layer)) graph::add_bias(layer);
     if (!load_layer(layer, std::move(tensors))) return false;
     for (const std::string& name : norm_names_of(layer.name)) {
       const auto norm = stored_.find(name);

@@ -136,6 +136,17 @@ def test_a_pretrained_backbone_loads_whole(project, use_batch_norm):
     assert "Resuming" in project.train("-r", "second", settings={EPOCHS: 2})
 
 
+def test_an_export_serves_as_pretrained_weights_for_convolutions_without_a_bias(project):
+    project.settings |= arch_settings("mobilenet_v1") | {EPOCHS: 1}
+    project.train("-r", "first")
+    project.settings |= {
+        PRETRAINED: export(project, project.model("first")),
+        "model_config.use_batch_norm": False,
+    }
+    assert "Loaded 23 of the backbone's 23 layers" in project.train("-r", "second")
+    assert "Resuming" in project.train("-r", "second", settings={EPOCHS: 2})
+
+
 def test_calibration_leaves_a_padded_image_its_whole_range(project):
     project.settings |= arch_settings("mobilenet_v1") | {EPOCHS: 1}
     project.train("-r", "run")
