@@ -13,8 +13,9 @@ void check_gpu_index(int gpu_index, std::span<const std::string> visible) {
   if (gpu_index >= 0 && std::cmp_less(gpu_index, visible.size())) return;
   std::vector<std::string> listed;
   listed.reserve(visible.size());
-  for (const std::string& name : visible)
+  for (const std::string& name : visible) {
     listed.push_back(fmt::format("{} ({})", listed.size(), name));
+  }
   throw InputError("there is no GPU {}; the visible GPUs are {}", gpu_index,
                    fmt::join(listed, ", "));
 }

@@ -90,8 +90,9 @@ model_io::ImageStream images_of_dataset(const spec::Experiment& experiment, data
   const spec::Preprocessing& preprocessing = experiment.augmentation.preprocessing;
   const graph::FeatureShape input{preprocessing.channels, preprocessing.output_size};
   std::vector<dataset::Frame> frames = dataset::load_split(experiment, split);
-  if (split == dataset::Split::kTraining)
+  if (split == dataset::Split::kTraining) {
     frames = shuffled(std::move(frames), experiment.random_seed);
+  }
   const auto count = static_cast<int>(frames.size());
   const auto reader = std::make_shared<FrameReader>(experiment, std::move(frames), input, backend);
   return {input, count, [reader] { return reader->next(); }};

@@ -17,8 +17,9 @@ namespace {
 std::filesystem::path output_file(const Request& request) {
   std::filesystem::path file = request.output;
   if (file.empty()) return std::filesystem::path(request.model).replace_extension(".onnx");
-  if (!file.has_filename())
+  if (!file.has_filename()) {
     throw InputError("-o {} names a folder; add a file name", file.string());
+  }
   if (file.string().find("onnx") == std::string::npos) file += ".onnx";
   return file;
 }

@@ -191,10 +191,12 @@ void describe_tensors(const Request& request, const Deployment& deployment) {
 
 void name_outputs(const Request& request, const Deployment& deployment, bool has_ranges) {
   log::info("Wrote the model to {}", deployment.file.string());
-  if (request.engine.uses_cache())
+  if (request.engine.uses_cache()) {
     log::info("Wrote the INT8 cache to {}", request.engine.cache.string());
-  if (has_ranges && !request.range_json.empty())
+  }
+  if (has_ranges && !request.range_json.empty()) {
     log::info("Wrote the INT8 ranges to {}", request.range_json.string());
+  }
   if (request.for_deepstream) {
     log::info("Wrote {} and nvinfer_config.txt beside it, as TAO does", kLabelFile);
     log::info("Wrote the spec for tao deploy to {}",

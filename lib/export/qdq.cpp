@@ -56,8 +56,9 @@ std::vector<float> round_filters(graph::Layer& conv, const graph::Layer& trained
     step =
         std::max({step, std::abs(trained_steps.weights[0].values[i]), least_step_for(kernel[i])});
   }
-  for (std::size_t i = 0; i < kernel.size(); ++i)
+  for (std::size_t i = 0; i < kernel.size(); ++i) {
     kernel[i] = rounded(kernel[i], steps[i % steps.size()]);
+  }
   return steps;
 }
 
@@ -86,11 +87,13 @@ QdqModel to_qdq(const graph::Graph& trained, const graph::Ranges& ranges) {
   model_io::KernelSteps steps;
   graph::Ranges placed;
   for (graph::LayerId id = 0; id < graph.size(); ++id) {
-    if (has_int8_kernel(graph, id))
+    if (has_int8_kernel(graph, id)) {
       steps[graph[id].name] = round_filters(graph[id], trained_steps[id]);
+    }
     for (const graph::LayerId input : int8_inputs(graph, id, readers)) {
-      if (const auto range = ranges.find(graph[input].name); range != ranges.end())
+      if (const auto range = ranges.find(graph[input].name); range != ranges.end()) {
         placed.insert(*range);
+      }
     }
   }
   return {with_quantizers(graph, placed), std::move(steps)};

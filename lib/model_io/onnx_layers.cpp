@@ -172,8 +172,9 @@ class LayerReader {
     const StoredTensor kernel = kernel_of(node, 1);
     const std::int64_t groups = node.integer("group", 1);
     const bool is_depthwise = groups != 1;
-    if (is_depthwise && groups != channels)
+    if (is_depthwise && groups != channels) {
       node.refuse("has {} groups, and only 1, or one a channel, is supported", groups);
+    }
     if (kernel.shape.size() != 4 || kernel.shape[1] * groups != channels ||
         (is_depthwise && kernel.shape[0] != channels)) {
       node.refuse("has a kernel of shape {} for an input of {} channels", kernel.shape, channels);
@@ -270,8 +271,9 @@ class LayerReader {
   }
 
   Value read_concat(const OnnxNode& node) {
-    if (node.integer("axis", 0) != 1)
+    if (node.integer("axis", 0) != 1) {
       node.refuse("does not join channels, which is all that is supported");
+    }
     std::vector<graph::LayerId> parts;
     for (int index = 0; node.has_input(index); ++index) parts.push_back(operand(node, index).layer);
     return {add(node, graph::Concat{}, parts)};
@@ -338,8 +340,9 @@ class LayerReader {
   std::pair<graph::LayerId, Window> place_zeros(const OnnxNode& node, Value from, Window window,
                                                 int same) {
     from.zeros = combined(from.zeros, read_own_zeros(node, window, padded_size(from)));
-    if (from.zeros != graph::Pad::all_round(same))
+    if (from.zeros != graph::Pad::all_round(same)) {
       return {with_pad_layer(node, from).layer, window};
+    }
     window.padding = same;
     return {from.layer, window};
   }

@@ -39,8 +39,9 @@ bool is_whole(const onnx::Model& file) {
 
 void apply_properties(Properties properties, Model& model) {
   for (const auto& [key, text] : properties) {
-    if (text.size() > kMaxTextBytes)
+    if (text.size() > kMaxTextBytes) {
       throw InputError("its {} is past the limit of {} MiB", key, kMaxTextBytes / kMebibyte);
+    }
   }
   const auto parsed = [&](const char* key) {
     check_json_depth(properties[key]);

@@ -37,10 +37,12 @@ inline bool is_never_negative(const graph::Graph& graph, graph::LayerId id) {
     const auto rectifies = [](Activation kind) {
       return kind == Activation::kRelu || kind == Activation::kRelu6;
     };
-    if (const auto* conv = std::get_if<graph::Conv>(&layer.kind))
+    if (const auto* conv = std::get_if<graph::Conv>(&layer.kind)) {
       return rectifies(conv->activation);
-    if (const auto* activate = std::get_if<graph::Activate>(&layer.kind))
+    }
+    if (const auto* activate = std::get_if<graph::Activate>(&layer.kind)) {
       return rectifies(activate->activation);
+    }
     return !layer.is<graph::BatchNorm>() && !layer.is<graph::Input>() &&
            std::ranges::all_of(layer.inputs,
                                [&](graph::LayerId input) -> bool { return verdicts[input]; });

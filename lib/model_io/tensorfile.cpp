@@ -83,8 +83,9 @@ std::array<hsize_t, kCount> read_counts(const H5::H5File& file, const char* name
 
 std::vector<float> read_image(const H5::H5File& file, const BatchExtents& extents, hsize_t index) {
   const H5::DataSet batch = file.openDataSet(batch_path(index / extents[0]));
-  if (!std::ranges::equal(extents_of(batch), extents))
+  if (!std::ranges::equal(extents_of(batch), extents)) {
     throw InputError("batch {} is not of shape {}", index / extents[0], extents);
+  }
   check_storage(batch);
   std::vector<float> image(extents[1] * extents[2] * extents[3]);
   batch.read(image.data(), H5::PredType::NATIVE_FLOAT, space_of(one_image_of(extents)),

@@ -108,8 +108,9 @@ void report_frozen(const graph::Graph& graph) {
   }
   if (fixed.empty() && norms.empty()) log::info("No layer is frozen.");
   if (!fixed.empty()) log::info("Frozen ({}): {}", fixed.size(), first_few(fixed));
-  if (!norms.empty())
+  if (!norms.empty()) {
     log::info("Frozen in their statistics only ({}): {}", norms.size(), first_few(norms));
+  }
 }
 
 }  // namespace dnv2::pretrained

@@ -120,8 +120,9 @@ fs::path cache_folder() {
 
 std::string hub_token() {
   if (is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return "";
-  if (const auto token = variable("HF_TOKEN"))
+  if (const auto token = variable("HF_TOKEN")) {
     return token->substr(0, token->find_first_of("\r\n"));
+  }
   if (const auto file = path_variable("HF_TOKEN_PATH")) return first_word_of(*file);
   const std::optional<fs::path> home = hub_home();
   return home ? first_word_of(*home / "token") : "";
@@ -208,8 +209,9 @@ class HubFile {
     const std::string commit =
         is_commit(address_.revision) ? address_.revision : first_word_of(reference());
     std::error_code ignored;
-    if (is_commit(commit) && fs::is_regular_file(snapshot(commit), ignored))
+    if (is_commit(commit) && fs::is_regular_file(snapshot(commit), ignored)) {
       return snapshot(commit);
+    }
     return std::nullopt;
   }
 

@@ -48,8 +48,9 @@ std::vector<Moments> estimate_moments(const graph::Graph& graph, graph::LayerId 
       norm && !lacks_statistics(layer)) {
     return moments_after_norm(layer, norm->epsilon);
   }
-  if (!layer.is<graph::Activate>() && !layer.is<graph::Add>() && !layer.is<graph::Pool>())
+  if (!layer.is<graph::Activate>() && !layer.is<graph::Add>() && !layer.is<graph::Pool>()) {
     return {};
+  }
 
   std::vector<Moments> channels = estimate_moments(graph, layer.inputs[0]);
   if (layer.kind == graph::LayerKind{graph::Activate{Activation::kRelu}}) {

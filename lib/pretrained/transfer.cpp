@@ -27,8 +27,9 @@ bool lists(const std::vector<std::string>& names, const std::string& name) {
 // What TAO's backbones may call the batch norm of a convolution.
 std::array<std::string, 3> norm_names_of(const std::string& conv) {
   std::string in_block = conv;  // "block_1a_bn_2" for "block_1a_conv_2"
-  if (const std::size_t kind = conv.find("_conv_"); kind != conv.npos)
+  if (const std::size_t kind = conv.find("_conv_"); kind != conv.npos) {
     in_block.replace(kind, 6, "_bn_");
+  }
   return {"bn_" + conv, conv + "_bn", in_block};
 }
 
@@ -39,8 +40,9 @@ bool load_layer(graph::Layer& layer, std::vector<StoredTensor> stored) {
   for (std::size_t i = 0; i < stored.size(); ++i) {
     if (stored[i].shape != layer.weights[i].shape) return false;
   }
-  for (std::size_t i = 0; i < stored.size(); ++i)
+  for (std::size_t i = 0; i < stored.size(); ++i) {
     layer.weights[i].values = std::move(stored[i].values);
+  }
   return true;
 }
 
@@ -108,8 +110,9 @@ class WeightMover {
     if (!load_layer(layer, std::move(tensors))) return false;
     for (const std::string& name : norm_names_of(layer.name)) {
       const auto norm = stored_.find(name);
-      if (norm != stored_.end() && !graph_.find(name) && fold_norm(layer, norm->second))
+      if (norm != stored_.end() && !graph_.find(name) && fold_norm(layer, norm->second)) {
         transfer_.folded.push_back(name);
+      }
     }
     return true;
   }

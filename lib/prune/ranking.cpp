@@ -14,8 +14,9 @@ std::vector<double> filter_scores(const graph::Layer& convolution, Normalizer no
   const std::vector<float>& kernel = convolution.find(graph::WeightRole::kKernel)->values;
   const std::size_t filters = convolution.shape.channels;
   std::vector<double> squares(filters);
-  for (std::size_t i = 0; i < kernel.size(); ++i)
+  for (std::size_t i = 0; i < kernel.size(); ++i) {
     squares[i % filters] += double{kernel[i]} * kernel[i];
+  }
 
   const double unit =
       normalizer == Normalizer::kMax

@@ -90,8 +90,9 @@ Engine Dnn::tune(const BoundConvolution& bound) const {
       continue;
     }
     const Seconds time = time_on(stream_, [&] {
-      for (int run = 0; run < kTimedRuns; ++run)
+      for (int run = 0; run < kTimedRuns; ++run) {
         engine.run(handle(), bound.addresses, workspace.data());
+      }
     });
     if (time < shortest) {
       shortest = time;
