@@ -9,17 +9,14 @@ A stage keeps the training that it has done, and times need an idle machine.
 
 import argparse
 import os
-import re
 import shutil
-import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from PIL import Image
-from workload import PROGRAM
+from workload import PROGRAM, Run, overrides, run
 
 CLASSES = ("rbc", "wbc", "platelets")
 SCHEDULE = "training_config.learning_rate.soft_start_annealing_schedule"
@@ -33,19 +30,8 @@ class Bench:
     retrain_epochs: int
     qat_epochs: int
 
-    def run(self, task: str, *arguments: object) -> str:
-        spec = [] if task == "prune" else ["-e", self.data / "specs/train.txt"]
-        result = subprocess.run(
-            [str(word) for word in (PROGRAM, task, *spec, *arguments)],
-            env={**os.environ, "DATA_BASE_PATH": str(self.data)},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            check=False,
-        )
-        if result.returncode != 0:
-            sys.exit(result.stdout)
-        return result.stdout
+    def run(self, task: str, *arguments: str | Path) -> Run:
+        return run([PROGRAM, task, "-e", self.data / "specs/train.txt", *arguments])
 
     def retrain(self, model: Path, name: str, epochs: int, *others: str) -> Path:
         settings = [
@@ -57,20 +43,12 @@ class Bench:
             f"evaluation_config.first_validation_epoch={epochs}",
             *others,
         ]
-        self.run("train", "-r", self.work / name, *(f"--set={each}" for each in settings))
+        self.run("train", "-r", self.work / name, *overrides(*settings))
         return self.work / name / "weights/model.hdf5"
 
     def deployed_model(self) -> tuple[str, Path]:
         retrained = self.work / "retrain/weights/model.hdf5"
         return ("pruned", retrained) if retrained.exists() else ("unpruned", self.model)
-
-
-def figure(output: str, label: str) -> float:
-    return float(re.findall(rf"{label}[^:]*: ([\d.]+)", output)[-1])
-
-
-def mean_ap(output: str) -> float:
-    return figure(output, "Mean average_precision")
 
 
 def write_detections(model: Path, images: Path, folder: Path) -> None:
@@ -101,20 +79,20 @@ def score_export(bench: Bench, name: str, model: Path, *flags: str) -> None:
     exported = folder / "model.onnx"
     bench.run("export", "-m", model, "-o", exported, "--decode", *flags)
     write_detections(exported, bench.data / "test/images", folder)
-    theirs = mean_ap(bench.run("evaluate", "--detections", folder))
-    ours = mean_ap(bench.run("evaluate", "-m", exported))
+    theirs = bench.run("evaluate", "--detections", folder).mean_average_precision
+    ours = bench.run("evaluate", "-m", exported).mean_average_precision
     print(f"{name}: mAP {theirs:.2f} in ONNX Runtime with NMS, {ours:.2f} in evaluate")
 
 
 def prune_stage(bench: Bench) -> None:
     pruned = bench.work / "pruned.hdf5"
     if not pruned.exists():
-        print(bench.run("prune", "-m", bench.model, "-o", pruned, "--target_flops", 0.3))
+        print(run([PROGRAM, "prune", "-m", bench.model, "-o", pruned, "--target_flops=0.3"]).output)
     retrained = bench.retrain(pruned, "retrain", bench.retrain_epochs)
     for name, model in (("unpruned", bench.model), ("pruned", retrained)):
-        outputs = [bench.run("evaluate", "-m", model) for _ in range(3)]
-        seconds = min(figure(output, "Median Inference Time") for output in outputs)
-        print(f"{name}: mAP {mean_ap(outputs[0]):.2f}, {1000 * seconds:.2f} ms an image")
+        runs = [bench.run("evaluate", "-m", model) for _ in range(3)]
+        seconds = min(each.figure(r"Median Inference Time[^:]*: ([\d.]+)") for each in runs)
+        print(f"{name}: mAP {runs[0].mean_average_precision:.2f}, {1000 * seconds:.2f} ms an image")
 
 
 def float_stage(bench: Bench) -> None:
@@ -159,6 +137,7 @@ def main() -> None:
         parser.error(f"no such stage: {', '.join(unknown)}")
     work = flags.work or flags.data / "compression"
     data, model, work = (path.resolve() for path in (flags.data, flags.model, work))
+    os.environ["DATA_BASE_PATH"] = str(data)
     bench = Bench(data, model, work, flags.retrain_epochs, flags.qat_epochs)
     for stage in flags.stages or STAGES:
         STAGES[stage](bench)

@@ -3,12 +3,10 @@
 usage: python3 scripts/bench/data_costs.py [loader] [start] [validation] [plan]
 """
 
-import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
-from workload import PROGRAM, SPEC, Run, enter_dataset, overrides, run
+from workload import PROGRAM, SPEC, Run, chosen, enter_dataset, overrides, run
 
 ON_CPU = ["-e", SPEC, "--device=cpu"]
 FIRST_STEP = "Running training loop"
@@ -61,13 +59,10 @@ def plan(work: Path) -> None:
 
 
 def main() -> None:
-    benchmarks: list[Callable[[Path], None]] = [loader, start, validation, plan]
-    by_name = {benchmark.__name__: benchmark for benchmark in benchmarks}
-    if not set(sys.argv[1:]) <= set(by_name):
-        sys.exit(__doc__)
-    for name in sys.argv[1:] or by_name:
+    benchmarks = {"loader": loader, "start": start, "validation": validation, "plan": plan}
+    for name in chosen(__doc__, list(benchmarks)):
         with tempfile.TemporaryDirectory() as work:
-            by_name[name](Path(work))
+            benchmarks[name](Path(work))
 
 
 if __name__ == "__main__":

@@ -7,47 +7,35 @@ import os
 import re
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from workload import BIN, PRUNED, ROOT
+from workload import BIN, PROGRAM, PRUNED, ROOT, chosen, input_size, overrides, run
 
 TRAINING_FRAMES = 16
 STEPS_PER_EPOCH = 4
 
 
 def spec_flags(width: int, height: int, epochs: int, *others: str) -> list[str]:
-    settings = [
-        f"augmentation_config.preprocessing.output_image_width={width}",
-        f"augmentation_config.preprocessing.output_image_height={height}",
+    return input_size(width, height) + overrides(
         "augmentation_config.preprocessing.enable_auto_resize=true",
         "model_config.num_layers=18",
         f"training_config.num_epochs={epochs}",
         "training_config.visualizer.enabled=false",
         *others,
-    ]
-    return [f"--set={setting}" for setting in settings]
+    )
 
 
-def start_training(*flags: str) -> subprocess.Popen[str]:
-    results = tempfile.mkdtemp(dir=".")
-    command = [f"{BIN}/detectnet_v2", "train", "-e", f"{ROOT}/specs/demo_train.txt", "-r", results]
-    return subprocess.Popen([*command, "--device=cpu", *flags], stdout=subprocess.PIPE, text=True)
+def train(flags: list[str], watch: Callable[[int, str], None] | None = None) -> str:
+    command = [PROGRAM, "train", "-e", str(ROOT / "specs/demo_train.txt"), "--device=cpu"]
+    return run([*command, "-r", tempfile.mkdtemp(dir="."), *flags], watch=watch).output
 
 
-def output_of(run: subprocess.Popen[str]) -> str:
-    output = run.communicate()[0]
-    if run.returncode != 0:
-        sys.exit(output)
-    return output
-
-
-def images_per_second(run: subprocess.Popen[str]) -> float:
+def images_per_second(flags: list[str]) -> float:
     """Of the last epoch, when all is warm."""
-    minutes, seconds = re.findall(r"Time taken: 0:(\d+):([\d.]+)", output_of(run))[-1]
+    minutes, seconds = re.findall(r"Time taken: 0:(\d+):([\d.]+)", train(flags))[-1]
     return TRAINING_FRAMES / (60 * int(minutes) + float(seconds))
 
 
@@ -56,15 +44,16 @@ def scaling() -> None:
     print("ResNet-18 at 640x384, one thread a rank, in images/s")
     # In turn, since a shared machine's speed drifts. Two separate runs show the hardware's limit.
     for _ in range(3):
-        one = images_per_second(start_training(*flags))
-        two = images_per_second(start_training(*flags, "-np", "2"))
-        apart = sum(map(images_per_second, [start_training(*flags), start_training(*flags)]))
+        one = images_per_second(flags)
+        two = images_per_second([*flags, "-np", "2"])
+        with ThreadPoolExecutor() as side_by_side:
+            apart = sum(side_by_side.map(images_per_second, [flags, flags]))
         print(f"1 rank {one:.2f}, 2 ranks {two:.2f} (x{two / one:.2f}),", end=" ")
         print(f"2 separate runs {apart:.2f} (x{apart / one:.2f})")
 
 
 def save() -> None:
-    output = output_of(start_training("-v", "--checkpoint_every=4", *spec_flags(128, 96, 14)))
+    output = train(["-v", "--checkpoint_every=4", *spec_flags(128, 96, 14)])
     # The last save may come while another is being written, and wait for it.
     held = [float(time) for time in re.findall(r"held training for ([\d.]+) s", output)][:-1]
     print(f"ResNet-18 saves held training for {held} s")
@@ -77,10 +66,13 @@ def resident_mebibytes(pid: int) -> float:
 
 def memory() -> None:
     network = [f"model_config.pretrained_model_file={PRUNED}", "model_config.load_graph=true"]
-    run = start_training(*spec_flags(48, 32, 1260, *network))
-    assert run.stdout
-    sizes = [resident_mebibytes(run.pid) for line in run.stdout if re.search(r"Epoch.*loss", line)]
-    output_of(run)
+    sizes: list[float] = []
+
+    def measure_each_epoch(pid: int, line: str) -> None:
+        if re.search(r"Epoch.*loss", line):
+            sizes.append(resident_mebibytes(pid))
+
+    train(spec_flags(48, 32, 1260, *network), watch=measure_each_epoch)
     # Saves and validations come and go, so each figure is the median of the ten epochs around it.
     early, late = (
         statistics.median(sizes[step // STEPS_PER_EPOCH - 5 :][:10]) for step in (200, 5000)
@@ -89,18 +81,15 @@ def memory() -> None:
 
 
 def main() -> None:
-    benchmarks: dict[str, Callable[[], None]] = {"scaling": scaling, "save": save, "memory": memory}
-    chosen = sys.argv[1:] or list(benchmarks)
-    if not set(chosen) <= set(benchmarks):
-        sys.exit(__doc__)
+    benchmarks = {"scaling": scaling, "save": save, "memory": memory}
+    names = chosen(__doc__, list(benchmarks))
     os.environ.pop("DATA_BASE_PATH", None)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         shutil.copy(ROOT / "specs/demo_convert.txt", ".")
-        subprocess.run([BIN / "draw_demo_data", "data", "20"], check=True)
-        convert = ["dataset_convert", "-d", "demo_convert.txt", "-o", "records/demo"]
-        subprocess.run([BIN / "detectnet_v2", *convert], check=True, stdout=subprocess.DEVNULL)
-        for name in chosen:
+        run([BIN / "draw_demo_data", "data", "20"])
+        run([PROGRAM, "dataset_convert", "-d", "demo_convert.txt", "-o", "records/demo"])
+        for name in names:
             benchmarks[name]()
 
 

@@ -9,13 +9,14 @@ import sys
 import tempfile
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 IS_ARCHIVE = (ROOT / "bin").is_dir()
-BIN = ROOT / "bin" if IS_ARCHIVE else Path(os.environ.get("BUILD_DIR", ROOT / "build")) / "bin"
+BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build")).resolve()
+BIN = (ROOT if IS_ARCHIVE else BUILD) / "bin"
 PROGRAM = str(BIN / "detectnet_v2")
 SPEC = str(ROOT / "specs/kitti_resnet18.txt")
 PRUNED = ROOT / "tests/data/vectors/keras/resnet18_pruned.hdf5"
@@ -41,14 +42,23 @@ class Run:
         return self.figure(r"Mean average_precision \(in %\): ([\d.]+)")
 
 
-def run(command: Sequence[str], until: str | None = None) -> Run:
-    """Runs a command to its end, or kills it at the first line that contains `until`."""
+def run(
+    command: Sequence[str | Path],
+    until: str | None = None,
+    watch: Callable[[int, str], None] | None = None,
+) -> Run:
+    """Runs a command to its end, or kills it at the first line that contains `until`.
+
+    `watch` is given the process's id and each line, as it comes.
+    """
     start = time.monotonic()
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     assert process.stdout
     output = ""
     for line in process.stdout:
         output += line
+        if watch:
+            watch(process.pid, line)
         if until and until in line:
             process.kill()
             break
@@ -57,6 +67,13 @@ def run(command: Sequence[str], until: str | None = None) -> Run:
     if status != 0 and not (until and until in output):
         sys.exit(output)
     return Run(output, seconds, usage.ru_maxrss / 1024)
+
+
+def chosen(usage: str | None, names: Sequence[str]) -> Sequence[str]:
+    """The names that the command line lists; by default, all."""
+    if not set(sys.argv[1:]) <= set(names):
+        sys.exit(usage)
+    return sys.argv[1:] or names
 
 
 def overrides(*settings: str) -> list[str]:
