@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <system_error>
 #include <vector>
 
@@ -11,6 +10,7 @@
 #include "export/calibration_images.h"
 #include "export/entropy.h"
 #include "export/planes.h"
+#include "model_io/finite.h"
 #include "runtime/predictor.h"
 
 namespace dnv2::exporter {
@@ -80,7 +80,7 @@ model_io::ImageStream choose_images(const Calibration& settings, const Deploymen
 std::vector<graph::LayerId> hidden_layers(const graph::Graph& graph) {
   std::vector<graph::LayerId> layers;
   for (graph::LayerId id = 1; id < graph.size(); ++id) {
-    if (!graph[id].is_head()) layers.push_back(id);
+    if (!is_image(graph, id) && !graph[id].is_head()) layers.push_back(id);
   }
   return layers;
 }
@@ -102,7 +102,7 @@ graph::Ranges calibrate(const graph::Graph& graph, const Calibration& settings,
     predictor.predict({to_pixel_bytes(images.next(), channels), warps});
     for (std::size_t i = 0; i < layers.size(); ++i) {
       const std::vector<float> values = predictor.read_watched(i);
-      if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
+      if (!model_io::all_finite(values)) {
         throw InputError("layer {} gives NaN or infinity; use a model from an earlier epoch",
                          graph[layers[i]].name);
       }
@@ -110,8 +110,11 @@ graph::Ranges calibrate(const graph::Graph& graph, const Calibration& settings,
     }
   }
 
-  // Brighter images than these must not be clipped.
-  graph::Ranges ranges = {{graph[0].name, 1.0F}};
+  // Brighter images than these must not be clipped, before their padding or after it.
+  graph::Ranges ranges;
+  for (graph::LayerId id = 0; id < graph.size(); ++id) {
+    if (is_image(graph, id)) ranges[graph[id].name] = 1;
+  }
   for (std::size_t i = 0; i < layers.size(); ++i) {
     ranges[graph[layers[i]].name] = histograms[i].best_range();
   }
