@@ -9,7 +9,8 @@ source "$(dirname "$0")/environment.sh"
 ensure_environment "$root/.env-tests" "$root/tests/environment.yml"
 
 # Tests run side by side, so their idle threads must not spin.
-OMP_WAIT_POLICY=passive ctest --test-dir "${BUILD_DIR:-$root/build}" --parallel "$(nproc)" \
+export OMP_WAIT_POLICY=passive
+ctest --test-dir "${BUILD_DIR:-$root/build}" --parallel "$(nproc)" \
   --output-on-failure --no-tests=error --timeout 600
 cd "$root"
-.env-tests/bin/pytest -q
+.env-tests/bin/pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile

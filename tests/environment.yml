@@ -5,6 +5,7 @@ channels:
 dependencies:
   - python=3.12
   - pytest=9
+  - pytest-xdist=3
   - numpy=2
   - h5py=3
   - pillow=12

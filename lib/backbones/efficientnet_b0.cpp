@@ -26,7 +26,7 @@ constexpr std::array<GatedStage, 7> kGatedStages = {{
     {{3, 1}, 320, 1},
 }};
 constexpr int kTopBlock = kGatedStages.size() + 1;
-constexpr float kDropRatePerBlock = 0.2F / 16;
+constexpr double kDropRatePerBlock = 0.2 / 16;
 
 // TensorFlow's padding for stride 2: an even side has one zero fewer before it than after.
 LayerId pad_for_stride(Builder& net, const std::string& name, LayerId from, int window) {
@@ -76,8 +76,8 @@ graph::Graph build_efficientnet_b0(const Request& request) {
     x = gated_branch(net, prefix(0), x, window, width, /*expands=*/stage > 1);
     for (int block = 1; block < blocks; ++block) {
       LayerId branch = gated_branch(net, prefix(block), x, {window.size}, width, /*expands=*/true);
-      branch = net.layer(prefix(block) + "drop",
-                         graph::Drop{kDropRatePerBlock * (blocks_before + block)}, {branch});
+      const graph::Drop drop{static_cast<float>(kDropRatePerBlock * (blocks_before + block))};
+      branch = net.layer(prefix(block) + "drop", drop, {branch});
       x = net.layer(prefix(block) + "add", graph::Add{}, {branch, x});
     }
     blocks_before += blocks;

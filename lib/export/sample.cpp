@@ -16,6 +16,7 @@
 #include "infer/objects.h"
 #include "infer/preprocess.h"
 #include "model_io/onnx_terms.h"
+#include "report/image_bytes.h"
 #include "runtime/predictor.h"
 
 namespace dnv2::exporter {
@@ -70,11 +71,8 @@ detect::Predictions predict(const graph::Graph& graph, const Pixels& pixels,
 }
 
 std::string encode_png(Pixels pixels, const graph::FeatureShape& input) {
-  cv::Mat image(input.size.height, input.size.width, CV_8UC(input.channels), pixels.data());
-  if (input.channels == 3) cv::cvtColor(image, image, cv::COLOR_RGB2BGR);
-  std::vector<std::uint8_t> bytes;
-  cv::imencode(".png", image, bytes);
-  return {bytes.begin(), bytes.end()};
+  const cv::Mat image(input.size.height, input.size.width, CV_8UC(input.channels), pixels.data());
+  return report::encode_image(image, ".png");
 }
 
 std::vector<detect::Detection> detect_with_nms(const Deployment& deployment,

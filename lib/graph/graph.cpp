@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "base/error.h"
 #include "graph/limits.h"
@@ -155,6 +156,12 @@ const Weight* Layer::find(WeightRole role) const {
   return found == weights.end() ? nullptr : &*found;
 }
 
+std::int64_t Layer::parameter_count() const {
+  std::int64_t count = 0;
+  for (const Weight& weight : weights) count += std::ssize(weight.values);
+  return count;
+}
+
 LayerId Graph::add(std::string name, const LayerKind& kind, std::vector<LayerId> inputs) {
   if (find(name)) throw InputError("two layers are named {}", name);
   if (std::holds_alternative<Input>(kind) != layers_.empty()) {
@@ -164,6 +171,7 @@ LayerId Graph::add(std::string name, const LayerKind& kind, std::vector<LayerId>
   LayerCompleter completer{layer};
   for (const LayerId input : layer.inputs) completer.inputs.push_back(layers_.at(input).shape);
   std::visit(completer, kind);
+  ids_[layer.name] = size();
   layers_.push_back(std::move(layer));
   return size() - 1;
 }
@@ -176,9 +184,19 @@ LayerId Graph::add_copy(const Layer& layer, std::vector<LayerId> inputs) {
 }
 
 std::optional<LayerId> Graph::find(std::string_view name) const {
-  const auto found = std::ranges::find(layers_, name, &Layer::name);
-  if (found == layers_.end()) return std::nullopt;
-  return static_cast<LayerId>(found - layers_.begin());
+  const auto found = ids_.find(name);
+  return found == ids_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Graph::rename(LayerId id, std::string_view name) {
+  const std::optional<LayerId> namesake = find(name);
+  const std::string old_name = std::exchange(layers_.at(id).name, name);
+  ids_.erase(old_name);
+  if (namesake) {
+    layers_[*namesake].name = old_name;
+    ids_[old_name] = *namesake;
+  }
+  ids_[layers_[id].name] = id;
 }
 
 LayerId Graph::coverage_head() const { return find_head(*this, kCoverageHead); }

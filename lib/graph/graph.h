@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -147,6 +148,7 @@ struct Layer {
 
   // Null if the layer has no such weight.
   const Weight* find(WeightRole role) const;
+  std::int64_t parameter_count() const;
   template <typename Kind>
   bool is() const {
     return std::holds_alternative<Kind>(kind);
@@ -167,11 +169,14 @@ class Graph {
   // Appends a layer of another graph, with its weights, to read `inputs`.
   LayerId add_copy(const Layer& layer, std::vector<LayerId> inputs);
 
+  // A layer that has the name already gets this one's in exchange.
+  void rename(LayerId id, std::string_view name);
+
   const std::string& name() const { return name_; }
   const std::vector<Layer>& layers() const { return layers_; }
   int size() const { return static_cast<int>(layers_.size()); }
   const Layer& operator[](LayerId id) const { return layers_.at(id); }
-  // For changing the values of weights, and what is frozen.
+  // For changing the values of weights, and what is frozen; not for names.
   Layer& operator[](LayerId id) { return layers_.at(id); }
   std::optional<LayerId> find(std::string_view name) const;
 
@@ -187,6 +192,7 @@ class Graph {
  private:
   std::string name_;
   std::vector<Layer> layers_;
+  std::map<std::string, LayerId, std::less<>> ids_;
 };
 
 struct ParameterCount {

@@ -3,14 +3,11 @@
 #include <opencv2/core.hpp>
 #include <opencv2/imgcodecs.hpp>
 
-#include <algorithm>
-#include <array>
 #include <limits>
 #include <string>
 #include <string_view>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "dataset/annotations.h"
 #include "dataset/image.h"
 #include "dataset/limits.h"
@@ -21,15 +18,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kImageKinds = ".jpg, .jpeg, .png or .ppm";
-
-bool has_image_extension(const fs::path& path) {
-  constexpr std::array kExtensions = {".jpg", ".jpeg", ".png", ".ppm"};
-  return std::ranges::count(kExtensions, ascii_lower(path.extension().string())) > 0;
-}
+constexpr std::string_view kImageKinds = "JPEG, PNG, BMP, WebP or PPM";
 
 // Records never name such a file, so the dataset module does not know the format.
-bool is_ppm(const fs::path& path) { return ascii_lower(path.extension().string()) == ".ppm"; }
+bool is_ppm(const fs::path& path) { return dataset::lower_extension(path) == ".ppm"; }
+
+bool has_image_extension(const fs::path& path) {
+  return dataset::has_image_extension(path) || is_ppm(path);
+}
 
 std::int64_t read_ppm_number(std::istream& file) {
   while ((file >> std::ws).peek() == '#') {

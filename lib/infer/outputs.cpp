@@ -14,6 +14,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "dataset/paths.h"
 #include "report/image_bytes.h"
 
 namespace dnv2::infer {
@@ -53,7 +54,8 @@ std::string encode_overlay(const spec::Inference& spec, const ImageFile& file,
     draw_outline(image, box, cv::Vec3b(target.color.data()), spec.line_width);
     draw_caption(image, box, fmt::format("{}:{:.3f}", target.label, confidence));
   }
-  return report::encode_image(image, ascii_lower(file.path.extension().string()));
+  const std::string extension = dataset::lower_extension(file.path);
+  return report::encode_image(image, extension == ".jfif" ? ".jpg" : extension);
 }
 
 // A label has 15 fields, and a detection one more.

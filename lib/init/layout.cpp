@@ -61,7 +61,7 @@ std::optional<fs::path> find_class_names(const Inventory& inventory) {
     if (!dataset::has_yaml_extension(file)) continue;
     std::string text = read_file(inventory.root / file);
     std::erase(text, '\0');  // it may be UTF-16
-    if (text.find("names") != std::string::npos) described.push_back(file);
+    if (text.find("names:") != std::string::npos) described.push_back(file);
   }
   const auto usual = std::ranges::find(described, "data", &fs::path::stem);
   if (!described.empty()) return usual == described.end() ? described.front() : *usual;
@@ -87,6 +87,12 @@ void log_images_left_out(const Inventory& inventory, const spec::Folder& folder)
 spec::Folder recognise_layout(const fs::path& root, std::optional<spec::LabelFormat> format) {
   const Inventory inventory = take_inventory(root);
   const LabelledImages labelled = choose_format(inventory, format);
+  for (const auto& [images, labels] : labelled.rivals) {
+    log::warning(
+        "{} is not read, since another folder has labels for {}. If both are meant, put "
+        "their files in one folder, and list the validation images in val.txt",
+        (root / labels).string(), (root / images).lexically_normal().string());
+  }
   spec::Folder folder{.root_directory_path = root, .format = labelled.format};
 
   bool is_described = false;

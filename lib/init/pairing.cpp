@@ -94,16 +94,23 @@ LabelledImages pair_folders(LabelFormat format, std::vector<LabelFolder> folders
 
   LabelledImages found{format};
   std::set<fs::path> paired;
+  std::map<const LabelFolder*, fs::path> rivals;
   for (const auto& [rank, labels, images] : candidates) {
-    if (paired.contains(*images) || labels->unclaimed.empty()) continue;
+    if (labels->unclaimed.empty()) continue;
     const Stems& stems = inventory.images.at(*images);
     std::vector<std::string> shared;
     std::ranges::set_intersection(stems, labels->unclaimed, std::back_inserter(shared));
     if (2 * shared.size() < std::min(stems.size(), labels->size)) continue;  // alike by chance
+    if (!paired.insert(*images).second) {
+      if (labels->is_certain) rivals.emplace(labels, *images);
+      continue;
+    }
     for (const std::string& stem : shared) labels->unclaimed.erase(stem);
-    paired.insert(*images);
     found.parts.push_back({*images, labels->path});
     found.image_count += shared.size();
+  }
+  for (const auto& [labels, images] : rivals) {
+    if (labels->unclaimed.size() == labels->size) found.rivals.push_back({images, labels->path});
   }
   return found;
 }

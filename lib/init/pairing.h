@@ -12,7 +12,8 @@ namespace dnv2::init {
 struct LabelledImages {
   spec::LabelFormat format = spec::LabelFormat::kKitti;
   std::vector<spec::FolderPart> parts;
-  std::size_t image_count = 0;  // of those that have labels
+  std::size_t image_count = 0;           // of those that have labels
+  std::vector<spec::FolderPart> rivals;  // labels that fit images which have others already
 };
 
 // One for each format that is present, in the order of spec::LabelFormat.

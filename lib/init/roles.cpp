@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "dataset/label_text.h"
@@ -76,7 +77,9 @@ std::vector<std::string> find_lists(const Parts& parts, const Inventory& invento
     for (const std::string stem : stems) {
       if (!present.contains(stem) || is_label_file(folder, stem, parts, inventory)) continue;
       const fs::path list = (folder / (stem + ".txt")).lexically_normal();
-      if (std::error_code ignored; fs::is_empty(inventory.root / list, ignored)) continue;
+      const std::string text = read_file(inventory.root / list);
+      const bool is_spec = text.find("_config {") != std::string::npos;
+      if (text.empty() || is_spec) continue;
       lists.push_back(list);
       break;
     }
@@ -126,7 +129,8 @@ bool split_as_described(spec::Folder& folder, const Parts& parts,
   const Selection train = select(description.train);
   if (train.empty()) return false;
   Selection validation = select(description.validation);
-  if (validation.empty() || validation == train) validation = select(description.test);
+  const bool validates_on_test = validation.empty() || validation == train;
+  if (validates_on_test) validation = select(description.test);
   if (validation == train) validation = {};
 
   folder.train_lists = train.lists;
@@ -135,7 +139,10 @@ bool split_as_described(spec::Folder& folder, const Parts& parts,
   const bool has_lists = !train.lists.empty() || !validation.lists.empty();
   folder.train = has_lists ? parts : train.parts;
   std::erase_if(folder.train, [&](const spec::FolderPart& part) {
-    return std::ranges::count(validation.parts, part) > 0;
+    const bool is_unused_test = train.lists.empty() && !validates_on_test &&
+                                role_of(part.images) == Role::kTest &&
+                                std::ranges::count(train.parts, part) == 0;
+    return is_unused_test || std::ranges::count(validation.parts, part) > 0;
   });
   return true;
 }

@@ -355,13 +355,9 @@ class LayerReader {
   void name_heads(const std::array<std::string, 2>& tensors) {
     std::array heads = {value_of(tensors[0]).layer, value_of(tensors[1]).layer};
     std::ranges::sort(heads, {}, [&](graph::LayerId id) { return graph_[id].shape.channels; });
-    const auto rename = [&](graph::LayerId id, std::string_view name) {
-      if (const auto namesake = graph_.find(name)) graph_[*namesake].name = graph_[id].name;
-      graph_[id].name = name;
-    };
     if (heads[0] == heads[1]) throw InputError("its two outputs are the same tensor");
-    rename(heads[0], graph::kCoverageHead);
-    rename(heads[1], graph::kBoxHead);
+    graph_.rename(heads[0], graph::kCoverageHead);
+    graph_.rename(heads[1], graph::kBoxHead);
   }
 
   graph::LayerId add(const OnnxNode& node, const graph::LayerKind& kind,

@@ -21,12 +21,8 @@ struct Figures {
 };
 
 Figures figures_of_layer(const graph::Graph& graph, graph::LayerId id) {
-  Figures figures{.compute = multiply_adds(graph, id),
-                  .filters = fmt::to_string(graph[id].shape.channels)};
-  for (const graph::Weight& weight : graph[id].weights) {
-    figures.parameters += std::ssize(weight.values);
-  }
-  return figures;
+  return {graph[id].parameter_count(), multiply_adds(graph, id),
+          fmt::to_string(graph[id].shape.channels)};
 }
 
 Figures figures_of_network(const graph::Graph& graph) {

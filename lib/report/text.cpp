@@ -38,15 +38,13 @@ std::string precision_table(const detect::Metrics& metrics) {
 }
 
 TableRow layer_row(const graph::Graph& graph, const graph::Layer& layer) {
-  std::size_t parameters = 0;
-  for (const graph::Weight& weight : layer.weights) parameters += weight.values.size();
   std::vector<std::string_view> inputs;
   inputs.reserve(layer.inputs.size());
   for (const graph::LayerId input : layer.inputs) inputs.emplace_back(graph[input].name);
   const auto& [channels, size] = layer.shape;
   return {fmt::format("{} ({})", layer.name, keras_class(layer.kind)),
           fmt::format("(None, {}, {}, {})", channels, size.height, size.width),
-          fmt::to_string(parameters), fmt::to_string(fmt::join(inputs, ", "))};
+          fmt::to_string(layer.parameter_count()), fmt::to_string(fmt::join(inputs, ", "))};
 }
 
 }  // namespace

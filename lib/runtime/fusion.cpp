@@ -93,6 +93,11 @@ class Fuser {
   }
 
   Value lower(graph::LayerId id, const graph::Pool& pool) {
+    constexpr int kWidestMaxPool = 16;  // a byte says which tap won
+    if (pool.kind == PoolKind::kMax && pool.window.size > kWidestMaxPool) {
+      throw InputError("layer {}: a max pool may be at most {} wide", graph_[id].name,
+                       kWidestMaxPool);
+    }
     return {add(id, pool, settle_input(id))};
   }
 

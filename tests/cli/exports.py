@@ -37,8 +37,11 @@ def planes_of(image):
     return pixels.transpose(2, 0, 1)[None].astype(np.float32) / 255
 
 
-def run_onnx(path, images):
+def run_onnx(path, images, as_written=False):
+    """`as_written` keeps Q/DQ nodes from being fused into integer ones, which round biases too."""
     options = onnxruntime.SessionOptions()
+    if as_written:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(path, options)
     return session.run(None, {session.get_inputs()[0].name: images})

@@ -116,7 +116,8 @@ def test_trains_resumes_and_exports_in_int8(project, tao_backbone):
     for name, flags in (("trained", ()), ("calibrated", ("--force_ptq",))):
         path = export(project, model, "--qdq", "--gen_ds_config", *flags, name=name)
         _, images, ours = read_sample(path)
-        for got, want in zip(run_onnx(path, images), ours, strict=True):
+        assert all(np.isfinite(head).all() for head in run_onnx(path, images))
+        for got, want in zip(run_onnx(path, images, as_written=True), ours, strict=True):
             assert np.linalg.norm(got - want) < 0.05 * np.linalg.norm(want)
 
 

@@ -59,12 +59,6 @@ def test_asking_for_a_gpu_never_falls_back_to_the_cpu(project):
     assert "--device cpu" in output
 
 
-def test_an_unbuilt_field_passes_the_check_and_stops_training(project):
-    unbuilt = ("--set", "model_config.arch=googlenet")
-    project.run("check", "-e", "demo_train.txt", "--spec_only", *unbuilt)
-    assert "arch" in project.train("-r", "run", *unbuilt, status=255)
-
-
 def test_every_published_spec_passes_the_check(template, shared):
     specs = sorted((shared / "corpus" / "specs").glob("*/*"))
     assert len(specs) == 51

@@ -180,6 +180,18 @@ def test_a_model_on_the_command_line_displaces_tensorrts(site):
     assert "give an inference spec with -e" in infer(site, "-m", "model.hdf5", spec=(), status=255)
 
 
+def test_takes_every_format_that_a_dataset_may_have(site):
+    images = site.folder / "images"
+    for name, kind in (("x.bmp", "BMP"), ("y.webp", "WEBP"), ("z.jfif", "JPEG")):
+        Image.open(images / "a.png").save(images / name, kind)
+    infer(site)
+    for name in ("x.bmp", "y.webp", "z.jfif"):
+        assert (
+            Image.open(site.folder / "out/images_annotated" / name).size
+            == Image.open(images / name).size
+        )
+
+
 def test_all_faulty_images_are_named_before_any_is_processed(site):
     images = site.folder / "images"
     (images / "cut.png").write_bytes((images / "a.png").read_bytes()[:100])

@@ -289,6 +289,8 @@ def test_what_a_checkpoint_declares(project):
 
 
 def test_what_a_tensorfile_declares(project, keras):
+    with h5py.File(keras, "r+") as file:
+        del file.attrs["dnv2_spec"]
     command = [PROGRAM, "export", "-m", keras, "--data_type", "int8", "--cal_data_file", "frames"]
     for shape, refusal in [
         ((1, 1, 16, 16_385), "each number may be 1 to 16384"),

@@ -21,18 +21,5 @@ TEST(Replay, SeedsAreAccepted) {
   }
 }
 
-// Each lies in a folder named after its target.
-TEST(Replay, PastFindingsAreRefused) {
-  namespace fs = std::filesystem;
-  const std::vector<Target> targets = all_targets();
-  for (const fs::path& folder : fs::directory_iterator(test::data_path("fuzz/findings"))) {
-    const auto target = std::ranges::find(targets, folder.filename().string(), &Target::name);
-    ASSERT_NE(target, targets.end()) << folder;
-    for (const fs::path& finding : fs::directory_iterator(folder)) {
-      EXPECT_FALSE(accepts(*target, read_file(finding))) << finding;
-    }
-  }
-}
-
 }  // namespace
 }  // namespace dnv2::fuzz

@@ -195,6 +195,31 @@ TEST_F(Layout, TheFormatThatLabelsMostImagesUnlessAnotherIsAskedFor) {
   EXPECT_THAT(test::error_of([&] { recognise(LabelFormat::kYolo); }), mentions("are voc"));
 }
 
+TEST_F(Layout, ASpecCalledTrainTxtIsNoList) {
+  fill("images", ".jpg");
+  fill("labels", ".txt", kKittiLine);
+  folder.write("specs/train.txt", "dataset_config {\n}\n");
+  EXPECT_THAT(recognise().train_lists, IsEmpty());
+}
+
+TEST_F(Layout, ASecondFolderOfLabelsIsNotLostInSilence) {
+  fill("images", ".jpg");
+  fill("labels/train", ".txt", kYoloLine, 2);
+  folder.write("labels/val/2.txt", kYoloLine);
+  recognise();
+  EXPECT_THAT(log.text(), mentions("labels/val is not read", "val.txt"));
+}
+
+TEST_F(Layout, ATestFolderDoesNotTrainBesideAValidationList) {
+  for (const std::string split : {"train", "test"}) {
+    fill("images/" + split, ".jpg");
+    fill("labels/" + split, ".txt", kYoloLine);
+  }
+  folder.write("data.yaml", "train: images/train\nval: held.txt\nnames: [a]");
+  folder.write("held.txt", "images/train/0.jpg");
+  EXPECT_THAT(recognise().train, ElementsAre(Part{"images/train", "labels/train"}));
+}
+
 TEST_F(Layout, SaysWhichHalfIsMissing) {
   fill("labels", ".txt", kKittiLine);
   EXPECT_THAT(test::error_of([&] { recognise(); }), mentions("no images under", "holds labels"));

@@ -114,6 +114,7 @@ class TorchModel:
                 return x * kept[:, None, None, None] / (1 - config["rate"])
             case "MaxPooling2D" | "AveragePooling2D" as kind:
                 pool = functional.max_pool2d if kind == "MaxPooling2D" else functional.avg_pool2d
-                padded = functional.pad(x, [(config["pool_size"][0] - 1) // 2] * 4)
+                zeros = (config["pool_size"][0] - 1) // 2 if config["padding"] == "same" else 0
+                padded = functional.pad(x, [zeros] * 4)
                 return pool(padded, config["pool_size"], config["strides"])
         raise NotImplementedError(layer["class_name"])

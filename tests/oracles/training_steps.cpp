@@ -1,6 +1,6 @@
 // Trains a small network for ten steps, and writes all that test_pytorch.py needs to repeat them.
 //
-//   training_steps FOLDER mixed|quantized|branching|resnet|modern|MODEL.hdf5
+//   training_steps FOLDER mixed|quantized|branching|resnet|modern|MODEL.hdf5 FIRST_BATCH
 
 #include <nlohmann/json.hpp>
 
@@ -32,7 +32,8 @@ nlohmann::json dropped_images(const graph::Graph& graph, const test::MadeUpBatch
   return layers;
 }
 
-void write_steps(const std::filesystem::path& folder, const graph::Graph& graph, LossKind loss) {
+void write_steps(const std::filesystem::path& folder, const graph::Graph& graph, LossKind loss,
+                 int first_batch) {
   const runtime::OptimizerSettings settings{.regularizer = {.l1 = 1e-6F, .l2 = 1e-5F},
                                             .loss = loss};
   const auto backend = backend_cpu::create_backend({.threads = 2});
@@ -47,7 +48,7 @@ void write_steps(const std::filesystem::path& folder, const graph::Graph& graph,
     record["class_weights"].push_back({weights.foreground, weights.coverage, weights.box});
   }
   for (int step = 0; step < 10; ++step) {
-    const test::MadeUpBatch batch(graph, step);
+    const test::MadeUpBatch batch(graph, first_batch + step);
     append_values(folder / "pixels", batch.pixels);
     append_values(folder / "targets", batch.targets);
     record["dropped"].push_back(dropped_images(graph, batch));
@@ -61,7 +62,9 @@ void write_steps(const std::filesystem::path& folder, const graph::Graph& graph,
 graph::Graph network_named(std::string_view name) {
   if (name == "resnet") return test::small_resnet({.num_layers = 10, .use_batch_norm = true});
   if (name == "branching") return test::branching_network();
-  if (name.ends_with(".hdf5")) return model_io::read_model(name).graph;
+  if (name.ends_with(".hdf5")) {
+    return test::with_random_weights(with_input_size(model_io::read_model(name).graph, {64, 64}));
+  }
   graph::Graph graph = test::mixed_network();
   if (name != "quantized") return graph;
   // So that some values reach ReLU6's ceiling.
@@ -73,7 +76,8 @@ graph::Graph network_named(std::string_view name) {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): an exception fails the test, with its message.
 int main(int argc, char** argv) {
-  if (argc != 3) return 2;
+  if (argc != 4) return 2;
   const std::string_view name = argv[2];
-  write_steps(argv[1], network_named(name), name == "modern" ? LossKind::kQuality : LossKind::kTao);
+  write_steps(argv[1], network_named(name), name == "modern" ? LossKind::kQuality : LossKind::kTao,
+              std::stoi(argv[3]));
 }

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <cstdlib>
 
 #include "devices/devices.h"
@@ -11,15 +12,10 @@ namespace {
 
 using EveryBackbone = testing::TestWithParam<backbones::Design>;
 
-// At its full width, on the device that DETECTNET_V2_TEST_DEVICE names, or the CPU.
-TEST_P(EveryBackbone, OverfitsOneBatch) {
-  const char* device = std::getenv("DETECTNET_V2_TEST_DEVICE");
-  const bool on_gpu = device != nullptr && std::string_view(device) == "cuda";
-  const auto backend = devices::open_backend(
-      on_gpu ? devices::Choice::kCuda : devices::Choice::kCpu, {.threads = 1});
-  const graph::Graph graph =
-      backbones::build_detector(GetParam(), {3, {64, 32}}, test::kSmallClasses, 1);
-  test::SmallRun run(*backend, graph, device::DataType::kFloat32);
+void expect_to_overfit(device::Backend& backend, const graph::Graph& graph,
+                       device::DataType precision) {
+  test::SmallRun run(backend, graph, precision,
+                     {.scaling = {.initial_exponent = 15, .decrement = 1}});
   test::MadeUpBatch batch(graph, 0);
   for (device::CellTarget& target : batch.targets) target.coverage = std::ceil(target.coverage);
 
@@ -27,8 +23,20 @@ TEST_P(EveryBackbone, OverfitsOneBatch) {
   const float goal = run.step(batch).total_cost() / 5;
   int steps = 1;
   while (steps < kMostSteps && !(run.step(batch).total_cost() < goal)) ++steps;
-  RecordProperty("steps", steps);
-  EXPECT_LT(steps, kMostSteps);
+  EXPECT_LT(steps, kMostSteps) << name_of(precision);
+}
+
+// At its full width, on the device that DETECTNET_V2_TEST_DEVICE names, or the CPU.
+TEST_P(EveryBackbone, OverfitsOneBatch) {
+  const char* device = std::getenv("DETECTNET_V2_TEST_DEVICE");
+  const bool on_gpu = device != nullptr && std::string_view(device) == "cuda";
+  const auto backend =
+      devices::open_backend(on_gpu ? devices::Choice::kCuda : devices::Choice::kCpu,
+                            {.threads = 1, .deterministic = true});
+  const graph::Graph graph =
+      backbones::build_detector(GetParam(), {3, {64, 32}}, test::kSmallClasses, 1);
+  expect_to_overfit(*backend, graph, device::DataType::kFloat32);
+  if (on_gpu) expect_to_overfit(*backend, graph, backend->narrow_type());
 }
 
 INSTANTIATE_TEST_SUITE_P(Backbones, EveryBackbone,
