@@ -32,9 +32,9 @@ if [[ ! -f $build/build.ninja ]]; then
 fi
 cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target fuzzer
 
-# protobuf is prebuilt, so it does not tell ASan how far its own containers reach. ASan's store of
-# freed memory counts towards the limit of 1 GB.
-export ASAN_OPTIONS=detect_container_overflow=0:quarantine_size_mb=32
+# protobuf is prebuilt, so it does not tell ASan how far its own containers reach, or that its arena
+# has reused a block. ASan's store of freed memory counts towards the limit of 1 GB.
+export ASAN_OPTIONS=detect_container_overflow=0:allow_user_poisoning=0:quarantine_size_mb=32
 export UBSAN_OPTIONS=print_stacktrace=1
 export ASAN_SYMBOLIZER_PATH=$clang/bin/llvm-symbolizer
 TIMEFORMAT='%0R s, of which %0U + %0S s of CPU time'

@@ -5,8 +5,9 @@ set -euo pipefail
 # shellcheck source=scripts/environment.sh
 source "$(dirname "$0")/environment.sh"
 
-# protobuf is prebuilt, so it does not tell ASan how far its own containers reach.
-export ASAN_OPTIONS=detect_container_overflow=0
+# protobuf is prebuilt, so it does not tell ASan how far its own containers reach, or that its arena
+# has reused a block.
+export ASAN_OPTIONS=detect_container_overflow=0:allow_user_poisoning=0
 export LSAN_OPTIONS="suppressions='$root/scripts/open_mpi_leaks.txt':print_suppressions=0"
 # Open MPI patches the code of mmap(), which crashes on ASan's version of it.
 export OMPI_MCA_memory=^patcher

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/error.h"
 #include "detectnet_v2/command.h"
 #include "model_io/format.h"
 
@@ -21,7 +22,8 @@ class PruneCommand final : public Command {
     return command;
   }
 
-  int run(const CommonFlags& /*common*/) override {
+  int run(const CommonFlags& common) override {
+    if (!common.overrides.empty()) throw InputError("prune reads no spec; give --set to train");
     report::StatusLog status(results_folder_, report::StatusLog::Mode::kAppend);
     run_with_status(status, "Starting pruning.", "Pruning finished successfully.",
                     [&] { prune::prune_model(request_, status); });

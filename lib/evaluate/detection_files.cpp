@@ -47,6 +47,12 @@ std::vector<std::vector<detect::Detection>> read_detection_files(
   const auto classes = classes_by_name(experiment);
   const std::vector<fs::path> paths = detection_paths(frames, folder);
 
+  if (!paths.empty() && !fs::exists(paths[0]) &&
+      fs::exists(folder / "labels" / paths[0].filename())) {
+    throw InputError("--detections: the files are one folder down; give {}",
+                     (folder / "labels").string());
+  }
+
   dataset::Findings findings;
   std::map<std::string, int> unknown_names;
   std::vector<std::vector<detect::Detection>> detections(frames.size());

@@ -39,7 +39,9 @@ void draw_caption(cv::Mat& image, const Box& box, const std::string& caption) {
   const int height = std::max(image.rows / 80, 8);
   const int thickness = 1 + height / 24;
   const double scale = cv::getFontScaleFromHeight(kFont, height, thickness);
-  const cv::Point origin(static_cast<int>(box.x1) + 2, static_cast<int>(box.y1) + height + 2);
+  const int width = cv::getTextSize(caption, kFont, scale, thickness, nullptr).width;
+  const int left = std::min(static_cast<int>(box.x1) + 2, std::max(image.cols - width - 1, 0));
+  const cv::Point origin(left, static_cast<int>(box.y1) + height + 2);
   cv::putText(image, caption, origin + cv::Point(thickness, thickness), kFont, scale,
               cv::Scalar::all(0), thickness);
   cv::putText(image, caption, origin, kFont, scale, cv::Scalar::all(255), thickness);

@@ -93,7 +93,7 @@ void check_class_table(const Table& table, const ClassNames& classes, const Plac
 }
 
 void check_evaluation_clustering(const tao::ClusteringConfig& clustering, const Place& at) {
-  note_old_min_samples(clustering, at);
+  note_dbscan_fields(clustering, at);
   const std::pair<std::string_view, float> fractions[] = {
       {"dbscan_eps", clustering.dbscan_eps()},
       {"nms_confidence_threshold", clustering.nms_confidence_threshold()},

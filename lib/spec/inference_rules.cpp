@@ -41,7 +41,7 @@ ClassNames check_inferencer(const tao::InferencerConfig& inferencer, const Place
 }
 
 void check_class_handler(std::string_view key, const tao::ClassHandler& handler, const Place& at) {
-  note_old_min_samples(handler.clustering_config(), at / "clustering_config");
+  note_dbscan_fields(handler.clustering_config(), at / "clustering_config");
   const Place old_threshold = at / "confidence_threshold";
   if (handler.confidence_threshold() > 0) {
     if (handler.clustering_config().dbscan_confidence_threshold() > 0) {

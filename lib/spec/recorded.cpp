@@ -31,10 +31,12 @@ tao::ClassHandler implied_handler(const tao::Experiment& trained, int class_inde
       *handler.mutable_clustering_config() = entry.clustering_config();
     }
   }
-  // Training has already warned about these two.
+  // Training has already warned about these.
   tao::ClusteringConfig& clustering = *handler.mutable_clustering_config();
   clustering.set_dbscan_min_samples(std::max(clustering.dbscan_min_samples(), 1.0F));
   clustering.clear_neighborhood_size();
+  if (clustering.clustering_algorithm() == tao::ClusteringConfig::NMS)
+    clustering.clear_dbscan_confidence_threshold();
 
   const auto [red, green, blue] = kPalette.at(class_index % kPalette.size());
   handler.mutable_bbox_color()->set_r(red);

@@ -8,10 +8,14 @@ void check_channels(int channels, const Place& at) {
            at.is_written() ? fmt::format("; found {}", channels) : "");
 }
 
-void note_old_min_samples(const tao::ClusteringConfig& clustering, const Place& at) {
+void note_dbscan_fields(const tao::ClusteringConfig& clustering, const Place& at) {
   const float samples = clustering.dbscan_min_samples();
   if (samples > 0 && samples < 1) {
     (at / "dbscan_min_samples").warning("{}, from a spec older than TAO 5, is read as 1", samples);
+  }
+  if (clustering.clustering_algorithm() == tao::ClusteringConfig::NMS &&
+      clustering.dbscan_confidence_threshold() > 0) {
+    (at / "dbscan_confidence_threshold").no_effect("NMS takes nms_confidence_threshold");
   }
 }
 

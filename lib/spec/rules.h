@@ -34,6 +34,6 @@ void check_order(const Place& at, std::string_view low, Number low_value, std::s
 }
 
 void check_channels(int channels, const Place& at);
-void note_old_min_samples(const tao::ClusteringConfig& clustering, const Place& at);
+void note_dbscan_fields(const tao::ClusteringConfig& clustering, const Place& at);
 
 }  // namespace dnv2::spec

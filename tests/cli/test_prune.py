@@ -126,6 +126,11 @@ def test_says_what_had_no_effect(project):
     assert "Nothing was removed" in project.log
 
 
+def test_has_no_spec_to_override(project):
+    prune(project, "--set", "random_seed=1", status=255)
+    assert "prune reads no spec" in project.log
+
+
 def test_never_replaces_its_input(project):
     model = prune(project, "-pth", "0.5")
     before = model.read_bytes()

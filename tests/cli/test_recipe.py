@@ -50,6 +50,14 @@ def test_deepstreams_rules_and_the_written_config_score_as_evaluate_does(learnt)
     assert abs(ours - theirs) <= 2
 
 
+def test_what_does_nothing_after_nms_is_named(learnt):
+    field = "bbox_handler_config.classwise_bbox_handler_config[disc].clustering_config"
+    inference = ("inference", "-m", learnt.model("run"), "-i", "data/images", "-r", "all")
+    output = learnt.run(*inference, f"--set={field}.dbscan_confidence_threshold=5")
+    assert "NMS takes nms_confidence_threshold" in output
+    assert "give all/labels" in learnt.evaluate("--detections", "all", status=255)
+
+
 def test_a_spec_without_the_line_is_told_that_dbscan_will_not_do(learnt):
     model = learnt.model("run")
     for task in (("evaluate",), ("export", "-o", "plain.onnx")):
