@@ -7,16 +7,12 @@
 #include "base/error.h"
 
 namespace dnv2::report {
+namespace {
 
-Advice advise(Cause cause, const spec::Clustering& clustering, spec::Recipe recipe) {
+// These depend on neither the clustering nor the recipe.
+Advice advise_on_labels_or_matches(Cause cause) {
   using enum Cause;
   using enum Stage;
-  const bool ends_in_nms = clustering.algorithm != spec::ClusteringAlgorithm::kDbscan;
-  const bool is_modern = recipe == spec::Recipe::kModern;
-  const auto adjust = [&](std::string_view change) {
-    return fmt::format("In postprocessing_config, {}{}.", change,
-                       is_modern ? ", beside clustering_algorithm: NMS" : "");
-  };
   switch (cause) {
     case kNoLabels:
       return {kLabels,
@@ -28,6 +24,49 @@ Advice advise(Cause cause, const spec::Clustering& clustering, spec::Recipe reci
               "augmentation_config.preprocessing."};
     case kExcludedLabels:
       return {kLabels, "Widen the limits in evaluation_box_config, or enlarge the input."};
+    case kExcludedDetections:
+      return {kMatches,
+              "Widen the limits in evaluation_box_config. If the labels are within them, train "
+              "longer."};
+    case kMisplaced:
+      return {kMatches,
+              "The detections are not where the labels are. Train longer, and check that "
+              "target_classes and augmentation_config.preprocessing are as in training."};
+    case kMisplacedInFiles:
+      return {kMatches,
+              "Check that the files' boxes are x1 y1 x2 y2 in pixels of the source image, and that "
+              "their classes are in the right order."};
+    case kLooseBoxes:
+      return {kMatches,
+              "The boxes are too loose. Train longer, enlarge the input if the objects are small, "
+              "or lower minimum_detection_ground_truth_overlap."};
+    case kLoneMatch:
+      return {kMatches, "Validate on more frames, or set average_precision_mode: SAMPLE."};
+    case kAlarmsOnExcluded:
+      return {kMatches,
+              "A detection on an excluded label counts as false. Widen the limits in "
+              "evaluation_box_config."};
+    case kFalseAlarms:
+      return {kMatches,
+              "Look for objects that have no label, or that target_class_mapping leaves out. If "
+              "there are none, raise num_epochs."};
+    default:
+      throw Error("unknown cause of a low AP");
+  }
+}
+
+}  // namespace
+
+Advice advise(Cause cause, const spec::Clustering& clustering, spec::Recipe recipe) {
+  using enum Cause;
+  using enum Stage;
+  const bool ends_in_nms = clustering.algorithm != spec::ClusteringAlgorithm::kDbscan;
+  const bool is_modern = recipe == spec::Recipe::kModern;
+  const auto adjust = [&](std::string_view change) {
+    return fmt::format("In postprocessing_config, {}{}.", change,
+                       is_modern ? ", beside clustering_algorithm: NMS" : "");
+  };
+  switch (cause) {
     case kNotFinite:
       return {kCandidates,
               fmt::format("The weights have diverged. Train again with a lower {}.",
@@ -61,37 +100,12 @@ Advice advise(Cause cause, const spec::Clustering& clustering, spec::Recipe reci
       return {kClusters,
               "Check the class's name in the files, and the thresholds of the program that wrote "
               "them."};
-    case kExcludedDetections:
-      return {kMatches,
-              "Widen the limits in evaluation_box_config. If the labels are within them, train "
-              "longer."};
-    case kMisplaced:
-      return {kMatches,
-              "The detections are not where the labels are. Train longer, and check that "
-              "target_classes and augmentation_config.preprocessing are as in training."};
-    case kMisplacedInFiles:
-      return {kMatches,
-              "Check that the files' boxes are x1 y1 x2 y2 in pixels of the source image, and that "
-              "their classes are in the right order."};
-    case kLooseBoxes:
-      return {kMatches,
-              "The boxes are too loose. Train longer, enlarge the input if the objects are small, "
-              "or lower minimum_detection_ground_truth_overlap."};
-    case kLoneMatch:
-      return {kMatches, "Validate on more frames, or set average_precision_mode: SAMPLE."};
     case kDuplicates:
       return {kMatches, "One object gives several boxes. " +
                             adjust(ends_in_nms ? "lower nms_iou_threshold" : "raise dbscan_eps")};
-    case kAlarmsOnExcluded:
-      return {kMatches,
-              "A detection on an excluded label counts as false. Widen the limits in "
-              "evaluation_box_config."};
-    case kFalseAlarms:
-      return {kMatches,
-              "Look for objects that have no label, or that target_class_mapping leaves out. If "
-              "there are none, raise num_epochs."};
+    default:
+      return advise_on_labels_or_matches(cause);
   }
-  throw Error("unknown cause of a low AP");
 }
 
 }  // namespace dnv2::report

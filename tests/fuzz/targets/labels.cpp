@@ -52,7 +52,7 @@ void read_labels(std::string_view input) {
 std::vector<std::string> label_seeds() {
   return {
       read_file(test::data_path("vectors/convert/coco_data/train.json")),
-      "car 0.5 1 -1.5 10 20 110.5 90 1.5 1.6 3.9 2 1.7 14 -1.6\r\n"
+      "car 0.5 1 -1.5 10 20 110.5 90 1.5 1.6 3.9 2 1.7 14 -1.6\r\n",
       "fût 0 0 0 600 400 700 500 0 0 0 0 0 0 0 0.9\n",
       "0 0.5 0.5 0.25 0.125\n1 0.1 0.1 0.9 0.2 0.5 0.8\n2 0.5 0.5 0.1 0.1 0.9\n",
       "# A list\ntrain: [a, b]\nval: c\nnc: 2\nnames: [crate, 'drum']\n",
