@@ -246,7 +246,7 @@ std::string inference_spec_text(const Choices& choices, Recipe recipe,
   constexpr std::string_view kNms = R"(        clustering_algorithm: NMS
         nms_iou_threshold: 0.4
         coverage_threshold: 0.05
-        nms_confidence_threshold: 0.3  # a probability; raise it for fewer false boxes
+        nms_confidence_threshold: 0.4  # a probability; raise it for fewer false boxes
 )";
   constexpr std::string_view kDbscan = R"(        coverage_threshold: 0.005
         dbscan_eps: 0.3
