@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "graph/limits.h"
+#include "graph/rebuild.h"
 
 namespace dnv2::graph {
 namespace {
@@ -31,8 +32,8 @@ struct LayerCompleter {
   void operator()(const Conv& conv) const {
     expect_inputs(1);
     const int channels = inputs[0].channels;
-    const int filters = std::get<Conv>(layer.kind).filters =
-        conv.depthwise ? channels : conv.filters;
+    const int filters = conv.depthwise ? channels : conv.filters;
+    std::get<Conv>(layer.kind).filters = filters;
     layer.shape = {filters, slide(conv.window)};
     const int size = conv.window.size;
     layer.weights.push_back(filled_weight(WeightRole::kKernel,
@@ -243,15 +244,12 @@ CellPitch cell_pitch(const Graph& graph) {
 }
 
 Graph with_input_size(const Graph& graph, Size size) {
-  Graph resized(graph.name());
-  for (const Layer& layer : graph.layers()) {
-    LayerKind kind = layer.kind;
-    if (auto* input = std::get_if<Input>(&kind)) input->shape.size = size;
-    Layer& copy = resized[resized.add(layer.name, kind, layer.inputs)];
-    copy.trainable = layer.trainable;
-    copy.weights = layer.weights;
-  }
-  return resized;
+  return rebuild(graph, [&](Graph& resized, LayerId id, const std::vector<LayerId>& inputs) {
+    if (id != 0) return resized.add_copy(graph[id], inputs);
+    Layer input = graph[id];
+    std::get<Input>(input.kind).shape.size = size;
+    return resized.add_copy(input, inputs);
+  });
 }
 
 }  // namespace dnv2::graph
