@@ -111,6 +111,7 @@ add_test_files() {
   cp "$root/scripts/gpu_check.sh" "$ours/scripts"
   install -D -t "$ours/scripts/bench" "$root"/scripts/bench/*.py
   cp -r "$root/tests/data" "$ours/tests"
+  rm -r "$ours/tests/data/vectors/backbones" # only the Python tests read these
   [[ -d $bccd ]] || return 0
   add_bccd_frames train 128
   add_bccd_frames test 24

@@ -16,8 +16,7 @@ add_library(dnv2_cuda_launcher OBJECT launcher.cu)
 set_target_properties(dnv2_cuda_launcher PROPERTIES CUDA_ARCHITECTURES OFF UNITY_BUILD OFF)
 target_compile_options(dnv2_cuda_launcher PRIVATE
   "--generate-code=arch=compute_${oldest},code=[compute_${oldest},${machine_codes}]"
-  --expt-relaxed-constexpr --generate-line-info --Werror=all-warnings
-  -Wno-deprecated-gpu-targets)
+  --expt-relaxed-constexpr --Werror=all-warnings -Wno-deprecated-gpu-targets)
 target_link_libraries(dnv2_cuda_launcher PRIVATE dnv2_backend_cuda CUDNN::cudnn)
 
 add_library(detectnet_v2_cuda MODULE
