@@ -146,6 +146,6 @@ add_licences
 if ((${#tests[@]})); then add_test_files; fi
 
 libraries=$(compressed_libraries)
-{ cat "$libraries" && tar_of ours | xz --threads=0; } >"$archive.part"
+{ cat "$libraries" && tar_of ours | xz --x86 --lzma2=dict=32MiB; } >"$archive.part"
 mv "$archive.part" "$archive"
 echo "Wrote ${archive#"$root"/} ($(du --apparent-size --block-size=1M "$archive" | cut -f1) MiB)"
