@@ -1,6 +1,7 @@
 #include "detectnet_v2/common_flags.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <set>
 #include <thread>
@@ -43,6 +44,13 @@ std::filesystem::path tuning_cache_file() {
 }
 
 }  // namespace
+
+CLI::Validator real_range(double least, double most) {
+  const auto refuse_nan = [](const std::string& text) {
+    return std::isnan(std::strtod(text.c_str(), nullptr)) ? text + " is not a number" : "";
+  };
+  return CLI::Range(least, most) & CLI::Validator(refuse_nan, "");
+}
 
 void declare_common_flags(CLI::App& command, CommonFlags& flags) {
   command.add_option("--gpus", flags.gpus, "How many GPUs to use")->check(CLI::Range(1, 1024));
@@ -112,7 +120,7 @@ void declare_cache_flag(CLI::App& command, std::optional<double>& gigabytes) {
   command
       .add_option("--cache_gb", gigabytes,
                   "GiB of decoded images to keep on each host (default: half of the free memory)")
-      ->check(CLI::Range(0.0, 1e6))
+      ->check(real_range(0, 1e6))
       ->group(kOwnFlags);
 }
 

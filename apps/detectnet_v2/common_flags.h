@@ -48,6 +48,9 @@ CLI::Option* add_choice(CLI::App& command, const char* flag, Choice& choice,
       ->check(CLI::IsMember(table));
 }
 
+// CLI::Range for a number with a fraction. That alone lets "nan" pass.
+CLI::Validator real_range(double least, double most);
+
 void declare_common_flags(CLI::App& command, CommonFlags& flags);
 
 // Throws CLI::ValidationError for flags that contradict each other or the subcommand.

@@ -47,10 +47,10 @@ class TrainCommand final : public Command {
     declare_key_flag(*command);
     add_seconds(*command, "--checkpoint_every", options_.checkpoint_every,
                 "Also save a checkpoint this often; 0 for never")
-        ->check(CLI::Range(0.0, kMostSeconds));
+        ->check(real_range(0, kMostSeconds));
     add_seconds(*command, "--stall_timeout", launch_.stall_timeout,
                 "End the job when it has made no progress for this long")
-        ->check(CLI::Range(1.0, kMostSeconds));
+        ->check(real_range(1, kMostSeconds));
     command
         ->add_option("--max_restarts", launch_.max_restarts,
                      "Restart a crashed or stalled job this often")
