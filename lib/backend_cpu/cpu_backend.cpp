@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "kernels/kernels.h"
 
 namespace dnv2::backend_cpu {
@@ -36,7 +37,7 @@ class CpuBackend final : public device::Backend {
   explicit CpuBackend(int threads) : threads_(threads) { omp_set_num_threads(threads); }
 
   std::string description() const override {
-    return fmt::format("the CPU ({} thread{}, {})", threads_, threads_ == 1 ? "" : "s",
+    return fmt::format("the CPU ({}, {})", counted(threads_, "thread"),
                        Convolutions::description());
   }
 

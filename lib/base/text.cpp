@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 #include <vector>
@@ -29,6 +31,10 @@ std::string ascii_lower(std::string_view text) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   }
   return lowered;
+}
+
+std::string counted(std::int64_t count, std::string_view noun, std::string_view plural) {
+  return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : plural);
 }
 
 std::optional<std::string> closest_match(std::string_view word,

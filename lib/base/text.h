@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +10,9 @@ namespace dnv2 {
 
 // Lowers A to Z and leaves every other byte alone, as TAO does with class names.
 std::string ascii_lower(std::string_view text);
+
+// "1 box", "1,200 boxes".
+std::string counted(std::int64_t count, std::string_view noun, std::string_view plural = "s");
 
 // The candidate that `word` is most likely a misspelling of, if any is close.
 std::optional<std::string> closest_match(std::string_view word,

@@ -11,6 +11,7 @@
 
 #include "base/log.h"
 #include "base/stop_signal.h"
+#include "base/text.h"
 #include "infer/outputs.h"
 #include "infer/preprocess.h"
 #include "loader/worker_pool.h"
@@ -143,8 +144,8 @@ void report_counts(const Plan& plan, const std::vector<std::int64_t>& counts, Se
     by_class.push_back(fmt::format("{} {}", plan.spec.classes[index].label, counts[index]));
     total += counts[index];
   }
-  log::info("Inference complete: {} objects in {} images, in {:.1f} s ({})", total,
-            plan.images.size(), time.count(), fmt::join(by_class, ", "));
+  log::info("Inference complete: {} in {}, in {:.1f} s ({})", counted(total, "object"),
+            counted(std::ssize(plan.images), "image"), time.count(), fmt::join(by_class, ", "));
   if (total == 0) {
     log::warning(
         "Nothing was found. If that is wrong, lower the thresholds in clustering_config, and check "
@@ -165,8 +166,8 @@ void suggest_export(const Plan& plan) {
 
 void run_inference(const Plan& plan, device::Backend& backend, int threads) {
   catch_stop_signals();
-  log::info("Running {} on {} images, on {}", plan.spec.model.string(), plan.images.size(),
-            backend.description());
+  log::info("Running {} on {}, on {}", plan.spec.model.string(),
+            counted(std::ssize(plan.images), "image"), backend.description());
   const Outputs outputs(plan.spec, plan.results_folder);
   Pipeline pipeline(plan, outputs, backend, threads);
   const Stopwatch stopwatch;

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "report/advice.h"
 #include "report/score_table.h"
 
@@ -20,10 +21,6 @@ struct Finding {
   Cause cause{};
   std::string text;
 };
-
-std::string counted(std::int64_t count, std::string_view noun, std::string_view plural = "s") {
-  return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : plural);
-}
 
 // "3 to 9 pixels wide and 4 to 12 high, against minimum_height: 25".
 std::string against_limits(const detect::BoxSizes& sizes, const spec::ClassEvaluation& rules) {
