@@ -352,8 +352,16 @@ class LayerReader {
     return {add(reader, value.zeros, {value.layer}, "_pad")};
   }
 
+  graph::LayerId head_at(const std::string& tensor) const {
+    const Value value = value_of(tensor);
+    if (value.zeros != graph::Pad{}) {
+      throw InputError("its output {} is padded after the head; remove that Pad node", tensor);
+    }
+    return value.layer;
+  }
+
   void name_heads(const std::array<std::string, 2>& tensors) {
-    std::array heads = {value_of(tensors[0]).layer, value_of(tensors[1]).layer};
+    std::array heads = {head_at(tensors[0]), head_at(tensors[1])};
     std::ranges::sort(heads, {}, [&](graph::LayerId id) { return graph_[id].shape.channels; });
     if (heads[0] == heads[1]) throw InputError("its two outputs are the same tensor");
     graph_.rename(heads[0], graph::kCoverageHead);
