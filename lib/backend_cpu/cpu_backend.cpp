@@ -3,6 +3,7 @@
 #include <omp.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 
@@ -22,14 +23,24 @@ namespace {
 constexpr std::size_t kAlignment = 256;
 constexpr std::size_t kHugePage = 2 * kMebibyte;
 
+// Winograd multiplies in fp32. Only in wide layers does that beat AVX-512's bf16, and never AMX's.
+bool winograd_is_faster(const OwnConvolution& plan) {
+  constexpr int kWide = 256;
+  if (plan.type == device::DataType::kFloat32 || !Convolutions::has_fast_bfloat16()) return true;
+  return !Convolutions::has_amx() && std::min(plan.kernel.batch, plan.kernel.channels) >= kWide;
+}
+
+// oneDNN's weight gradients of NHWC tensors run at a fraction of its products. With AVX-512, that
+// holds only for the strided ones, and not for the image's.
+bool patches_are_faster(const OwnConvolution& plan) {
+  if (!Convolutions::has_avx512()) return true;
+  return plan.window.stride > 1 && plan.kernel.channels >= device::kChannelGroup;
+}
+
 std::optional<OwnConvolution> plan_own_convolution(const device::Operation& operation) {
-  if (std::optional<OwnConvolution> plan = winograd::plan(operation)) {
-    // AMX multiplies bf16 so much faster than fp32 that the direct way wins.
-    const bool suits_amx = plan->type == device::DataType::kBFloat16 && Convolutions::has_amx();
-    return suits_amx ? std::nullopt : plan;
-  }
-  // Before AVX-512, oneDNN's weight gradients of NHWC tensors run at a fraction of its products.
-  return Convolutions::has_avx512() ? std::nullopt : patches::plan(operation);
+  if (auto plan = winograd::plan(operation); plan && winograd_is_faster(*plan)) return plan;
+  if (auto plan = patches::plan(operation); plan && patches_are_faster(*plan)) return plan;
+  return std::nullopt;
 }
 
 class CpuBackend final : public device::Backend {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string_view>
 
+#include "base/geometry.h"
 #include "device/tensor.h"
 
 namespace dnv2::backend_cpu {
@@ -12,6 +13,8 @@ namespace dnv2::backend_cpu {
 struct OwnConvolution {
   std::string_view method;
   device::DataType type{};  // of its inputs
+  Window window;
+  device::Shape kernel;
   std::size_t scratch_bytes = 0;
   std::function<void(std::byte* scratch)> run;
 };

@@ -61,7 +61,12 @@ std::optional<OwnConvolution> plan(const device::Operation& operation) {
           "oneDNN could not multiply two matrices");
     }
   };
-  return OwnConvolution{"patches", op->input.type, at_once * length * sizeof(float), run};
+  return OwnConvolution{"patches",
+                        op->input.type,
+                        op->window,
+                        op->kernel_gradient.shape,
+                        at_once * length * sizeof(float),
+                        run};
 }
 
 }  // namespace dnv2::backend_cpu::patches

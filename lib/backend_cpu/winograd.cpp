@@ -225,7 +225,11 @@ std::optional<OwnConvolution> plan_pass(Window window, const Tensor& source, con
     return std::nullopt;
   }
   const auto plan_of = [&](const auto& pass) {
-    return OwnConvolution{"Winograd", source.type, pass.scratch_bytes(),
+    return OwnConvolution{"Winograd",
+                          source.type,
+                          window,
+                          kernel.shape,
+                          pass.scratch_bytes(),
                           [=](std::byte* scratch) { run(pass.placed_in(scratch)); }};
   };
   if (source.type == device::DataType::kFloat32) return plan_of(Pass<float>(source, kernel, other));

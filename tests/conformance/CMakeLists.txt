@@ -22,3 +22,9 @@ target_link_libraries(simulated_gpu_test PRIVATE dnv2_kernel_tests dnv2_backend_
 foreach(suite conformance simulated_gpu)
   gtest_discover_tests(${suite}_test TEST_PREFIX ${suite}. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 endforeach()
+
+# Wider instructions leave more of the convolutions to oneDNN.
+add_test(NAME conformance.convolutions_with_avx2
+  COMMAND conformance_test --gtest_filter=*Convolutions*/cpu_*)
+set_tests_properties(conformance.convolutions_with_avx2
+  PROPERTIES ENVIRONMENT ONEDNN_MAX_CPU_ISA=AVX2)
