@@ -6,7 +6,7 @@ import re
 import h5py
 import numpy as np
 import pytest
-from exports import IMAGE, assert_close, export, heads_in, read_sample, run_onnx
+from exports import IMAGE, assert_close, documented_code, export, heads_in, read_sample, run_onnx
 from project import EPOCHS, ROOT, read_weights
 
 WITH_SAMPLE = ("-e", "demo_train.txt", "--gen_ds_config", "--sample_image", IMAGE)
@@ -154,6 +154,21 @@ def test_calibration_leaves_a_padded_image_its_whole_range(project):
     export(project, project.model("run"), "--force_ptq", "--cal_json_file", "ranges.json")
     ranges = json.loads((project.folder / "ranges.json").read_text())["tensor_scales"]
     assert ranges["input_1:0"] == ranges["conv1_pad/Pad:0"] == 1
+
+
+@pytest.mark.parametrize("size", [(128, 96), (144, 112)])
+def test_the_documented_decoder_follows_a_stride_of_32(project, size):
+    settings = arch_settings("efficientnet_b0") | {WIDTH: size[0], HEIGHT: size[1]}
+    project.train("-r", "run", settings=settings | {EPOCHS: 1})
+    path = export(project, project.model("run"), "--gen_ds_config")
+    sample = read_sample(path)[0]
+    want = np.array([it["box"] for it in sample["detections"]])
+    assert len(want) > 0
+
+    # Nearly tied coverages would make NMS choose differently, so it suppresses nothing here.
+    image = path.with_name("model_sample") / "input.png"
+    got = np.array([box for _, _, box in documented_code()["detect"](path, image, [(0, 1)] * 3)])
+    assert np.abs(got[:, None] - want).max(axis=2).min(axis=0).max() < 0.005
 
 
 def test_slow_batch_norms_are_named_as_a_cause(project):
