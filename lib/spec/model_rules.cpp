@@ -60,7 +60,8 @@ void note_idle_switches(const tao::ModelConfig& model, const Backbone& backbone,
 void note_unknown_blocks(const tao::ModelConfig& model, const Backbone& backbone, const Place& at) {
   for (int i = 0; i < model.freeze_blocks_size(); ++i) {
     if (backbone.has_block(model.freeze_blocks(i))) continue;
-    at[i].no_effect(fmt::format("{} has no block {}", model.arch(), model.freeze_blocks(i)));
+    at[i].no_effect(fmt::format("{} has no block {}, only {} to {}", model.arch(),
+                                model.freeze_blocks(i), backbone.first_block, backbone.last_block));
   }
 }
 
