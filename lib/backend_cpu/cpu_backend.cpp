@@ -48,7 +48,7 @@ class CpuBackend final : public device::Backend {
   explicit CpuBackend(int threads) : threads_(threads) { omp_set_num_threads(threads); }
 
   std::string description() const override {
-    return fmt::format("the CPU ({}, {})", counted(threads_, "thread"),
+    return fmt::format("the CPU ({} {}, {})", threads_, noun_for(threads_, "thread"),
                        Convolutions::description());
   }
 

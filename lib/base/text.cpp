@@ -33,8 +33,8 @@ std::string ascii_lower(std::string_view text) {
   return lowered;
 }
 
-std::string counted(std::int64_t count, std::string_view noun, std::string_view plural) {
-  return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : plural);
+std::string noun_for(std::int64_t count, std::string_view noun, std::string_view plural) {
+  return fmt::format("{}{}", noun, count == 1 ? "" : plural);
 }
 
 std::optional<std::string> closest_match(std::string_view word,

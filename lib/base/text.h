@@ -11,8 +11,8 @@ namespace dnv2 {
 // Lowers A to Z and leaves every other byte alone, as TAO does with class names.
 std::string ascii_lower(std::string_view text);
 
-// "1 box", "1,200 boxes".
-std::string counted(std::int64_t count, std::string_view noun, std::string_view plural = "s");
+// The noun in the form that follows `count`: "box" or "boxes".
+std::string noun_for(std::int64_t count, std::string_view noun, std::string_view plural = "s");
 
 // The candidate that `word` is most likely a misspelling of, if any is close.
 std::optional<std::string> closest_match(std::string_view word,

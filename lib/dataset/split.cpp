@@ -214,9 +214,9 @@ class SplitReader {
       if (masked_names_.contains(name)) continue;
       const std::optional<std::string> key = closest_match(name, keys);
       diagnostics_.warning(
-          where, fmt::format("\"{}\" in the {} set ({}) counts as background, since "
+          where, fmt::format("\"{}\" in the {} set ({} {}) counts as background, since "
                              "target_class_mapping has no such key{}",
-                             name, split_name(split_), counted(count, "box", "es"),
+                             name, split_name(split_), count, noun_for(count, "box", "es"),
                              key ? fmt::format("; is \"{}\" meant for them?", *key) : ""));
     }
     if (std::ranges::all_of(boxes_of_class_, [](std::size_t count) { return count == 0; })) {

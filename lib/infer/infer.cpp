@@ -144,8 +144,9 @@ void report_counts(const Plan& plan, const std::vector<std::int64_t>& counts, Se
     by_class.push_back(fmt::format("{} {}", plan.spec.classes[index].label, counts[index]));
     total += counts[index];
   }
-  log::info("Inference complete: {} in {}, in {:.1f} s ({})", counted(total, "object"),
-            counted(std::ssize(plan.images), "image"), time.count(), fmt::join(by_class, ", "));
+  log::info("Inference complete: {} {} in {} {}, in {:.1f} s ({})", total,
+            noun_for(total, "object"), plan.images.size(),
+            noun_for(std::ssize(plan.images), "image"), time.count(), fmt::join(by_class, ", "));
   if (total == 0) {
     log::warning(
         "Nothing was found. If that is wrong, lower the thresholds in clustering_config, and check "
@@ -166,8 +167,8 @@ void suggest_export(const Plan& plan) {
 
 void run_inference(const Plan& plan, device::Backend& backend, int threads) {
   catch_stop_signals();
-  log::info("Running {} on {}, on {}", plan.spec.model.string(),
-            counted(std::ssize(plan.images), "image"), backend.description());
+  log::info("Running {} on {} {}, on {}", plan.spec.model.string(), plan.images.size(),
+            noun_for(std::ssize(plan.images), "image"), backend.description());
   const Outputs outputs(plan.spec, plan.results_folder);
   Pipeline pipeline(plan, outputs, backend, threads);
   const Stopwatch stopwatch;

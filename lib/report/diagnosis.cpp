@@ -22,6 +22,10 @@ struct Finding {
   std::string text;
 };
 
+std::string counted(std::int64_t count, std::string_view noun, std::string_view plural = "s") {
+  return fmt::format("{} {}", fmt::group_digits(count), noun_for(count, noun, plural));
+}
+
 // "3 to 9 pixels wide and 4 to 12 high, against minimum_height: 25".
 std::string against_limits(const detect::BoxSizes& sizes, const spec::ClassEvaluation& rules) {
   std::vector<std::string> broken;

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "report/chart.h"
 #include "report/html.h"
 #include "report/scene_picture.h"
@@ -17,7 +18,6 @@ namespace dnv2::report {
 namespace {
 
 constexpr std::string_view kStyleSheet =
-#include "base/text.h"
 #include "page_css.inc"
     ;
 
@@ -47,11 +47,12 @@ std::string heading(const spec::Experiment& experiment, const Page& page) {
   const Size input = experiment.augmentation.preprocessing.output_size;
   const std::size_t classes = experiment.classes.size();
   return fmt::format(
-      "<header>\n<h1>{}</h1>\n<p class=\"note\">{} epoch {} of {} · {} at {}×{} · "
+      "<header>\n<h1>{}</h1>\n<p class=\"note\">{} epoch {} of {} · {} {} at {}×{} · "
       "{}</p>\n</header>\n",
       html_text(page.run_name), page.is_final ? "Finished after" : "As of",
-      page.history.back().epoch, experiment.training.num_epochs, counted(classes, "class", "es"),
-      input.width, input.height, html_text(experiment.source.file));
+      page.history.back().epoch, experiment.training.num_epochs, classes,
+      noun_for(classes, "class", "es"), input.width, input.height,
+      html_text(experiment.source.file));
 }
 
 std::string headline_figures(const Page& page) {
