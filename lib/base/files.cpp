@@ -104,6 +104,13 @@ std::string read_file(const fs::path& path, std::size_t limit) {
   }
 }
 
+std::uint64_t skip_hole(const fs::path& path, std::uint64_t offset) {
+  const Descriptor file(path, O_RDONLY);
+  const off_t data = lseek(file.number(), static_cast<off_t>(offset), SEEK_DATA);
+  if (data >= 0) return data;
+  return errno == ENXIO ? fs::file_size(path) : offset;  // ENXIO: no data follows
+}
+
 void create_folder(const fs::path& path) {
   std::error_code failure;
   if (!path.empty()) fs::create_directories(path, failure);

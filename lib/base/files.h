@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <limits>
@@ -15,6 +16,9 @@ inline constexpr std::size_t kMebibyte = std::size_t{1} << 20;
 // Throws InputError if the file cannot be read or holds more than `limit` bytes.
 std::string read_file(const std::filesystem::path& path,
                       std::size_t limit = std::numeric_limits<std::size_t>::max());
+
+// Where the hole at `offset` of a sparse file ends, or `offset` if there is none.
+std::uint64_t skip_hole(const std::filesystem::path& path, std::uint64_t offset);
 
 // Creates a folder and those above it. An empty path is the working directory.
 void create_folder(const std::filesystem::path& path);

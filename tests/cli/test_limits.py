@@ -209,10 +209,6 @@ def test_what_hdf5_declares(project, keras):
 
     replace_kernel((2**28,))
     os.truncate(keras, 1025 * MIB)
-    # The first to read a hole pays for the kernel's filling it, which a written file does not need.
-    with keras.open("rb") as file:
-        while file.read(MIB):
-            pass
     assert_model_refused(project, keras, "past the limit of 268435456")
 
 
