@@ -26,8 +26,12 @@ class BenchmarkCommand final : public Command {
     options_.use_amp = common.use_amp;
     options_.loader_threads = loader_threads(common);
     const spec::Experiment experiment = spec::load_experiment(spec_, common.overrides);
-    const auto benchmark = loader_only_ ? train::benchmark_loader : train::benchmark_steps;
-    benchmark(experiment, options_, steps_, *open_backend(common, {}, options_.deterministic));
+    const auto backend = open_backend(common, options_.deterministic);
+    if (loader_only_) {
+      train::benchmark_loader(experiment, options_, steps_, *backend);
+    } else {
+      train::benchmark_steps(experiment, options_, steps_, *backend, devices::gpu_planner());
+    }
     return 0;
   }
 

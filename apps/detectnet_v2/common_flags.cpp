@@ -29,10 +29,10 @@ bool takes_amp(const CLI::App& command) {
   return name == "train" || name == "benchmark" || name == "check";
 }
 
-// kCuda if the flags ask for GPUs, so that their absence is an error.
+// kGpu if the flags ask for GPUs, so that their absence is an error.
 devices::Choice device_choice(const CommonFlags& flags) {
   const bool asks_for_gpu = flags.gpus || !flags.gpu_index.empty();
-  return flags.device == devices::Choice::kAuto && asks_for_gpu ? devices::Choice::kCuda
+  return flags.device == devices::Choice::kAuto && asks_for_gpu ? devices::Choice::kGpu
                                                                 : flags.device;
 }
 
@@ -129,16 +129,20 @@ int rank_count(const CommonFlags& flags) {
   return flags.gpus.value_or(std::max(static_cast<int>(flags.gpu_index.size()), 1));
 }
 
-std::unique_ptr<device::Backend> open_backend(const CommonFlags& flags,
-                                              const comm::Placement& place, bool deterministic) {
+std::unique_ptr<device::Backend> open_backend(const CommonFlags& flags, bool deterministic,
+                                              comm::Ranks* ranks) {
+  const comm::Placement place = ranks ? ranks->placement() : comm::Placement{};
   device::BackendOptions options{
       .threads = threads_of_rank(flags, place),
       .deterministic = deterministic,
       .records_graphs = !flags.no_cuda_graph && !flags.launch_cuda_blocking,
       .tuning_cache = tuning_cache_file(),
-      .warn = [](const std::string& message) { log::warning("{}", message); }};
+      .warn = [](const std::string& message) { log::warning("{}", message); },
+      .explain = [](const std::string& message) { log::debug("{}", message); }};
+  if (ranks)
+    options.warn = [ranks](const std::string& message) { ranks->watchdog().warn(message); };
   if (flags.device != devices::Choice::kCpu) {
-    const std::vector<std::string> gpus = devices::visible_gpus();
+    const std::vector<std::string> gpus = devices::visible_gpus(flags.device);
     if (!gpus.empty()) {
       options.gpu_index = devices::gpu_of_rank(place.local_rank, flags.gpu_index, gpus);
     }

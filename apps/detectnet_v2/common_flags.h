@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "comm/transport.h"
+#include "comm/ranks.h"
 #include "device/backend.h"
 #include "devices/devices.h"
 #include "spec/load.h"
@@ -69,10 +69,9 @@ void declare_cache_flag(CLI::App& command, std::optional<double>& gigabytes);
 // --gpus, -np or the length of --gpu_index.
 int rank_count(const CommonFlags& flags);
 
-// For a rank, given its place on its host.
-std::unique_ptr<device::Backend> open_backend(const CommonFlags& flags,
-                                              const comm::Placement& place = {},
-                                              bool deterministic = false);
+// For one of `ranks`, which must outlive the backend, or else for a process by itself.
+std::unique_ptr<device::Backend> open_backend(const CommonFlags& flags, bool deterministic = false,
+                                              comm::Ranks* ranks = nullptr);
 int loader_threads(const CommonFlags& flags, const comm::Placement& place = {});
 
 // Whatever device the flags ask for.

@@ -83,7 +83,8 @@ class TrainCommand final : public Command {
       launch_.arguments.push_back(
           fmt::format("--threads={}", std::max(usable_cores() / launch_.ranks, 1)));
     }
-    const auto gpus = launch_.on_gpus ? devices::visible_gpus() : std::vector<std::string>();
+    const auto gpus =
+        launch_.on_gpus ? devices::visible_gpus(common.device) : std::vector<std::string>();
     launch_.on_gpus = !gpus.empty();
     if (launch_.on_gpus) devices::check_gpus_suffice(launch_.ranks, common.gpu_index, gpus);
     return launch::launch_ranks(launch_);
@@ -96,9 +97,7 @@ class TrainCommand final : public Command {
       return spec_.empty() ? spec::load_builtin_experiment(common.overrides)
                            : spec::load_experiment(spec_, common.overrides);
     };
-    const auto open = [&] {
-      return open_backend(common, ranks.placement(), options_.deterministic);
-    };
+    const auto open = [&] { return open_backend(common, options_.deterministic, &ranks); };
     train::train(options_, {load_spec, open}, ranks);
   }
 

@@ -6,10 +6,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "backend_cpu/thread_launcher.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "kernels/norm_forward.h"
+#include "kernels/norm_coefficients.h"
 
 namespace dnv2::backend_cpu {
 namespace {
@@ -152,12 +151,13 @@ device::PreparedOperation Convolutions::prepare(const device::FoldedConv& op) {
   };
 
   const device::Shape per_channel{1, 1, 1, conv.output.shape.channels};
-  const kernels::NormCoefficients coefficients(op.norm, per_channel.channels);
+  const kernels::Coefficients coefficients(const_cast<float*>(op.coefficients),
+                                           per_channel.channels);
   append(dnnl::algorithm::binary_sub, {coefficients.center, per_channel});
   append(dnnl::algorithm::binary_mul, {coefficients.scale, per_channel});
   append(dnnl::algorithm::binary_add, {coefficients.shift, per_channel});
   if (op.residual.present()) append(dnnl::algorithm::binary_add, op.residual);
-  switch (op.norm.activation) {
+  switch (op.activation) {
     case Activation::kRelu:
       chain.append_eltwise(dnnl::algorithm::eltwise_relu, 0, 0);
       break;
@@ -177,13 +177,8 @@ device::PreparedOperation Convolutions::prepare(const device::FoldedConv& op) {
       break;
   }
 
-  return [norm = op.norm_in_place(),
-          convolve = context_->bind(
-              context_->forward(conv.window, conv.input, conv.kernel, conv.output, chain),
-              DNNL_ARG_WEIGHTS, conv.kernel, arguments)] {
-    kernels::compute_coefficients(ThreadLauncher(), norm);
-    convolve();
-  };
+  return context_->bind(context_->forward(conv.window, conv.input, conv.kernel, conv.output, chain),
+                        DNNL_ARG_WEIGHTS, conv.kernel, arguments);
 }
 
 device::PreparedOperation Convolutions::prepare(const device::ConvBackwardData& op) {

@@ -43,6 +43,11 @@ std::optional<OwnConvolution> plan_own_convolution(const device::Operation& oper
   return std::nullopt;
 }
 
+std::size_t kernel_scratch_bytes(const device::Operation& operation) {
+  return std::visit([](const auto& op) { return kernels::scratch_bytes<ThreadLauncher>(op); },
+                    operation);
+}
+
 class CpuBackend final : public device::Backend {
  public:
   explicit CpuBackend(int threads) : threads_(threads) { omp_set_num_threads(threads); }
@@ -61,10 +66,17 @@ class CpuBackend final : public device::Backend {
   int image_channels(int channels) const override { return channels; }
 
   // oneDNN's own needs are small beside these.
-  std::size_t workspace_bytes(const device::Operation& operation) const override {
-    if (const auto plan = plan_own_convolution(operation)) return plan->scratch_bytes;
-    return std::visit([](const auto& op) { return kernels::scratch_bytes<ThreadLauncher>(op); },
-                      operation);
+  device::WorkspaceNeed workspace_need(const device::Operation& operation) const override {
+    const auto plan = plan_own_convolution(operation);
+    const std::size_t bytes = plan ? plan->scratch_bytes : kernel_scratch_bytes(operation);
+    return {bytes, bytes};
+  }
+
+  // A reduction writes its table of partial sums, and reads it again.
+  device::Work work_of(const device::Operation& operation) const override {
+    device::Work work = device::work_of(operation);
+    work.bytes += 2.0 * kernel_scratch_bytes(operation);
+    return work;
   }
 
   device::Buffer allocate(std::size_t bytes) override {

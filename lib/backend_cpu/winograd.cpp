@@ -248,9 +248,8 @@ std::optional<OwnConvolution> plan_for(const device::ConvForward& op) {
 
 std::optional<OwnConvolution> plan_for(const device::FoldedConv& op) {
   const auto run = [norm = op.norm_in_place()]<typename T>(const Pass<T>& pass) {
-    const auto coefficients = kernels::compute_coefficients(ThreadLauncher(), norm);
     pass.convolve(/*backwards=*/false, [=](const Lanes& value, std::size_t at, int group) {
-      return kernels::apply_norm<T>(norm, coefficients, value, at, group);
+      return kernels::apply_norm<T>(norm, value, at, group);
     });
   };
   return plan_pass(op.conv.window, op.conv.input, op.conv.kernel, op.conv.output, run);

@@ -38,16 +38,22 @@ struct Survey {
   Version oldest_capability;  // that its kernels were compiled for
   Version cudnn;
   Version cublas;
-  Version nccl;
   Version driver;  // the newest CUDA that it supports; 0.0 if there is none
   std::vector<Gpu> gpus;
   std::string driver_failure;  // if it could not list them
 };
 
+// The program's search for a library that the system's loader does not know. It returns dlopen()'s
+// handle, or throws an InputError that says what to install.
+using FindLibrary = void* (*)(const char* file);
+
+// Only several GPUs need NCCL, so the module loads it on first use.
 struct Module {
   // Creates no context.
   Survey (*survey)();
-  std::unique_ptr<device::Backend> (*create_backend)(const device::BackendOptions& options);
+  Version (*nccl_version)(FindLibrary find_library);
+  std::unique_ptr<device::Backend> (*create_backend)(const device::BackendOptions& options,
+                                                     FindLibrary find_library);
 };
 
 inline constexpr const char* kModuleFile = "libdetectnet_v2_cuda.so";

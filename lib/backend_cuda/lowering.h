@@ -2,6 +2,9 @@
 // can be checked without a GPU.
 #pragma once
 
+#include <optional>
+#include <variant>
+
 #include "backend_cuda/convolution.h"
 #include "device/operations.h"
 
@@ -82,10 +85,21 @@ inline BoundConvolution convolution_of(const device::ConvBackwardData& op) {
                       op.output_gradient);
 }
 
-// cuDNN writes the gradient in the input's type, which the caller must widen if it is 16-bit.
 inline BoundConvolution convolution_of(const device::ConvBackwardWeights& op) {
   return bind_tensors(Pass::kBackwardWeights, op.window, op.input, op.kernel_gradient,
                       op.output_gradient);
+}
+
+// The part of the operation that goes to cuDNN, if any.
+inline std::optional<Convolution> dnn_convolution_of(const device::Operation& operation) {
+  const auto of = [](const auto& op) -> std::optional<Convolution> {
+    if constexpr (requires { convolution_of(op); }) {
+      if (!op.window.is_pointwise()) return convolution_of(op).convolution;
+    }
+    return std::nullopt;
+  };
+  const auto* folded = std::get_if<device::FoldedConv>(&operation);
+  return folded ? of(folded->conv) : std::visit(of, operation);
 }
 
 }  // namespace dnv2::backend_cuda

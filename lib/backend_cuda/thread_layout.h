@@ -8,10 +8,14 @@
 
 namespace dnv2::backend_cuda {
 
-// Short partial sums keep many threads busy, at the price of a pass or two more.
-inline constexpr int kRowsPerPartial = 32;
+using kernels::kThreadsPerBlock;
 
-inline constexpr unsigned kThreadsPerBlock = 256;
+// What every launcher of a GPU's threads has in common (see kernels/launch.h).
+struct GpuLauncherTraits {
+  static constexpr bool kRunsBlocks = true;
+  // Short partial sums keep many threads busy, at the price of a pass or two more.
+  static constexpr int kRowsPerPartial = 32;
+};
 
 inline std::uint64_t thread_count(kernels::Grid grid) {
   return static_cast<std::uint64_t>(grid.rows) * grid.columns;

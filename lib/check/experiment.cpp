@@ -90,8 +90,7 @@ void print_split(const spec::Experiment& experiment, std::span<const Frame> fram
 }
 
 void check_memory(const spec::Experiment& experiment, const train::TrainingData& data,
-                  const graph::Graph& graph, const device::Backend& backend,
-                  const Options& options) {
+                  const graph::Graph& graph, device::Backend& backend, const Options& options) {
   const bool use_amp = train::with_precision_of(experiment, {.use_amp = options.use_amp}).use_amp;
   const device::DataType precision = train::choose_precision(backend, use_amp);
   log::info("Training would run in {} on {}", device::name_of(precision), backend.description());

@@ -33,9 +33,10 @@ void describe_memory(const infer::Plan& plan, const device::Backend& backend) {
   const runtime::Network network(dry_run, plan.graph, device::DataType::kFloat32);
   const std::size_t image_bytes = std::size_t{1} * spec.input_size.area() * spec.channels;
   const runtime::Predictor predictor(network, {spec.batch_size, spec.batch_size * image_bytes});
-  log::info("A batch of {} needs {} on {}, where {} is free", spec.batch_size,
-            format_bytes(dry_run.device_bytes()), backend.description(),
-            format_bytes(backend.free_bytes().value_or(free_host_bytes())));
+  log::info(
+      "A batch of {} needs {} on {}, where {} is free", spec.batch_size,
+      format_bytes(dry_run.device_bytes() + dry_run.workspace().least + backend.library_bytes(1)),
+      backend.description(), format_bytes(backend.free_bytes().value_or(free_host_bytes())));
 }
 
 }  // namespace

@@ -24,10 +24,11 @@ struct Heartbeat {
   // Once the rank has failed, its status is not 0.
   std::string failure;
   int failure_status = 0;
+  std::vector<std::string> warnings;  // of its device, so far
 
   static auto fields(auto& self) {
     return std::tie(self.rank, self.host, self.progress, self.call_count, self.recent_calls,
-                    self.failure, self.failure_status);
+                    self.failure, self.failure_status, self.warnings);
   }
 };
 

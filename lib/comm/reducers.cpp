@@ -34,9 +34,9 @@ class RecordedReducer final : public device::GradientReducer {
  public:
   RecordedReducer(Ranks& ranks, std::unique_ptr<device::GradientReducer> inner)
       : ranks_(ranks), inner_(std::move(inner)) {
-    ranks_.watchdog().set_device_release([this] { abort(); });
+    ranks_.watchdog().set_reducer(inner_.get());
   }
-  ~RecordedReducer() override { ranks_.watchdog().set_device_release({}); }
+  ~RecordedReducer() override { ranks_.watchdog().set_reducer(nullptr); }
 
   void start_sum(int bucket, std::span<float> values) override {
     ranks_.enter(Collective::kGradients, bucket);
@@ -45,6 +45,7 @@ class RecordedReducer final : public device::GradientReducer {
   void finish() override {
     ranks_.guard([&] { inner_->finish(); });
   }
+  void check() override { inner_->check(); }
   void abort() override { inner_->abort(); }
 
  private:

@@ -59,14 +59,20 @@ void Watchdog::report(const Failure& failure) {
   own_.failure_status = failure.status;
 }
 
+void Watchdog::warn(const std::string& message) {
+  const std::scoped_lock lock(mutex_);
+  own_.warnings.push_back(message);
+  log_warnings_of(own_);
+}
+
 void Watchdog::set_last_words(LastWords action) {
   const std::scoped_lock lock(mutex_);
   last_words_ = std::move(action);
 }
 
-void Watchdog::set_device_release(std::function<void()> action) {
+void Watchdog::set_reducer(device::GradientReducer* reducer) {
   const std::scoped_lock lock(mutex_);
-  device_release_ = std::move(action);
+  reducer_ = reducer;
 }
 
 void Watchdog::say_last_words(const Failure& failure) {
@@ -83,11 +89,23 @@ void Watchdog::watch(const std::stop_token& stop) {
   Seconds dead_for{};
   do {
     const Seconds elapsed = time_awake(stopwatch);
+    check_reducer();
     exchange_heartbeats(elapsed);
     const std::optional<Failure> verdict = diagnose(views_, timeout_);
     dead_for = verdict ? dead_for + elapsed : Seconds{};
     if (dead_for >= (is_lowest_responsive_rank() ? kHearingTime : kSpeakingTime)) end_job(*verdict);
   } while (sleep_for(kHeartbeatPeriod, stop));
+}
+
+void Watchdog::check_reducer() {
+  const std::scoped_lock lock(mutex_);
+  if (!reducer_ || own_.failure_status != 0) return;
+  try {
+    reducer_->check();
+  } catch (const std::exception& failure) {
+    own_.failure = failure.what();
+    own_.failure_status = kFailure;
+  }
 }
 
 void Watchdog::exchange_heartbeats(Seconds elapsed) {
@@ -120,6 +138,17 @@ void Watchdog::hear(Heartbeat heartbeat) {
   view.since_heard = {};
   if (heartbeat.progress != view.latest.progress) view.since_progress = {};
   view.latest = std::move(heartbeat);
+  const std::scoped_lock lock(mutex_);
+  log_warnings_of(view.latest);
+}
+
+// The caller holds the mutex.
+void Watchdog::log_warnings_of(const Heartbeat& rank) {
+  if (placement_.rank != 0) return;
+  for (const std::string& message : rank.warnings) {
+    if (!logged_warnings_.insert(message).second) continue;
+    log::warning("{}{}", rank.rank == 0 ? "" : fmt::format("Rank {}: ", rank.rank), message);
+  }
 }
 
 bool Watchdog::is_lowest_responsive_rank() const {
@@ -137,7 +166,7 @@ void Watchdog::end_job(const Failure& failure) {
   // A released device finishes its step with a partial sum. The lock is never given back, which
   // holds the main thread at its next collective, before it can save that.
   const std::scoped_lock lock(mutex_);
-  if (device_release_) device_release_();
+  if (reducer_) reducer_->abort();
   if (transport_) transport_->abort(status);
   std::_Exit(status);
 }

@@ -3,12 +3,15 @@
 
 #include <functional>
 #include <mutex>
+#include <set>
+#include <string>
 #include <thread>
 #include <vector>
 
 #include "base/outcome.h"
 #include "comm/diagnosis.h"
 #include "comm/transport.h"
+#include "device/gradient_reducer.h"
 
 namespace dnv2::comm {
 
@@ -22,19 +25,24 @@ class Watchdog {
 
   void record(const Call& call);
   void report(const Failure& failure);
+  // For what may befall any rank's device. The first rank logs it, once however many report it.
+  void warn(const std::string& message);
 
   // What to do before the job is ended; null for nothing. Once a setter returns, the action that it
   // replaces is not running.
   void set_last_words(LastWords action);
-  void set_device_release(std::function<void()> action);
+  // Its sums are checked with each heartbeat, and aborted before the job is ended.
+  void set_reducer(device::GradientReducer* reducer);
 
   // For a failure that ends the process in the ordinary way.
   void say_last_words(const Failure& failure);
 
  private:
   void watch(const std::stop_token& stop);
+  void check_reducer();
   void exchange_heartbeats(Seconds elapsed);
   void hear(Heartbeat heartbeat);
+  void log_warnings_of(const Heartbeat& rank);
   bool is_lowest_responsive_rank() const;
   [[noreturn]] void end_job(const Failure& failure);
 
@@ -46,7 +54,8 @@ class Watchdog {
   std::mutex mutex_;
   Heartbeat own_;
   LastWords last_words_;
-  std::function<void()> device_release_;
+  device::GradientReducer* reducer_ = nullptr;
+  std::set<std::string> logged_warnings_;
 
   std::jthread thread_;  // last, so that it stops first
 };

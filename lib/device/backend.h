@@ -11,6 +11,7 @@
 #include "base/stopwatch.h"
 #include "device/gradient_reducer.h"
 #include "device/operations.h"
+#include "device/planner.h"
 
 namespace dnv2::device {
 
@@ -49,27 +50,23 @@ struct BackendOptions {
   bool records_graphs = true;
   std::filesystem::path tuning_cache;  // a file, or empty for none
   // Told of what costs speed, but changes no result.
-  void (*warn)(const std::string& message) = [](const std::string& /*message*/) {};
+  std::function<void(const std::string&)> warn = [](const std::string& /*message*/) {};
+  // Told of each choice of an algorithm.
+  std::function<void(const std::string&)> explain = [](const std::string& /*message*/) {};
 };
 
 // One device with one queue: work runs in the order it was queued, perhaps after the call returns.
 // Use it from one thread. Failures throw Error; nothing falls back to another device.
-class Backend {
+class Backend : public Planner {
  public:
-  virtual ~Backend() = default;
-
   // The hardware and its library, for the log.
   virtual std::string description() const = 0;
-  virtual bool is_gpu() const { return false; }
-  // What mixed precision computes in; kFloat32 if the hardware has no fast 16-bit type.
-  virtual DataType narrow_type() const = 0;
-  // How many channels the first convolution wants, for images that have `channels`.
-  virtual int image_channels(int channels) const = 0;
 
   // Empty if the device's memory is the host's.
   virtual std::optional<std::size_t> free_bytes() const { return std::nullopt; }
-  // The temporary memory that the operation will need. All operations share one such block.
-  virtual std::size_t workspace_bytes(const Operation& /*operation*/) const { return 0; }
+  // Keeps the operations that are prepared from now on to a workspace of this size, so that memory
+  // is left for what is allocated after them. Give at least their WorkspaceNeed::least.
+  virtual void limit_workspace(std::size_t /*bytes*/) {}
 
   // Zeroed, and aligned to 256 bytes.
   virtual Buffer allocate(std::size_t bytes) = 0;
@@ -87,7 +84,7 @@ class Backend {
   }
 
   // Chooses an algorithm for these shapes and binds it to these addresses. It may time candidates,
-  // which overwrites the operation's outputs.
+  // which overwrites the operation's outputs and a convolution's inputs, apart from its weights.
   virtual PreparedOperation prepare(const Operation& operation) = 0;
 
   // `work` calls prepared operations and nothing else. A GPU records them, and replays them at the
@@ -126,6 +123,7 @@ class Workspace {
     buffer_ = backend_.allocate(bytes);
   }
   std::byte* data() const { return buffer_.data(); }
+  std::size_t bytes() const { return buffer_.bytes(); }
 
  private:
   Backend& backend_;

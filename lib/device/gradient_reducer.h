@@ -17,6 +17,10 @@ class GradientReducer {
   // Holds the backend's queue until the sums so far are complete.
   virtual void finish() = 0;
 
+  // Throws Error if a sum has failed since it was started. Any thread may call it, and it does not
+  // wait. A reducer whose finish() reports every failure need not override it.
+  virtual void check() {}
+
   // Releases a device that waits for ranks that will never come. Any thread may call it.
   virtual void abort() = 0;
 };

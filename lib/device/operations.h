@@ -36,7 +36,7 @@ struct ConvBackwardWeights {
   Window window;
   Tensor input;
   Tensor output_gradient;
-  Tensor kernel_gradient;  // always fp32
+  Tensor kernel_gradient;  // of the type that Planner::kernel_gradient_type() gives
 };
 
 // The window starts `top` rows above the input and `left` columns before it, and goes on for as
@@ -76,14 +76,15 @@ enum class Statistics {
   kMoving,  // the stored ones
 };
 
-// How many floats a channel needs in Norm::saved.
-inline constexpr int kSavedPerChannel = 4;
+// How many floats a channel needs in a norm's coefficients.
+inline constexpr int kCoefficientsPerChannel = 4;
 
-// activation(gamma · (input + bias − mean) / √(variance + epsilon) + beta + residual).
-// With its parts left out, it is also a plain bias, sum or activation.
-struct Norm {
+// Turns gamma · (input + bias − mean) / √(variance + epsilon) + beta into coefficients for the
+// operations below. With its parts left out, a norm is also a plain bias.
+struct NormStatistics {
   Statistics statistics = Statistics::kNone;
-  Activation activation = Activation::kLinear;
+  int channels = 0;
+  Tensor input;  // only with Statistics::kBatch
   float epsilon = 0;
   const float* bias = nullptr;  // optional
   // These four are null with Statistics::kNone.
@@ -91,14 +92,7 @@ struct Norm {
   const float* beta = nullptr;
   const float* moving_mean = nullptr;
   const float* moving_variance = nullptr;
-  float* saved = nullptr;  // written by the forward operation for the backward one
-};
-
-struct NormForward {
-  Norm norm;
-  Tensor input;
-  Tensor residual;  // optional
-  Tensor output;
+  float* coefficients = nullptr;
   // With Statistics::kBatch: momentum · moving + (1 − momentum) · batch, for Update to commit.
   // The batch's mean includes the bias, and its variance is the unbiased one.
   float momentum = 0;
@@ -106,30 +100,66 @@ struct NormForward {
   float* staged_variance = nullptr;
 };
 
-// For inference: a convolution and the norm after it, which must not need the batch's statistics.
-// The result goes to the convolution's output.
+// A tensor with a norm applied to it.
+struct Normalized {
+  Tensor input;
+  const float* coefficients = nullptr;  // from NormStatistics; null leaves the input as it is
+};
+
+// Whether the activation's slope takes only two values, so that one bit can say which.
+constexpr bool has_two_slopes(Activation activation) {
+  return activation == Activation::kRelu || activation == Activation::kRelu6 ||
+         activation == Activation::kLeakyRelu;
+}
+
+// output = activation(main + residual).
+struct NormForward {
+  Activation activation = Activation::kLinear;
+  Normalized main;
+  Normalized residual;  // optional
+  Tensor output;
+  // Optional, for an activation with two slopes: a bit for each element, set where the slope is 1.
+  std::uint8_t* slope_bits = nullptr;
+};
+
+// For inference: a convolution and the norm after it. The result goes to the convolution's output.
 struct FoldedConv {
   ConvForward conv;
-  Norm norm;
+  Activation activation = Activation::kLinear;
+  const float* coefficients = nullptr;
   Tensor residual;  // optional
 
   // What is left to do for a backend that runs the convolution by itself. It is the one operation
   // whose output is its input.
-  NormForward norm_in_place() const { return {norm, conv.output, residual, conv.output}; }
+  NormForward norm_in_place() const {
+    return {activation, {conv.output, coefficients}, {residual}, conv.output};
+  }
 };
 
-struct NormBackward {
-  Norm norm;
+// The gradients of one norm. Each result is optional.
+struct NormGradients {
+  Statistics statistics = Statistics::kNone;
   Tensor input;
-  Tensor output;  // present if, and only if, there was a residual, which swish cannot have
-  Tensor output_gradient;
-  Tensor second_output_gradient;  // optional; added to the first
-  // Each result is optional.
-  Tensor input_gradient;  // follows from the residual's gradient as rounded, if that is asked for
-  Tensor residual_gradient;
+  const float* coefficients = nullptr;
+  Tensor input_gradient;
   float* bias_gradient = nullptr;  // exactly 0 with Statistics::kBatch, which cancels a bias
   float* gamma_gradient = nullptr;
   float* beta_gradient = nullptr;
+};
+
+// The backward pass of NormStatistics and NormForward together.
+struct NormBackward {
+  Activation activation = Activation::kLinear;
+  // Needed if there was a residual, whose activation must then be linear or have two slopes.
+  // Otherwise the slope is computed again from the input.
+  const std::uint8_t* slope_bits = nullptr;
+  Tensor output_gradient;
+  Tensor second_output_gradient;  // optional; added to the first
+  NormGradients main;
+  // At most one of these two: for a residual with a norm of its own, or for a plain one. The
+  // input's gradient then follows from the plain one's as it was rounded.
+  NormGradients shortcut;
+  Tensor residual_gradient;
 };
 
 struct PoolForward {
@@ -198,6 +228,22 @@ struct DropImages {
 // Copies between types, rounding to nearest. One of the two is fp32.
 struct Convert {
   Tensor input;
+  Tensor output;
+};
+
+// Copies some groups of kChannelGroup values from a 16-bit array to the same places in an fp32 one.
+// So one launch serves all the weight gradients of a bucket.
+struct Widen {
+  int group_count = 0;
+  const std::uint8_t* is_chosen = nullptr;  // for each group
+  const void* narrow = nullptr;
+  DataType narrow_type = DataType::kFloat16;
+  float* wide = nullptr;
+};
+
+// Fills a tensor with values that are uniform in [−1, 1], and depend only on the seed.
+struct FillNoise {
+  std::uint32_t seed = 0;
   Tensor output;
 };
 
@@ -331,9 +377,10 @@ struct Update {
 template <typename... Others>
 using KernelOperationOr =
     std::variant<Others..., DepthwiseForward, DepthwiseBackwardData, DepthwiseBackwardWeights,
-                 NormForward, NormBackward, PoolForward, PoolBackward, ShiftPixels, CopyChannels,
-                 SumImages, ScaleImages, DropImages, Convert, Quantize, QuantizeWeights,
-                 OfferValues, TakeMaxima, Warp, Loss, QualityLoss, Carry, Probe, Update>;
+                 NormStatistics, NormForward, NormBackward, PoolForward, PoolBackward, ShiftPixels,
+                 CopyChannels, SumImages, ScaleImages, DropImages, Convert, Widen, FillNoise,
+                 Quantize, QuantizeWeights, OfferValues, TakeMaxima, Warp, Loss, QualityLoss, Carry,
+                 Probe, Update>;
 
 using Operation = KernelOperationOr<ConvForward, FoldedConv, ConvBackwardData, ConvBackwardWeights>;
 

@@ -57,28 +57,44 @@ Work measure(const DepthwiseBackwardWeights& op) {
                      op.output_gradient);
 }
 
-Work measure(const NormForward& op) {
-  const double statistics = op.norm.statistics == Statistics::kBatch ? bytes_of(op.input) : 0;
-  return streaming("norm", op.input, statistics + bytes_of(op.input, op.residual, op.output));
+double bytes_of_slopes(const std::uint8_t* slope_bits, const Tensor& tensor) {
+  return slope_bits ? tensor.shape.elements() / 8.0 : 0;
 }
 
+Work measure(const NormStatistics& op) {
+  if (op.input.present()) return streaming("norm statistics", op.input, bytes_of(op.input));
+  return {.name = "norm statistics", .shape = fmt::format("{} channels", op.channels)};
+}
+
+Work measure(const NormForward& op) {
+  return streaming("norm", op.output,
+                   bytes_of(op.main.input, op.residual.input, op.output) +
+                       bytes_of_slopes(op.slope_bits, op.output));
+}
+
+// One pass for the sums, and another for the inputs' gradients.
 Work measure(const NormBackward& op) {
-  const double incoming = bytes_of(op.output, op.output_gradient, op.second_output_gradient);
-  double bytes = incoming + bytes_of(op.input, op.residual_gradient);
-  if (op.input_gradient.present()) {
-    bytes += bytes_of(op.input, op.input_gradient) +
+  const double incoming = bytes_of(op.output_gradient, op.second_output_gradient) +
+                          bytes_of_slopes(op.slope_bits, op.main.input);
+  const double inputs = bytes_of(op.main.input, op.shortcut.input);
+  const double results = bytes_of(op.main.input_gradient, op.shortcut.input_gradient);
+  double bytes = incoming + inputs + bytes_of(op.residual_gradient);
+  if (results > 0) {
+    bytes += inputs + results +
              (op.residual_gradient.present() ? bytes_of(op.residual_gradient) : incoming);
   }
-  return streaming("norm gradient", op.input, bytes);
+  return streaming("norm gradient", op.main.input, bytes);
 }
 
 Work measure(const PoolForward& op) {
-  return streaming("pool", op.input, bytes_of(op.input, op.output));
+  const double winners = op.winners ? op.output.shape.elements() : 0;
+  return streaming("pool", op.input, bytes_of(op.input, op.output) + winners);
 }
 
 Work measure(const PoolBackward& op) {
+  const double winners = op.winners ? op.output_gradient.shape.elements() : 0;
   return streaming("pool gradient", op.input_gradient,
-                   bytes_of(op.input_gradient, op.output_gradient));
+                   bytes_of(op.input_gradient, op.output_gradient) + winners);
 }
 
 Work measure(const ShiftPixels& op) {
@@ -105,6 +121,14 @@ Work measure(const DropImages& op) {
 Work measure(const Convert& op) {
   return streaming("conversion", op.input, bytes_of(op.input, op.output));
 }
+
+// As if every group were chosen.
+Work measure(const Widen& op) {
+  const std::size_t per_group = 1 + kChannelGroup * (size_of(op.narrow_type) + sizeof(float));
+  return {.name = "widening", .bytes = 1.0 * op.group_count * per_group};
+}
+
+Work measure(const FillNoise& op) { return streaming("noise", op.output, bytes_of(op.output)); }
 
 Work measure(const Quantize& op) {
   const double extremes = op.staged_range ? bytes_of(op.input) : 0;

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
+
 #include "backend_cpu/cpu_backend.h"
 #include "base/error.h"
 #include "base/host.h"
@@ -12,6 +14,17 @@
 #include "devices/library_search.h"
 
 namespace dnv2::devices {
+namespace {
+
+std::string describe_nccl(const backend_cuda::Module& module) {
+  try {
+    return fmt::format("NCCL {}", module.nccl_version(find_nvidia_library));
+  } catch (const InputError&) {
+    return "no NCCL (only several GPUs need it)";
+  }
+}
+
+}  // namespace
 
 std::optional<std::string> Cuda::why_no_gpu() const {
   return module ? why_no_gpus(survey) : why_not_loaded;
@@ -27,8 +40,8 @@ std::vector<std::string> Cuda::gpu_names() const {
 std::string Cuda::description() const {
   if (!module) return "CUDA backend: not available, because " + why_not_loaded;
   std::string text = fmt::format(
-      "CUDA backend: CUDA {}, cuDNN {}, cuBLAS {}, NCCL {}, for compute capability {} and up",
-      survey.cuda, survey.cudnn, survey.cublas, survey.nccl, survey.oldest_capability);
+      "CUDA backend: CUDA {}, cuDNN {}, cuBLAS {}, {}, for compute capability {} and up",
+      survey.cuda, survey.cudnn, survey.cublas, describe_nccl(*module), survey.oldest_capability);
   if (const auto reason = why_no_gpu()) return text + "\nGPUs: none, because " + *reason;
   text += fmt::format("\nDriver: for CUDA up to {}", survey.driver);
   for (std::size_t index = 0; index < survey.gpus.size(); ++index) {
@@ -40,8 +53,18 @@ std::string Cuda::description() const {
   return text;
 }
 
-std::filesystem::path cuda_module_path() {
+std::filesystem::path cuda_module_path(Choice choice) {
+  if (choice == Choice::kCuda && std::getenv(kStandInVariable)) {
+    return install_prefix() / "tests" / "stand_ins" / "libstand_in_gpu.so";
+  }
   return install_prefix() / "lib" / backend_cuda::kModuleFile;
+}
+
+void* find_nvidia_library(const char* file) {
+  const LoadedLibrary library = load_named_library(file, library_folders());
+  if (!library.missing.empty()) throw InputError("{}", explain_missing_library(library.missing));
+  if (!library.handle) throw InputError("{} did not load ({})", file, library.failure);
+  return library.handle;
 }
 
 Cuda load_cuda(const std::filesystem::path& module_file, const char* driver) {
@@ -61,6 +84,7 @@ Cuda load_cuda(const std::filesystem::path& module_file, const char* driver) {
     return {.why_not_loaded = fmt::format("the CUDA module did not load ({})",
                                           library.handle ? dlerror() : library.failure)};
   }
+  load_nvrtc_builtins(library.handle);
   const backend_cuda::Module* module = reinterpret_cast<decltype(&dnv2_cuda_module)>(entry_point)();
   return {.module = module, .survey = module->survey()};
 }
@@ -72,8 +96,8 @@ std::unique_ptr<device::Backend> open_preferring(const Cuda& cuda, Choice choice
     check_gpu_index(options.gpu_index, cuda.gpu_names());
     obstacle = why_unsupported(cuda.survey.gpus[options.gpu_index], cuda.survey);
   }
-  if (!obstacle) return cuda.module->create_backend(options);
-  if (choice == Choice::kCuda) {
+  if (!obstacle) return cuda.module->create_backend(options, find_nvidia_library);
+  if (choice != Choice::kAuto) {
     throw InputError("no GPU can be used: {}. To run on the CPU, pass --device cpu", *obstacle);
   }
   log::warning("Running on the CPU, because {}", *obstacle);

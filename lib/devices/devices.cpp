@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "backend_cpu/cpu_backend.h"
+#include "backend_cuda/planner.h"
 #include "base/host.h"
 #include "devices/cuda_module.h"
 
@@ -11,12 +12,21 @@ namespace dnv2::devices {
 std::unique_ptr<device::Backend> open_backend(Choice choice,
                                               const device::BackendOptions& options) {
   if (choice == Choice::kCpu) return backend_cpu::create_backend(options);
-  return open_preferring(load_cuda(cuda_module_path()), choice, options);
+  return open_preferring(load_cuda(cuda_module_path(choice)), choice, options);
 }
 
-std::optional<std::string> why_no_gpu() { return load_cuda(cuda_module_path()).why_no_gpu(); }
+std::optional<std::string> why_no_gpu(Choice choice) {
+  return load_cuda(cuda_module_path(choice)).why_no_gpu();
+}
 
-std::vector<std::string> visible_gpus() { return load_cuda(cuda_module_path()).gpu_names(); }
+std::vector<std::string> visible_gpus(Choice choice) {
+  return load_cuda(cuda_module_path(choice)).gpu_names();
+}
+
+const device::Planner& gpu_planner() {
+  static const backend_cuda::GpuPlanner planner;
+  return planner;
+}
 
 std::string describe_backends() {
   const auto cpu = backend_cpu::create_backend({.threads = usable_cores()});

@@ -1,6 +1,7 @@
 #include "devices/library_search.h"
 
 #include <dlfcn.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -73,14 +74,29 @@ LoadedLibrary load_library(const fs::path& file, std::span<const fs::path> folde
     if (end == std::string::npos || needed == file || !sought.insert(needed).second) {
       return {.failure = failure};
     }
-
-    const auto folder = std::ranges::find_if(folders, [&](const fs::path& candidate) {
-      std::error_code forbidden;
-      return fs::exists(candidate / needed, forbidden);
-    });
-    if (folder == folders.end()) return {.missing = needed};
-    if (LoadedLibrary found = load_library(*folder / needed, folders); !found.handle) return found;
+    if (LoadedLibrary found = load_named_library(needed, folders); !found.handle) return found;
   }
+}
+
+LoadedLibrary load_named_library(const std::string& name, std::span<const fs::path> folders) {
+  const auto folder = std::ranges::find_if(folders, [&](const fs::path& candidate) {
+    std::error_code forbidden;
+    return fs::exists(candidate / name, forbidden);
+  });
+  if (folder == folders.end()) return {.missing = name};
+  return load_library(*folder / name, folders);
+}
+
+void load_nvrtc_builtins(void* module) {
+  const auto version_of = reinterpret_cast<int (*)(int*, int*)>(dlsym(module, "nvrtcVersion"));
+  Dl_info nvrtc{};
+  if (!version_of || dladdr(reinterpret_cast<void*>(version_of), &nvrtc) == 0) return;
+  int major = 0;
+  int minor = 0;
+  version_of(&major, &minor);
+  const fs::path builtins = fs::path(nvrtc.dli_fname).parent_path() /
+                            fmt::format("libnvrtc-builtins.so.{}.{}", major, minor);
+  dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL);
 }
 
 }  // namespace dnv2::devices

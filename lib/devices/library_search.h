@@ -23,4 +23,12 @@ struct LoadedLibrary {
 LoadedLibrary load_library(const std::filesystem::path& file,
                            std::span<const std::filesystem::path> folders);
 
+// Loads the library of this name from the first of the folders that has it.
+LoadedLibrary load_named_library(const std::string& name,
+                                 std::span<const std::filesystem::path> folders);
+
+// NVRTC opens a second library by its bare name when it first compiles, and has no run path that
+// leads to it. This loads that one from the folder of the NVRTC that `module` uses, if any.
+void load_nvrtc_builtins(void* module);
+
 }  // namespace dnv2::devices

@@ -26,19 +26,41 @@ Evaluator::Evaluator(const spec::Experiment& experiment, std::span<const dataset
                  {loader_options_.batch_size,
                   loader::footprint_of(experiment, frames, loader_options_).max_pixel_bytes}) {}
 
-Scores Evaluator::score_frame(const loader::Batch& batch, std::size_t image,
-                              const detect::Predictions& predictions,
+Scores Evaluator::score_frame(const PredictedFrame& predicted,
                               std::span<const device::ClassWeights> weights) const {
   std::vector<detect::Trace> traces(experiment_.classes.size());
-  const auto detections = detect::find_detections(experiment_, predictions, traces);
-  Scores scores = score_detections(experiment_, frames_, batch.samples[image].frame, detections,
-                                   std::move(traces));
+  const auto detections = detect::find_detections(experiment_, predicted.predictions, traces);
+  Scores scores =
+      score_detections(experiment_, frames_, predicted.frame, detections, std::move(traces));
   scores.frames.front().cost =
-      task_cost(experiment_.training.loss, predictions, batch.targets_of(image), weights);
+      task_cost(experiment_.training.loss, predicted.predictions, predicted.targets, weights);
+  scores.frames.front().time = predicted.time;
   return scores;
 }
 
-// Workers score one batch while the device computes the next.
+const loader::Batch& Evaluator::start_batch(loader::Loader& loader) {
+  const loader::Batch& batch = loader.next();
+  predictor_.start({batch.pixels, batch.warps});
+  return batch;
+}
+
+std::vector<Evaluator::PredictedFrame> Evaluator::finish_batch(const loader::Batch& batch,
+                                                               Stopwatch& since_last) {
+  std::vector<detect::Predictions> predictions = predictor_.finish();
+  const Seconds time = since_last.lap() / predictions.size();
+  std::vector<PredictedFrame> frames;
+  for (std::size_t image = 0; image < batch.samples.size(); ++image) {
+    const std::span<const device::CellTarget> targets = batch.targets_of(image);
+    frames.push_back({batch.samples[image].frame,
+                      std::move(predictions[image]),
+                      {targets.begin(), targets.end()},
+                      time});
+  }
+  return frames;
+}
+
+// Each batch is queued before the one before it is collected, so the device never idles. Workers
+// score the collected one meanwhile.
 Scores Evaluator::score(std::span<const device::ClassWeights> weights, const Observer& observer) {
   loader::Loader loader(experiment_, frames_, backend_, loader_options_);
   Scores scores;
@@ -50,22 +72,24 @@ Scores Evaluator::score(std::span<const device::ClassWeights> weights, const Obs
   };
   loader::WorkerPool workers(loader_options_.threads);
 
-  for (int step = 0; step < loader.steps(); ++step) {
-    const Stopwatch stopwatch;
-    const loader::Batch& batch = loader.next();
-    std::vector<detect::Predictions> predictions = predictor_.predict({batch.pixels, batch.warps});
-    const Seconds time = stopwatch.elapsed() / predictions.size();
+  Stopwatch stopwatch;
+  bool goes_on = true;
+  const loader::Batch* batch = loader.steps() > 0 ? &start_batch(loader) : nullptr;
+  for (int started = 1; batch; ++started) {
+    const loader::Batch* next =
+        goes_on && started < loader.steps() ? &start_batch(loader) : nullptr;
+    std::vector<PredictedFrame> frames = finish_batch(*std::exchange(batch, next), stopwatch);
 
     await_scores();
-    of_batch.resize(batch.samples.size());
-    for (std::size_t image = 0; image < batch.samples.size(); ++image) {
+    of_batch.resize(frames.size());
+    for (std::size_t image = 0; image < frames.size(); ++image) {
       scoring.push_back(workers.submit(std::packaged_task<void()>(
-          [=, this, &batch, &score = of_batch[image], own = std::move(predictions[image])] {
-            score = score_frame(batch, image, own, weights);
-            score.frames.front().time = time;
+          [this, weights, &score = of_batch[image], frame = std::move(frames[image])] {
+            score = score_frame(frame, weights);
           })));
     }
-    if (!observer(scores.frames.size() + of_batch.size())) break;
+    goes_on = goes_on && observer(scores.frames.size() + of_batch.size());
+    stopwatch.lap();
   }
   await_scores();
   return scores;

@@ -13,7 +13,8 @@ namespace dnv2::evaluate {
 
 class Evaluator {
  public:
-  // Told how many frames are done after each batch. False ends the pass there.
+  // Told how many frames are done after each batch. False ends the pass with the batch
+  // that is already under way.
   using Observer = std::function<bool(std::size_t frames_done)>;
 
   // All three must outlive the evaluator. Device memory is taken here, so that a shortage shows
@@ -26,8 +27,17 @@ class Evaluator {
   Scores score(std::span<const device::ClassWeights> weights, const Observer& observer);
 
  private:
-  Scores score_frame(const loader::Batch& batch, std::size_t image,
-                     const detect::Predictions& predictions,
+  // It has its own copy of the targets, since the loader reuses its batch before it is scored.
+  struct PredictedFrame {
+    std::size_t frame = 0;
+    detect::Predictions predictions;
+    std::vector<device::CellTarget> targets;
+    Seconds time{};
+  };
+
+  const loader::Batch& start_batch(loader::Loader& loader);
+  std::vector<PredictedFrame> finish_batch(const loader::Batch& batch, Stopwatch& since_last);
+  Scores score_frame(const PredictedFrame& predicted,
                      std::span<const device::ClassWeights> weights) const;
 
   const spec::Experiment& experiment_;

@@ -59,6 +59,7 @@ class Pipeline {
         image_bytes_(std::size_t{1} * plan.spec.input_size.area() * plan.spec.channels),
         network_(backend, plan.graph, device::DataType::kFloat32),
         predictor_(network_, {static_cast<int>(batch_size_), batch_size_ * image_bytes_}),
+        warps_(backend.allocate_host(batch_size_ * sizeof(device::ImageWarp))),
         counts_(plan.spec.classes.size()),
         workers_(threads) {
     for (device::Buffer& pixels : pixels_) {
@@ -66,8 +67,8 @@ class Pipeline {
     }
     const Size size = plan.spec.input_size;
     for (std::size_t slot = 0; slot < batch_size_; ++slot) {
-      warps_.push_back(
-          {.offset = slot * image_bytes_, .stored = size, .content = size, .canvas = size});
+      warps()[slot] = {
+          .offset = slot * image_bytes_, .stored = size, .content = size, .canvas = size};
     }
   }
 
@@ -76,10 +77,15 @@ class Pipeline {
     ProgressReport progress(plan_.images.size());
     Tasks reading = start_reading(0);
     Tasks writing;
-    for (std::size_t batch = 0; !images_of(batch).empty(); ++batch) {
+    // The rest of a short last batch holds earlier images, whose results are not used.
+    const auto start_predicting = [&](std::size_t batch) {
       finish(std::exchange(reading, start_reading(batch + 1)));
-      // The rest of a short last batch holds earlier images, whose results are not used.
-      std::vector<detect::Predictions> predictions = predictor_.predict({pixels_of(batch), warps_});
+      if (!images_of(batch).empty()) predictor_.start({pixels_of(batch), warps()});
+    };
+    start_predicting(0);
+    for (std::size_t batch = 0; !images_of(batch).empty(); ++batch) {
+      start_predicting(batch + 1);
+      std::vector<detect::Predictions> predictions = predictor_.finish();
       finish(std::exchange(writing, start_writing(batch, predictions)));
       if (const int signal = requested_stop()) throw Interrupted("Inference", signal);
       progress.update(batch * batch_size_ + images_of(batch).size());
@@ -98,6 +104,10 @@ class Pipeline {
 
   std::span<std::uint8_t> pixels_of(std::size_t batch) const {
     return {pixels_.at(batch % pixels_.size()).data<std::uint8_t>(), batch_size_ * image_bytes_};
+  }
+
+  std::span<device::ImageWarp> warps() const {
+    return {warps_.data<device::ImageWarp>(), batch_size_};
   }
 
   Tasks start_reading(std::size_t batch) {
@@ -131,8 +141,9 @@ class Pipeline {
   std::size_t image_bytes_;
   runtime::Network network_;
   runtime::Predictor predictor_;
-  std::array<device::Buffer, 2> pixels_;  // one is filled while the other is in use
-  std::vector<device::ImageWarp> warps_;
+  // One is filled while the others are in use.
+  std::array<device::Buffer, runtime::Predictor::kBatchesInFlight + 1> pixels_;
+  device::Buffer warps_;
   std::vector<std::atomic<std::int64_t>> counts_;
   loader::WorkerPool workers_;  // last, so that its tasks end before the rest is destroyed
 };

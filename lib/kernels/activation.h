@@ -80,4 +80,25 @@ DNV2_HOST_DEVICE inline Lanes activate_backward(Activation activation, const Lan
   return gradient;
 }
 
+// Each lane's bit in a group's byte of slopes.
+DNV2_HOST_DEVICE inline Packet<int> lane_bits() { return {{1, 2, 4, 8, 16, 32, 64, 128}}; }
+
+// For an activation with two slopes: the lanes whose slope is 1.
+DNV2_HOST_DEVICE inline std::uint8_t slope_bits_of(Activation activation, const Lanes& output) {
+  const float ceiling = activation == Activation::kRelu6 ? kRelu6Ceiling : INFINITY;
+  const Packet<int> bits = map(
+      [ceiling](float y, int bit) { return y > 0 && y < ceiling ? bit : 0; }, output, lane_bits());
+  int all = 0;
+  for (const int bit : bits.lane) all |= bit;
+  return static_cast<std::uint8_t>(all);
+}
+
+// A slope of 0 gives 0 even for a gradient that is not finite, as activate_backward() does.
+DNV2_HOST_DEVICE inline Lanes apply_slope_bits(Activation activation, int slope_bits,
+                                               const Lanes& gradient) {
+  const Lanes otherwise = activation == Activation::kLeakyRelu ? kLeak * gradient : Lanes{};
+  return map([slope_bits](int bit, float g, float other) { return slope_bits & bit ? g : other; },
+             lane_bits(), gradient, otherwise);
+}
+
 }  // namespace dnv2::kernels

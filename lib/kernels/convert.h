@@ -28,4 +28,20 @@ void run(const Launcher& launch, const device::Convert& op, std::byte* /*scratch
   });
 }
 
+template <typename Narrow>
+struct WidenKernel {
+  device::Widen op;
+
+  DNV2_HOST_DEVICE void operator()(int group, int /*column*/) const {
+    if (op.is_chosen[group]) store<float>(op.wide, group, load<Narrow>(op.narrow, group));
+  }
+};
+
+template <typename Launcher>
+void run(const Launcher& launch, const device::Widen& op, std::byte* /*scratch*/) {
+  with_element_type<Launcher>(op.narrow_type, [&]<typename T>(std::type_identity<T>) {
+    launch(Grid{op.group_count, 1}, WidenKernel<T>{op});
+  });
+}
+
 }  // namespace dnv2::kernels

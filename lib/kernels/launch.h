@@ -1,5 +1,6 @@
-// A kernel is a function of a position in a grid, with no barriers and no atomics. So the same code
-// runs on a GPU, on CPU threads and in a plain loop, and gives the same bits in any order.
+// A kernel is a function of a position in a grid. It has no atomics, and sums in a fixed order. So
+// the same code runs on a GPU, on CPU threads and in a plain loop, and gives the same bits whatever
+// the order of its threads.
 //
 // A Launcher runs kernels on one device, each after the one before:
 //
@@ -7,6 +8,15 @@
 //   using BFloat16 = ...;
 //   static constexpr int kRowsPerPartial;    // rows that one thread sums in a reduction
 //   void operator()(Grid, const Kernel&) const;   // calls kernel(row, column) all over the grid
+//
+// A GPU's launcher also runs block kernels, whose threads work together in two phases:
+//
+//   static constexpr bool kRunsBlocks = true;
+//   void operator()(Blocks, const BlockKernel&) const;
+//
+// Each of a block's kThreadsPerBlock threads calls kernel.gather(block, thread, shared), and once
+// all have done so, kernel.combine(block, thread, shared). `shared` is the block's own
+// BlockKernel::Shared, and starts as garbage.
 #pragma once
 
 #include <type_traits>
@@ -26,6 +36,15 @@ struct Grid {
   int rows = 0;
   int columns = 0;
 };
+
+inline constexpr int kThreadsPerBlock = 256;
+
+struct Blocks {
+  int count = 0;
+};
+
+template <typename Launcher>
+concept RunsBlocks = Launcher::kRunsBlocks;
 
 // Calls `action` with std::type_identity of the C++ type that holds `type`.
 template <typename Launcher, typename Action>

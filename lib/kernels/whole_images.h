@@ -5,6 +5,7 @@
 
 #include "device/operations.h"
 #include "kernels/lanes.h"
+#include "kernels/noise.h"
 #include "kernels/reduce.h"
 
 namespace dnv2::kernels {
@@ -46,21 +47,13 @@ struct ScaleImagesKernel {
   }
 };
 
-// The mixing is MurmurHash3's last step, so that layers with neighbouring salts choose apart.
-DNV2_HOST_DEVICE inline bool is_dropped(std::uint32_t noise, std::uint32_t salt, float rate) {
-  std::uint32_t bits = noise + salt * 0x9e3779b9U;
-  bits = (bits ^ (bits >> 16)) * 0x85ebca6bU;
-  bits = (bits ^ (bits >> 13)) * 0xc2b2ae35U;
-  return static_cast<float>((bits ^ (bits >> 16)) >> 8) * 0x1p-24F < rate;
-}
-
 template <typename T>
 struct DropImagesKernel {
   device::DropImages op;
 
   DNV2_HOST_DEVICE void operator()(int pixel, int group) const {
     const std::uint32_t noise = op.warps[pixel / pixels_per_image(op.input.shape)].noise;
-    const float factor = is_dropped(noise, op.salt, op.rate) ? 0 : 1 / (1 - op.rate);
+    const float factor = uniform_of(noise, op.salt) < op.rate ? 0 : 1 / (1 - op.rate);
     const std::size_t at = group_at(op.input.shape, pixel, group);
     store<T>(op.output.data, at, factor * load<T>(op.input.data, at));
   }

@@ -8,11 +8,13 @@ namespace dnv2::runtime {
 using graph::WeightRole;
 
 BackwardPass::BackwardPass(const Network& network, const ForwardPass& forward,
-                           const HeadGradients& heads, float* gradients, Program& program)
+                           const HeadGradients& heads, float* gradients,
+                           const NarrowGradients& narrow, Program& program)
     : network_(network),
       nodes_(network.fused().nodes),
       forward_(forward),
       gradients_(gradients),
+      narrow_(narrow),
       program_(program),
       shares_(nodes_.size()) {
   for (const Node& node : nodes_) needs_gradient_.push_back(depends_on_trainable_weights(node));
@@ -34,7 +36,8 @@ void BackwardPass::add(NodeId id, const ConvNode& node) {
       if (node.depthwise)
         return device::DepthwiseBackwardWeights{*node.depthwise, from, program_.use(gradient),
                                                 result};
-      return device::ConvBackwardWeights{node.window, from, program_.use(gradient), result};
+      return device::ConvBackwardWeights{node.window, from, program_.use(gradient),
+                                         narrow_.kernel_gradient_of(node).value_or(result)};
     });
   }
   if (const std::optional<TensorId> share = new_share(input)) {
@@ -50,31 +53,49 @@ void BackwardPass::add(NodeId id, const ConvNode& node) {
 
 void BackwardPass::add(NodeId id, const NormNode& node) {
   const std::vector<TensorId> gradients = merge_shares(id, 2);
-  const std::optional<TensorId> input_share = new_share(nodes_[id].input);
-  const std::optional<TensorId> residual_share = new_share(node.residual);
-  float* bias_gradient = gradient_of(node.bias, WeightRole::kBias);
-  float* gamma_gradient = gradient_of(node.batch_norm, WeightRole::kGamma);
-  float* beta_gradient = gradient_of(node.batch_norm, WeightRole::kBeta);
+  const NormRecipe main = norm_gradients_of(id);
+  NormRecipe shortcut = [] { return device::NormGradients{}; };
+  std::optional<TensorId> residual_share;
+  if (!node.residual || !forward_.is_applied_by_reader(*node.residual)) {
+    residual_share = new_share(node.residual);
+  } else if (needs_gradient_[*node.residual]) {
+    shortcut = norm_gradients_of(*node.residual);
+  }
   program_.add([=, this] {
-    device::NormBackward op{.norm = forward_.norm_of(id),
-                            .input = program_.use(forward_.output_of(nodes_[id].input)),
+    device::NormBackward op{.activation = forward_.activation_of(id),
+                            .slope_bits = forward_.choices_of(id),
                             .output_gradient = program_.use(gradients[0]),
-                            .input_gradient = program_.use(input_share),
-                            .residual_gradient = program_.use(residual_share),
-                            .bias_gradient = bias_gradient,
-                            .gamma_gradient = gamma_gradient,
-                            .beta_gradient = beta_gradient};
-    if (node.residual) op.output = program_.use(forward_.output_of(id));
+                            .main = main(),
+                            .shortcut = shortcut(),
+                            .residual_gradient = program_.use(residual_share)};
     if (gradients.size() == 2) op.second_output_gradient = program_.use(gradients[1]);
     return op;
   });
+}
+
+BackwardPass::NormRecipe BackwardPass::norm_gradients_of(NodeId id) {
+  const auto& node = std::get<NormNode>(nodes_[id].kind);
+  const std::optional<TensorId> input_share = new_share(nodes_[id].input);
+  float* bias = gradient_of(node.bias, WeightRole::kBias);
+  float* gamma = gradient_of(node.batch_norm, WeightRole::kGamma);
+  float* beta = gradient_of(node.batch_norm, WeightRole::kBeta);
+  return [=, this] {
+    const device::Normalized norm = forward_.normalized_by(id);
+    return device::NormGradients{.statistics = forward_.statistics_of(id),
+                                 .input = norm.input,
+                                 .coefficients = norm.coefficients,
+                                 .input_gradient = program_.use(input_share),
+                                 .bias_gradient = bias,
+                                 .gamma_gradient = gamma,
+                                 .beta_gradient = beta};
+  };
 }
 
 void BackwardPass::add(NodeId id, const graph::Pool& node) {
   const TensorId gradient = merge_shares(id, 1).front();
   const std::optional<TensorId> share = new_share(nodes_[id].input);
   program_.add([=, this] {
-    return device::PoolBackward{node.kind, node.window, forward_.winners_of(id),
+    return device::PoolBackward{node.kind, node.window, forward_.choices_of(id),
                                 program_.use(gradient), program_.use(share)};
   });
 }
@@ -179,13 +200,9 @@ const std::vector<TensorId>& BackwardPass::merge_shares(NodeId id, int most) {
     shares.pop_back();
     const TensorId second = shares.back();
     const TensorId sum = shares.back() = program_.declare_like(first);
-    const TensorId saved =
-        program_.declare({1, 1, device::kSavedPerChannel, program_.tensor(sum).shape.channels},
-                         device::DataType::kFloat32);
     program_.add([=, this] {
-      return device::NormForward{.norm = {.saved = static_cast<float*>(program_.use(saved).data)},
-                                 .input = program_.use(first),
-                                 .residual = program_.use(second),
+      return device::NormForward{.main = {program_.use(first)},
+                                 .residual = {program_.use(second)},
                                  .output = program_.use(sum)};
     });
   }

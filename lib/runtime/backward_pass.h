@@ -1,11 +1,13 @@
 // Adds to a program the operations that take the heads' gradients to the weights'.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
 #include "runtime/buckets.h"
 #include "runtime/forward_pass.h"
+#include "runtime/narrow_gradients.h"
 
 namespace dnv2::runtime {
 
@@ -18,9 +20,10 @@ struct HeadGradients {
 // layer that learns.
 class BackwardPass {
  public:
-  // `gradients` is laid out like the network's weights.
+  // `gradients` is laid out like the network's weights. Those that `narrow` takes instead must
+  // still be widened into it.
   BackwardPass(const Network& network, const ForwardPass& forward, const HeadGradients& heads,
-               float* gradients, Program& program);
+               float* gradients, const NarrowGradients& narrow, Program& program);
   BackwardPass(const BackwardPass&) = delete;
   BackwardPass& operator=(const BackwardPass&) = delete;
 
@@ -28,6 +31,8 @@ class BackwardPass {
   const std::vector<GradientRange>& written() const { return written_; }
 
  private:
+  using NormRecipe = std::function<device::NormGradients()>;
+
   void add(NodeId /*id*/, const ImageNode& /*node*/) {}
   void add(NodeId id, const ConvNode& node);
   void add(NodeId id, const NormNode& node);
@@ -39,6 +44,8 @@ class BackwardPass {
   void add(NodeId id, const DropNode& node);
   void add(NodeId id, const QuantizeNode& node);
 
+  // For the next operation to write.
+  NormRecipe norm_gradients_of(NodeId id);
   bool is_trainable(std::optional<graph::LayerId> layer) const;
   bool depends_on_trainable_weights(const Node& node) const;
   // For the next operation to write. Null if the layer is absent or frozen.
@@ -53,6 +60,7 @@ class BackwardPass {
   const std::vector<Node>& nodes_;
   const ForwardPass& forward_;
   float* gradients_;
+  const NarrowGradients& narrow_;
   Program& program_;
   // By node.
   std::vector<bool> needs_gradient_;

@@ -14,16 +14,25 @@ namespace dnv2::runtime {
 class DryRun final : public device::Backend {
  public:
   // The model must outlive it.
-  explicit DryRun(const device::Backend& model) : model_(model) {}
+  explicit DryRun(const device::Planner& model) : model_(model) {}
 
-  // Of all that was ever allocated.
-  std::size_t device_bytes() const { return device_bytes_ + workspace_bytes_; }
+  // Of all that was ever allocated, without the workspace.
+  std::size_t device_bytes() const { return device_bytes_; }
   std::size_t host_bytes() const { return host_bytes_; }
+  device::WorkspaceNeed workspace() const { return workspace_; }
   const std::vector<device::Operation>& operations() const { return operations_; }
 
-  std::string description() const override { return "a dry run of " + model_.description(); }
+  std::string description() const override { return "a dry run"; }
   device::DataType narrow_type() const override { return model_.narrow_type(); }
   int image_channels(int channels) const override { return model_.image_channels(channels); }
+  device::DataType kernel_gradient_type(const Window& window,
+                                        device::DataType type) const override {
+    return model_.kernel_gradient_type(window, type);
+  }
+
+  device::Work work_of(const device::Operation& operation) const override {
+    return model_.work_of(operation);
+  }
 
   device::Buffer allocate(std::size_t bytes) override { return pretend(bytes, device_bytes_); }
   device::Buffer allocate_host(std::size_t bytes) override { return pretend(bytes, host_bytes_); }
@@ -36,7 +45,8 @@ class DryRun final : public device::Backend {
   }
 
   device::PreparedOperation prepare(const device::Operation& operation) override {
-    workspace_bytes_ = std::max(workspace_bytes_, model_.workspace_bytes(operation));
+    const device::WorkspaceNeed need = model_.workspace_need(operation);
+    workspace_ = {std::max(workspace_.least, need.least), std::max(workspace_.most, need.most)};
     operations_.push_back(operation);
     return [] {};
   }
@@ -52,10 +62,10 @@ class DryRun final : public device::Backend {
     return {this, bytes, [](void* /*data*/) {}};
   }
 
-  const device::Backend& model_;
+  const device::Planner& model_;
   std::size_t device_bytes_ = 0;
   std::size_t host_bytes_ = 0;
-  std::size_t workspace_bytes_ = 0;
+  device::WorkspaceNeed workspace_;
   std::vector<device::Operation> operations_;
 };
 

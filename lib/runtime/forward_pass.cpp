@@ -37,12 +37,15 @@ std::vector<float> read_unpadded(device::Backend& backend, const device::Tensor&
   return values;
 }
 
-// One image of [image][cell][channel], as [channel][cell].
-std::vector<float> planes_of(std::span<const float> batch, int image, int cells, int channels) {
+// One image of a head's [image][cell][padded channel], as [channel][cell].
+std::vector<float> planes_of(const float* head, const device::Shape& padded, int image,
+                             int channels) {
+  const std::size_t cells = padded.height * padded.width;
+  const float* values = head + image * cells * padded.channels;
   std::vector<float> planes(cells * channels);
-  const std::span<const float> values = batch.subspan(image * planes.size(), planes.size());
-  for (int cell = 0; cell < cells; ++cell) {
-    for (int c = 0; c < channels; ++c) planes[c * cells + cell] = values[cell * channels + c];
+  for (std::size_t cell = 0; cell < cells; ++cell) {
+    for (int c = 0; c < channels; ++c)
+      planes[c * cells + cell] = values[cell * padded.channels + c];
   }
   return planes;
 }
@@ -57,12 +60,15 @@ ForwardPass::ForwardPass(const Network& network, const BatchShape& batch,
       staging_(staging),
       pixels_(network.backend(), batch.max_pixel_bytes),
       warps_(network.backend(), batch.images),
-      saved_(nodes_.size()) {
+      saved_(nodes_.size()),
+      choices_(nodes_.size()) {
   check_batch_size(network.graph(), batch.images);
+  for (NodeId id = 0; id < std::ssize(nodes_); ++id) derive_from_weights(id);
+  weight_operations_ = program.size();
   for (NodeId id = 0; id < std::ssize(nodes_); ++id) {
     const Node& node = nodes_[id];
-    const int channels = node.holds_image ? network.backend().image_channels(node.shape.channels)
-                                          : round_up(node.shape.channels, device::kChannelGroup);
+    const int channels =
+        node.holds_image ? network.backend().image_channels(node.shape.channels) : channels_of(id);
     outputs_.push_back(
         program.declare({batch.images, node.shape.size.height, node.shape.size.width, channels},
                         node.in_head ? DataType::kFloat32 : network.precision()));
@@ -72,6 +78,24 @@ ForwardPass::ForwardPass(const Network& network, const BatchShape& batch,
     program.keep(outputs_[id]);
   }
   for (const NodeId id : network.fused().watched) program.keep(outputs_[id]);
+}
+
+void ForwardPass::derive_from_weights(NodeId id) {
+  if (std::holds_alternative<NormNode>(nodes_[id].kind)) {
+    saved_[id] = program_.declare({1, 1, device::kCoefficientsPerChannel, channels_of(id)},
+                                  DataType::kFloat32);
+    if (statistics_of(id) == device::Statistics::kBatch) return;
+    program_.add([=, this] { return norm_statistics_of(id); });
+  } else if (const auto* conv = std::get_if<ConvNode>(&nodes_[id].kind); conv && conv->quantized) {
+    const device::Tensor exact = network_.exact_kernel(conv->layer);
+    saved_[id] = program_.declare(exact.shape, network_.precision());
+    program_.add([=, this] { return device::QuantizeWeights{exact, kernel_of(id)}; });
+  }
+  if (saved_[id] && !staging_) program_.keep(*saved_[id]);
+}
+
+int ForwardPass::channels_of(NodeId id) const {
+  return round_up(nodes_[id].shape.channels, device::kChannelGroup);
 }
 
 float* ForwardPass::staged(graph::LayerId layer, WeightRole role) const {
@@ -86,11 +110,6 @@ void ForwardPass::add(NodeId id, const ImageNode& /*node*/) {
 }
 
 void ForwardPass::add(NodeId id, const ConvNode& node) {
-  if (node.quantized) {
-    const device::Tensor exact = network_.exact_kernel(node.layer);
-    saved_[id] = program_.declare(exact.shape, network_.precision());
-    program_.add([=, this] { return device::QuantizeWeights{exact, kernel_of(id)}; });
-  }
   if (node.depthwise) {
     program_.add([=, this] {
       return device::DepthwiseForward{*node.depthwise, use_input(id), kernel_of(id),
@@ -102,34 +121,36 @@ void ForwardPass::add(NodeId id, const ConvNode& node) {
 }
 
 void ForwardPass::add(NodeId id, const NormNode& node) {
-  const int channels = program_.tensor(outputs_[id]).shape.channels;
-  saved_[id] = program_.declare({1, 1, device::kSavedPerChannel, channels}, DataType::kFloat32);
+  if (statistics_of(id) == device::Statistics::kBatch) {
+    program_.add([=, this] { return norm_statistics_of(id); });
+  }
+  if (is_applied_by_reader(id)) return;
+  if (staging_ && node.residual && device::has_two_slopes(node.activation)) {
+    choices_[id] = program_.declare_bytes(program_.tensor(outputs_[id]).shape.elements() / 8);
+  }
   program_.add([=, this]() -> device::Operation {
-    const device::Tensor residual =
-        node.residual ? program_.use(outputs_[*node.residual]) : device::Tensor{};
+    device::Normalized residual;
+    if (node.residual) {
+      residual = is_applied_by_reader(*node.residual)
+                     ? normalized_by(*node.residual)
+                     : device::Normalized{program_.use(outputs_[*node.residual])};
+    }
     if (const NodeId input = nodes_[id].input; is_folded(input)) {
-      return device::FoldedConv{conv_of(input, id), norm_of(id), residual};
+      return device::FoldedConv{conv_of(input, id), activation_of(id), coefficients_of(id),
+                                residual.input};
     }
-    device::NormForward op{norm_of(id), use_input(id), residual, program_.use(outputs_[id])};
-    if (op.norm.statistics == device::Statistics::kBatch) {
-      const graph::LayerId layer = *node.batch_norm;
-      op.momentum = std::get<graph::BatchNorm>(network_.graph()[layer].kind).momentum;
-      op.staged_mean = staged(layer, WeightRole::kMovingMean);
-      op.staged_variance = staged(layer, WeightRole::kMovingVariance);
-    }
-    return op;
+    return device::NormForward{activation_of(id), normalized_by(id), residual,
+                               program_.use(outputs_[id]), choices_of(id)};
   });
 }
 
 void ForwardPass::add(NodeId id, const graph::Pool& node) {
   if (node.kind == PoolKind::kMax && staging_) {
-    device::Shape one_byte_each = program_.tensor(outputs_[id]).shape;
-    one_byte_each.channels /= sizeof(float);
-    saved_[id] = program_.declare(one_byte_each, DataType::kFloat32);
+    choices_[id] = program_.declare_bytes(program_.tensor(outputs_[id]).shape.elements());
   }
   program_.add([=, this] {
     return device::PoolForward{node.kind, node.window, use_input(id), program_.use(outputs_[id]),
-                               winners_of(id)};
+                               choices_of(id)};
   });
 }
 
@@ -198,14 +219,18 @@ void ForwardPass::add(NodeId id, const QuantizeNode& node) {
 bool ForwardPass::is_folded(NodeId id) const {
   const auto* conv = std::get_if<ConvNode>(&nodes_[id].kind);
   if (staging_ || nodes_[id].in_head || conv == nullptr || conv->depthwise) return false;
-  if (std::ranges::count(network_.fused().watched, id) > 0) return false;
-  const auto reads_it = [id](const Node& node) {
-    return std::ranges::count(node.inputs(), id) > 0;
-  };
-  const auto reader = std::ranges::find_if(nodes_, reads_it);
-  if (std::ranges::count_if(nodes_, reads_it) != 1) return false;
-  const auto* norm = std::get_if<NormNode>(&reader->kind);
-  return norm && norm->residual != id;
+  const std::optional<NodeId> reader = network_.fused().only_reader_of(id);
+  return reader && std::holds_alternative<NormNode>(nodes_[*reader].kind) &&
+         nodes_[*reader].input == id;
+}
+
+// In inference, a shortcut's norm is folded into its convolution instead.
+bool ForwardPass::is_applied_by_reader(NodeId id) const {
+  const auto* norm = std::get_if<NormNode>(&nodes_[id].kind);
+  if (!staging_ || !norm || norm->residual || norm->activation != Activation::kLinear) return false;
+  const std::optional<NodeId> reader = network_.fused().only_reader_of(id);
+  const auto* sum = reader ? std::get_if<NormNode>(&nodes_[*reader].kind) : nullptr;
+  return sum && sum->residual == id;
 }
 
 device::ConvForward ForwardPass::conv_of(NodeId id, NodeId result) const {
@@ -217,28 +242,54 @@ device::Tensor ForwardPass::use_input(NodeId id) const {
   return program_.use(outputs_[nodes_[id].input]);
 }
 
-device::Norm ForwardPass::norm_of(NodeId id) const {
+device::Statistics ForwardPass::statistics_of(NodeId id) const {
   const auto& node = std::get<NormNode>(nodes_[id].kind);
-  device::Norm norm{.activation = node.activation,
-                    .saved = static_cast<float*>(program_.use(saved_[id]).data)};
-  if (id == network_.fused().coverage && gives_logits()) norm.activation = Activation::kLinear;
-  if (node.bias) norm.bias = network_.vector(*node.bias, WeightRole::kBias);
-  if (node.batch_norm) {
-    const graph::Layer& layer = network_.graph()[*node.batch_norm];
-    const auto& settings = std::get<graph::BatchNorm>(layer.kind);
-    const bool measures = staging_ && layer.trainable && !settings.frozen;
-    norm.statistics = measures ? device::Statistics::kBatch : device::Statistics::kMoving;
-    norm.epsilon = settings.epsilon;
-    norm.gamma = network_.vector(*node.batch_norm, WeightRole::kGamma);
-    norm.beta = network_.vector(*node.batch_norm, WeightRole::kBeta);
-    norm.moving_mean = network_.vector(*node.batch_norm, WeightRole::kMovingMean);
-    norm.moving_variance = network_.vector(*node.batch_norm, WeightRole::kMovingVariance);
-  }
-  return norm;
+  if (!node.batch_norm) return device::Statistics::kNone;
+  const graph::Layer& layer = network_.graph()[*node.batch_norm];
+  const bool measures =
+      staging_ && layer.trainable && !std::get<graph::BatchNorm>(layer.kind).frozen;
+  return measures ? device::Statistics::kBatch : device::Statistics::kMoving;
 }
 
-std::uint8_t* ForwardPass::winners_of(NodeId id) const {
-  return static_cast<std::uint8_t*>(program_.use(saved_[id]).data);
+Activation ForwardPass::activation_of(NodeId id) const {
+  if (id == network_.fused().coverage && gives_logits()) return Activation::kLinear;
+  return std::get<NormNode>(nodes_[id].kind).activation;
+}
+
+device::NormStatistics ForwardPass::norm_statistics_of(NodeId id) const {
+  const auto& node = std::get<NormNode>(nodes_[id].kind);
+  device::NormStatistics op{.statistics = statistics_of(id),
+                            .channels = channels_of(id),
+                            .coefficients = coefficients_of(id)};
+  if (node.bias) op.bias = network_.vector(*node.bias, WeightRole::kBias);
+  if (!node.batch_norm) return op;
+
+  const graph::LayerId layer = *node.batch_norm;
+  const auto& settings = std::get<graph::BatchNorm>(network_.graph()[layer].kind);
+  op.epsilon = settings.epsilon;
+  op.gamma = network_.vector(layer, WeightRole::kGamma);
+  op.beta = network_.vector(layer, WeightRole::kBeta);
+  op.moving_mean = network_.vector(layer, WeightRole::kMovingMean);
+  op.moving_variance = network_.vector(layer, WeightRole::kMovingVariance);
+  if (op.statistics == device::Statistics::kBatch) {
+    op.input = use_input(id);
+    op.momentum = settings.momentum;
+    op.staged_mean = staged(layer, WeightRole::kMovingMean);
+    op.staged_variance = staged(layer, WeightRole::kMovingVariance);
+  }
+  return op;
+}
+
+float* ForwardPass::coefficients_of(NodeId id) const {
+  return static_cast<float*>(program_.use(saved_[id]).data);
+}
+
+device::Normalized ForwardPass::normalized_by(NodeId id) const {
+  return {use_input(id), coefficients_of(id)};
+}
+
+std::uint8_t* ForwardPass::choices_of(NodeId id) const {
+  return static_cast<std::uint8_t*>(program_.use(choices_[id]).data);
 }
 
 device::Tensor ForwardPass::kernel_of(NodeId id) const {
@@ -270,21 +321,43 @@ std::vector<float> ForwardPass::read_output(NodeId id) const {
   return read(network_.backend(), tensor, nodes_[id].shape.channels);
 }
 
-std::vector<detect::Predictions> ForwardPass::read_predictions() const {
-  std::vector<float> coverage = read_output(network_.fused().coverage);
-  if (gives_logits()) {
-    for (float& value : coverage) value = 1 / (1 + std::exp(-value));
-  }
-  const std::vector<float> boxes = read_output(network_.fused().boxes);
+const device::Tensor& ForwardPass::coverage() const {
+  return program_.tensor(outputs_[network_.fused().coverage]);
+}
+
+const device::Tensor& ForwardPass::boxes() const {
+  return program_.tensor(outputs_[network_.fused().boxes]);
+}
+
+HeadCopies ForwardPass::allocate_head_copies() const {
+  device::Backend& backend = network_.backend();
+  return {backend.allocate_host(coverage().bytes()), backend.allocate_host(boxes().bytes())};
+}
+
+void ForwardPass::download_heads(const HeadCopies& copies) const {
+  network_.backend().download(copies.coverage.data(), coverage().data, coverage().bytes());
+  network_.backend().download(copies.boxes.data(), boxes().data, boxes().bytes());
+}
+
+std::vector<detect::Predictions> ForwardPass::predictions_in(const HeadCopies& copies) const {
   const int classes = network_.graph().class_count();
-  const Size grid = network_.graph().grid();
   std::vector<detect::Predictions> frames;
-  frames.reserve(warps_.size());
-  for (int image = 0; image < std::ssize(warps_); ++image) {
-    frames.push_back({classes, grid, planes_of(coverage, image, grid.area(), classes),
-                      planes_of(boxes, image, grid.area(), 4 * classes)});
+  frames.reserve(images());
+  for (int image = 0; image < images(); ++image) {
+    frames.push_back({classes, network_.graph().grid(),
+                      planes_of(copies.coverage.data<float>(), coverage().shape, image, classes),
+                      planes_of(copies.boxes.data<float>(), boxes().shape, image, 4 * classes)});
+    if (!gives_logits()) continue;
+    for (float& value : frames.back().coverage) value = 1 / (1 + std::exp(-value));
   }
   return frames;
+}
+
+std::vector<detect::Predictions> ForwardPass::read_predictions() const {
+  const HeadCopies copies = allocate_head_copies();
+  download_heads(copies);
+  network_.backend().synchronize();
+  return predictions_in(copies);
 }
 
 std::vector<float> ForwardPass::read_watched(std::size_t index) const {

@@ -85,8 +85,10 @@ class Fuser {
 
   Value lower(graph::LayerId id, const graph::Activate& activate) {
     const graph::LayerId input = graph_[id].inputs[0];
-    // Swish's gradient needs its input, which is not kept after a sum.
-    if (activate.activation == Activation::kSwish && values_[input].pending.residual) settle(input);
+    // After a sum, the backward pass has only a bit for each slope.
+    if (values_[input].pending.residual && !device::has_two_slopes(activate.activation)) {
+      settle(input);
+    }
     Value value = open_for(Stage::kActivation, input);
     value.pending.activation = activate.activation;
     return value;
@@ -201,6 +203,15 @@ std::vector<NodeId> Node::inputs() const {
   if (const auto* norm = std::get_if<NormNode>(&kind); norm && norm->residual)
     return {input, *norm->residual};
   return {input};
+}
+
+std::optional<NodeId> FusedGraph::only_reader_of(NodeId id) const {
+  if (id == coverage || id == boxes || std::ranges::count(watched, id) > 0) return std::nullopt;
+  std::vector<NodeId> readers;
+  for (NodeId other = id + 1; other < std::ssize(nodes); ++other) {
+    readers.insert(readers.end(), std::ranges::count(nodes[other].inputs(), id), other);
+  }
+  return readers.size() == 1 ? std::optional(readers.front()) : std::nullopt;
 }
 
 FusedGraph fuse(const graph::Graph& graph, std::span<const graph::LayerId> watched) {

@@ -68,6 +68,9 @@ struct FusedGraph {
   NodeId coverage = 0;
   NodeId boxes = 0;
   std::vector<NodeId> watched;
+
+  // The node that reads this one's output, if that is read just once and not by the host.
+  std::optional<NodeId> only_reader_of(NodeId id) const;
 };
 
 // Throws InputError unless the heads are 1x1 convolutions that end the network. The output of each

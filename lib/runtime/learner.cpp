@@ -34,6 +34,7 @@ Learner::Learner(Network& network, const BatchShape& batch, const OptimizerSetti
       peers_(peers),
       gradients_(backend_,
                  summed_count(network) + peers.ranks * shared_range_count(network, peers)),
+      narrow_gradients_(network),
       accumulated_(backend_, passes_ > 1 ? summed_count(network) : 0),
       first_moments_(backend_, network.weights().size()),
       second_moments_(backend_, network.weights().size()),
@@ -51,11 +52,15 @@ Learner::Learner(Network& network, const BatchShape& batch, const OptimizerSetti
           program_) {
   const HeadGradients heads = add_loss(settings.loss);
   const GradientRange probe_range = add_probe();
-  const BackwardPass backward(network, forward_, heads, gradients_.data(), program_);
+  const BackwardPass backward(network, forward_, heads, gradients_.data(), narrow_gradients_,
+                              program_);
   std::vector<GradientRange> written = backward.written();
   written.push_back(probe_range);
+  const bool sums_early = peers.reducer && passes_ == 1;
+  if (!sums_early) insert_widening({0, gradients_.size(), program_.size()});
   if (passes_ > 1) add_accumulation(written);
   buckets_ = plan_buckets(std::move(written), bucket_size(gradients_.size()));
+  if (sums_early) widen_each_bucket();
   add_update(settings);
   program_.compile();
   cut_program();
@@ -98,6 +103,22 @@ HeadGradients Learner::add_loss(LossKind kind) {
     return loss;
   });
   return gradients;
+}
+
+bool Learner::insert_widening(const GradientRange& range) {
+  const auto widening = narrow_gradients_.widening_of(range, gradients_.data());
+  if (widening) program_.insert(range.ready_after, *widening);
+  return widening.has_value();
+}
+
+void Learner::widen_each_bucket() {
+  int inserted = 0;
+  for (GradientRange& bucket : buckets_) {
+    bucket.ready_after += inserted;
+    if (!insert_widening(bucket)) continue;
+    ++bucket.ready_after;
+    ++inserted;
+  }
 }
 
 // Each pass moves its gradients into a sum. After the last, the sum moves back, and only then is
@@ -184,6 +205,27 @@ void Learner::start_step(const Images& images, std::span<const device::CellTarge
     post_results(mailbox, pass);
   }
   mailbox.delivered = backend_.fence();
+  network_.note_change();
+}
+
+std::vector<Timing> Learner::profile() {
+  network_.note_change();
+  std::vector<Timing> timings;
+  for (int pass = 0; pass < passes_; ++pass) program_.profile(0, repeated_operations_, timings);
+  program_.profile(repeated_operations_, program_.size(), timings);
+  return timings;
+}
+
+device::Work Learner::work_of_step() const {
+  device::Work total{.name = "whole step", .launches = 0};
+  for (int index = 0; index < program_.size(); ++index) {
+    const device::Work& work = program_.work()[index];
+    const int times = index < repeated_operations_ ? passes_ : 1;
+    total.launches += times * work.launches;
+    total.bytes += times * work.bytes;
+    total.flops += times * work.flops;
+  }
+  return total;
 }
 
 void Learner::post_results(const Mailbox& mailbox, int pass) {

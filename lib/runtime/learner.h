@@ -62,7 +62,10 @@ class Learner {
   void restore(const checkpoint::Learning& learning);
 
   // Takes one more step on the latest batch, without peers, and times each operation.
-  std::vector<Timing> profile() const { return program_.profile(); }
+  std::vector<Timing> profile();
+
+  // The totals of all its operations, in all passes.
+  device::Work work_of_step() const;
 
   const std::vector<GradientRange>& buckets() const { return buckets_; }
 
@@ -86,6 +89,9 @@ class Learner {
   };
 
   HeadGradients add_loss(LossKind kind);
+  // False if the range holds no 16-bit gradient.
+  bool insert_widening(const GradientRange& range);
+  void widen_each_bucket();
   void add_accumulation(std::vector<GradientRange>& written);
   void add_update(const OptimizerSettings& settings);
   GradientRange add_probe();
@@ -106,6 +112,7 @@ class Learner {
 
   // The probe and the table of ranges follow the gradients, so that they are summed with them.
   DeviceArray<float> gradients_;
+  NarrowGradients narrow_gradients_;
   DeviceArray<float> accumulated_;  // the gradients and the probe; empty with one pass
   DeviceArray<float> first_moments_;
   DeviceArray<float> second_moments_;

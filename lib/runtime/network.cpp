@@ -29,6 +29,11 @@ graph::Graph Network::snapshot() const {
   return current;
 }
 
+void Network::set_statistics(std::span<const float> values) {
+  statistics_.write(values);
+  note_change();
+}
+
 device::Tensor Network::kernel(graph::LayerId id) const {
   const WeightSlot& slot = weight_layout_.slot(id, graph::WeightRole::kKernel);
   auto* buffer = static_cast<std::byte*>(narrow_weights() ? narrow_weights() : weights_.data());

@@ -29,9 +29,14 @@ class Network {
   const WeightLayout& statistics_layout() const { return statistics_layout_; }
   const DeviceArray<float>& weights() const { return weights_; }
   const DeviceArray<float>& statistics() const { return statistics_; }
-  DeviceArray<float>& statistics() { return statistics_; }
+  // Waits for the queue.
+  void set_statistics(std::span<const float> values);
   // The weights in `precision`, or null if that is fp32.
   void* narrow_weights() const { return narrow_weights_.data(); }
+
+  // Whoever queues a change to the weights or statistics says so, and the revision then differs.
+  void note_change() { ++revision_; }
+  std::int64_t revision() const { return revision_; }
 
   // A convolution's kernel, in `precision`.
   device::Tensor kernel(graph::LayerId id) const;
@@ -50,6 +55,7 @@ class Network {
   DeviceArray<float> weights_;
   DeviceArray<float> statistics_;
   device::Buffer narrow_weights_;
+  std::int64_t revision_ = 0;
 };
 
 }  // namespace dnv2::runtime

@@ -25,11 +25,21 @@ TensorId Program::declare_like(TensorId other) {
   return declare(model.shape, model.type);
 }
 
+TensorId Program::declare_bytes(std::size_t count) {
+  constexpr std::size_t kRowBytes = sizeof(float) * device::kChannelGroup;
+  return declare({1, 1, static_cast<int>(divide_up(count, kRowBytes)), device::kChannelGroup},
+                 device::DataType::kFloat32);
+}
+
 void Program::keep(TensorId id) { lifetimes_[id].last = kForever; }
 
 void Program::add(Recipe recipe) {
   recipe();
   recipes_.push_back(std::move(recipe));
+}
+
+void Program::insert(int position, const device::Operation& operation) {
+  recipes_.insert(recipes_.begin() + position, [operation] { return operation; });
 }
 
 device::Tensor Program::use(std::optional<TensorId> id) {
@@ -51,7 +61,7 @@ void Program::compile() {
   for (const Recipe& recipe : recipes_) {
     const device::Operation operation = recipe();
     operations_.push_back(backend_.prepare(operation));
-    work_.push_back(device::work_of(operation));
+    work_.push_back(backend_.work_of(operation));
     note_progress();
   }
   recipes_.clear();
@@ -70,13 +80,10 @@ device::PreparedOperation Program::stretch(int begin, int end) const {
   };
 }
 
-std::vector<Timing> Program::profile() const {
-  std::vector<Timing> timings;
-  timings.reserve(operations_.size());
-  for (std::size_t i = 0; i < operations_.size(); ++i) {
-    timings.push_back({work_[i], backend_.time(operations_[i])});
+void Program::profile(int begin, int end, std::vector<Timing>& timings) const {
+  for (int index = begin; index < end; ++index) {
+    timings.push_back({work_[index], backend_.time(operations_[index])});
   }
-  return timings;
 }
 
 }  // namespace dnv2::runtime

@@ -31,9 +31,12 @@ class Program {
 
   TensorId declare(const device::Shape& shape, device::DataType type);
   TensorId declare_like(TensorId other);
+  TensorId declare_bytes(std::size_t count);
   // Keeps the tensor's values until the end of a run, for the host to read.
   void keep(TensorId id);
   void add(Recipe recipe);
+  // For an operation that uses none of the program's tensors. Later ones move up by one.
+  void insert(int position, const device::Operation& operation);
 
   // For recipes. No id gives an absent tensor.
   device::Tensor use(std::optional<TensorId> id);
@@ -47,8 +50,10 @@ class Program {
 
   // Calling the result queues the operations from `begin` up to `end`.
   device::PreparedOperation stretch(int begin, int end) const;
-  // Runs every operation, one at a time.
-  std::vector<Timing> profile() const;
+  // Of each operation, once compiled.
+  const std::vector<device::Work>& work() const { return work_; }
+  // Runs those operations one at a time, and appends their times.
+  void profile(int begin, int end, std::vector<Timing>& timings) const;
 
  private:
   device::Backend& backend_;
@@ -57,7 +62,7 @@ class Program {
   std::vector<Recipe> recipes_;
   device::Buffer memory_;
   std::vector<device::PreparedOperation> operations_;
-  std::vector<device::Work> work_;  // of each operation
+  std::vector<device::Work> work_;
 };
 
 }  // namespace dnv2::runtime

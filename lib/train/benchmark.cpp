@@ -10,6 +10,7 @@
 #include "graph/compute.h"
 #include "loader/loader.h"
 #include "loader/worker_pool.h"
+#include "runtime/dry_run.h"
 #include "train/arithmetic.h"
 #include "train/cache_memory.h"
 #include "train/initial_model.h"
@@ -75,6 +76,19 @@ StepTimes take_steps(int steps, float rate, loader::Loader& loader, runtime::Lea
   return times;
 }
 
+// Counted, not measured, so it is the same on any machine.
+std::string describe_gpu_step(const spec::Experiment& experiment, const Options& options,
+                              const graph::Graph& graph, const device::Planner& gpu) {
+  const auto precision = options.use_amp ? gpu.narrow_type() : device::DataType::kFloat32;
+  runtime::DryRun dry_run(gpu);
+  runtime::Network network(dry_run, graph, precision);
+  const runtime::Learner learner(network, {experiment.training.batch_size},
+                                 optimizer_settings(experiment.training, options.use_amp));
+  const device::Work work = learner.work_of_step();
+  return fmt::format("\nOn one GPU in {}, a step is {} launches, {:.2f} GB and {:.1f} GFLOP",
+                     device::name_of(precision), work.launches, work.bytes / 1e9, work.flops / 1e9);
+}
+
 Seconds time_to_decode(const Rehearsal& rehearsal, int steps) {
   const std::vector<dataset::Frame>& frames = rehearsal.data.training;
   const std::vector<std::size_t> order =
@@ -106,13 +120,13 @@ Seconds time_to_load(const Rehearsal& rehearsal, int steps, std::span<std::byte>
 }  // namespace
 
 void benchmark_steps(const spec::Experiment& experiment, const Options& flags, int steps,
-                     device::Backend& backend) {
+                     device::Backend& backend, const device::Planner& gpu) {
   const Options options = with_precision_of(experiment, flags);
   Rehearsal rehearsal{experiment, options, backend};
   const device::DataType precision = choose_precision(backend, options.use_amp);
-  const CacheMemory cache =
-      rehearsal.make_cache(check_memory({experiment, rehearsal.data, rehearsal.graph, backend,
-                                         precision, options.loader_threads, 1, /*saves=*/false}));
+  const CacheMemory cache = rehearsal.make_cache(
+      check_memory({experiment, rehearsal.data, rehearsal.graph, backend, precision,
+                    options.loader_threads, 1, 1, /*saves=*/false}));
   runtime::Network network(backend, std::move(rehearsal.graph), precision);
   loader::Loader loader = rehearsal.start_loader(cache.training());
   runtime::Learner learner(network, {experiment.training.batch_size, loader.max_pixel_bytes()},
@@ -133,6 +147,7 @@ void benchmark_steps(const spec::Experiment& experiment, const Options& flags, i
   const std::vector<runtime::Timing> timings = learner.profile();
   log::debug("Each operation:\n{}", format_operations(timings));
   log::print(format_time_table(timings, times.all / steps, times.waiting / steps));
+  log::print(describe_gpu_step(experiment, options, network.graph(), gpu));
   log::print(
       fmt::format("Train Samples / sec: {:.3f}", rehearsal.images_per_second(steps, times.all)));
 }

@@ -7,9 +7,10 @@
 
 namespace dnv2::train {
 
-// Takes real training steps, the loader's work included, and prints where their time goes.
+// Takes real training steps, the loader's work included, and prints where their time goes, and
+// what one of them would ask of `gpu`.
 void benchmark_steps(const spec::Experiment& experiment, const Options& flags, int steps,
-                     device::Backend& backend);
+                     device::Backend& backend, const device::Planner& gpu);
 
 // Prints how fast the loader alone delivers that many batches: without its cache, while it fills
 // the cache, and from the cache. Decoding their images, and nothing else, is the yardstick.

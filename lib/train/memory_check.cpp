@@ -53,7 +53,7 @@ int largest_batch_below(int too_large, const Workload& workload, const Memory& f
 
 }  // namespace
 
-Memory plan_memory(const Workload& workload, int batch_size) {
+PlannedMemory plan_memory(const Workload& workload, int batch_size) {
   const auto footprint_of = [&](std::span<const dataset::Frame> frames, int passes) {
     return loader::footprint_of(workload.experiment, frames,
                                 {.batch_size = batch_size * passes,
@@ -73,21 +73,30 @@ Memory plan_memory(const Workload& workload, int batch_size) {
     const runtime::Predictor predictor(network, {batch_size, validation.max_pixel_bytes});
     each_rank += validation.host_bytes;
   }
-  if (!workload.backend.is_gpu()) each_rank += dry_run.device_bytes();
+  const std::size_t on_device = dry_run.device_bytes() + dry_run.workspace().least +
+                                workload.backend.library_bytes(workload.ranks);
+  const std::size_t pinned = dry_run.host_bytes();
+  each_rank += pinned + (workload.backend.is_gpu() ? 0 : on_device);
 
-  Memory planned{.host = workload.ranks_on_host * each_rank};
-  if (workload.backend.is_gpu()) planned.gpu = dry_run.device_bytes();
+  PlannedMemory planned{{.host = workload.ranks_on_host * each_rank}, dry_run.workspace()};
+  if (workload.backend.is_gpu()) planned.gpu = on_device;
   if (workload.saves) {
     const runtime::Snapshot snapshot(learner);
-    planned.host +=
-        dry_run.host_bytes() + kCopiesOfWeightsInASave * network.weights().size() * sizeof(float);
+    planned.host += dry_run.host_bytes() - pinned +
+                    kCopiesOfWeightsInASave * network.weights().size() * sizeof(float);
   }
   return planned;
 }
 
 std::size_t check_memory(const Workload& workload, const Memory& free) {
-  const Memory planned = plan_memory(workload, workload.experiment.training.batch_size);
+  PlannedMemory planned = plan_memory(workload, workload.experiment.training.batch_size);
   if (!fits(planned, free)) refuse_batch(workload, planned, free);
+  if (planned.gpu) {
+    const auto [least, most] = planned.workspace;
+    const std::size_t extra = std::min(most - least, *free.gpu - *planned.gpu);
+    workload.backend.limit_workspace(least + extra);
+    *planned.gpu += extra;
+  }
   const std::size_t held = workload.ranks_on_host * resident_bytes();
   log::info("Planned memory: {} of the host's {}{}", format_bytes(held + planned.host),
             format_bytes(held + free.host),

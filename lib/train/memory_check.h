@@ -15,10 +15,11 @@ struct Workload {
   const spec::Experiment& experiment;
   const TrainingData& data;
   const graph::Graph& graph;
-  const device::Backend& backend;
+  device::Backend& backend;
   device::DataType precision{};
   int loader_threads = 1;
   int ranks_on_host = 1;
+  int ranks = 1;
   bool saves = true;
 };
 
@@ -28,11 +29,17 @@ struct Memory {
   std::optional<std::size_t> gpu;
 };
 
-// At the peak, beyond what the processes hold already, and without the image cache.
-Memory plan_memory(const Workload& workload, int batch_size);
+struct PlannedMemory : Memory {
+  // `gpu` holds the least of it. With more, up to the most, cuDNN has more engines to choose from.
+  device::WorkspaceNeed workspace;
+};
 
-// Logs the plan, and returns the host memory that it leaves free. If it does not fit, throws an
-// InputError with the largest batch size that does.
+// At the peak, beyond what the processes hold already, and without the image cache.
+PlannedMemory plan_memory(const Workload& workload, int batch_size);
+
+// Logs the plan, gives the backend as much workspace as the plan leaves it, and returns the host
+// memory that stays free. If it does not fit, throws an InputError with the largest batch that
+// does.
 std::size_t check_memory(const Workload& workload, const Memory& free);
 
 // The same, with what is free now.

@@ -112,7 +112,7 @@ class Job {
     // No rank gets past the next collective, and takes its memory, before all have looked.
     const std::size_t spare_bytes =
         check_memory({experiment_, data, start.learning.weights, *backend, precision,
-                      options_.loader_threads, ranks_.placement().local_size});
+                      options_.loader_threads, ranks_.placement().local_size, ranks_.size()});
 
     const auto reducer = providers_.connect_reducer(ranks_, *backend);
     const CacheMemory cache(data, experiment_.augmentation.preprocessing.channels,

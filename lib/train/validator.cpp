@@ -29,7 +29,7 @@ Validator::Validator(const spec::Experiment& experiment, std::span<const dataset
 Validation Validator::run(std::span<const spec::PerObjective> objective_weights) {
   // The other ranks lose nothing by this: training reads only ranges, which all share, and
   // statistics that never change.
-  network_.statistics().write(comm::from_bytes<std::vector<float>>(ranks_.broadcast(
+  network_.set_statistics(comm::from_bytes<std::vector<float>>(ranks_.broadcast(
       comm::Collective::kShareStatistics, comm::to_bytes(network_.statistics().read()))));
 
   Share own;

@@ -8,18 +8,18 @@ TEST(Engines, AreFound) { GTEST_SKIP() << "built without CUDA"; }
 #else
 
 #include <algorithm>
-#include <ostream>
-#include <variant>
+#include <optional>
 #include <vector>
 
 #include "backbones/detector.h"
 #include "backend_cuda/lowering.h"
 #include "backend_cuda/module/engines.h"
+#include "backend_cuda/planner.h"
 #include "model_io/model_file.h"
 #include "runtime/dry_run.h"
 #include "runtime/learner.h"
-#include "runtime/narrow_backend.h"
 #include "runtime/predictor.h"
+#include "support/described_gpus.h"
 #include "support/errors.h"
 #include "support/every_backbone.h"
 #include "support/test_files.h"
@@ -30,23 +30,18 @@ namespace {
 // Those that the CUDA backend would give to cuDNN.
 std::vector<Convolution> distinct_convolutions(const std::vector<device::Operation>& operations) {
   std::vector<Convolution> convolutions;
-  const auto note = [&](const auto& op) {
-    if constexpr (requires { convolution_of(op); }) {
-      const Convolution convolution = convolution_of(op).convolution;
-      if (op.window.is_pointwise() || std::ranges::count(convolutions, convolution) > 0) return;
-      convolutions.push_back(convolution);
-    }
-  };
   for (const device::Operation& operation : operations) {
-    const auto* folded = std::get_if<device::FoldedConv>(&operation);
-    std::visit(note, folded ? folded->conv : operation);
+    const std::optional<Convolution> convolution = dnn_convolution_of(operation);
+    if (convolution && std::ranges::count(convolutions, *convolution) == 0) {
+      convolutions.push_back(*convolution);
+    }
   }
   return convolutions;
 }
 
 std::vector<Convolution> record_shipped_networks() {
-  const test::NarrowBackend gpu_layout(device::DataType::kFloat16);
-  runtime::DryRun recorder(gpu_layout);
+  const GpuPlanner planner;
+  runtime::DryRun recorder(planner);
   const auto record = [&](const graph::Graph& graph) {
     for (const auto type : {device::DataType::kFloat32, device::DataType::kFloat16}) {
       runtime::Network network(recorder, graph, type);
@@ -64,47 +59,21 @@ std::vector<Convolution> record_shipped_networks() {
   return distinct_convolutions(recorder.operations());
 }
 
-struct Gpu {
-  const char* name;
-  int sm_version;
-  int multiprocessors;
-  int threads_per_multiprocessor;
-  int blocks_per_multiprocessor;
-  int shared_kib_per_block;
-  int l2_mib;
-};
-
-void PrintTo(const Gpu& gpu, std::ostream* out) { *out << "sm_" << gpu.sm_version; }
-
-// In the form that cuDNN serialises a real GPU's properties to.
-DescribedGpu described(const Gpu& gpu) {
-  const nlohmann::json properties{{"deviceName", gpu.name},
-                                  {"deviceVer", gpu.sm_version * 10},
-                                  {"multiProcessorCount", gpu.multiprocessors},
-                                  {"maxThreadsPerSM", gpu.threads_per_multiprocessor},
-                                  {"maxCtasPerSM", gpu.blocks_per_multiprocessor},
-                                  {"maxSharedMemoryPerBlock", 48 << 10},
-                                  {"maxSharedMemoryPerBlockOptin", gpu.shared_kib_per_block << 10},
-                                  {"reservedSharedMemoryPerBlock", gpu.sm_version < 80 ? 0 : 1024},
-                                  {"l2CacheSize", gpu.l2_mib << 20},
-                                  {"warpSize", 32},
-                                  {"maxThreadsPerBlock", 1024},
-                                  {"maxBlockSize", {1024, 1024, 64}},
-                                  {"maxGridSize", {2147483647, 65535, 65535}},
-                                  {"regsPerBlock", 65536},
-                                  {"maxRegistersPerSM", 65536},
-                                  {"supportCoopLaunch", 1},
-                                  {"totalGlobalMem", 16LL << 30},
-                                  {"smClockRateKHz", 1'500'000},
-                                  {"memClockRateKHz", 2'500'000},
-                                  {"cudaDeviceId", 0},
-                                  {"pciDeviceId", 0},
-                                  {"isTccDriver", 0},
-                                  {"driverVer", 13000}};
-  return {gpu.sm_version, properties.dump()};
+std::vector<Convolution> convolutions_of_resnet18(device::DataType type, int batch_size) {
+  const GpuPlanner planner;
+  runtime::DryRun recorder(planner);
+  const backbones::Design model{.num_layers = 18, .use_batch_norm = true};
+  runtime::Network network(recorder, backbones::build_detector(model, {3, {1248, 384}}, 3, 0),
+                           type);
+  const runtime::Learner learner(network, {batch_size, 1}, {});
+  return distinct_convolutions(recorder.operations());
 }
 
-class Engines : public testing::TestWithParam<Gpu> {
+DescribedGpu described(const test::GpuModel& gpu) {
+  return {gpu.sm_version, test::cudnn_properties_of(gpu)};
+}
+
+class Engines : public testing::TestWithParam<test::GpuModel> {
  protected:
   void SetUp() override {
     if (cudnnGetVersion() < 90800) GTEST_SKIP() << "before 9.8, cuDNN needs a real GPU";
@@ -121,11 +90,28 @@ TEST_P(Engines, AreFoundForEveryConvolutionOfEveryBackbone) {
     EXPECT_GE(std::ranges::count(convolutions, pass, &Convolution::pass), 40);
   }
   const DescribedGpu gpu = described(GetParam());
-  const EngineRules rules{.deterministic = true};
   for (const Convolution& convolution : convolutions) {
+    const EngineRules rules{.deterministic = true,
+                            .max_workspace_bytes = workspace_cap(convolution)};
     const std::vector<Engine> engines = find_engines(convolution, gpu, rules);
     ASSERT_EQ(engines.size(), 1) << describe(convolution);
     EXPECT_LE(engines.front().workspace_bytes(), rules.max_workspace_bytes);
+  }
+}
+
+// Neither the cap on the workspace nor determinism may leave a pass without them.
+TEST_P(Engines, KeepTheirTensorCoresUpToBatch32) {
+  const DescribedGpu gpu = described(GetParam());
+  for (const auto type : {device::DataType::kFloat32, device::DataType::kFloat16}) {
+    if (type == device::DataType::kFloat32 && gpu.sm_version < 80) continue;  // no TF32
+    for (const int batch_size : {4, 24, 32}) {
+      for (const Convolution& convolution : convolutions_of_resnet18(type, batch_size)) {
+        const EngineRules rules{.deterministic = true,
+                                .max_workspace_bytes = workspace_cap(convolution)};
+        EXPECT_TRUE(find_engines(convolution, gpu, rules).front().notes().tensor_cores)
+            << describe(convolution);
+      }
+    }
   }
 }
 
@@ -157,11 +143,8 @@ TEST_P(Engines, AreRefusedForAWrongOutputSize) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Gpus, Engines,
-                         testing::Values(Gpu{"V100", 70, 80, 2048, 32, 96, 6},
-                                         Gpu{"T4", 75, 40, 1024, 16, 64, 4},
-                                         Gpu{"A100", 80, 108, 2048, 32, 163, 40},
-                                         Gpu{"H100", 90, 132, 2048, 32, 227, 50},
-                                         Gpu{"RTX 5090", 120, 170, 1536, 24, 99, 96}));
+                         testing::Values(test::kV100, test::kT4, test::kA100, test::kH100,
+                                         test::kRtx5090));
 
 }  // namespace
 }  // namespace dnv2::backend_cuda

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <limits>
+#include <vector>
 
 #include "conformance/fixture.h"
 
@@ -48,6 +50,40 @@ TEST_P(Conversions, KeepWhatIsNotFinite) {
 
   EXPECT_EQ(wide.data[1], values.data[1]);
   EXPECT_TRUE(std::isnan(wide.data[2]));
+}
+
+TEST_P(Conversions, WidenTheChosenGroupsAndNoOthers) {
+  constexpr int kGroups = 300;
+  const device::Shape shape = vector_shape(kGroups * device::kChannelGroup);
+  const Values narrow = random_values(random(), shape, type());
+  const Values before = random_values(random(), shape, DataType::kFloat32);
+  std::vector<std::uint8_t> is_chosen(kGroups);
+  std::ranges::generate(is_chosen, [&] { return random().chance(0.5); });
+  Values want = before;
+  for (std::size_t i = 0; i < want.data.size(); ++i) {
+    if (is_chosen[i / device::kChannelGroup]) want.data[i] = narrow.data[i];
+  }
+
+  float* wide = floats(before, Access::kWrite);
+  run(device::Widen{kGroups, array(is_chosen), input(narrow).data, type(), wide});
+
+  EXPECT_EQ(read(wide).data, want.data);
+}
+
+TEST_P(Conversions, NoiseIsUniformAndFollowsItsSeed) {
+  const auto noise = [&](std::uint32_t seed) {
+    const device::Tensor result = output({2, 15, 17, 24});
+    run(device::FillNoise{seed, result});
+    return read(result).data;
+  };
+  std::vector<double> values = noise(1);
+  EXPECT_EQ(values, noise(1));
+  EXPECT_NE(values, noise(2));
+
+  std::ranges::sort(values);
+  for (const double fraction : {0.0, 0.25, 0.5, 0.75, 1.0}) {
+    EXPECT_NEAR(values[fraction * (values.size() - 1)], 2 * fraction - 1, 0.03);
+  }
 }
 
 DNV2_RUN_ON_EVERY_SUBJECT(Conversions);

@@ -33,11 +33,12 @@ class Convolutions : public Fixture {
   }
 
   void check_weight_gradient(const ConvolutionCase& want, Window window) {
-    const device::Tensor result = output(want.kernel.shape, DataType::kFloat32);
+    const device::Tensor result =
+        output(want.kernel.shape, backend().kernel_gradient_type(window, type()));
     run(device::ConvBackwardWeights{window, input(want.input), input(want.output_gradient),
                                     result});
-    EXPECT_TRUE(is_close(read(result), want.kernel_gradient, DataType::kFloat32,
-                         GetParam().convolution_error));
+    EXPECT_TRUE(
+        is_close(read(result), want.kernel_gradient, result.type, GetParam().convolution_error));
   }
 
   // With moving statistics, a bias and a ReLU.
@@ -68,11 +69,20 @@ class Convolutions : public Fixture {
       ASSERT_GT(std::ranges::count(want.data, 6.0), 0);
     }
 
+    float* coefficients = output_floats(device::kCoefficientsPerChannel * filters);
+    run(device::NormStatistics{.statistics = device::Statistics::kMoving,
+                               .channels = filters,
+                               .epsilon = kEpsilon,
+                               .bias = floats(bias),
+                               .gamma = floats(gamma),
+                               .beta = floats(beta),
+                               .moving_mean = floats(mean),
+                               .moving_variance = floats(variance),
+                               .coefficients = coefficients});
     const device::Tensor result = output(want.shape);
     run(device::FoldedConv{{window, input(conv.input), input(conv.kernel), result},
-                           {device::Statistics::kMoving, activation, kEpsilon, floats(bias),
-                            floats(gamma), floats(beta), floats(mean), floats(variance),
-                            output_floats(device::kSavedPerChannel * filters)},
+                           activation,
+                           coefficients,
                            input(residual)});
     EXPECT_TRUE(is_close(read(result), want, type(), GetParam().convolution_error));
   }
@@ -137,8 +147,9 @@ TEST_P(Convolutions, StemReadsColourAndGreyImages) {
 TEST_P(Convolutions, StaysBoundWhileOthersArePrepared) {
   const Window window{3, 1, 1};
   const ConvolutionCase first(random(), type(), {1, 5, 6, 8}, 8, window);
-  const device::Tensor result = output(first.kernel.shape, DataType::kFloat32);
-  const device::PreparedOperation prepared = backend().prepare(device::ConvBackwardWeights{
+  const device::Tensor result =
+      output(first.kernel.shape, backend().kernel_gradient_type(window, type()));
+  const device::PreparedOperation prepared = prepare(device::ConvBackwardWeights{
       window, input(first.input), input(first.output_gradient), result});
 
   check_all_passes({1, 5, 6, 8}, 8, window);
@@ -146,8 +157,8 @@ TEST_P(Convolutions, StaysBoundWhileOthersArePrepared) {
   prepared();
   prepared();  // and overwrites its output, not adding to it
 
-  EXPECT_TRUE(is_close(read(result), first.kernel_gradient, DataType::kFloat32,
-                       GetParam().convolution_error));
+  EXPECT_TRUE(
+      is_close(read(result), first.kernel_gradient, result.type, GetParam().convolution_error));
 }
 
 DNV2_RUN_ON_EVERY_SUBJECT(Convolutions);

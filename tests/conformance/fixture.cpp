@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <variant>
 
 namespace dnv2::conformance {
 namespace {
@@ -53,15 +54,25 @@ Values Fixture::read(const float* data) {
   return decode(bytes, vector_shape(count), device::DataType::kFloat32);
 }
 
-void Fixture::run(const device::Operation& operation) {
+device::PreparedOperation Fixture::prepare(const device::Operation& operation) {
+  const bool may_overwrite_inputs = std::visit(
+      [](const auto& op) {
+        return requires { op.conv; } || requires { op.window.is_pointwise(); };
+      },
+      operation);
   std::vector<std::pair<std::byte*, std::vector<std::byte>>> before;
   for (const auto& [data, placed] : arrays_) {
-    if (placed.access == Access::kRead) continue;
+    if (placed.access == Access::kRead && !may_overwrite_inputs) continue;
     before.emplace_back(placed.buffer.data(), contents(placed.buffer));
   }
-  const device::PreparedOperation prepared = backend_->prepare(operation);
+  device::PreparedOperation prepared = backend_->prepare(operation);
   for (const auto& [data, bytes] : before) backend_->upload(data, bytes.data(), bytes.size());
-  prepared();
+  backend_->synchronize();
+  return prepared;
+}
+
+void Fixture::run(const device::Operation& operation) {
+  prepare(operation)();
   backend_->synchronize();
 }
 

@@ -73,7 +73,9 @@ class Fixture : public testing::TestWithParam<Subject> {
     return item;
   }
 
-  // Prepares the operation, undoes what timing it may have written, and runs it once.
+  // Prepares the operation, and undoes what timing it may have written.
+  device::PreparedOperation prepare(const device::Operation& operation);
+  // The same, and runs it once.
   void run(const device::Operation& operation);
 
  private:

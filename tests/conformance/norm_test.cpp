@@ -2,6 +2,9 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "conformance/fixture.h"
 #include "conformance/reference_norm.h"
@@ -31,6 +34,14 @@ struct NormCase {
   unsigned results = kAllResults;
   double center = 0.5;  // of the input, which is uniform
   double radius = 2;
+  std::optional<Statistics> shortcut;  // of the residual's own norm
+};
+
+// One of a case's two norms.
+struct Branch {
+  NormInputs in;
+  NormOutputs want;
+  device::Normalized on_device;
 };
 
 class Norms : public Fixture {
@@ -38,26 +49,45 @@ class Norms : public Fixture {
   void check(const NormCase& test) {
     // fp32 holds the mean to a relative 2^-24, which shows where the deviation is small beside it.
     error_ = kFloatError + std::ldexp(std::abs(test.center) / test.radius, -23);
-    const NormInputs in = inputs_of(test);
-    NormOutputs want = norm_forward(in);
-    const device::NormForward forward = check_forward(in, want);
-    // With a residual, the backward pass is given the output, rounded as it is.
-    if (in.residual.present()) want.output = read(forward.output);
-    check_backward(test, in, want, forward);
+    NormInputs in = inputs_of(test, test.statistics);
+    in.activation = test.activation;
+    std::optional<Branch> shortcut;
+    if (test.shortcut) {
+      shortcut = check_statistics(inputs_of(test, *test.shortcut));
+      in.residual = shortcut->want.output;
+    } else if (test.parts & kResidual) {
+      in.residual = random_values(random(), test.shape, type());
+    }
+    const Branch main = check_statistics(in);
+
+    const bool keeps_bits = in.residual.present() && device::has_two_slopes(test.activation);
+    const std::vector<std::uint8_t> no_bits(test.shape.elements() / 8);
+    const device::NormForward forward{
+        .activation = test.activation,
+        .main = main.on_device,
+        .residual = shortcut ? shortcut->on_device : device::Normalized{input(in.residual)},
+        .output = output(test.shape),
+        .slope_bits = keeps_bits ? array(no_bits, Access::kWrite) : nullptr};
+    run(forward);
+    EXPECT_TRUE(is_close(read(forward.output), main.want.output, type(), error_));
+
+    // A smooth activation after a residual has a backward pass of its own.
+    if (keeps_bits || !in.residual.present() || test.activation == Activation::kLinear) {
+      check_backward(test, main, shortcut, forward.slope_bits);
+    }
   }
 
  private:
-  NormInputs inputs_of(const NormCase& test) {
+  NormInputs inputs_of(const NormCase& test, Statistics statistics) {
     const auto per_channel = [&](double low, double high) {
       const device::Shape shape = vector_shape(test.shape.channels);
       return random_values(random(), shape, DataType::kFloat32, low, high);
     };
-    NormInputs in{.statistics = test.statistics, .activation = test.activation};
+    NormInputs in{.statistics = statistics};
     in.input = random_values(random(), test.shape, type(), test.center - test.radius,
                              test.center + test.radius);
-    if (test.parts & kResidual) in.residual = random_values(random(), test.shape, type());
     if (test.parts & kBias) in.bias = per_channel(-1, 1);
-    if (test.statistics == Statistics::kNone) return in;
+    if (statistics == Statistics::kNone) return in;
     in.gamma = per_channel(-1.5, 1.5);
     in.gamma.data[0] = 0;  // as in a padded channel, so nothing may divide by it
     in.beta = per_channel(-1, 1);
@@ -66,30 +96,29 @@ class Norms : public Fixture {
     return in;
   }
 
-  device::NormForward check_forward(const NormInputs& in, const NormOutputs& want) {
+  Branch check_statistics(const NormInputs& in) {
     const int channels = in.input.shape.channels;
-    const bool stages = in.statistics == Statistics::kBatch;
-    const device::NormForward op{
-        .norm = {.statistics = in.statistics,
-                 .activation = in.activation,
-                 .epsilon = in.epsilon,
-                 .bias = floats(in.bias),
-                 .gamma = floats(in.gamma),
-                 .beta = floats(in.beta),
-                 .moving_mean = floats(in.moving_mean),
-                 .moving_variance = floats(in.moving_variance),
-                 .saved = output_floats(device::kSavedPerChannel * channels)},
-        .input = input(in.input),
-        .residual = input(in.residual),
-        .output = output(in.input.shape),
+    const bool of_batch = in.statistics == Statistics::kBatch;
+    const device::Tensor tensor = input(in.input);
+    const device::NormStatistics op{
+        .statistics = in.statistics,
+        .channels = channels,
+        .input = of_batch ? tensor : device::Tensor(),
+        .epsilon = in.epsilon,
+        .bias = floats(in.bias),
+        .gamma = floats(in.gamma),
+        .beta = floats(in.beta),
+        .moving_mean = floats(in.moving_mean),
+        .moving_variance = floats(in.moving_variance),
+        .coefficients = output_floats(device::kCoefficientsPerChannel * channels),
         .momentum = in.momentum,
-        .staged_mean = stages ? output_floats(channels) : nullptr,
-        .staged_variance = stages ? output_floats(channels) : nullptr};
+        .staged_mean = of_batch ? output_floats(channels) : nullptr,
+        .staged_variance = of_batch ? output_floats(channels) : nullptr};
     run(op);
-    EXPECT_TRUE(is_close(read(op.output), want.output, type(), error_));
+    const NormOutputs want = norm_forward(in);
     expect_if_asked("the staged mean", op.staged_mean, want.staged_mean, kFloatError);
     expect_if_asked("the staged variance", op.staged_variance, want.staged_variance, kFloatError);
-    return op;
+    return {in, want, {tensor, op.coefficients}};
   }
 
   // Zero near ReLU6's corners, where a rounding could put a backend on the other side.
@@ -102,44 +131,59 @@ class Norms : public Fixture {
     return gradient;
   }
 
-  void check_backward(const NormCase& test, const NormInputs& in, const NormOutputs& out,
-                      const device::NormForward& forward) {
-    Values gradient = gradient_for(out);
-    const Values second = test.parts & kSecondGradient ? gradient_for(out) : Values();
-    const auto tensor_for = [&](Result result, const Values& part) {
-      return test.results & result && part.present() ? output(test.shape) : device::Tensor();
-    };
+  // `of_input` is the result that stands for this norm's input.
+  device::NormGradients ask_for(const NormCase& test, const Branch& norm, Result of_input) {
     const auto floats_for = [&](Result result, const Values& part) {
       return test.results & result && part.present() ? output_floats(test.shape.channels) : nullptr;
     };
-    const device::NormBackward op{
-        .norm = forward.norm,
-        .input = forward.input,
-        .output = in.residual.present() ? forward.output : device::Tensor(),
-        .output_gradient = input(gradient),
-        .second_output_gradient = input(second),
-        .input_gradient = tensor_for(kOfInput, in.input),
-        .residual_gradient = tensor_for(kOfResidual, in.residual),
-        .bias_gradient = floats_for(kOfBias, in.bias),
-        .gamma_gradient = floats_for(kOfGamma, in.gamma),
-        .beta_gradient = floats_for(kOfBeta, in.beta)};
+    return {.statistics = norm.in.statistics,
+            .input = norm.on_device.input,
+            .coefficients = norm.on_device.coefficients,
+            .input_gradient = test.results & of_input ? output(test.shape) : device::Tensor(),
+            .bias_gradient = floats_for(kOfBias, norm.in.bias),
+            .gamma_gradient = floats_for(kOfGamma, norm.in.gamma),
+            .beta_gradient = floats_for(kOfBeta, norm.in.beta)};
+  }
+
+  void check_backward(const NormCase& test, const Branch& main,
+                      const std::optional<Branch>& shortcut, const std::uint8_t* slope_bits) {
+    Values gradient = gradient_for(main.want);
+    const Values second = test.parts & kSecondGradient ? gradient_for(main.want) : Values();
+    device::NormBackward op{.activation = test.activation,
+                            .slope_bits = slope_bits,
+                            .output_gradient = input(gradient),
+                            .second_output_gradient = input(second),
+                            .main = ask_for(test, main, kOfInput)};
+    if (shortcut) {
+      op.shortcut = ask_for(test, *shortcut, kOfResidual);
+    } else if (main.in.residual.present() && test.results & kOfResidual) {
+      op.residual_gradient = output(test.shape);
+    }
     run(op);
 
     for (std::size_t i = 0; i < second.data.size(); ++i) gradient.data[i] += second.data[i];
-    NormGradients want = norm_backward(in, out, gradient);
+    NormGradients want = norm_backward(main.in, main.want, gradient);
     if (op.residual_gradient.present() && type() != DataType::kFloat32) {
       // The input's gradient follows from the residual's as it was stored.
       const Values stored = read(op.residual_gradient);
       for (std::size_t i = 0; i < stored.data.size(); ++i) {
         const double rounding = stored.data[i] - want.residual.data[i];
-        want.input.data[i] += out.slope.data[i % test.shape.channels] * rounding;
+        want.input.data[i] += main.want.slope.data[i % test.shape.channels] * rounding;
       }
     }
-    expect_if_asked("the input's gradient", op.input_gradient, want.input);
     expect_if_asked("the residual's gradient", op.residual_gradient, want.residual);
-    expect_if_asked("the bias's gradient", op.bias_gradient, want.bias, error_);
-    expect_if_asked("gamma's gradient", op.gamma_gradient, want.gamma, error_);
-    expect_if_asked("beta's gradient", op.beta_gradient, want.beta, error_);
+    expect_gradients(op.main, want);
+    if (shortcut) {
+      SCOPED_TRACE("the shortcut's norm");
+      expect_gradients(op.shortcut, norm_backward(shortcut->in, shortcut->want, want.residual));
+    }
+  }
+
+  void expect_gradients(const device::NormGradients& got, const NormGradients& want) {
+    expect_if_asked("the input's gradient", got.input_gradient, want.input);
+    expect_if_asked("the bias's gradient", got.bias_gradient, want.bias, error_);
+    expect_if_asked("gamma's gradient", got.gamma_gradient, want.gamma, error_);
+    expect_if_asked("beta's gradient", got.beta_gradient, want.beta, error_);
   }
 
   void expect_if_asked(const char* what, const device::Tensor& got, const Values& want) {
@@ -161,7 +205,6 @@ class NormsOfEachKind : public Norms {
     for (const auto activation : {Activation::kLinear, Activation::kRelu, Activation::kSigmoid,
                                   Activation::kLeakyRelu, Activation::kSwish}) {
       for (unsigned parts = 0; parts <= kAllParts; ++parts) {
-        if (activation == Activation::kSwish && (parts & kResidual) != 0) continue;
         SCOPED_TRACE(fmt::format("activation {}, parts {}", fmt::underlying(activation), parts));
         check({{1, 5, 7, 16}, statistics, activation, parts});
       }
@@ -195,8 +238,26 @@ TEST_P(Norms, EachResultCanBeAskedForAlone) {
       SCOPED_TRACE(fmt::format("statistics {}, result {}", fmt::underlying(statistics),
                                fmt::underlying(result)));
       check({.statistics = statistics, .results = result});
+      check({.statistics = statistics, .results = result, .shortcut = statistics});
     }
   }
+}
+
+TEST_P(Norms, TakeInAShortcutsNormOfAnyKind) {
+  for (const auto main : {Statistics::kNone, Statistics::kBatch, Statistics::kMoving}) {
+    for (const auto shortcut : {Statistics::kNone, Statistics::kBatch, Statistics::kMoving}) {
+      SCOPED_TRACE(
+          fmt::format("statistics {} and {}", fmt::underlying(main), fmt::underlying(shortcut)));
+      check({.statistics = main, .shortcut = shortcut});
+      check({.statistics = main, .activation = Activation::kLinear, .shortcut = shortcut});
+    }
+  }
+}
+
+// A GPU deals these out as two tiles of channels, the second short, and as runs of several pixels a
+// thread.
+TEST_P(Norms, SumsInSeveralTiles) {
+  check({.shape = {2, 41, 43, 72}, .parts = kBias, .shortcut = Statistics::kBatch});
 }
 
 // More than 32³ rows, and no multiple of 32.

@@ -84,6 +84,29 @@ TEST_P(Queue, RecordedWorkSeesEachFeedInTurn) {
   EXPECT_GT(backend().time(work).count(), 0);
 }
 
+// One rank's sum changes nothing. But it reads and writes its values on another stream, and must do
+// so after the upload and before the download.
+TEST_P(Queue, SumsKeepTheirPlaceInIt) {
+  const auto reducer = backend().connect(backend().new_rendezvous(), /*rank=*/0, /*ranks=*/1);
+  ASSERT_EQ(reducer != nullptr, backend().is_gpu());
+  if (!reducer) return;
+
+  constexpr int kRounds = 40;
+  const device::Buffer sent = backend().allocate_host(kRounds * sizeof(float));
+  const device::Buffer received = backend().allocate_host(kRounds * sizeof(float));
+  const device::Buffer value = backend().allocate(sizeof(float));
+  for (int round = 0; round < kRounds; ++round) {
+    sent.data<float>()[round] = round + 1;
+    backend().upload(value.data(), sent.data<float>() + round, sizeof(float));
+    reducer->start_sum(0, {value.data<float>(), 1});
+    reducer->finish();
+    backend().download(received.data<float>() + round, value.data(), sizeof(float));
+  }
+  backend().synchronize();
+
+  for (int round = 0; round < kRounds; ++round) EXPECT_EQ(received.data<float>()[round], round + 1);
+}
+
 TEST_P(Queue, NothingCanBeAllocatedAndCopied) {
   const device::Buffer memory = backend().allocate(0);
   backend().upload(memory.data(), nullptr, 0);

@@ -21,7 +21,7 @@ Subject cuda_subject(const char* name, DataType type, bool deterministic) {
   return {.name = name,
           .type = type,
           .open = [options] { return devices::open_backend(devices::Choice::kCuda, options); },
-          .why_absent = devices::why_no_gpu,
+          .why_absent = [] { return devices::why_no_gpu(devices::Choice::kCuda); },
           .convolution_error = kTensorCoreError};
 }
 

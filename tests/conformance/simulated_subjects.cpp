@@ -16,19 +16,32 @@ namespace {
 
 using device::DataType;
 
-struct SequentialLauncher {
+struct SequentialLauncher : backend_cuda::GpuLauncherTraits {
   using Half = _Float16;
   using BFloat16 = kernels::BFloat16;
-  static constexpr int kRowsPerPartial = backend_cuda::kRowsPerPartial;
 
   bool reversed = false;
 
   template <typename Kernel>
   void operator()(kernels::Grid grid, const Kernel& kernel) const {
-    const unsigned threads = backend_cuda::block_count(grid) * backend_cuda::kThreadsPerBlock;
-    for (unsigned i = 0; i < threads; ++i) {
-      backend_cuda::run_thread(grid, kernel, reversed ? threads - 1 - i : i);
-    }
+    in_order(backend_cuda::block_count(grid) * kernels::kThreadsPerBlock,
+             [&](int thread) { backend_cuda::run_thread(grid, kernel, thread); });
+  }
+
+  template <typename Kernel>
+  void operator()(kernels::Blocks blocks, const Kernel& kernel) const {
+    in_order(blocks.count, [&](int block) {
+      typename Kernel::Shared shared;
+      std::memset(&shared, 0xff, sizeof shared);
+      in_order(kernels::kThreadsPerBlock,
+               [&](int thread) { kernel.gather(block, thread, shared); });
+      in_order(kernels::kThreadsPerBlock,
+               [&](int thread) { kernel.combine(block, thread, shared); });
+    });
+  }
+
+  void in_order(int count, const auto& action) const {
+    for (int i = 0; i < count; ++i) action(reversed ? count - 1 - i : i);
   }
 };
 
@@ -42,7 +55,7 @@ device::Buffer filled_memory(std::size_t bytes, int fill) {
 
 class SimulatedGpu final : public device::Backend {
  public:
-  explicit SimulatedGpu(bool reversed) : launcher_{reversed} {}
+  explicit SimulatedGpu(bool reversed) : launcher_{.reversed = reversed} {}
 
   std::string description() const override { return "a simulated GPU"; }
   DataType narrow_type() const override { return DataType::kFloat16; }

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 
 #include <filesystem>
+#include <fstream>
+#include <iterator>
 
 #include "base/log.h"
 #include "devices/cuda_module.h"
@@ -18,8 +20,11 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 constexpr backend_cuda::Module kFailingModule{
-    .create_backend =
-        [](const device::BackendOptions& options) -> std::unique_ptr<device::Backend> {
+    .nccl_version = [](backend_cuda::FindLibrary) -> backend_cuda::Version {
+      throw InputError("no NCCL");
+    },
+    .create_backend = [](const device::BackendOptions& options,
+                         backend_cuda::FindLibrary) -> std::unique_ptr<device::Backend> {
       throw Error("GPU {} has failed", options.gpu_index);
     }};
 
@@ -109,7 +114,7 @@ TEST(Hardware, DescriptionListsEveryGpu) {
   EXPECT_THAT(
       machine_with({{"T4", {7, 5}, std::size_t{15} << 30}, {"K80", {3, 7}}}).description(),
       AllOf(HasSubstr("cuDNN 9.19"), HasSubstr("GPU 0: T4, compute capability 7.5, 15.0 GiB\n"),
-            HasSubstr("Not usable: K80")));
+            HasSubstr("Not usable: K80"), HasSubstr("no NCCL (only several GPUs need it)")));
 }
 
 TEST(CudaModule, MayBeMissingOrFailToLoad) {
@@ -125,13 +130,22 @@ TEST(CudaModule, LoadsAndItsErrorsCanBeCaught) {
   ASSERT_NE(cuda.module, nullptr) << cuda.why_not_loaded;
   EXPECT_GE(cuda.survey.cuda.major, 12);
   EXPECT_EQ(cuda.survey.cudnn.major, 9);
-  EXPECT_EQ(cuda.survey.nccl.major, 2);
-  EXPECT_THAT(error_of([&] { cuda.module->create_backend({.gpu_index = 9999}); }),
-              HasSubstr("cudaSetDevice(9999) failed"));
+  EXPECT_EQ(cuda.module->nccl_version(find_nvidia_library).major, 2);
+  EXPECT_THAT(
+      error_of([&] { cuda.module->create_backend({.gpu_index = 9999}, find_nvidia_library); }),
+      HasSubstr("cudaSetDevice(9999) failed"));
+}
+
+TEST(CudaModule, LoadsNvrtcsBuiltinsWhereverNvrtcIs) {
+  if (!std::filesystem::exists(cuda_module_path())) GTEST_SKIP() << "built without CUDA";
+  ASSERT_NE(load_cuda(cuda_module_path()).module, nullptr);
+  std::ifstream libraries("/proc/self/maps");
+  EXPECT_THAT(std::string(std::istreambuf_iterator<char>(libraries), {}),
+              HasSubstr("libnvrtc-builtins"));
 }
 
 TEST(CudaModule, OutOfMemorySaysHowMuchAndLeavesTheGpuUsable) {
-  if (const auto reason = why_no_gpu()) GTEST_SKIP() << *reason;
+  if (const auto reason = why_no_gpu(Choice::kCuda)) GTEST_SKIP() << *reason;
   const auto backend = open_backend(Choice::kCuda, {});
   EXPECT_THAT(error_of([&] { backend->allocate(std::size_t{1} << 42); }),
               AllOf(HasSubstr("4194304 MiB more are needed"), HasSubstr("MiB are free")));

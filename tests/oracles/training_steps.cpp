@@ -7,7 +7,7 @@
 #include "backend_cpu/cpu_backend.h"
 #include "base/files.h"
 #include "graph/quantize.h"
-#include "kernels/whole_images.h"
+#include "kernels/noise.h"
 #include "model_io/model_file.h"
 #include "runtime/small_problem.h"
 
@@ -27,7 +27,7 @@ nlohmann::json dropped_images(const graph::Graph& graph, const test::MadeUpBatch
     const auto* drop = std::get_if<graph::Drop>(&graph[id].kind);
     if (drop == nullptr) continue;
     for (const device::ImageWarp& warp : batch.warps)
-      layers[graph[id].name].push_back(kernels::is_dropped(warp.noise, id, drop->rate));
+      layers[graph[id].name].push_back(kernels::uniform_of(warp.noise, id) < drop->rate);
   }
   return layers;
 }

@@ -1,10 +1,9 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <cstdlib>
 
-#include "devices/devices.h"
 #include "runtime/small_problem.h"
+#include "runtime/test_device.h"
 #include "support/every_backbone.h"
 
 namespace dnv2::runtime {
@@ -26,17 +25,14 @@ void expect_to_overfit(device::Backend& backend, const graph::Graph& graph,
   EXPECT_LT(steps, kMostSteps) << name_of(precision);
 }
 
-// At its full width, on the device that DETECTNET_V2_TEST_DEVICE names, or the CPU.
+// At its full width.
 TEST_P(EveryBackbone, OverfitsOneBatch) {
-  const char* device = std::getenv("DETECTNET_V2_TEST_DEVICE");
-  const bool on_gpu = device != nullptr && std::string_view(device) == "cuda";
   const auto backend =
-      devices::open_backend(on_gpu ? devices::Choice::kCuda : devices::Choice::kCpu,
-                            {.threads = 1, .deterministic = true});
+      test::open_test_device(device::DataType::kFloat32, {.threads = 1, .deterministic = true});
   const graph::Graph graph =
       backbones::build_detector(GetParam(), {3, {64, 32}}, test::kSmallClasses, 1);
   expect_to_overfit(*backend, graph, device::DataType::kFloat32);
-  if (on_gpu) expect_to_overfit(*backend, graph, backend->narrow_type());
+  if (backend->is_gpu()) expect_to_overfit(*backend, graph, backend->narrow_type());
 }
 
 INSTANTIATE_TEST_SUITE_P(Backbones, EveryBackbone,

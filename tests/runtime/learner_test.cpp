@@ -3,15 +3,13 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <cstdlib>
 #include <limits>
 
 #include "backend_cpu/cpu_backend.h"
-#include "devices/devices.h"
-#include "runtime/narrow_backend.h"
 #include "runtime/predictor.h"
 #include "runtime/small_problem.h"
 #include "runtime/snapshot.h"
+#include "runtime/test_device.h"
 
 namespace dnv2::runtime {
 namespace {
@@ -42,29 +40,15 @@ checkpoint::Learning learning_of(const SmallRun& run) {
   return snapshot.unpack();
 }
 
-// Runs on the device that DETECTNET_V2_TEST_DEVICE names, or the CPU. A 16-bit type that the device
-// lacks is emulated.
 class WholeStep : public testing::TestWithParam<DataType> {
  protected:
-  void SetUp() override {
-    const char* name = std::getenv("DETECTNET_V2_TEST_DEVICE");
-    const bool on_gpu = name && std::string_view(name) == "cuda";
-    backend = devices::open_backend(on_gpu ? devices::Choice::kCuda : devices::Choice::kCpu,
-                                    {.threads = 2, .deterministic = true});
-    if (precision != DataType::kFloat32 && precision != backend->narrow_type()) {
-      backend = std::make_unique<test::NarrowBackend>(precision);
-    }
-    // A GPU's fp32 convolutions round their inputs to TF32, which has fp16's ten bits.
-    const bool has_ten_bits = on_gpu || precision == DataType::kFloat16;
-    rounding = precision == DataType::kBFloat16 ? 0x1p-8 : has_ten_bits ? 0x1p-11 : 0x1p-24;
-  }
-
   void expect_agreement_with_fp32_cpu(const graph::Graph& graph, LossKind loss = LossKind::kTao) {
     const OptimizerSettings settings{.scaling = {.initial_exponent = 10}, .loss = loss};
     const auto cpu = backend_cpu::create_backend({.threads = 2});
     SmallRun want(*cpu, graph, DataType::kFloat32, settings);
     SmallRun got(*backend, graph, precision, settings);
     // Rounding flips that share of the ReLUs, and each flip is a whole error: hence the root.
+    // gradients_test.cpp has the strict comparison, on networks without them.
     const double tolerance = 6 * std::sqrt(rounding);
     for (int step = 0; step < 5; ++step) {
       const float cost = want.step(step).total_cost();
@@ -76,9 +60,9 @@ class WholeStep : public testing::TestWithParam<DataType> {
     }
   }
 
-  std::unique_ptr<device::Backend> backend;
   DataType precision = GetParam();
-  double rounding = 0;
+  std::unique_ptr<device::Backend> backend = test::open_test_device(precision);
+  double rounding = test::rounding_of(precision);
 };
 
 TEST_P(WholeStep, MixedNetworkAgreesWithTheCpuInFp32) {
@@ -162,6 +146,52 @@ TEST_P(WholeStep, RepeatsBitForBit) {
   EXPECT_TRUE(first.network.snapshot() == second.network.snapshot());
 }
 
+TEST_P(WholeStep, ReplaysGiveTheBitsOfPlainLaunches) {
+  const auto plain_backend = test::open_test_device(
+      precision, {.threads = 2, .deterministic = true, .records_graphs = false});
+  SmallRun plain(*plain_backend, test::mixed_network(), precision);
+  SmallRun replayed(*backend, test::mixed_network(), precision);
+  for (int step = 0; step < 5; ++step) {
+    EXPECT_EQ(replayed.step(step).total_cost(), plain.step(step).total_cost());
+  }
+  EXPECT_TRUE(replayed.network.snapshot() == plain.network.snapshot());
+}
+
+TEST_P(WholeStep, StepsInFlightGiveTheBitsOfSingleOnes) {
+  SmallRun single(*backend, test::mixed_network(), precision);
+  SmallRun ahead(*backend, test::mixed_network(), precision);
+  std::vector<test::MadeUpBatch> batches;
+  std::vector<float> costs;
+  for (int step = 0; step < 6; ++step) {
+    costs.push_back(single.step(batches.emplace_back(single.network.graph(), step)).total_cost());
+  }
+
+  auto cost = costs.begin();
+  for (const test::MadeUpBatch& batch : batches) {
+    ahead.learner.start_step(batch.images(), batch.targets, ahead.learning_rate);
+    if (ahead.learner.steps_in_flight() < Learner::kStepsInFlight) continue;
+    EXPECT_EQ(ahead.learner.finish_step().total_cost(), *cost++);
+  }
+  EXPECT_TRUE(ahead.network.snapshot() == single.network.snapshot());
+}
+
+TEST_P(WholeStep, BatchesInFlightGetThePredictionsOfSingleOnes) {
+  const Network network(*backend, test::mixed_network(), precision);
+  std::vector<test::MadeUpBatch> batches;
+  batches.reserve(5);
+  for (int seed = 0; seed < 5; ++seed) batches.emplace_back(network.graph(), seed);
+  const BatchShape shape{test::kSmallBatch, batches[0].pixels.size()};
+  Predictor single(network, shape);
+  Predictor ahead(network, shape);
+
+  ahead.start(batches[0].images());
+  for (std::size_t i = 0; i < batches.size(); ++i) {
+    if (i + 1 < batches.size()) ahead.start(batches[i + 1].images());
+    const std::vector<float> boxes = ahead.finish()[1].boxes;
+    EXPECT_EQ(boxes, single.predict(batches[i].images())[1].boxes) << "batch " << i;
+  }
+}
+
 TEST_P(WholeStep, OverflowChangesNothingButTheScaleAndTrainingRecovers) {
   const OptimizerSettings settings{.scaling = {.initial_exponent = 10, .decrement = 1}};
   SmallRun run(*backend, test::mixed_network(), precision, settings);
@@ -220,6 +250,7 @@ TEST_P(WholeStep, PredictorSeesTheLearnersUpdates) {
   const test::MadeUpBatch batch(run.network.graph(), 5);
   const BatchShape shape{test::kSmallBatch, batch.pixels.size()};
   Predictor sharing(run.network, shape);
+  sharing.predict(batch.images());  // it must not keep what it derives from these weights
   run.step(0);
 
   const Network reloaded(*backend, run.network.snapshot(), precision);
@@ -227,10 +258,7 @@ TEST_P(WholeStep, PredictorSeesTheLearnersUpdates) {
             Predictor(reloaded, shape).predict(batch.images())[1].boxes);
 }
 
-INSTANTIATE_TEST_SUITE_P(, WholeStep,
-                         testing::Values(DataType::kFloat32, DataType::kFloat16,
-                                         DataType::kBFloat16),
-                         [](const auto& test) { return std::string(device::name_of(test.param)); });
+INSTANTIATE_TEST_SUITE_P(, WholeStep, test::every_precision(), test::name_of_precision);
 
 }  // namespace
 }  // namespace dnv2::runtime

@@ -22,6 +22,13 @@ class GpuStandIn final : public test::NarrowBackend {
  public:
   GpuStandIn() : NarrowBackend(device::DataType::kFloat16) {}
   bool is_gpu() const override { return true; }
+  device::WorkspaceNeed workspace_need(const device::Operation& /*operation*/) const override {
+    return {100, 1000};
+  }
+  std::size_t library_bytes(int ranks) const override { return ranks * kMebibyte; }
+  void limit_workspace(std::size_t bytes) override { workspace_limit = bytes; }
+
+  std::size_t workspace_limit = 0;
 };
 
 class MemoryCheck : public testing::Test {
@@ -35,7 +42,7 @@ class MemoryCheck : public testing::Test {
       spec::load_builtin_experiment({"training_config.batch_size_per_gpu=64"});
   const TrainingData data{{{"a.png", {1920, 1080}}}, {{"b.png", {1920, 1080}}}};
   const graph::Graph graph = graph::with_input_size(test::mixed_network(), {1920, 1088});
-  const GpuStandIn gpu;
+  GpuStandIn gpu;
   Workload workload{experiment, data, graph, gpu, device::DataType::kFloat32};
 };
 
@@ -48,11 +55,28 @@ TEST_F(MemoryCheck, NamesTheLargestBatchThatFitsTheGpu) {
   EXPECT_THAT(refusal({kPlenty, kMebibyte}), HasSubstr("Not even a batch of 1 fits"));
 }
 
+TEST_F(MemoryCheck, GivesTheWorkspaceWhatThePlanLeaves) {
+  const std::size_t least = *plan_memory(workload, 64).gpu;
+  for (const auto& [spare, workspace] : {std::pair{0, 100}, {500, 600}, {5000, 1000}}) {
+    check_memory(workload, {kPlenty, least + spare});
+    EXPECT_EQ(gpu.workspace_limit, workspace);
+  }
+}
+
+TEST_F(MemoryCheck, CountsWhatLibrariesTakeForSeveralRanks) {
+  const std::size_t alone = *plan_memory(workload, 64).gpu;
+  workload.ranks = 3;
+  EXPECT_EQ(plan_memory(workload, 64).gpu, alone + 2 * kMebibyte);
+}
+
 TEST_F(MemoryCheck, CountsEveryRankOfTheHost) {
   const Memory alone = plan_memory(workload, 64);
   EXPECT_EQ(check_memory(workload, {alone.host + 5, alone.gpu}), 5);
   workload.ranks_on_host = 2;
-  EXPECT_THAT(refusal(alone), AllOf(HasSubstr("of host memory"), HasSubstr(": 32 would fit")));
+  const std::size_t halves = plan_memory(workload, 32).host;
+  EXPECT_NEAR(halves, alone.host, 1024);  // each rank has a few bytes for a step's results
+  EXPECT_THAT(refusal({halves, alone.gpu}),
+              AllOf(HasSubstr("of host memory"), HasSubstr(": 32 would fit")));
 }
 
 TEST(CacheBudget, IsHalfOfWhatIsFreeOrWhatIsAskedForIfThatFits) {

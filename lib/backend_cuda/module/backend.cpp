@@ -17,6 +17,7 @@
 #include "backend_cuda/module/recording.h"
 #include "backend_cuda/module/resources.h"
 #include "backend_cuda/module/status.h"
+#include "backend_cuda/planner.h"
 #include "base/error.h"
 #include "base/files.h"
 
@@ -24,10 +25,6 @@ namespace dnv2::backend_cuda {
 namespace {
 
 using device::PreparedOperation;
-
-// What planning sets aside for cuDNN's workspace and the libraries' code. Tuning takes more only
-// if more is free.
-constexpr std::size_t kConvolutionAllowance = 256 * kMebibyte;
 
 std::string platform_of(int gpu_index) {
   cudaDeviceProp gpu{};
@@ -40,11 +37,13 @@ std::string platform_of(int gpu_index) {
 
 class CudaBackend final : public device::Backend {
  public:
-  explicit CudaBackend(const device::BackendOptions& options)
+  CudaBackend(const device::BackendOptions& options, FindLibrary find_library)
       : options_(options),
+        find_library_(find_library),
+        planner_(options.deterministic),
         stream_(create_stream()),
         blas_(stream()),
-        dnn_(stream(), options, platform_of(options.gpu_index)) {}
+        dnn_(stream(), workspace_, options, platform_of(options.gpu_index)) {}
 
   // Queued work may still use the engines and handles.
   ~CudaBackend() override { cudaStreamSynchronize(stream()); }
@@ -53,24 +52,23 @@ class CudaBackend final : public device::Backend {
     return fmt::format("GPU {}: {}", options_.gpu_index, platform_of(options_.gpu_index));
   }
 
-  bool is_gpu() const override { return true; }
-
-  device::DataType narrow_type() const override { return device::DataType::kFloat16; }
-
-  // Tensor cores read channels 16 bytes at a time.
-  int image_channels(int channels) const override {
-    return round_up(channels, device::kChannelGroup);
+  bool is_gpu() const override { return planner_.is_gpu(); }
+  device::DataType narrow_type() const override { return planner_.narrow_type(); }
+  int image_channels(int channels) const override { return planner_.image_channels(channels); }
+  device::DataType kernel_gradient_type(const Window& window,
+                                        device::DataType type) const override {
+    return planner_.kernel_gradient_type(window, type);
+  }
+  device::WorkspaceNeed workspace_need(const device::Operation& operation) const override {
+    return planner_.workspace_need(operation);
+  }
+  std::size_t library_bytes(int ranks) const override { return planner_.library_bytes(ranks); }
+  device::Work work_of(const device::Operation& operation) const override {
+    return planner_.work_of(operation);
   }
 
   std::optional<std::size_t> free_bytes() const override { return free_gpu_bytes(); }
-
-  std::size_t workspace_bytes(const device::Operation& operation) const override {
-    const auto own_need = []<typename Op>(const Op& op) -> std::size_t {
-      if constexpr (std::is_convertible_v<Op, KernelOperation>) return scratch_bytes(op);
-      return 0;
-    };
-    return kConvolutionAllowance + std::visit(own_need, operation);
-  }
+  void limit_workspace(std::size_t bytes) override { dnn_.limit_workspace(bytes); }
 
   device::Buffer allocate(std::size_t bytes) override { return allocate_on_gpu(bytes, stream()); }
   device::Buffer allocate_host(std::size_t bytes) override { return allocate_pinned(bytes); }
@@ -110,11 +108,12 @@ class CudaBackend final : public device::Backend {
     return [event] { check(cudaEventSynchronize(event.get()), "the GPU's queued work"); };
   }
 
-  std::string new_rendezvous() override { return new_nccl_rendezvous(); }
+  std::string new_rendezvous() override { return new_nccl_rendezvous(load_nccl(find_library_)); }
 
   std::unique_ptr<device::GradientReducer> connect(const std::string& rendezvous, int rank,
                                                    int ranks) override {
-    return connect_nccl(rendezvous, rank, ranks, stream(), options_.deterministic);
+    return connect_nccl(load_nccl(find_library_), rendezvous, rank, ranks, stream(),
+                        options_.deterministic);
   }
 
  private:
@@ -146,17 +145,16 @@ class CudaBackend final : public device::Backend {
       stretch.recording.emplace(stream(), stretch.work);
     } catch (const Error& failure) {
       options_.records_graphs = false;
-      options_.warn(fmt::format("Going on without CUDA graphs: {}", failure.what()));
+      options_.warn(
+          fmt::format("A step could not be recorded as a CUDA graph, so each kernel is launched by "
+                      "itself, which is slower: {}",
+                      failure.what()));
     }
   }
 
   PreparedOperation lower(const KernelOperation& op) {
     workspace_.reserve(scratch_bytes(op));
     return [this, op] { launch(op, workspace_.data(), stream()); };
-  }
-
-  PreparedOperation lower(const device::ConvForward& op) {
-    return op.window.is_pointwise() ? on_blas(gemm_of(op)) : on_dnn(convolution_of(op));
   }
 
   PreparedOperation lower(const device::FoldedConv& op) {
@@ -166,58 +164,32 @@ class CudaBackend final : public device::Backend {
     };
   }
 
-  PreparedOperation lower(const device::ConvBackwardData& op) {
-    return op.window.is_pointwise() ? on_blas(gemm_of(op)) : on_dnn(convolution_of(op));
-  }
+  PreparedOperation lower(const device::ConvForward& op) { return lower_convolution(op); }
+  PreparedOperation lower(const device::ConvBackwardData& op) { return lower_convolution(op); }
+  PreparedOperation lower(const device::ConvBackwardWeights& op) { return lower_convolution(op); }
 
-  PreparedOperation lower(const device::ConvBackwardWeights& op) {
-    if (op.window.is_pointwise()) return on_blas(gemm_of(op));
-    if (op.input.type == device::DataType::kFloat32) return on_dnn(convolution_of(op));
-    return on_dnn_then_widen(convolution_of(op), op.kernel_gradient);
-  }
-
-  PreparedOperation on_blas(const Gemm& gemm) {
-    return [this, gemm] { blas_.multiply(gemm); };
-  }
-
-  PreparedOperation on_dnn(const BoundConvolution& bound) {
-    const Engine engine = dnn_.choose(bound);
-    workspace_.reserve(engine.workspace_bytes());
-    return [this, engine, addresses = bound.addresses] {
-      engine.run(dnn_.handle(), addresses, workspace_.data());
-    };
-  }
-
-  // cuDNN has no engine from 16-bit tensors to an fp32 weight gradient.
-  PreparedOperation on_dnn_then_widen(const BoundConvolution& bound, const device::Tensor& wide) {
-    // While engines are timed, they write into the first half of the fp32 tensor.
-    const Engine engine = dnn_.choose(bound);
-    const device::Tensor narrow{.shape = wide.shape, .type = bound.convolution.type};
-    workspace_.reserve(engine.workspace_bytes());
-    narrow_gradient_.reserve(narrow.bytes());
-    return [this, engine, addresses = bound.addresses,
-            widen = device::Convert{narrow, wide}]() mutable {
-      addresses.kernel = widen.input.data = narrow_gradient_.data();
-      engine.run(dnn_.handle(), addresses, workspace_.data());
-      launch(widen, /*scratch=*/nullptr, stream());
-    };
+  PreparedOperation lower_convolution(const auto& op) {
+    if (op.window.is_pointwise()) return [this, gemm = gemm_of(op)] { blas_.multiply(gemm); };
+    return dnn_.prepare(convolution_of(op));
   }
 
   device::BackendOptions options_;
+  FindLibrary find_library_;
+  GpuPlanner planner_;
   int preparations_ = 0;
   Stream stream_;
+  device::Workspace workspace_{*this};
   Blas blas_;
   Dnn dnn_;
-  device::Workspace workspace_{*this};
-  device::Workspace narrow_gradient_{*this};
 };
 
 }  // namespace
 
-std::unique_ptr<device::Backend> create_backend(const device::BackendOptions& options) {
+std::unique_ptr<device::Backend> create_backend(const device::BackendOptions& options,
+                                                FindLibrary find_library) {
   check(cudaSetDevice(options.gpu_index),
         fmt::format("cudaSetDevice({})", options.gpu_index).c_str());
-  return std::make_unique<CudaBackend>(options);
+  return std::make_unique<CudaBackend>(options, find_library);
 }
 
 }  // namespace dnv2::backend_cuda

@@ -2,6 +2,9 @@
 
 #include <cudnn_frontend.h>
 
+#include <algorithm>
+#include <numeric>
+#include <set>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
@@ -9,10 +12,20 @@
 #include "base/error.h"
 
 namespace dnv2::backend_cuda {
-namespace {
 
 namespace fe = cudnn_frontend;
-using fe::graph::Graph;
+
+// The frontend can filter engines by their notes, but has no call that reads them.
+class EngineGraph : public fe::graph::Graph {
+ public:
+  bool has_note(std::int64_t index, fe::NumericalNote_t note) const {
+    return std::ranges::count(plans.numeric_notes.at(index), note) > 0;
+  }
+};
+
+namespace {
+
+using Graph = EngineGraph;
 using fe::graph::Tensor_attributes;
 
 enum TensorId : std::int64_t { kInput = 1, kKernel, kOutput };
@@ -84,9 +97,11 @@ cudnnHandle_t aim_at(Graph& graph, const EngineTarget& target) {
 
 void apply(const EngineRules& rules, Graph& graph) {
   graph.deselect_workspace_greater_than(static_cast<std::int64_t>(rules.max_workspace_bytes));
-  // These would compute or sum in 16 bits. TF32 is not among them.
-  graph.deselect_numeric_notes(
-      {fe::NumericalNote_t::DOWN_CONVERT_INPUTS, fe::NumericalNote_t::REDUCED_PRECISION_REDUCTION});
+  // These would compute in 16 bits. TF32 is not among them.
+  graph.deselect_numeric_notes({fe::NumericalNote_t::DOWN_CONVERT_INPUTS});
+  if (!rules.admits_narrow_sums) {
+    graph.deselect_numeric_notes({fe::NumericalNote_t::REDUCED_PRECISION_REDUCTION});
+  }
   if (rules.deterministic) graph.deselect_numeric_notes({fe::NumericalNote_t::NONDETERMINISTIC});
 }
 
@@ -96,7 +111,23 @@ std::string name_at(const Graph& graph, std::int64_t index) {
   return name;
 }
 
+// The heuristics now and then rank first an engine that leaves the tensor cores idle.
+std::vector<std::int64_t> tensor_cores_first(const Graph& graph) {
+  std::vector<std::int64_t> indices(graph.get_execution_plan_count());
+  std::iota(indices.begin(), indices.end(), 0);
+  std::ranges::stable_partition(indices, [&](std::int64_t index) {
+    return graph.has_note(index, fe::NumericalNote_t::TENSOR_CORE);
+  });
+  return indices;
+}
+
 }  // namespace
+
+std::string format_as(const EngineNotes& notes) {
+  return fmt::format("{}tensor cores, {}deterministic{}", notes.tensor_cores ? "" : "no ",
+                     notes.nondeterministic ? "not " : "",
+                     notes.narrow_sums ? ", 16-bit sums" : "");
+}
 
 Engine::Engine(std::shared_ptr<const Graph> graph, std::int64_t index)
     : graph_(std::move(graph)), index_(index) {
@@ -107,6 +138,13 @@ Engine::Engine(std::shared_ptr<const Graph> graph, std::int64_t index)
 }
 
 std::string Engine::name() const { return name_at(*graph_, index_); }
+
+EngineNotes Engine::notes() const {
+  using enum fe::NumericalNote_t;
+  return {.tensor_cores = graph_->has_note(index_, TENSOR_CORE),
+          .narrow_sums = graph_->has_note(index_, REDUCED_PRECISION_REDUCTION),
+          .nondeterministic = graph_->has_note(index_, NONDETERMINISTIC)};
+}
 
 void Engine::run(cudnnHandle_t handle, const Addresses& addresses, void* workspace) const {
   std::unordered_map<std::int64_t, void*> tensors{
@@ -128,9 +166,11 @@ std::vector<Engine> find_engines(const Convolution& convolution, const EngineTar
   require(graph->check_support(), "check_support", subject);
 
   std::vector<Engine> engines;
-  for (std::int64_t index = 0;
-       index < graph->get_execution_plan_count() && engines.size() < rules.max_count; ++index) {
-    if (!rules.name.empty() && name_at(*graph, index) != rules.name) continue;
+  std::set<std::string> seen;  // the two heuristics name some engines twice
+  for (const std::int64_t index : tensor_cores_first(*graph)) {
+    if (engines.size() == rules.max_count) break;
+    const std::string name = name_at(*graph, index);
+    if ((!rules.name.empty() && name != rules.name) || !seen.insert(name).second) continue;
     // An engine that breaks a rule fails to build.
     if (graph->build_plan_at_index(index).is_good()) engines.emplace_back(graph, index);
   }

@@ -5,16 +5,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "backend_cuda/convolution.h"
-
-namespace cudnn_frontend::graph {
-class Graph;
-}
 
 namespace dnv2::backend_cuda {
 
@@ -28,31 +25,46 @@ using EngineTarget = std::variant<cudnnHandle_t, DescribedGpu>;
 
 struct EngineRules {
   bool deterministic = false;
-  std::size_t max_workspace_bytes = std::size_t{1} << 30;
+  bool admits_narrow_sums = false;
+  std::size_t max_workspace_bytes = std::numeric_limits<std::int64_t>::max();
   std::size_t max_count = 1;
   std::string name;  // if not empty, only the engine of this name
 };
 
+// What cuDNN says of an engine's arithmetic.
+struct EngineNotes {
+  bool tensor_cores = false;
+  bool narrow_sums = false;  // it adds some partial sums in 16 bits
+  bool nondeterministic = false;
+};
+
+// Such as "tensor cores, deterministic".
+std::string format_as(const EngineNotes& notes);
+
+class EngineGraph;
+
 // A convolution that is ready to run.
 class Engine {
  public:
-  Engine(std::shared_ptr<const cudnn_frontend::graph::Graph> graph, std::int64_t index);
+  Engine(std::shared_ptr<const EngineGraph> graph, std::int64_t index);
 
   std::size_t workspace_bytes() const { return workspace_bytes_; }
   // With its knobs, such as "eng23_k2=1". It holds for one version of cuDNN.
   std::string name() const;
 
+  EngineNotes notes() const;
+
   // Queues it on the handle's stream.
   void run(cudnnHandle_t handle, const Addresses& addresses, void* workspace) const;
 
  private:
-  std::shared_ptr<const cudnn_frontend::graph::Graph> graph_;
+  std::shared_ptr<const EngineGraph> graph_;
   std::int64_t index_;
   std::size_t workspace_bytes_;
 };
 
-// The engines that keep the rules, in the order that cuDNN's heuristics rank them. Throws Error if
-// there is none.
+// The engines that keep the rules: those on tensor cores first, and otherwise in the order that
+// cuDNN's heuristics rank them. Throws Error if there is none.
 std::vector<Engine> find_engines(const Convolution& convolution, const EngineTarget& target,
                                  const EngineRules& rules);
 

@@ -1,9 +1,9 @@
 #include "backend_cuda/entry_point.h"
 
 #include <fmt/format.h>
-#include <nccl.h>
 
 #include "backend_cuda/module/backend.h"
+#include "backend_cuda/module/nccl_library.h"
 #include "backend_cuda/module/status.h"
 
 namespace dnv2::backend_cuda {
@@ -28,13 +28,10 @@ cudaError_t list_gpus(std::vector<Gpu>& gpus) {
 
 Survey survey() {
   int driver = 0;  // stays 0 if there is none
-  int nccl = 0;
   cudaDriverGetVersion(&driver);
-  ncclGetVersion(&nccl);
   Survey found{.cuda = unpack_version(CUDART_VERSION, 1000, 10),
                .oldest_capability = unpack_version(DNV2_OLDEST_ARCHITECTURE, 10, 1),
                .cudnn = unpack_version(cudnnGetVersion(), 10000, 100),
-               .nccl = unpack_version(nccl, 10000, 100),
                .driver = unpack_version(driver, 1000, 10)};
   cublasGetProperty(MAJOR_VERSION, &found.cublas.major);
   cublasGetProperty(MINOR_VERSION, &found.cublas.minor);
@@ -50,7 +47,13 @@ Survey survey() {
   return found;
 }
 
-constexpr Module kModule{survey, create_backend};
+Version nccl_version(FindLibrary find_library) {
+  int packed = 0;
+  load_nccl(find_library).get_version(&packed);
+  return unpack_version(packed, 10000, 100);
+}
+
+constexpr Module kModule{survey, nccl_version, create_backend};
 
 }  // namespace
 }  // namespace dnv2::backend_cuda

@@ -1,5 +1,6 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_runtime.h>
 
 #include <limits>
 
@@ -18,10 +19,19 @@ __global__ void __launch_bounds__(kThreadsPerBlock) run_grid(kernels::Grid grid,
   run_thread(grid, kernel, blockIdx.x * kThreadsPerBlock + threadIdx.x);
 }
 
-struct GpuLauncher {
+template <typename Kernel>
+__global__ void __launch_bounds__(kThreadsPerBlock) run_blocks(Kernel kernel) {
+  __shared__ typename Kernel::Shared shared;
+  const auto block = static_cast<int>(blockIdx.x);
+  const auto thread = static_cast<int>(threadIdx.x);
+  kernel.gather(block, thread, shared);
+  __syncthreads();
+  kernel.combine(block, thread, shared);
+}
+
+struct GpuLauncher : GpuLauncherTraits {
   using Half = __half;
   using BFloat16 = __nv_bfloat16;
-  static constexpr int kRowsPerPartial = backend_cuda::kRowsPerPartial;
 
   cudaStream_t stream;
 
@@ -31,8 +41,22 @@ struct GpuLauncher {
     if (thread_count(grid) > std::numeric_limits<unsigned>::max()) {
       check(cudaErrorInvalidConfiguration, "launching a kernel of more than 2^32 threads");
     }
-    run_grid<<<block_count(grid), kThreadsPerBlock, 0, stream>>>(grid, kernel);
-    check(cudaGetLastError(), "launching a kernel");
+    start(block_count(grid), run_grid<Kernel>, grid, kernel);
+  }
+
+  template <typename Kernel>
+  void operator()(kernels::Blocks blocks, const Kernel& kernel) const {
+    start(blocks.count, run_blocks<Kernel>, kernel);
+  }
+
+  // A plain call in place of <<<...>>>, so that a host compiler can build this file for tests.
+  template <typename... Arguments>
+  void start(unsigned blocks, void (*function)(Arguments...), const Arguments&... arguments) const {
+    cudaLaunchConfig_t config{};
+    config.gridDim = dim3(blocks);
+    config.blockDim = dim3(kThreadsPerBlock);
+    config.stream = stream;
+    check(cudaLaunchKernelEx(&config, function, arguments...), "launching a kernel");
   }
 };
 
@@ -44,7 +68,8 @@ std::size_t scratch_bytes(const KernelOperation& operation) {
 }
 
 void launch(const KernelOperation& operation, std::byte* scratch, cudaStream_t stream) {
-  std::visit([&](const auto& op) { kernels::run(GpuLauncher{stream}, op, scratch); }, operation);
+  std::visit([&](const auto& op) { kernels::run(GpuLauncher{{}, stream}, op, scratch); },
+             operation);
 }
 
 }  // namespace dnv2::backend_cuda

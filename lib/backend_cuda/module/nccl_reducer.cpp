@@ -1,7 +1,5 @@
 #include "backend_cuda/module/nccl_reducer.h"
 
-#include <nccl.h>
-
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
@@ -15,25 +13,20 @@
 namespace dnv2::backend_cuda {
 namespace {
 
-void check_nccl(ncclResult_t result, const char* call) {
-  if (result == ncclSuccess || result == ncclInProgress) return;
-  throw Error("{} failed: {} ({}); NCCL_DEBUG=INFO shows more", call, ncclGetErrorString(result),
-              ncclGetLastError(nullptr));
-}
-
 // The communicator is non-blocking, so this thread is never inside NCCL for long, and the
-// watchdog's can abort it in between.
+// watchdog's can check or abort it in between.
 class NcclReducer final : public device::GradientReducer {
  public:
-  NcclReducer(const ncclUniqueId& id, int rank, int ranks, cudaStream_t queue)
-      : queue_(queue),
+  NcclReducer(const Nccl& nccl, const ncclUniqueId& id, int rank, int ranks, cudaStream_t queue)
+      : nccl_(nccl),
+        queue_(queue),
         stream_(create_stream()),
         handover_(record_event(queue, cudaEventDisableTiming)) {
-    check(cudaGetDevice(&gpu_), "cudaGetDevice");
+    backend_cuda::check(cudaGetDevice(&gpu_), "cudaGetDevice");
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;
-    check_nccl(ncclCommInitRankConfig(&communicator_, ranks, id, rank, &config),
-               "ncclCommInitRankConfig");
+    nccl_.check(nccl_.init_rank(&communicator_, ranks, id, rank, &config),
+                "ncclCommInitRankConfig");
     await("connecting the GPUs");
   }
 
@@ -43,8 +36,8 @@ class NcclReducer final : public device::GradientReducer {
   void start_sum(int /*bucket*/, std::span<float> values) override {
     hand_over(queue_, stream_.get(), handover_);
     call("ncclAllReduce", [&] {
-      return ncclAllReduce(values.data(), values.data(), values.size(), ncclFloat, ncclSum,
-                           communicator_, stream_.get());
+      return nccl_.all_reduce(values.data(), values.data(), values.size(), ncclFloat, ncclSum,
+                              communicator_, stream_.get());
     });
     // Until this returns, the sum may not be in the stream yet.
     await("ncclAllReduce");
@@ -52,28 +45,38 @@ class NcclReducer final : public device::GradientReducer {
 
   void finish() override { hand_over(stream_.get(), queue_, handover_); }
 
+  // A link that breaks during a sum leaves the GPU waiting, and the host with it. Only NCCL knows.
+  void check() override {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock || !communicator_) return;
+    ncclResult_t state = ncclSuccess;
+    nccl_.check(nccl_.get_async_error(communicator_, &state), "ncclCommGetAsyncError");
+    nccl_.check(state, "a sum across the GPUs");
+  }
+
   void abort() override {
     const std::scoped_lock lock(mutex_);
     cudaSetDevice(gpu_);  // on the watchdog's thread it would be GPU 0
-    if (communicator_) ncclCommAbort(std::exchange(communicator_, nullptr));
+    if (communicator_) nccl_.abort(std::exchange(communicator_, nullptr));
   }
 
  private:
   void call(const char* name, const auto& function) {
     const std::scoped_lock lock(mutex_);
     if (!communicator_) throw Error("{} was aborted", name);
-    check_nccl(function(), name);
+    nccl_.check(function(), name);
   }
 
   void await(const char* what) {
     ncclResult_t state = ncclInProgress;
     while (state == ncclInProgress) {
-      call(what, [&] { return ncclCommGetAsyncError(communicator_, &state); });
+      call(what, [&] { return nccl_.get_async_error(communicator_, &state); });
       std::this_thread::yield();
     }
-    check_nccl(state, what);
+    nccl_.check(state, what);
   }
 
+  const Nccl& nccl_;
   int gpu_ = 0;
   cudaStream_t queue_;
   Stream stream_;
@@ -84,13 +87,14 @@ class NcclReducer final : public device::GradientReducer {
 
 }  // namespace
 
-std::string new_nccl_rendezvous() {
+std::string new_nccl_rendezvous(const Nccl& nccl) {
   ncclUniqueId id{};
-  check_nccl(ncclGetUniqueId(&id), "ncclGetUniqueId");
+  nccl.check(nccl.get_unique_id(&id), "ncclGetUniqueId");
   return {reinterpret_cast<const char*>(&id), sizeof id};
 }
 
-std::unique_ptr<device::GradientReducer> connect_nccl(const std::string& rendezvous, int rank,
+std::unique_ptr<device::GradientReducer> connect_nccl(const Nccl& nccl,
+                                                      const std::string& rendezvous, int rank,
                                                       int ranks, cudaStream_t queue,
                                                       bool deterministic) {
   ncclUniqueId id{};
@@ -101,7 +105,7 @@ std::unique_ptr<device::GradientReducer> connect_nccl(const std::string& rendezv
     setenv("NCCL_ALGO", "Ring", 0);
     setenv("NCCL_PROTO", "Simple", 0);
   }
-  return std::make_unique<NcclReducer>(id, rank, ranks, queue);
+  return std::make_unique<NcclReducer>(nccl, id, rank, ranks, queue);
 }
 
 }  // namespace dnv2::backend_cuda
