@@ -50,9 +50,12 @@ dnv2_test(report)
 
 add_subdirectory(conformance)
 
-dnv2_test(backend_cuda dnv2_conformance dnv2_runtime dnv2_backbones dnv2_backend_cpu dnv2_model_io)
+dnv2_test(backend_cuda dnv2_conformance dnv2_runtime dnv2_backbones dnv2_model_io)
 if(DNV2_WITH_CUDA)
-  target_link_libraries(backend_cuda_test PRIVATE dnv2_cuda_engines)
+  add_subdirectory(stand_in_gpu)
+  add_dependencies(conformance_test stand_in_gpu)
+  target_link_libraries(backend_cuda_test
+    PRIVATE dnv2_cuda_engines CUDNN::cudnn CUDA::nvrtc CUDA::cudart_static)
   target_compile_definitions(backend_cuda_test PRIVATE DNV2_WITH_CUDA)
 endif()
 

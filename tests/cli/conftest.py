@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from project import BIN, ROOT, SLIM, Project
+from project import BIN, BUILD, ROOT, SLIM, Project
 
 
 @pytest.fixture(scope="session")
@@ -54,3 +54,9 @@ def shared():
     if not folder.is_dir():
         pytest.skip("no folder of third-party specs and datasets")
     return folder
+
+
+@pytest.fixture(scope="session")
+def stand_in_gpu():
+    if not (BUILD / "tests/stand_ins/libstand_in_gpu.so").exists():
+        pytest.skip("built without CUDA")

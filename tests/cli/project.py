@@ -83,6 +83,7 @@ def read_until(process, text):
 class Project:
     def __init__(self, folder):
         self.folder = folder
+        self.device = "cpu"
         self.settings = dict(TINY)
         self.environment = {**os.environ}
         self.environment.pop("DATA_BASE_PATH", None)
@@ -93,9 +94,9 @@ class Project:
         ]
 
     def command(self, task, *arguments, settings=None):
-        """`train` or `evaluate` with the project's spec, on the CPU."""
+        """`train` or `evaluate` with the project's spec and device."""
         overrides = [f"--set={override}" for override in self.overrides(settings)]
-        spec = ("-e", "demo_train.txt", "--device", "cpu")
+        spec = ("-e", "demo_train.txt", "--device", self.device)
         return [BIN / "detectnet_v2", task, *spec, *arguments, *overrides]
 
     def spawn(self, command, **options):

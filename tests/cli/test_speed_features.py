@@ -22,6 +22,9 @@ def test_benchmark_accounts_for_a_step_and_writes_nothing(slim):
     *parts, whole = (float(time) for _, _, time in rows)
     assert sum(parts) == pytest.approx(whole, abs=0.01)
     assert "waiting for data" in output
+    assert re.search(
+        r"On one GPU in fp16, a step is \d+ launches, [\d.]+ GB and [\d.]+ GFLOP", output
+    )
 
 
 def test_benchmark_times_the_loader_alone(slim):

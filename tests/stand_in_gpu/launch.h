@@ -1,0 +1,19 @@
+// What the kernels, which are built apart, need from the rest of the stand-in.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <functional>
+#include <string_view>
+
+namespace dnv2::stand_in {
+
+// Queues `run_all_blocks`, if CUDA would accept the launch.
+cudaError_t launch_kernel(const cudaLaunchConfig_t& config, std::size_t argument_bytes,
+                          std::function<void()> run_all_blocks);
+
+// For what would corrupt a real GPU's results, or what the stand-in cannot imitate.
+[[noreturn]] void fail(std::string_view reason);
+
+}  // namespace dnv2::stand_in
