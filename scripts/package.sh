@@ -17,6 +17,7 @@ case $* in
   *) echo "usage: $0 [--with-tests]" >&2 && exit 2 ;;
 esac
 archive=$root/dist/$name.tar.xz
+most_test_mebibytes=40 # so that it can be sent to a borrowed machine, with a checkout
 
 # The archive has two parts. Third-party libraries seldom change, and are slow to compress.
 work=$(mktemp -d)
@@ -28,7 +29,7 @@ theirs=$work/theirs/detectnet_v2
 add_libraries_of() {
   local library
   for library in $(patchelf --print-needed "$1"); do
-    [[ $library =~ ^lib(cudnn|cublas|nvrtc|nccl) ]] && continue
+    [[ $library =~ ^lib(cudart|cudnn|cublas|nvrtc|nccl) ]] && continue
     [[ -e $root/.env/lib/$library && ! -e $theirs/lib/$library ]] || continue
     cp --dereference "$root/.env/lib/$library" "$theirs/lib"
     add_libraries_of "$theirs/lib/$library"
@@ -73,15 +74,20 @@ add_open_mpi() {
   cp "$root"/.env/etc/{{openmpi,prte,pmix}-mca-params.conf,prte.conf,prte-default-hostfile} "$theirs/etc"
 }
 
-# ICU's tables are a seventh of the archive. They come in with hwloc's XML parser, which never needs
-# them for the UTF-8 that it reads.
-empty_icu_tables() {
-  local library
-  for library in "$theirs"/lib/libicudata.so.*; do
-    [[ -e $library ]] || continue
-    echo "const char icudt${library##*.}_dat[64] = {0};" |
-      gcc -x c -shared -fPIC -nostdlib -s -Wl,-soname,"${library##*/}" -o "$library" -
-  done
+# Libraries that others link, but that nothing here calls: image formats that the program refuses,
+# OpenCV's linear algebra, HDF5's access to S3, and the character sets of hwloc's XML parser.
+unused=('libaom.*' 'libdav1d.*' 'librav1e.*' 'libSvtAv1Enc.*' 'libjxl*' 'libopenjp2.*'
+  'liblapack.*' 'libcblas.*' 'libaws-*' 'libicu*' 'libiconv.*')
+# The check of a GPU also downloads nothing, stays on one host, and reads no TIFF.
+unused_in_tests=('libcurl.*' 'libcrypto.*' 'libfabric.*' 'libuc[cmpst].*' 'libzstd.*' 'libLerc.*')
+
+leave_out_unused_libraries() {
+  if ((${#tests[@]})); then
+    unused+=("${unused_in_tests[@]}")
+    printf '%s\n' 'pml = ob1' 'btl = self,sm,tcp' 'mtl = ^ofi' 'osc = ^ucx' 'coll = ^ucc' \
+      >>"$theirs/etc/openmpi-mca-params.conf"
+  fi
+  python "$root/scripts/stub_libraries.py" "$work" "${unused[@]}"
 }
 
 add_licences() {
@@ -97,25 +103,32 @@ CUDA Toolkit's End User License Agreement lets applications distribute.
 END
 }
 
-# add_bccd_frames SPLIT COUNT
-add_bccd_frames() {
-  local images=("$bccd/$1"/images/*.jpg) folder=$ours/tests/bccd/$1 image
+# At half its size, which is the size that the network takes, so that all of it fits.
+add_bccd_split() {
+  local folder=$ours/tests/bccd/$1 image label
   mkdir -p "$folder"/{images,labels}
-  for image in "${images[@]:0:$2}"; do
-    cp "$image" "$folder/images"
-    cp "$bccd/$1/labels/$(basename "$image" .jpg).txt" "$folder/labels"
+  for image in "$bccd/$1"/images/*.jpg; do
+    label=labels/$(basename "$image" .jpg).txt
+    djpeg -scale 1/2 "$image" | cjpeg -quality 85 -optimize >"$folder/images/${image##*/}"
+    awk 'NF { for (i = 5; i <= 8; ++i) $i /= 2; print }' "$bccd/$1/$label" >"$folder/$label"
   done
 }
 
+# shellcheck disable=SC2016 # the loader expands $ORIGIN
 add_test_files() {
-  cp "$root/scripts/gpu_check.sh" "$ours/scripts"
+  local file
+  for file in "$build"/tests/stand_ins/*.so; do
+    install -D -t "$ours/tests/stand_ins" "$file"
+    relocate "tests/stand_ins/${file##*/}" --set-rpath '$ORIGIN/../../lib'
+  done
+  cp "$root"/scripts/gpu_{check,stages}.sh "$ours/scripts"
   install -D -t "$ours/scripts/bench" "$root"/scripts/bench/*.py
   cp -r "$root/tests/data" "$ours/tests"
   rm -r "$ours/tests/data/vectors/backbones" # only the Python tests read these
   [[ -d $bccd ]] || return 0
-  add_bccd_frames train 128
-  add_bccd_frames test 24
-  cp -r "$bccd"/{LICENSE,specs} "$ours/tests/bccd"
+  add_bccd_split train
+  add_bccd_split test
+  cp -r --no-preserve=mode "$bccd"/{LICENSE,specs} "$ours/tests/bccd"
 }
 
 # With blocks of one record, a tar file ends in exactly 1024 bytes of zeros.
@@ -126,12 +139,12 @@ tar_of() {
 # Prints the name of a file that holds the libraries' part, without an end, so that ours can follow.
 compressed_libraries() {
   local digest cached
-  digest=$(cd "$theirs" && sha256sum -- bin/* lib/*.so* | sha256sum)
+  digest=$(cd "$theirs" && sha256sum -- bin/* etc/* lib/*.so* | sha256sum)
   cached=$build/package/$name-${digest:0:16}.xz
   if [[ ! -e $cached ]]; then
     mkdir -p "$build/package" && rm -f "$build/package/$name"-????????????????.xz &&
       strip --strip-unneeded "$theirs"/lib/*.so* &&
-      tar_of theirs | head --bytes=-1024 | xz --threads=0 --x86 --lzma2 >"$work/libraries.xz" &&
+      tar_of theirs | head --bytes=-1024 | xz --x86 --lzma2=preset=9,dict=128MiB,pb=0 >"$work/libraries.xz" &&
       mv "$work/libraries.xz" "$cached" || return
   fi
   echo "$cached"
@@ -141,11 +154,18 @@ compressed_libraries() {
 mkdir -p "$theirs/lib" "$root/dist"
 add_installation
 add_open_mpi
-empty_icu_tables
-add_licences
 if ((${#tests[@]})); then add_test_files; fi
+leave_out_unused_libraries
+add_licences
 
 libraries=$(compressed_libraries)
-{ cat "$libraries" && tar_of ours | xz --x86 --lzma2=dict=32MiB; } >"$archive.part"
+{ cat "$libraries" && tar_of ours | xz --x86 --lzma2=preset=9; } >"$archive.part"
+bytes=$(stat --format=%s "$archive.part")
+size=$(numfmt --to=iec-i --format=%.1f --suffix=B "$bytes")
+if ((${#tests[@]} && bytes > most_test_mebibytes << 20)); then
+  rm "$archive.part"
+  echo "The test archive would have $size, and may have $most_test_mebibytes MiB." >&2
+  exit 1
+fi
 mv "$archive.part" "$archive"
-echo "Wrote ${archive#"$root"/} ($(du --apparent-size --block-size=1M "$archive" | cut -f1) MiB)"
+echo "Wrote ${archive#"$root"/} ($size)"

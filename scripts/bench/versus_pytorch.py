@@ -24,6 +24,7 @@ FRAMES = 24
 class Contest:
     network: str
     device: str
+    steps: int
     amp: bool = False
     batch: int = 4
     compiled: bool = False
@@ -32,7 +33,7 @@ class Contest:
         rival = "compiled" if self.compiled else "eager"
         return f"{self.network}, {'AMP' if self.amp else 'fp32'}, batch {self.batch}, {rival}"
 
-    def ours(self) -> Run:
+    def ours(self, *more_flags: str) -> Run:
         depth, width, height = NETWORKS[self.network]
         flags = input_size(width, height) + overrides(
             f"model_config.num_layers={depth}", f"training_config.batch_size_per_gpu={self.batch}"
@@ -43,7 +44,7 @@ class Contest:
             )
         if self.amp:
             flags.append("--use_amp")
-        return run([PROGRAM, "benchmark", "-e", SPEC, *self.common_flags(), *flags])
+        return run([PROGRAM, "benchmark", "-e", SPEC, *self.common_flags(), *flags, *more_flags])
 
     def pytorch(self) -> Run:
         depth, width, height = NETWORKS[self.network]
@@ -58,7 +59,7 @@ class Contest:
         return run([sys.executable, script, f"--batch={self.batch}", *self.common_flags(), *flags])
 
     def common_flags(self) -> list[str]:
-        return [f"--device={self.device}", f"--steps={STEPS[self.device]}"]
+        return [f"--device={self.device}", f"--steps={self.steps}"]
 
 
 def pruned_widths() -> dict[str, int]:
@@ -69,25 +70,26 @@ def pruned_widths() -> dict[str, int]:
     return {x["name"]: x["config"]["filters"] for x in layers if x["class_name"] == "Conv2D"}
 
 
-def contests(network: str, device: str) -> Iterator[Contest]:
+def contests(network: str, device: str, steps: int) -> Iterator[Contest]:
     if device == "cuda":
-        yield Contest(network, device, amp=True)
-        yield Contest(network, device, amp=True, batch=32, compiled=True)
+        yield Contest(network, device, steps, amp=True)
+        yield Contest(network, device, steps, amp=True, batch=32, compiled=True)
         return
-    yield Contest(network, device)
+    yield Contest(network, device, steps)
     if "computes in bf16" in run([PROGRAM, "--version"]).output:
-        yield Contest(network, device, amp=True)
+        yield Contest(network, device, steps, amp=True)
 
 
 def hold(contest: Contest, rounds: int) -> float:
     """Returns the median ratio of the speeds. Taking turns evens out a shared machine's drift."""
     ratios = []
     for _ in range(rounds):
-        ours, theirs = contest.ours(), contest.pytorch()
+        ours = contest.ours()
+        if contest.device == "cuda":  # at once, since PyTorch may compile for longer than it is let
+            print(ours.output, flush=True)
+        theirs = contest.pytorch()
         if ours.figure(r"(\d+) parameters") != theirs.figure(r"(\d+) parameters"):
             sys.exit(f"The networks differ:\n{ours.output}\n{theirs.output}")
-        if contest.device == "cuda":
-            print(ours.output)
         ratios.append(ours.speed / theirs.speed)
         print(
             f"{contest}: {ours.speed:.2f} against {theirs.speed:.2f} images/s (x{ratios[-1]:.2f});",
@@ -98,10 +100,21 @@ def hold(contest: Contest, rounds: int) -> float:
     return statistics.median(ratios)
 
 
+def time_alone(network: str, device: str, steps: int) -> Iterator[str]:
+    """Our own speeds, with the time of each operation."""
+    for amp in (True, False):
+        for batch in (4, 32):
+            ours = Contest(network, device, steps, amp, batch).ours("--verbose")
+            print(ours.output, flush=True)
+            yield f"{'AMP' if amp else 'fp32'}, batch {batch}: {ours.speed:.1f} images/s"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=STEPS, default="cpu")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--steps", type=int, help="to time; by default 3, and 200 on a GPU")
+    parser.add_argument("--alone", action="store_true", help="profile only ours, at batch 4 and 32")
     parser.add_argument("networks", nargs="*", metavar="NETWORK", help=", ".join(NETWORKS))
     options = parser.parse_args()
     if not set(options.networks) <= set(NETWORKS):
@@ -109,11 +122,14 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as work:
         enter_dataset(Path(work), FRAMES, files=FRAMES)
-        verdicts = [
-            f"{contest}: x{hold(contest, options.rounds):.2f}"
-            for network in options.networks or NETWORKS
-            for contest in contests(network, options.device)
-        ]
+        steps = options.steps or STEPS[options.device]
+        verdicts: list[str] = []
+        for network in options.networks or NETWORKS:
+            if options.alone:
+                verdicts += time_alone(network, options.device, steps)
+                continue
+            for contest in contests(network, options.device, steps):
+                verdicts.append(f"{contest}: x{hold(contest, options.rounds):.2f}")
     print("; ".join(verdicts))
 
 
