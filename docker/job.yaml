@@ -23,12 +23,17 @@ spec:
       securityContext:
         runAsNonRoot: true
         fsGroup: 1000
+        # Otherwise every start walks the whole dataset, to change its group.
+        fsGroupChangePolicy: OnRootMismatch
       containers:
         - name: train
           image: detectnet_v2
           workingDir: /work
           args: [train, -e, train.txt, -r, run, --gpus, "2", --use_amp, --max_restarts, "2"]
           resources:
+            # For the threads that decode images, which a busy node would starve.
+            requests:
+              cpu: "8"
             limits:
               nvidia.com/gpu: 2
               # Half of what training leaves of this keeps decoded images.

@@ -53,7 +53,7 @@ dnv2_module(detect USES spec device)
 
 dnv2_module(checkpoint USES spec graph device PRIVATE dnv2_proto_checkpoint Crc32c::crc32c)
 
-dnv2_module(pretrained USES spec model_io PRIVATE CURL::libcurl ${json})
+dnv2_module(pretrained USES spec model_io PRIVATE CURL::libcurl OpenSSL::Crypto ${json})
 
 dnv2_module(devices USES backend_cpu backend_cuda PRIVATE ${CMAKE_DL_LIBS})
 if(DNV2_WITH_CUDA)
@@ -73,7 +73,7 @@ dnv2_embed_text(report lib/report/page.css page_css.inc)
 dnv2_module(runtime USES checkpoint detect kernels)
 
 dnv2_row()
-dnv2_module(launch USES comm)
+dnv2_module(launch USES comm report)
 target_compile_definitions(dnv2_launch PRIVATE DNV2_MPIRUN="${MPIEXEC_EXECUTABLE}")
 
 dnv2_module(evaluate USES runtime kernels loader report model_io)

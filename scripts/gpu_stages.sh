@@ -182,8 +182,8 @@ stage_bccd() {
   cp -r "$root"/tests/bccd/* .
   convert_bccd
   local floor=86 network=() speeds score
-  # A CPU would take too long over the whole network.
-  on_real_gpu || floor=70 network=("${pruned_network[@]}")
+  # The stand-in would take hours over the whole run.
+  on_real_gpu || floor=40 network=("${pruned_network[@]}" --set training_config.num_epochs=3)
   "$program" train -e specs/train.txt -r run --device "$device" --use_amp \
     --set extensions.recipe=MODERN "${network[@]}" | tee train.txt
   mapfile -t speeds < <(sed -n 's/.*Train Samples \/ sec: //p' train.txt | sort -n)

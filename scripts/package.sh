@@ -59,7 +59,7 @@ add_installation() {
     echo "This build has no CUDA module, so the archive will run only on the CPU." >&2
   fi
   # Where a checkout has them.
-  ln -s share/detectnet_v2/specs share/doc/detectnet_v2/{docs,README.md,CONTRIBUTING.md} "$ours"
+  ln -s share/detectnet_v2/specs share/doc/detectnet_v2/{docs,README.md,CHANGELOG.md,CONTRIBUTING.md} "$ours"
   install -D -t "$ours/scripts" "$root/scripts/demo.sh"
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "detectnet_v2/command.h"
+#include "evaluate/trained_model.h"
 #include "spec/load.h"
 
 namespace dnv2::app {
@@ -46,15 +47,18 @@ class EvaluateCommand final : public Command {
           "TensorRT engines cannot be run. Pass the .hdf5 or .onnx model that the engine was built "
           "from, without -f, or score the engine's output with --detections");
     }
-    const spec::Experiment experiment =
-        spec::load_experiment(spec_, common.overrides, spec::Purpose::kEvaluate);
+    const auto load_spec = [&](const spec::Trained& model) {
+      return spec::load_experiment(spec_, common.overrides, spec::Purpose::kEvaluate, model);
+    };
     const auto split = use_training_set_ ? dataset::Split::kTraining : dataset::Split::kValidation;
     if (!detections_.empty()) {
-      evaluate::evaluate_detections(experiment, split, detections_, status);
+      evaluate::evaluate_detections(load_spec({}), split, detections_, status);
       return;
     }
 
-    evaluate::evaluate_model(experiment, split, model_, *open_backend(common),
+    model_io::Model model = model_io::read_model(model_);
+    const spec::Experiment experiment = load_spec(evaluate::training_of(model));
+    evaluate::evaluate_model(experiment, split, std::move(model), model_, *open_backend(common),
                              loader_threads(common), status);
   }
 

@@ -79,7 +79,7 @@ class ExportCommand final : public Command {
         ->group(kOwnFlags);
     command.add_flag("--decode", request_.decode, "Add the outputs boxes, scores and classes")
         ->group(kOwnFlags);
-    command.add_option("--sample_image", request_.sample_image, "Default: one from the dataset")
+    command.add_option("--sample_image", request_.sample_image, "Default: a drawn pattern")
         ->needs(deepstream)
         ->group(kOwnFlags);
   }

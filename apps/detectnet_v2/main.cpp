@@ -1,8 +1,12 @@
 #include <CLI/CLI.hpp>
 #include <malloc.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
 
 #include "base/outcome.h"
 #include "detectnet_v2/abbreviations.h"
@@ -59,11 +63,26 @@ int run(std::vector<std::string> arguments) {
   return conclude(execute(*chosen, flags));
 }
 
+// By default OpenMP's threads spin for milliseconds between jobs. On a busy machine that takes the
+// core from the very thread that they wait for. OpenMP reads its settings before main() begins,
+// so the program starts itself again.
+void limit_spinning(char** argv) {
+  constexpr const char* kSpins = "1000";
+  if (std::getenv("GOMP_SPINCOUNT") || std::getenv("OMP_WAIT_POLICY")) return;
+  setenv("GOMP_SPINCOUNT", kSpins, 1);
+  std::error_code failure;
+  execv(std::filesystem::read_symlink("/proc/self/exe", failure).c_str(), argv);
+}
+
 }  // namespace
 }  // namespace dnv2::app
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only a flag that we declared wrongly could throw.
 int main(int argc, char** argv) {
+  dnv2::app::limit_spinning(argv);
+  // A log that nobody reads must not end the work, and a file past `ulimit -f` gets a message.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   // With a heap for each thread, what a short-lived thread frees is never given back.
   mallopt(M_ARENA_MAX, 1);
   return dnv2::app::run({argv + 1, argv + argc});

@@ -6,6 +6,7 @@
 #include <ctime>
 
 #include "base/host.h"
+#include "base/log.h"
 #include "detectnet_v2/command.h"
 #include "devices/gpu_choice.h"
 #include "launch/launcher.h"
@@ -62,11 +63,15 @@ class TrainCommand final : public Command {
   }
 
   int run(const CommonFlags& common) override {
-    if (options_.results_folder.empty()) options_.results_folder = default_results_folder();
+    if (options_.results_folder.empty()) {
+      options_.results_folder = default_results_folder();
+      log::info("Without -r, a run starts afresh in a new folder. To resume this one, add -r {}",
+                options_.results_folder.string());
+    }
+    launch_.results_folder = options_.results_folder;
     launch_.ranks = rank_count(common);
     if (launch::is_launcher(launch_)) return start_ranks(common);
-    return launch::run_as_rank(launch_.stall_timeout,
-                               [&](comm::Ranks& ranks) { train(common, ranks); });
+    return launch::run_as_rank(launch_, [&](comm::Ranks& ranks) { train(common, ranks); });
   }
 
  private:

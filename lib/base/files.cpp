@@ -5,10 +5,19 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
+#include <csignal>
+#include <mutex>
+#include <regex>
+#include <set>
 #include <system_error>
+#include <utility>
 
+#include "base/digest.h"
 #include "base/error.h"
+#include "base/file_lock.h"
+#include "base/host.h"
 #include "base/liveness.h"
 
 namespace dnv2 {
@@ -58,6 +67,56 @@ void write_all(const fs::path& path, int mode, std::string_view content, const f
   throw InputError("{}: cannot read: {}", path.string(), reason);
 }
 
+void read_blocks(const fs::path& path, const std::function<void(std::string_view)>& take) {
+  const Descriptor file(path, O_RDONLY);
+  if (!file.is_open()) fail_to_read(path);
+  std::array<char, 1 << 16> block;
+  while (true) {
+    const ssize_t count = TEMP_FAILURE_RETRY(read(file.number(), block.data(), block.size()));
+    if (count < 0) fail_to_read(path);
+    if (count == 0) return;
+    take({block.data(), static_cast<std::size_t>(count)});
+    note_progress();
+  }
+}
+
+fs::path folder_of(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+std::string host_tag() {
+  Digest digest;
+  digest.add(host_name());
+  return fmt::format("{:08x}", static_cast<std::uint32_t>(digest.value()));
+}
+
+// No other writer has this name, and the leading dot keeps it out of patterns such as "records/*".
+fs::path temporary_name(const fs::path& path) {
+  constexpr std::size_t kLongestStem = 200;  // a name may have 255 bytes
+  static std::atomic<int> count = 0;
+  return fmt::format(".{}.{}-{}-{}.partial", path.filename().string().substr(0, kLongestStem),
+                     host_tag(), getpid(), ++count);
+}
+
+// Removes what killed processes of this host left half written, the first time that it is asked.
+void remove_abandoned_files(const fs::path& folder) {
+  static std::mutex mutex;
+  static std::set<fs::path> visited;
+  const std::scoped_lock lock(mutex);
+  if (!visited.insert(folder).second) return;
+
+  static const std::regex ours(R"(\.)" + host_tag() + R"(-(\d{1,9})-\d+\.partial$)");
+  std::error_code ignored;
+  for (const fs::path& path : fs::directory_iterator(folder, ignored)) {
+    const std::string name = path.filename();
+    std::smatch match;
+    if (!name.starts_with('.') || !std::regex_search(name, match, ours)) continue;
+    if (kill(std::stoi(match[1]), 0) != 0 && errno == ESRCH) fs::remove(path, ignored);
+  }
+}
+
+}  // namespace
+
 void sync_to_disk(const fs::path& path) {
   const Descriptor file(path, O_RDONLY);
   // In pieces first, so that a slow disk shows progress.
@@ -76,11 +135,7 @@ void sync_to_disk(const fs::path& path) {
   }
 }
 
-}  // namespace
-
 std::string read_file(const fs::path& path, std::size_t limit) {
-  const Descriptor file(path, O_RDONLY);
-  if (!file.is_open()) fail_to_read(path);
   const auto check_size = [&](std::size_t size) {
     if (size > limit) {
       throw InputError("{}: larger than the limit of {} MiB; is it the right file?", path.string(),
@@ -93,15 +148,18 @@ std::string read_file(const fs::path& path, std::size_t limit) {
     check_size(size);
     content.reserve(size);
   }
-  std::array<char, 1 << 16> block;
-  while (true) {
-    const ssize_t count = TEMP_FAILURE_RETRY(read(file.number(), block.data(), block.size()));
-    if (count < 0) fail_to_read(path);
-    if (count == 0) return content;
-    content.append(block.data(), count);
-    note_progress();
+  read_blocks(path, [&](std::string_view block) {
+    content += block;
     check_size(content.size());
-  }
+  });
+  return content;
+}
+
+std::uint64_t digest_of_file(const fs::path& path) {
+  Digest digest;
+  read_blocks(path,
+              [&](std::string_view block) { digest.add_bytes(std::as_bytes(std::span(block))); });
+  return digest.value();
 }
 
 std::uint64_t skip_hole(const fs::path& path, std::uint64_t offset) {
@@ -112,35 +170,56 @@ std::uint64_t skip_hole(const fs::path& path, std::uint64_t offset) {
 }
 
 void create_folder(const fs::path& path) {
+  FolderLock::check();
   std::error_code failure;
   if (!path.empty()) fs::create_directories(path, failure);
   if (failure) throw Error("{}: cannot create the folder: {}", path.string(), failure.message());
 }
 
-void replace_file(const fs::path& path, const std::function<void(const fs::path&)>& write) {
-  const fs::path folder = path.has_parent_path() ? path.parent_path() : ".";
-  create_folder(folder);
-  // The leading dot keeps it out of users' patterns, such as "records/*".
-  const fs::path temporary = folder / fmt::format(".{}.partial", path.filename().string());
-  try {
-    write(temporary);
-    sync_to_disk(temporary);
-    if (std::rename(temporary.c_str(), path.c_str()) != 0) {
-      throw Error("{}: cannot write: {}", path.string(), system_reason());
-    }
-  } catch (...) {
-    unlink(temporary.c_str());
-    throw;
+StagedFile::StagedFile(fs::path path, Durability durability)
+    : path_(std::move(path)),
+      temporary_(folder_of(path_) / temporary_name(path_)),
+      durability_(durability) {
+  create_folder(folder_of(path_));
+  remove_abandoned_files(folder_of(path_));
+}
+
+// It delegates, so that the destructor runs if `write` throws.
+StagedFile::StagedFile(fs::path path, const Writer& write, Durability durability)
+    : StagedFile(std::move(path), durability) {
+  write(temporary_);
+  if (durability == Durability::kSynced) sync_to_disk(temporary_);
+}
+
+StagedFile::StagedFile(const fs::path& path, std::string_view content, Durability durability)
+    : StagedFile(
+          path, [&](const fs::path& temporary) { write_all(temporary, O_TRUNC, content, path); },
+          durability) {}
+
+StagedFile::StagedFile(StagedFile&& other) noexcept
+    : path_(std::move(other.path_)),
+      temporary_(std::exchange(other.temporary_, {})),
+      durability_(other.durability_) {}
+
+StagedFile::~StagedFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void StagedFile::put_in_place() {
+  FolderLock::check();
+  if (std::rename(temporary_.c_str(), path_.c_str()) != 0) {
+    throw Error("{}: cannot write: {}", path_.string(), system_reason());
   }
-  sync_to_disk(folder);
+  temporary_.clear();
+  if (durability_ == Durability::kSynced) sync_to_disk(folder_of(path_));
 }
 
 void write_file(const fs::path& path, std::string_view content) {
-  replace_file(path,
-               [&](const fs::path& temporary) { write_all(temporary, O_TRUNC, content, path); });
+  StagedFile(path, content).put_in_place();
 }
 
 void append_to_file(const fs::path& path, std::string_view content) {
+  FolderLock::check();
   write_all(path, O_APPEND, content, path);
 }
 

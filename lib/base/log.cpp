@@ -76,6 +76,10 @@ void set_verbose(bool verbose) { console().verbose = verbose; }
 
 void set_muted(bool muted) { console().muted = muted; }
 
+Muting::Muting(bool muted) : was_muted_(console().muted.exchange(muted)) {}
+
+Muting::~Muting() { set_muted(was_muted_); }
+
 void redirect_to(const std::filesystem::path& file) {
   create_folder(file.parent_path());
   append_to_file(file, "");  // fails with the reason, if it cannot be written

@@ -48,6 +48,18 @@ void set_verbose(bool verbose);
 // Hides all but debug records and errors, for the ranks that would only repeat the first.
 void set_muted(bool muted);
 
+// The same while it lives.
+class Muting {
+ public:
+  explicit Muting(bool muted);
+  ~Muting();
+  Muting(const Muting&) = delete;
+  Muting& operator=(const Muting&) = delete;
+
+ private:
+  bool was_muted_;
+};
+
 // Appends the process's standard output and error to a file, until end_redirection().
 void redirect_to(const std::filesystem::path& file);
 void end_redirection();

@@ -1,4 +1,4 @@
-// Turns SIGINT, SIGTERM and SIGUSR1 into a request that long loops can honour between steps.
+// Turns the signals that ask for a stop into a request that long loops can honour between steps.
 #pragma once
 
 #include <array>
@@ -8,7 +8,7 @@
 
 namespace dnv2 {
 
-inline constexpr std::array kStopSignals = {SIGINT, SIGTERM, SIGUSR1};
+inline constexpr std::array kStopSignals = {SIGHUP, SIGINT, SIGTERM, SIGUSR1};
 
 // From now on these signals only set a flag. A second SIGINT ends the process at once.
 void catch_stop_signals();

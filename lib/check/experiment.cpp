@@ -39,13 +39,13 @@ void decode_frames(const train::TrainingData& data, int channels, int threads) {
       std::error_code ignored;
       if (seen.insert(frame.image_path).second &&
           std::filesystem::exists(frame.image_path, ignored)) {
-        images.push_back({frame.image_path, frame.size});
+        images.push_back({frame.image_path, frame.size, frame.orientation});
       }
     }
   }
   decode_all(images, threads, [&](const infer::ImageFile& image) {
     std::vector<std::uint8_t> pixels(std::size_t{1} * channels * image.size.area());
-    dataset::decode_image(image.path, image.size, channels, pixels);
+    dataset::decode_image(image.path, image.size, channels, pixels, image.orientation);
   });
 }
 
@@ -73,8 +73,11 @@ void print_split(const spec::Experiment& experiment, std::span<const Frame> fram
         loader::count_lost_boxes(experiment.augmentation.preprocessing, frames, index);
     const auto [labels, without_cell, scored, findable] = census[index];
     const std::size_t left = is_training ? labels - without_cell : scored;
-    rows.push_back({experiment.classes[index].name,
-                    {images, boxes, outside, cropped, too_small, labels - left, left}});
+    // Exact scoring keeps the small ones.
+    const std::size_t dropped = is_training || !experiment.evaluation.is_exact ? too_small : 0;
+    rows.push_back(
+        {experiment.classes[index].name,
+         {images, boxes, outside, cropped, dropped, labels + too_small - dropped - left, left}});
     if (!is_training) rows.back().counts.push_back(findable);
   }
 
@@ -109,7 +112,7 @@ void check(const spec::Experiment& experiment, const Options& options) {
   const Size input = experiment.augmentation.preprocessing.output_size;
   const Size grid =
       graph ? graph->grid() : Size{input.width / kUsualStride, input.height / kUsualStride};
-  if (graph) train::check_network(experiment, *graph, data.training.size(), /*ranks=*/1);
+  if (graph) train::check_network(experiment, *graph);
   train::check_targets(experiment, data, grid);
   print_split(experiment, data.training, Split::kTraining, grid);
   print_split(experiment, data.validation, Split::kValidation, grid);

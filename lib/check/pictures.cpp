@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "base/ledger.h"
 #include "base/log.h"
 #include "loader/loader.h"
 #include "report/image_bytes.h"
@@ -101,6 +101,13 @@ void draw_samples(const spec::Experiment& experiment, std::span<const dataset::F
                   Size grid, device::Backend& backend, const Options& options) {
   const spec::Preprocessing& input = experiment.augmentation.preprocessing;
   const int zoom = divide_up(kLeastPictureWidth, input.output_size.width);
+  const auto path_of = [&](int index) {
+    return options.pictures_folder / fmt::format("sample-{:03}.png", index);
+  };
+  Ledger ledger(options.pictures_folder, "check", "give --pictures another folder",
+                Durability::kCached);
+  for (int index = 0; index < options.picture_count; ++index) ledger.require(path_of(index));
+
   loader::Loader loader(experiment, frames, backend, {.grid = grid});
   for (int index = 0; index < options.picture_count; ++index) {
     const loader::Batch* batch = next_sample(loader);
@@ -111,9 +118,8 @@ void draw_samples(const spec::Experiment& experiment, std::span<const dataset::F
     tint_cells(image, batch->targets, grid, frames[sample.frame].weight);
     outline_labels(image, experiment, sample.boxes, zoom);
 
-    const auto path = options.pictures_folder / fmt::format("sample-{:03}.png", index);
-    write_file(path, report::encode_image(image, ".png"));
-    log::info("Drew {} from {}", path.string(), frames[sample.frame].image_path);
+    ledger.write(path_of(index), report::encode_image(image, ".png"));
+    log::info("Drew {} from {}", path_of(index).string(), frames[sample.frame].image_path);
   }
 }
 

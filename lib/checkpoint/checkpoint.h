@@ -22,6 +22,10 @@ struct Setup {
   bool use_amp = false;
   double initial_scale_exponent = 0;
   std::uint64_t validation_digest = 0;
+  // These two are 0 where they are not known.
+  std::uint64_t files_digest = 0;  // of the sizes of the images' files, and the masked regions
+  std::uint64_t pretrained_digest = 0;
+  bool scores_exactly = false;
 
   bool operator==(const Setup&) const = default;
 };

@@ -30,22 +30,15 @@ std::map<std::int64_t, fs::path, std::greater<>> list_checkpoints(const fs::path
   return files;
 }
 
-// A file in a newer format is not passed over: that error goes to the caller.
+// Only damage is passed over. A file that cannot be read now, or is in a newer format, may be
+// sound.
 std::optional<File> read_if_sound(const fs::path& path) {
-  const auto pass_over = [](const Error& fault) {
-    log::warning("{}; passing over it", fault.what());
-    return std::nullopt;
-  };
-  File file{path};
-  try {
-    file.bytes = read_file(path, graph::kMaxFileBytes);
-  } catch (const Error& unreadable) {
-    return pass_over(unreadable);
-  }
+  File file{path, read_file(path, graph::kMaxFileBytes)};
   try {
     verify(file.bytes, path.string());
   } catch (const Damaged& damage) {
-    return pass_over(damage);
+    log::warning("{}; passing over it", damage.what());
+    return std::nullopt;
   }
   return file;
 }
@@ -80,9 +73,10 @@ fs::path save(const fs::path& folder, const Checkpoint& checkpoint) {
   for (const auto& [other_step, other] : list_checkpoints(folder)) {
     if (other_step <= step && ++kept > kCheckpointsKept) fs::remove(other);
   }
-  // What a killed run left half written.
+  // What a killed run left half written, on whichever host.
   for (const fs::path& other : fs::directory_iterator(folder)) {
-    if (other.string().ends_with(".ckpt.partial")) fs::remove(other);
+    const std::string name = other.filename();
+    if (name.starts_with(".step-") && name.ends_with(".partial")) fs::remove(other);
   }
   return path;
 }

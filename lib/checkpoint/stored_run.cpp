@@ -24,6 +24,9 @@ void store(const Setup& setup, stored::Setup& out) {
   out.set_use_amp(setup.use_amp);
   out.set_initial_scale_exponent(setup.initial_scale_exponent);
   out.set_validation_digest(setup.validation_digest);
+  out.set_files_digest(setup.files_digest);
+  out.set_pretrained_digest(setup.pretrained_digest);
+  out.set_scores_exactly(setup.scores_exactly);
 }
 
 void store(const EarlyStopping& state, stored::EarlyStopping& out) {
@@ -73,7 +76,10 @@ Setup load(const stored::Setup& setup) {
           .device = setup.device(),
           .use_amp = setup.use_amp(),
           .initial_scale_exponent = setup.initial_scale_exponent(),
-          .validation_digest = setup.validation_digest()};
+          .validation_digest = setup.validation_digest(),
+          .files_digest = setup.files_digest(),
+          .pretrained_digest = setup.pretrained_digest(),
+          .scores_exactly = setup.scores_exactly()};
 }
 
 EarlyStopping load(const stored::EarlyStopping& state) {

@@ -17,8 +17,9 @@ std::string Call::text() const {
                                  "gradient bucket",
                                  "the vote",
                                  "the last report",
-                                 "the sharing of statistics",
+                                 "the merging of statistics",
                                  "the merging of scores",
+                                 "the wait for the save",
                                  "the comparison of weights",
                                  "the farewell"};
   const char* name = kNames.at(static_cast<std::size_t>(collective));

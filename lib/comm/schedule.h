@@ -23,9 +23,11 @@ enum class Collective {
   kVote,
   // Before a save or the end of an epoch.
   kDrain,
-  // In validation.
-  kShareStatistics,
+  // At the end of an epoch.
+  kMergeStatistics,
   kMergeScores,
+  // Before all fail together.
+  kAwaitSave,
   // At the end.
   kCompareWeights,
   kFarewell,

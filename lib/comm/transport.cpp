@@ -1,10 +1,12 @@
 #include "comm/transport.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
+#include <vector>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -20,7 +22,10 @@ struct Announcement {
 
 // The job's size as Open MPI, MPICH's family and srun announce it.
 Announcement announced_size() {
-  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+  // Without PMIx, the tasks of a Slurm step are programs of their own.
+  std::vector variables = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"};
+  if (std::getenv("PMIX_RANK")) variables.push_back("SLURM_STEP_NUM_TASKS");
+  for (const char* variable : variables) {
     const char* value = std::getenv(variable);
     if (value) return {variable, static_cast<int>(std::strtol(value, nullptr, 10))};
   }
@@ -34,15 +39,19 @@ void prepare_environment() {
   setenv("UCX_MEM_EVENTS", "n", 0);
   // Open MPI does not start without one.
   setenv("HOME", "/", 0);
-
-  // A container's /dev/shm has 64 MB, and a rank that outgrows it dies of SIGBUS.
-  std::error_code failure;
-  if (std::filesystem::space("/dev/shm", failure).capacity < 512 * kMebibyte || failure) {
-    setenv("OMPI_MCA_btl_sm_backing_directory", std::filesystem::temp_directory_path().c_str(), 0);
-  }
+  setenv(kMemoryFolderVariable, default_memory_folder().c_str(), 0);
 }
 
 }  // namespace
+
+// A container's /dev/shm has 64 MB, and a rank that outgrows it dies of SIGBUS.
+std::filesystem::path default_memory_folder() {
+  std::error_code failure;
+  const bool is_roomy = std::filesystem::space("/dev/shm", failure).capacity >= 512 * kMebibyte;
+  return is_roomy && !failure && access("/dev/shm", W_OK) == 0
+             ? "/dev/shm"
+             : std::filesystem::temp_directory_path();
+}
 
 bool is_one_of_several() { return announced_size().ranks > 1; }
 

@@ -1,6 +1,7 @@
 // What ranks need from MPI. It lives in a module that is loaded only for a job of several ranks.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -43,6 +44,10 @@ class Transport {
 
 // Whether mpirun, srun or the like started this process as one of several.
 bool is_one_of_several();
+
+// Where Open MPI keeps the memory that a host's ranks share.
+inline constexpr const char* kMemoryFolderVariable = "OMPI_MCA_btl_sm_backing_directory";
+std::filesystem::path default_memory_folder();
 
 // Blocks until all ranks have called it.
 std::unique_ptr<Transport> connect_to_ranks();

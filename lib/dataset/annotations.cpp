@@ -7,9 +7,17 @@
 #include <utility>
 
 #include "base/error.h"
+#include "dataset/image.h"
 #include "dataset/limits.h"
 
 namespace dnv2::dataset {
+
+AnnotatedFrame upright(AnnotatedFrame frame) {
+  const ImageInfo image{frame.size, frame.orientation};
+  frame.size = image.upright_size();
+  for (Object& object : frame.objects) object.box = image.to_upright(object.box);
+  return frame;
+}
 
 void Findings::error(Location where, std::string message) {
   diagnostics_.error(std::move(where), std::move(message));

@@ -28,7 +28,11 @@ struct AnnotatedFrame {
   Size size;
   std::vector<Object> objects;
   std::string extension;  // without the dot; if empty, the experiment's image_extension
+  int orientation = 1;    // EXIF's code for the turn that would set the size and boxes upright
 };
+
+// The frame's size and boxes as viewers, and the network, see them.
+AnnotatedFrame upright(AnnotatedFrame frame);
 
 struct Fold {
   std::vector<AnnotatedFrame> frames;
@@ -52,7 +56,6 @@ class Findings {
     kDifficult,
     kOtherExtension,
     kOtherSize,
-    kTurnedBoxes,
     kUnturnedBoxes,
     kNoLabels,
     kNoImage,

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <limits>
 #include <map>
-#include <regex>
 #include <set>
 #include <span>
 #include <string>
@@ -13,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/ledger.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "dataset/annotations.h"
@@ -20,7 +20,7 @@
 #include "dataset/example.h"
 #include "dataset/folder.h"
 #include "dataset/kitti.h"
-#include "dataset/paths.h"
+#include "dataset/lasting_split.h"
 #include "dataset/sample_modifier.h"
 #include "dataset/tfrecord.h"
 
@@ -28,6 +28,8 @@ namespace dnv2::dataset {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* kWarningSuffix = "_warning.json";
 
 // Counts names, and remembers the order in which they first came.
 class Tally {
@@ -87,45 +89,70 @@ void warn_about_lopsided_split(const Fold& validation, const Fold& training) {
   }
 }
 
-// The files under one prefix.
+// The files under one prefix. None is replaced until all are on the disk.
 class OutputFiles {
  public:
-  explicit OutputFiles(fs::path prefix) : prefix_(std::move(prefix)) {}
-
-  fs::path write(const std::string& suffix, std::string_view content) {
-    fs::path path = prefix_.string() + suffix;
-    write_file(path, content);
-    suffixes_.insert(suffix);
-    return path;
+  OutputFiles(const RecordSet& records, const std::optional<Manifest>& earlier)
+      : records_(records),
+        ledger_(records.prefix().parent_path(), "dataset_convert", "give -o another prefix") {
+    for (const std::string& suffix : records.find_shards()) {
+      const fs::path shard = records.file(suffix);
+      if (ledger_.standing_of(shard) != Ledger::Standing::kForeign) continue;
+      // Records without a manifest are TAO's dataset_convert's, or were copied here without it.
+      const bool is_converted = earlier ? earlier->shards.contains(suffix) &&
+                                              earlier->shards.at(suffix) == digest_of_file(shard)
+                                        : fs::is_empty(shard) || starts_with_record(shard);
+      if (!is_converted) continue;
+      ledger_.adopt(shard);
+      ledger_.adopt(records.file(kWarningSuffix));
+    }
   }
 
-  // Left in place, an earlier run's shards would be trained on along with the new ones.
-  void remove_stale() const {
-    const std::regex ours(R"((-fold-\d+-of-\d+)?(-shard-\d+-of-\d+)?|_warning\.json)");
-    const std::string stem = prefix_.filename();
-    for (const std::string& name : list_folder(prefix_.parent_path())) {
-      if (!name.starts_with(stem)) continue;
-      const std::string suffix = name.substr(stem.size());
-      const fs::path path = prefix_.string() + suffix;
-      if (suffixes_.contains(suffix) || !std::regex_match(suffix, ours)) continue;
-      if (!fs::is_regular_file(path) || (suffix.empty() && !starts_with_record(path))) continue;
-      std::error_code failure;
-      fs::remove(path, failure);
-      if (failure) throw Error("{}: cannot remove: {}", path.string(), failure.message());
+  // Returns the digest of the content.
+  std::uint64_t stage(const std::string& suffix, std::string_view content) {
+    staged_.emplace_back(records_.file(suffix), content);
+    suffixes_.insert(suffix);
+    return digest_of_content(content);
+  }
+
+  // The manifest goes first, so that a reader can tell if the rest was cut short.
+  void commit(const Manifest& manifest) {
+    std::vector<StagedFile> files;
+    if (!ledger_.may_replace(records_.manifest_file())) ledger_.adopt(records_.manifest_file());
+    files.emplace_back(records_.manifest_file(), encode_manifest(manifest));
+    for (StagedFile& file : staged_) files.push_back(std::move(file));
+
+    // Left in place, an earlier run's shards would be trained on along with the new ones.
+    std::set<std::string> stale = records_.find_shards();
+    if (ledger_.standing_of(records_.file(kWarningSuffix)) == Ledger::Standing::kOwn) {
+      stale.insert(kWarningSuffix);
+    }
+    std::vector<fs::path> obsolete;
+    for (const std::string& suffix : stale) {
+      if (!suffixes_.contains(suffix)) obsolete.push_back(records_.file(suffix));
+    }
+    ledger_.commit(files, obsolete);
+    for (const fs::path& path : obsolete) {
       log::info("Removed {}, left by an earlier conversion", path.string());
     }
   }
 
  private:
-  fs::path prefix_;
+  const RecordSet& records_;
+  Ledger ledger_;
+  std::vector<StagedFile> staged_;
   std::set<std::string> suffixes_;
 };
 
 class ShardWriter {
  public:
   ShardWriter(const Annotations& annotations, const spec::Convert& spec,
-              const ConvertOptions& options, OutputFiles& files)
-      : annotations_(annotations), spec_(spec), options_(options), files_(files) {}
+              const ConvertOptions& options, OutputFiles& files, Manifest& manifest)
+      : annotations_(annotations),
+        spec_(spec),
+        options_(options),
+        files_(files),
+        manifest_(manifest) {}
 
   ObjectCounts write() {
     Tally total;
@@ -162,7 +189,8 @@ class ShardWriter {
         for (std::size_t copy = 0; copy < copies; ++copy) content += record;
         for (const Object& object : frame.objects) classes.add(ascii_lower(object.name), copies);
       }
-      files_.write(shard_suffix(index, shard), content);
+      const std::string suffix = suffix_of(index, shard);
+      manifest_.shards[suffix] = files_.stage(suffix, content);
     }
     return classes;
   }
@@ -174,7 +202,7 @@ class ShardWriter {
     return std::max<std::size_t>(total / folds, 1);
   }
 
-  std::string shard_suffix(int fold, int shard) const {
+  std::string suffix_of(int fold, int shard) const {
     const int fold_count = annotations_.declared_fold_count;
     const int shard_count = annotations_.folds[fold].shard_count;
     std::string suffix;
@@ -187,15 +215,11 @@ class ShardWriter {
   const spec::Convert& spec_;
   const ConvertOptions& options_;
   OutputFiles& files_;
+  Manifest& manifest_;
 };
 
-void write_skipped_boxes(const Findings::SkippedBoxes& boxes, OutputFiles& files) {
-  if (boxes.empty()) return;
-  log::info("Writing the log_warning.json");
-  const std::string text =
-      nlohmann::json(boxes).dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
-  const fs::path path = files.write("_warning.json", text + "\n");
-  log::info("There were errors in the labels. Details are logged at {}", path.string());
+std::string format_skipped_boxes(const Findings::SkippedBoxes& boxes) {
+  return nlohmann::json(boxes).dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }
 
 Annotations read_labels(const spec::Convert& spec, Findings& findings) {
@@ -234,19 +258,43 @@ Annotations read_for_conversion(const spec::Convert& spec, const ConvertOptions&
 }
 
 ObjectCounts convert(const spec::Convert& spec, const ConvertOptions& options) {
+  const LabelStamp stamp = stamp_labels(spec);
   Findings findings;
-  const Annotations annotations = read_for_conversion(spec, options, findings);
-  return write_records(annotations, findings, spec, options);
+  Annotations annotations = read_for_conversion(spec, options, findings);
+  create_folder(options.output_prefix.parent_path());
+  const FileLock lock = RecordSet(options.output_prefix).lock();
+  return write_records(annotations, stamp, findings, spec, options);
 }
 
-ObjectCounts write_records(const Annotations& annotations, const Findings& findings,
-                           const spec::Convert& spec, const ConvertOptions& options) {
-  OutputFiles files(options.output_prefix);
-  ObjectCounts counts = ShardWriter(annotations, spec, options, files).write();
+ObjectCounts write_records(Annotations& annotations, const LabelStamp& stamp,
+                           const Findings& findings, const spec::Convert& spec,
+                           const ConvertOptions& options) {
+  const RecordSet records(options.output_prefix);
+  const std::optional<Manifest> earlier = records.read_manifest();
+  Manifest manifest{.spec_text = spec.source.text,
+                    .validation_fold = options.validation_fold,
+                    .root = root_of(spec),
+                    .labels = stamp,
+                    .split = keep_earlier_folds(annotations, spec, records, earlier)};
+
+  const log::Muting muting(options.is_quiet);
+  OutputFiles files(records, earlier);
+  ObjectCounts counts = ShardWriter(annotations, spec, options, files, manifest).write();
+  if (earlier && earlier->spec_text == manifest.spec_text) {
+    manifest.optional_classes = earlier->optional_classes;
+  } else if (!std::holds_alternative<spec::Folder>(spec.labels)) {
+    for (const auto& [name, count] : counts) manifest.optional_classes.insert(name);
+  }
   log_spellings(annotations, /*as_bytes=*/std::holds_alternative<spec::Kitti>(spec.labels));
+  const Findings::SkippedBoxes& skipped = findings.skipped_boxes();
+  if (!skipped.empty()) files.stage(kWarningSuffix, format_skipped_boxes(skipped));
+  files.commit(manifest);
   log::info("Tfrecords generation complete.");
-  write_skipped_boxes(findings.skipped_boxes(), files);
-  files.remove_stale();
+  if (!skipped.empty()) {
+    log::info("Writing the log_warning.json");
+    log::info("There were errors in the labels. Details are logged at {}",
+              records.file(kWarningSuffix).string());
+  }
   return counts;
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "dataset/annotations.h"
+#include "dataset/manifest.h"
 #include "spec/convert.h"
 
 namespace dnv2::dataset {
@@ -17,6 +18,7 @@ struct ConvertOptions {
   std::filesystem::path output_prefix;
   // The fold that the sample modifier leaves alone.
   std::optional<int> validation_fold;
+  bool is_quiet = false;  // leaves out TAO's pages of shards and counts
 };
 
 // How many objects of each class were written.
@@ -26,13 +28,15 @@ using ObjectCounts = std::map<std::string, std::int64_t>;
 Annotations read_for_conversion(const spec::Convert& spec, const ConvertOptions& options,
                                 Findings& findings);
 
-// Writes the shards, and PREFIX_warning.json if any box was skipped, in place of those that an
-// earlier run left under this prefix. Mistakes in the dataset are gathered in one InputError, which
-// is thrown before any file is touched.
+// Writes the shards, their manifest, and PREFIX_warning.json if any box was skipped, in place of
+// those that an earlier run left under this prefix. Mistakes in the dataset are gathered in one
+// InputError. After that or any other failure, the earlier records are as they were.
 ObjectCounts convert(const spec::Convert& spec, const ConvertOptions& options);
 
-// The second half of convert(), for labels that have been read without an error.
-ObjectCounts write_records(const Annotations& annotations, const Findings& findings,
-                           const spec::Convert& spec, const ConvertOptions& options);
+// The second half of convert(), for labels that have been read without an error, after they were
+// stamped. The caller holds the records' lock. The annotations end up in the folds as written.
+ObjectCounts write_records(Annotations& annotations, const LabelStamp& stamp,
+                           const Findings& findings, const spec::Convert& spec,
+                           const ConvertOptions& options);
 
 }  // namespace dnv2::dataset

@@ -21,7 +21,9 @@ using tensorflow::Example;
 using tensorflow::Feature;
 
 constexpr std::string_view kIdKey = "frame/id";
-constexpr std::string_view kExtensionKey = "frame/extension";  // TAO lacks it
+// TAO lacks these two.
+constexpr std::string_view kExtensionKey = "frame/extension";
+constexpr std::string_view kOrientationKey = "frame/orientation";
 constexpr std::string_view kWidthKey = "frame/width";
 constexpr std::string_view kHeightKey = "frame/height";
 constexpr std::string_view kClassKey = "target/object_class";
@@ -112,6 +114,9 @@ std::string encode_example(const AnnotatedFrame& frame) {
   if (!frame.extension.empty()) {
     add_feature(example, kExtensionKey).mutable_bytes_list()->add_value(frame.extension);
   }
+  if (frame.orientation != 1) {
+    add_feature(example, kOrientationKey).mutable_int64_list()->add_value(frame.orientation);
+  }
   add_feature(example, kWidthKey).mutable_int64_list()->add_value(frame.size.width);
   add_feature(example, kHeightKey).mutable_int64_list()->add_value(frame.size.height);
 
@@ -151,6 +156,10 @@ AnnotatedFrame decode_example(std::string_view payload) {
                        .size = read_recorded_size(example)};
   for (const std::string& extension : find_feature(example, kExtensionKey).bytes_list().value()) {
     frame.extension = extension;
+  }
+  for (const std::int64_t code : find_feature(example, kOrientationKey).int64_list().value()) {
+    if (code < 1 || code > 8) throw InputError("has the orientation {}, which EXIF lacks", code);
+    frame.orientation = static_cast<int>(code);
   }
   const auto& names = find_feature(example, kClassKey).bytes_list().value();
   if (std::cmp_greater(names.size(), kMaxBoxesPerFrame)) {

@@ -31,6 +31,17 @@ void append_frames(Frames& frames, Frames more) {
   std::ranges::move(more, std::back_inserter(frames));
 }
 
+// KITTI's files give no size. Only boxes that overstep the upright picture, and not the stored one,
+// show that they were drawn on that.
+Size size_drawn_on(const std::vector<Object>& objects, const ImageInfo& image) {
+  const auto all_fit = [&](Size size) {
+    return std::ranges::all_of(objects, [&](const Object& object) {
+      return object.box.x2 <= size.width + 1 && object.box.y2 <= size.height + 1;
+    });
+  };
+  return !all_fit(image.upright_size()) && all_fit(image.size) ? image.size : image.upright_size();
+}
+
 class FolderReader {
  public:
   FolderReader(const spec::Folder& folder, const spec::Source& source, Findings& findings)
@@ -174,7 +185,11 @@ class FolderReader {
     }
     const ImageInfo info = read_image_info(image);
     if (folder_.format == LabelFormat::kKitti) {
-      return name_frame(read_kitti_frame(image, info, label, findings_), image, info);
+      AnnotatedFrame labels{.objects =
+                                read_kitti_frame(image, info.upright_size(), label, findings_)};
+      labels.size = size_drawn_on(labels.objects, info);
+      move_onto_stored_pixels(labels, image, info);
+      return name_frame(std::move(labels.objects), image, info);
     }
     if (!has_labels) {
       findings_.note(Oddity::kNoLabels, {image},
@@ -206,10 +221,6 @@ class FolderReader {
               "it is {}x{}, but its labels say {}x{}; was the image resized without its labels?",
               upright.width, upright.height, labels.size.width, labels.size.height));
     }
-    if (!info.is_turned()) return;
-    findings_.note(Oddity::kTurnedBoxes, {image},
-                   "viewers turn this image by its EXIF orientation; the network sees it as "
-                   "stored, and its boxes are turned to match");
     for (Object& object : labels.objects) object.box = info.to_stored(object.box);
   }
 
@@ -224,7 +235,8 @@ class FolderReader {
     return {.id = name.parent_path() / name.stem(),
             .size = info.size,
             .objects = std::move(objects),
-            .extension = name.string().substr(name.string().rfind('.') + 1)};
+            .extension = name.string().substr(name.string().rfind('.') + 1),
+            .orientation = info.orientation};
   }
 
   void note_labels_without_images() {

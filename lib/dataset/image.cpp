@@ -64,21 +64,50 @@ void decode_file(const fs::path& path, int channels, cv::Mat& image) {
   }
 }
 
+// From the upright picture, each of EXIF's codes first transposes, and then mirrors.
+bool is_transposed(int orientation) { return orientation >= 5; }
+bool is_mirrored_across(int orientation) {
+  return orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+}
+bool is_mirrored_down(int orientation) {
+  return orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+}
+
+Box transposed_for(const ImageInfo& image, Box box) {
+  return is_transposed(image.orientation) ? Box{box.y1, box.x1, box.y2, box.x2} : box;
+}
+
+Box mirrored_for(const ImageInfo& image, Box box) {
+  const auto [width, height] = image.size;
+  if (is_mirrored_across(image.orientation)) box = {width - box.x2, box.y1, width - box.x1, box.y2};
+  if (is_mirrored_down(image.orientation)) box = {box.x1, height - box.y2, box.x2, height - box.y1};
+  return box;
+}
+
+void decode_turned(const fs::path& path, int channels, int orientation, cv::Mat& upright) {
+  cv::Mat stored;
+  decode_file(path, channels, stored);
+  if (is_mirrored_across(orientation)) cv::flip(stored, stored, /*flipCode=*/1);
+  if (is_mirrored_down(orientation)) cv::flip(stored, stored, /*flipCode=*/0);
+  if (is_transposed(orientation)) {
+    cv::transpose(stored, upright);
+  } else {
+    stored.copyTo(upright);
+  }
+}
+
 }  // namespace
 
 Size ImageInfo::upright_size() const {
-  return orientation >= 5 ? Size{size.height, size.width} : size;
+  return is_transposed(orientation) ? Size{size.height, size.width} : size;
 }
 
 Box ImageInfo::to_stored(Box upright) const {
-  Box box = orientation >= 5 ? Box{upright.y1, upright.x1, upright.y2, upright.x2} : upright;
-  if (orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8) {
-    box = {size.width - box.x2, box.y1, size.width - box.x1, box.y2};
-  }
-  if (orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7) {
-    box = {box.x1, size.height - box.y2, box.x2, size.height - box.y1};
-  }
-  return box;
+  return mirrored_for(*this, transposed_for(*this, upright));
+}
+
+Box ImageInfo::to_upright(Box stored) const {
+  return transposed_for(*this, mirrored_for(*this, stored));
 }
 
 bool has_image_extension(const fs::path& name) {
@@ -102,17 +131,23 @@ ImageInfo read_image_info(const fs::path& path) {
   return {{static_cast<int>(header.width), static_cast<int>(header.height)}, header.orientation};
 }
 
-void decode_image(const fs::path& path, Size size, int channels, std::span<std::uint8_t> pixels) {
+void decode_image(const fs::path& path, Size size, int channels, std::span<std::uint8_t> pixels,
+                  int orientation) {
   const ImageHeader header = read_image_header(path);
-  if (header.width != size.width || header.height != size.height) {
+  const Size stored = ImageInfo{size, orientation}.upright_size();  // turning twice undoes it
+  if (header.width != stored.width || header.height != stored.height) {
     throw InputError(
         "{}: the image is {}x{}, but its record says {}x{}; {} and run dataset_convert again",
-        path.string(), header.width, header.height, size.width, size.height,
+        path.string(), header.width, header.height, stored.width, stored.height,
         header.orientation >= 5 ? "it has an EXIF orientation, so use folder_config"
                                 : "make the labels match the image");
   }
   cv::Mat image(size.height, size.width, CV_8UC(channels), pixels.data());
-  decode_file(path, channels, image);
+  if (orientation == 1) {
+    decode_file(path, channels, image);
+  } else {
+    decode_turned(path, channels, orientation, image);
+  }
   if (image.data != pixels.data()) throw_damaged_image(path);
 }
 

@@ -1,5 +1,5 @@
-// Image files, told apart by content. Pixels come as stored, whatever EXIF says, as they do in TAO.
-// The functions are thread-safe, and throw an InputError that names the file.
+// Image files, told apart by content. The functions are thread-safe, and throw an InputError that
+// names the file.
 #pragma once
 
 #include <cstdint>
@@ -19,6 +19,7 @@ struct ImageInfo {
   Size upright_size() const;
   // A box on the picture that viewers show, in the pixels as stored.
   Box to_stored(Box upright) const;
+  Box to_upright(Box stored) const;
 };
 
 // Whether a name ends as those of the formats that can be read do, in any letter case.
@@ -33,8 +34,9 @@ inline Size read_image_size(const std::filesystem::path& path) {
 }
 
 // Fills `pixels` with rows of interleaved RGB, or of grey if `channels` is 1. It must have room for
-// exactly that. An image of another size than `size` is an error.
+// exactly that. The stored pixels are turned by `orientation`, whatever the file's own is, and must
+// then have the size `size`.
 void decode_image(const std::filesystem::path& path, Size size, int channels,
-                  std::span<std::uint8_t> pixels);
+                  std::span<std::uint8_t> pixels, int orientation = 1);
 
 }  // namespace dnv2::dataset

@@ -157,10 +157,18 @@ class KittiReader {
     const fs::path image = images_ / (stem + extension);
     std::optional<ImageInfo> info;
     findings_.attempt(image, [&] { info = read_image_info(image); });
+    if (info && info->is_turned()) {
+      findings_.note(Findings::Oddity::kUnturnedBoxes, {image},
+                     "viewers turn this image by its EXIF orientation, but kitti_config reads its "
+                     "boxes in the pixels as stored, as TAO does; if they were drawn on the turned "
+                     "picture, use folder_config");
+    }
     return {.id = fs::path(kitti_.image_dir_name) / stem,
             .size = info ? info->size : Size{},
-            .objects = read_kitti_frame(image, info, label_path(stem), findings_),
-            .extension = extension == kitti_.image_extension ? "" : extension.substr(1)};
+            .objects = read_kitti_frame(image, info ? std::optional(info->size) : std::nullopt,
+                                        label_path(stem), findings_),
+            .extension = extension == kitti_.image_extension ? "" : extension.substr(1),
+            .orientation = info ? info->orientation : 1};
   }
 
   const spec::Kitti& kitti_;

@@ -86,8 +86,7 @@ std::vector<Object> read_kitti_labels(const std::filesystem::path& path, std::op
   return objects;
 }
 
-std::vector<Object> read_kitti_frame(const std::filesystem::path& image,
-                                     const std::optional<ImageInfo>& info,
+std::vector<Object> read_kitti_frame(const std::filesystem::path& image, std::optional<Size> size,
                                      const std::filesystem::path& labels, Findings& findings) {
   if (std::error_code failure; !std::filesystem::exists(labels, failure) && !failure) {
     findings.error(
@@ -96,15 +95,8 @@ std::vector<Object> read_kitti_frame(const std::filesystem::path& image,
                     labels.string()));
     return {};
   }
-  if (info && info->is_turned()) {
-    findings.note(Findings::Oddity::kUnturnedBoxes, {image},
-                  "viewers turn this image by its EXIF orientation, but its boxes are read in the "
-                  "pixels as stored; if they were drawn on the turned picture, save it that way");
-  }
   std::vector<Object> objects;
-  findings.attempt(labels, [&] {
-    objects = read_kitti_labels(labels, info ? info->size : std::optional<Size>(), findings);
-  });
+  findings.attempt(labels, [&] { objects = read_kitti_labels(labels, size, findings); });
   return objects;
 }
 

@@ -8,7 +8,6 @@
 
 #include "base/geometry.h"
 #include "dataset/annotations.h"
-#include "dataset/image.h"
 
 namespace dnv2::dataset {
 
@@ -16,10 +15,8 @@ namespace dnv2::dataset {
 std::vector<Object> read_kitti_labels(const std::filesystem::path& path, std::optional<Size> image,
                                       Findings& findings);
 
-// The same for the label file of an image that may have none, which is an error. KITTI's boxes are
-// in the pixels as stored, so an EXIF orientation gets a warning.
-std::vector<Object> read_kitti_frame(const std::filesystem::path& image,
-                                     const std::optional<ImageInfo>& info,
+// The same for the label file of an image that may have none, which is an error.
+std::vector<Object> read_kitti_frame(const std::filesystem::path& image, std::optional<Size> size,
                                      const std::filesystem::path& labels, Findings& findings);
 
 struct ScoredObject {

@@ -17,6 +17,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "dataset/example.h"
+#include "dataset/fresh_records.h"
 #include "dataset/paths.h"
 #include "dataset/tfrecord.h"
 
@@ -89,15 +90,16 @@ class SplitReader {
   }
 
   void read_source(const spec::DataSource& source) {
-    const std::vector<fs::path> paths = expand_pattern(source.tfrecords_path);
-    if (paths.empty()) {
+    const std::vector<SourceFile> files = find_fresh_records(source);
+    if (files.empty()) {
       const fs::path pattern = resolve_path(source.tfrecords_path);
       diagnostics_.error(source.tfrecords_location,
                          fmt::format("no file matches tfrecords_path \"{}\"; {}", pattern.string(),
                                      describe_folder(pattern.parent_path())));
     }
     bool are_images_found = true;  // one error a source is enough
-    for (const fs::path& path : paths) {
+    for (const auto& [path, optional_classes] : files) {
+      optional_classes_ = optional_classes;
       if (!is_in_split(path)) {
         has_other_folds_ = true;
       } else if (is_stray(path)) {
@@ -124,7 +126,7 @@ class SplitReader {
     while (const std::optional<std::string_view> payload = reader.next()) {
       AnnotatedFrame record;
       try {
-        record = decode_example(*payload);
+        record = upright(decode_example(*payload));
       } catch (const InputError& failure) {
         throw InputError("{} {}", reader.place(), failure.what());
       }
@@ -134,7 +136,8 @@ class SplitReader {
                          .boxes = map_classes(record.objects),
                          .regions = find_regions(record.objects),
                          .source = source_index_,
-                         .weight = source.weight});
+                         .weight = source.weight,
+                         .orientation = record.orientation});
     }
     return first;
   }
@@ -147,6 +150,7 @@ class SplitReader {
       const auto target = dataset_.class_mapping.find(name);
       if (target == dataset_.class_mapping.end()) {
         ++unmapped_boxes_[name];
+        if (optional_classes_ && !optional_classes_->contains(name)) unexpected_.insert(name);
       } else {
         ++boxes_of_class_[target->second];
         boxes.push_back({target->second, object.box});
@@ -211,7 +215,17 @@ class SplitReader {
     const auto key_view = std::views::keys(dataset_.class_mapping);
     const std::vector<std::string> keys(key_view.begin(), key_view.end());
     for (const auto& [name, count] : unmapped_boxes_) {
-      if (masked_names_.contains(name)) continue;
+      if (masked_names_.contains(name) || dataset_.background_classes.contains(name)) continue;
+      if (image_use_ == ImageUse::kLearning && unexpected_.contains(name)) {
+        diagnostics_.error(
+            where,
+            fmt::format("the labels have {0} {1} of {2:?}, which would be learnt as "
+                        "background, since target_class_mapping has no such key. To learn "
+                        "it, add it to the spec, or run init again with --force. To leave it "
+                        "out, add extensions {{ background_classes: {2:?} }}",
+                        count, noun_for(count, "box", "es"), name));
+        continue;
+      }
       const std::optional<std::string> key = closest_match(name, keys);
       diagnostics_.warning(
           where, fmt::format("\"{}\" in the {} set ({} {}) counts as background, since "
@@ -269,7 +283,9 @@ class SplitReader {
   bool has_other_folds_ = false;
   std::vector<std::size_t> boxes_of_class_;
   std::map<std::string, std::size_t> unmapped_boxes_;
-  std::set<std::string> masked_names_;  // that were found
+  std::optional<std::set<std::string>> optional_classes_;  // of the shard being read
+  std::set<std::string> unexpected_;                       // unmapped, and not optional
+  std::set<std::string> masked_names_;                     // that were found
 };
 
 }  // namespace

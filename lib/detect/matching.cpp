@@ -27,15 +27,19 @@ struct Truth {
   bool is_taken = false;
 };
 
-// A detection may claim only the label that it overlaps most, even if that one is taken.
-bool claim(const Box& detected, std::span<Truth> truths, float minimum_overlap, Trace& trace) {
+// In TAO a detection may claim only the label that it overlaps most, even if that one is taken.
+bool claim(const Box& detected, std::span<Truth> truths, float minimum_overlap, bool is_exact,
+           Trace& trace) {
   Truth* best = nullptr;
   double best_iou = -1;
+  bool is_best_free = false;
   for (Truth& truth : truths) {
     const double iou = pixel_iou(detected, truth.pixels);
-    if (iou > best_iou) {
+    const bool is_free = is_exact && !truth.is_taken && iou >= minimum_overlap;
+    if (std::pair(is_free, iou) > std::pair(is_best_free, best_iou)) {
       best = &truth;
       best_iou = iou;
+      is_best_free = is_free;
     }
   }
   if (!best) return false;
@@ -46,9 +50,10 @@ bool claim(const Box& detected, std::span<Truth> truths, float minimum_overlap, 
   return false;
 }
 
-ClassMatches match_class(int class_index, const spec::ClassEvaluation& rules,
+ClassMatches match_class(const spec::Experiment& experiment, int class_index,
                          std::span<const LabelledBox> labels, std::span<const Detection> detections,
                          Trace& trace, std::vector<JudgedBox>& boxes) {
+  const spec::ClassEvaluation& rules = experiment.classes[class_index].evaluation;
   ClassMatches matches;
   std::vector<Box> all_labels;
   std::vector<Truth> truths;
@@ -83,7 +88,8 @@ ClassMatches match_class(int class_index, const spec::ClassEvaluation& rules,
       trace.excluded_detections.note(box);
       continue;
     }
-    const bool is_match = claim(to_whole_pixels(box), truths, rules.minimum_overlap, trace);
+    const bool is_match = claim(to_whole_pixels(box), truths, rules.minimum_overlap,
+                                experiment.evaluation.is_exact, trace);
     matches.verdicts.push_back({confidence, is_match});
     boxes.push_back(
         {is_match ? Outcome::kMatch : Outcome::kFalseAlarm, class_index, box, confidence});
@@ -109,8 +115,7 @@ FrameMatches match_frame(const spec::Experiment& experiment, std::span<const Lab
   FrameMatches frame;
   frame.reserve(experiment.classes.size());
   for (int index = 0; index < std::ssize(experiment.classes); ++index) {
-    frame.push_back(match_class(index, experiment.classes[index].evaluation, labels, detections,
-                                traces[index], boxes));
+    frame.push_back(match_class(experiment, index, labels, detections, traces[index], boxes));
   }
   return frame;
 }

@@ -9,6 +9,7 @@
 #include <functional>
 #include <limits>
 #include <numeric>
+#include <ranges>
 
 #include "base/liveness.h"
 
@@ -63,6 +64,27 @@ double integrated_precision(std::span<const double> precisions, std::int64_t lab
   }
   if (starts_with_miss) sum += best;
   return sum / labels;
+}
+
+// The whole area under the curve: each match adds a step of recall, at the best precision there or
+// beyond.
+double exact_precision(std::span<const double> precisions, std::int64_t labels) {
+  double sum = 0;
+  double best = 0;
+  for (const double precision : std::views::reverse(precisions)) {
+    best = std::max(best, precision);
+    sum += best;
+  }
+  return sum / labels;
+}
+
+double average_precision(const spec::Evaluation& rules, std::span<const double> precisions,
+                         std::int64_t labels, bool starts_with_miss) {
+  if (rules.mode == spec::AveragePrecisionMode::kSample) {
+    return sampled_precision(precisions, labels, kTaoRecalls);
+  }
+  return rules.is_exact ? exact_precision(precisions, labels)
+                        : integrated_precision(precisions, labels, starts_with_miss);
 }
 
 CocoPrecision coco_precision(std::vector<CocoVerdict> verdicts, std::int64_t labels) {
@@ -140,11 +162,10 @@ ClassMetrics class_metrics(const spec::Experiment& experiment, std::size_t class
   const std::vector<double> precisions = precision_at_matches(ranked, &Verdict::is_match);
   metrics.detections = std::ssize(ranked);
   metrics.matches = std::ssize(precisions);
+  metrics.is_in_mean = metrics.labels > 0 || !experiment.evaluation.is_exact;
   if (metrics.matches > 0) {
-    metrics.average_precision =
-        experiment.evaluation.mode == spec::AveragePrecisionMode::kSample
-            ? sampled_precision(precisions, metrics.labels, kTaoRecalls)
-            : integrated_precision(precisions, metrics.labels, !ranked.front().is_match);
+    metrics.average_precision = average_precision(experiment.evaluation, precisions, metrics.labels,
+                                                  !ranked.front().is_match);
     metrics.precision_curve = sampled_curve(precisions, metrics.labels, kCocoRecalls);
     metrics.best_f1 = best_operating_point(ranked, metrics.labels);
   }
@@ -163,7 +184,8 @@ Metrics compute_metrics(const spec::Experiment& experiment, std::span<const Fram
     sum += metrics.classes.emplace_back(class_metrics(experiment, index, frames)).average_precision;
     note_progress();
   }
-  metrics.mean_average_precision = sum / metrics.classes.size();
+  const auto counted = std::ranges::count(metrics.classes, true, &ClassMetrics::is_in_mean);
+  metrics.mean_average_precision = counted > 0 ? sum / counted : 0;
   metrics.coco = mean_coco_precision(metrics.classes);
   return metrics;
 }

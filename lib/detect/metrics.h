@@ -1,4 +1,4 @@
-// Average precision, by TAO's two formulas and by COCO's. docs/evaluation.md describes them.
+// Average precision, exact, by TAO's formulas and by COCO's. docs/evaluation.md describes them.
 #pragma once
 
 #include <cstdint>
@@ -39,6 +39,7 @@ struct ClassMetrics {
   std::vector<double> precision_curve;
   std::optional<OperatingPoint> best_f1;  // if there is a match
   std::optional<CocoPrecision> coco;      // if there is a label, excluded or not
+  bool is_in_mean = true;                 // TAO counts a class without labels, as 0
 
   // Of all the detections.
   std::optional<double> precision() const { return share_of(detections); }
@@ -52,7 +53,7 @@ struct ClassMetrics {
 
 struct Metrics {
   std::vector<ClassMetrics> classes;  // in the experiment's order
-  double mean_average_precision = 0;  // from 0 to 1, over all classes, with labels or not
+  double mean_average_precision = 0;  // from 0 to 1
   std::optional<CocoPrecision> coco;  // the mean over the classes that have labels
 };
 

@@ -43,9 +43,8 @@ void suggest_inference(const std::filesystem::path& model, bool records_spec,
 }  // namespace
 
 void evaluate_model(const spec::Experiment& experiment, dataset::Split split,
-                    const std::filesystem::path& model, device::Backend& backend,
-                    int loader_threads, report::StatusLog& status) {
-  model_io::Model stored = model_io::read_model(model);
+                    model_io::Model stored, const std::filesystem::path& model,
+                    device::Backend& backend, int loader_threads, report::StatusLog& status) {
   doubt_recipe(stored, experiment);
   const bool records_spec = !stored.metadata.spec_text.empty();
   const runtime::Network network(backend, fit_to_experiment(std::move(stored), model, experiment),

@@ -6,15 +6,16 @@
 
 #include "dataset/split.h"
 #include "device/backend.h"
+#include "model_io/model_file.h"
 #include "report/status_log.h"
 #include "spec/experiment.h"
 
 namespace dnv2::evaluate {
 
-// In fp32, whatever the model was trained in.
+// In fp32, whatever the model was trained in. `stored` is the content of the file `model`.
 void evaluate_model(const spec::Experiment& experiment, dataset::Split split,
-                    const std::filesystem::path& model, device::Backend& backend,
-                    int loader_threads, report::StatusLog& status);
+                    model_io::Model stored, const std::filesystem::path& model,
+                    device::Backend& backend, int loader_threads, report::StatusLog& status);
 
 // Scores a folder of KITTI detection files instead of a model.
 void evaluate_detections(const spec::Experiment& experiment, dataset::Split split,

@@ -27,9 +27,10 @@ Scores score_detections(const spec::Experiment& experiment, std::span<const data
                   static_cast<float>(frame.size.height)};
   report::Scene scene{frame.image_path, frame.size,
                       loader::to_network(preprocessing, frame.size, whole)};
+  scene.orientation = frame.orientation;
   Scores scores;
-  scores.frames.push_back({detect::match_frame(
-      experiment, loader::network_labels(preprocessing, frame), detections, traces, scene.boxes)});
+  scores.frames.push_back({detect::match_frame(experiment, loader::scored_labels(experiment, frame),
+                                               detections, traces, scene.boxes)});
   scores.traces = std::move(traces);
   scores.gallery = report::Gallery::of(std::move(scene), index, frames.size());
   return scores;

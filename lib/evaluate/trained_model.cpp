@@ -5,7 +5,6 @@
 
 #include "base/log.h"
 #include "graph/fold.h"
-#include "model_io/model_fit.h"
 #include "spec/recorded.h"
 
 namespace dnv2::evaluate {
@@ -26,7 +25,8 @@ void recode_for(spec::BoxCoding wanted, model_io::Model& model, const std::files
 }  // namespace
 
 graph::Graph fit_to_experiment(model_io::Model model, const std::filesystem::path& path,
-                               const spec::Experiment& experiment) {
+                               const spec::Experiment& experiment,
+                               model_io::NewClasses new_classes) {
   recode_for(experiment.model.box_coding, model, path);
   const spec::Preprocessing& input = experiment.augmentation.preprocessing;
   const std::string block = "augmentation_config.preprocessing.";
@@ -37,13 +37,14 @@ graph::Graph fit_to_experiment(model_io::Model model, const std::filesystem::pat
        .input = {input.channels, input.output_size},
        .size_at = experiment.source.locate(block + "output_image_width"),
        .channels_at = experiment.source.locate(block + "output_image_channel"),
-       .channels_field = "output_image_channel"});
+       .channels_field = "output_image_channel",
+       .new_classes = new_classes});
 }
 
 void doubt_recipe(const model_io::Model& model, const spec::Experiment& experiment) {
   spec::doubt_clustering_for(
       model.metadata.spec_text, experiment.classes.front().clustering.algorithm,
-      experiment.source.locate("postprocessing_config"), "add extensions { recipe: MODERN }");
+      experiment.source.locate("postprocessing_config"), "set extensions.recipe to MODERN");
 }
 
 }  // namespace dnv2::evaluate

@@ -4,16 +4,20 @@
 #include <filesystem>
 
 #include "graph/graph.h"
-#include "model_io/model_file.h"
-#include "spec/experiment.h"
+#include "model_io/model_fit.h"
+#include "spec/load.h"
 
 namespace dnv2::evaluate {
 
-// The model's graph at the experiment's input size and box coding. `path` names the model in
-// messages. Throws InputError if the two differ in their number of classes or of image channels,
-// and warns if the model records other class names or another order.
+// The model's graph at the experiment's input size, box coding and order of classes. `path` names
+// the model in messages. Throws as model_io::fit_model() does.
 graph::Graph fit_to_experiment(model_io::Model model, const std::filesystem::path& path,
-                               const spec::Experiment& experiment);
+                               const spec::Experiment& experiment,
+                               model_io::NewClasses new_classes = model_io::NewClasses::kRefused);
+
+inline spec::Trained training_of(const model_io::Model& model) {
+  return {model.metadata.spec_text, model.graph.input_shape().size};
+}
 
 // Warns if the model needs a recipe's clustering, and the experiment has another.
 void doubt_recipe(const model_io::Model& model, const spec::Experiment& experiment);

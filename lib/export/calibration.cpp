@@ -21,7 +21,7 @@ model_io::ImageStream original_images(const Calibration& settings, const Deploym
   const graph::FeatureShape input = deployment.graph.input_shape();
   if (!settings.image_folder.empty()) {
     log::info("The calibration images are from {}", settings.image_folder.string());
-    return images_in_folder(settings.image_folder, input);
+    return images_in_folder(settings.image_folder, input, deployment.fitting);
   }
   constexpr const char* kOtherSources = "--cal_image_dir, or a tensorfile with --cal_data_file";
   if (!deployment.experiment) {
@@ -64,11 +64,12 @@ model_io::ImageStream choose_images(const Calibration& settings, const Deploymen
 
   const graph::FeatureShape input = deployment.graph.input_shape();
   if (std::error_code absent; std::filesystem::exists(file, absent)) {
-    log::info("The calibration images are from {}", file.string());
     if (!settings.image_folder.empty()) {
-      log::warning("--cal_image_dir is not read, as {} exists; remove that to make it afresh",
-                   file.string());
+      log::info("{} is left as it is, and not read, since it may be of other images",
+                file.string());
+      return originals();
     }
+    log::info("The calibration images are from {}", file.string());
     return as_many_as_wanted(images_in_tensorfile(file, input), settings);
   }
   const model_io::ImageStream images = originals();

@@ -99,10 +99,13 @@ model_io::ImageStream images_of_dataset(const spec::Experiment& experiment, data
 }
 
 model_io::ImageStream images_in_folder(const std::filesystem::path& folder,
-                                       const graph::FeatureShape& input) {
+                                       const graph::FeatureShape& input,
+                                       const infer::Fitting& fitting) {
   const std::vector<infer::ImageFile> files = shuffled(infer::list_images(folder), /*seed=*/0);
   return {input, static_cast<int>(files.size()), [=, index = 0]() mutable {
-            return to_planes(infer::to_network_input(infer::read_rgb(files.at(index++)), input),
+            const infer::ImageFile& file = files.at(index++);
+            const Size content = fitting.content_within(file.size, input.size);
+            return to_planes(infer::to_network_input(infer::read_rgb(file), content, input),
                              input.channels);
           }};
 }

@@ -5,6 +5,7 @@
 
 #include "dataset/split.h"
 #include "device/backend.h"
+#include "infer/fitting.h"
 #include "model_io/tensorfile.h"
 
 namespace dnv2::exporter {
@@ -14,9 +15,10 @@ namespace dnv2::exporter {
 model_io::ImageStream images_of_dataset(const spec::Experiment& experiment, dataset::Split split,
                                         device::Backend& backend);
 
-// In a fixed shuffled order, and stretched as inference does it.
+// In a fixed shuffled order, and fitted as DeepStream does it.
 model_io::ImageStream images_in_folder(const std::filesystem::path& folder,
-                                       const graph::FeatureShape& input);
+                                       const graph::FeatureShape& input,
+                                       const infer::Fitting& fitting);
 
 // Refuses images of another shape, and the random noise that TAO puts in a tensorfile when it finds
 // no images.

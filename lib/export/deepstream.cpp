@@ -33,10 +33,9 @@ std::string key_file_value(const std::filesystem::path& file) {
   return value;
 }
 
-std::string int8_keys(const Deployment& deployment, const EngineSettings& engine) {
+std::string int8_keys(const EngineSettings& engine, const std::filesystem::path& cache) {
   if (engine.has_qdq) return "# The model has its ranges in Q/DQ nodes, and needs no cache.\n";
   if (!engine.uses_cache()) return {};
-  const auto cache = proximate(absolute(engine.cache), absolute(deployment.file).parent_path());
   return fmt::format("int8-calib-file={}\n", key_file_value(cache));
 }
 
@@ -49,14 +48,16 @@ std::string input_keys(const graph::FeatureShape& input) {
       input.size.width);
 }
 
-std::string detector_keys(const graph::Graph& graph) {
+std::string detector_keys(const Deployment& deployment) {
+  const graph::Graph& graph = deployment.graph;
   return fmt::format(
       "network-type=0\n"
       "num-detected-classes={}\n"
       "model-color-format={}\n"
-      "maintain-aspect-ratio=0\n"
+      "maintain-aspect-ratio={:d}\n"
       "output-tensor-meta=0\n",
-      graph.class_count(), graph.input_shape().channels == 1 ? 2 : 0);
+      graph.class_count(), graph.input_shape().channels == 1 ? 2 : 0,
+      deployment.fitting.keeps_shape());
 }
 
 ClusteringAlgorithm common_algorithm(const spec::Experiment& experiment) {
@@ -114,10 +115,11 @@ std::string format_label_file(const Deployment& deployment) {
 
 std::string format_tao_fragment(const Deployment& deployment) {
   return input_keys(deployment.graph.input_shape()) + "tlt-model-key=\n" +
-         detector_keys(deployment.graph);
+         detector_keys(deployment);
 }
 
-std::string format_nvinfer_config(const Deployment& deployment, const EngineSettings& engine) {
+std::string format_nvinfer_config(const Deployment& deployment, const EngineSettings& engine,
+                                  const FileNames& names) {
   constexpr std::array kNetworkModes = {0, 2, 1};  // by Precision
   constexpr std::array kClusterModes = {1, 2, 3};  // by ClusteringAlgorithm
   const spec::Experiment& experiment = *deployment.experiment;
@@ -140,11 +142,11 @@ std::string format_nvinfer_config(const Deployment& deployment, const EngineSett
       "output-blob-names={};{}\n"
       "# 1 is DBSCAN, 2 is NMS, and 3 is DBSCAN and then NMS.\n"
       "cluster-mode={}\n\n",
-      key_file_value(deployment.file.filename()),
-      key_file_value(default_engine_file(deployment, engine).filename()), kLabelFile,
-      engine_batch_size(deployment, engine),
-      kNetworkModes.at(static_cast<std::size_t>(engine.precision)), int8_keys(deployment, engine),
-      input_keys(deployment.graph.input_shape()), detector_keys(deployment.graph),
+      key_file_value(deployment.engine_source.filename()),
+      key_file_value(default_engine_file(deployment, engine).filename()),
+      key_file_value(names.labels), engine_batch_size(deployment, engine),
+      kNetworkModes.at(static_cast<std::size_t>(engine.precision)), int8_keys(engine, names.cache),
+      input_keys(deployment.graph.input_shape()), detector_keys(deployment),
       model_io::kOnnxCoverage, model_io::kOnnxBoxes,
       kClusterModes.at(static_cast<std::size_t>(algorithm)));
 

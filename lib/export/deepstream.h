@@ -7,7 +7,11 @@
 
 namespace dnv2::exporter {
 
-inline constexpr const char* kLabelFile = "labels.txt";
+// Of files that lie beside the config.
+struct FileNames {
+  std::filesystem::path labels;
+  std::filesystem::path cache;
+};
 
 // Throws InputError for a class name that the file cannot hold.
 std::string format_label_file(const Deployment& deployment);
@@ -16,6 +20,7 @@ std::string format_label_file(const Deployment& deployment);
 std::string format_tao_fragment(const Deployment& deployment);
 
 // A whole config, to lie beside the model and the labels. Logs what DeepStream cannot reproduce.
-std::string format_nvinfer_config(const Deployment& deployment, const EngineSettings& engine);
+std::string format_nvinfer_config(const Deployment& deployment, const EngineSettings& engine,
+                                  const FileNames& names);
 
 }  // namespace dnv2::exporter

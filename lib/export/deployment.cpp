@@ -26,13 +26,15 @@ std::filesystem::path output_file(const Request& request) {
 }
 
 std::optional<spec::Experiment> find_experiment(const Request& request,
-                                                const std::string& recorded) {
-  if (!request.spec.empty()) return spec::load_exported_experiment(request.spec, request.overrides);
+                                                const spec::Trained& model) {
+  if (!request.spec.empty()) {
+    return spec::load_exported_experiment(request.spec, request.overrides, model);
+  }
   const bool is_needed = request.for_deepstream || !request.overrides.empty();
   const bool may_calibrate =
       request.engine.precision == Precision::kInt8 || request.calibration.is_forced;
-  if (!recorded.empty() && (is_needed || request.decode || may_calibrate)) {
-    return spec::load_recorded_experiment(recorded, request.model, request.overrides);
+  if (!model.spec_text.empty() && (is_needed || request.decode || may_calibrate)) {
+    return spec::load_recorded_experiment(model, request.model, request.overrides);
   }
   if (is_needed) {
     throw InputError("{} needs the training spec, and {} records none; give it with -e",
@@ -41,8 +43,9 @@ std::optional<spec::Experiment> find_experiment(const Request& request,
   return std::nullopt;
 }
 
-void check_against_spec(model_io::Model model, const Request& request,
-                        spec::Experiment experiment) {
+// At the model's own size.
+graph::Graph fitted_to_spec(model_io::Model model, const Request& request,
+                            spec::Experiment experiment) {
   const spec::BoxCoding stated = experiment.model.box_coding;
   const spec::BoxCoding trained =
       spec::recorded_box_coding(model.metadata.spec_text).value_or(stated);
@@ -53,14 +56,38 @@ void check_against_spec(model_io::Model model, const Request& request,
         experiment.source.locate("model_config.objective_set.bbox").text(), stated.scale,
         stated.offset, request.model.string(), trained.scale, trained.offset);
   }
-  const Size own = model.graph.input_shape().size;
-  const Size in_spec = std::exchange(experiment.augmentation.preprocessing.output_size, own);
-  if (in_spec != own && !request.input_size) {
+  experiment.augmentation.preprocessing.output_size = model.graph.input_shape().size;
+  evaluate::doubt_recipe(model, experiment);
+  return evaluate::fit_to_experiment(std::move(model), request.model, experiment);
+}
+
+// Nothing for the model's own.
+std::optional<Size> choose_input_size(const Request& request, const graph::Graph& graph,
+                                      const std::optional<spec::Experiment>& experiment,
+                                      const infer::Fitting& fitting) {
+  if (request.input_size || !experiment) return request.input_size;
+  const Size own = graph.input_shape().size;
+  const Size in_spec = experiment->augmentation.preprocessing.output_size;
+  for (const std::string side : {"width", "height"}) {
+    const std::string field = "augmentation_config.preprocessing.output_image_" + side;
+    if (in_spec != own && spec::is_override(experiment->source.locate(field))) return in_spec;
+  }
+  if (in_spec != own) {
     log::info("The export has the model's size of {}x{}. For the spec's, add --input_size {}x{}.",
               own.width, own.height, in_spec.width, in_spec.height);
   }
-  evaluate::doubt_recipe(model, experiment);
-  evaluate::fit_to_experiment(std::move(model), request.model, experiment);
+  if (!request.for_deepstream || fitting.stretches()) return std::nullopt;
+
+  // DeepStream scales a frame to the input, so only the input's size can set the scale.
+  const Size frame = fitting.content_of_frame(own);
+  const Size whole{round_up(frame.width, stride_of(graph)),
+                   round_up(frame.height, stride_of(graph))};
+  if (whole == own) return std::nullopt;
+  log::info(
+      "Training saw its frames at {}x{}, cropped or padded to {}x{}. The export has {}x{}, so that "
+      "DeepStream sees them whole at that scale. --input_size chooses another",
+      frame.width, frame.height, own.width, own.height, whole.width, whole.height);
+  return whole;
 }
 
 // DeepStream works out the stride from the two sizes, so the input must be whole cells.
@@ -97,14 +124,22 @@ graph::BoxRecoding choose_recoding(std::optional<spec::BoxCoding> trained) {
 }  // namespace
 
 Deployment prepare_deployment(const Request& request) {
-  auto [graph, metadata] = model_io::read_model(request.model);
-  std::optional<spec::Experiment> experiment = find_experiment(request, metadata.spec_text);
+  model_io::Model model = model_io::read_model(request.model);
+  std::optional<spec::Experiment> experiment =
+      find_experiment(request, evaluate::training_of(model));
+  auto& [graph, metadata] = model;
+  const infer::Fitting fitting(metadata);
   if (experiment) {
-    check_against_spec({graph, metadata}, request, *experiment);
+    graph = fitted_to_spec(model, request, *experiment);
     metadata.class_names = spec::class_names(*experiment);
-    metadata.spec_text = experiment->source.text;
+    if (!request.spec.empty() || !request.overrides.empty()) {
+      metadata.spec_text = experiment->source.text;
+    }
   }
-  if (request.input_size) graph = at_size(graph, *request.input_size);
+  metadata.spec_text = spec::without_paths(metadata.spec_text);
+  if (const auto size = choose_input_size(request, graph, experiment, fitting)) {
+    graph = at_size(graph, *size);
+  }
   const auto recoding = choose_recoding(spec::recorded_box_coding(metadata.spec_text));
   recode_boxes(graph, recoding);
   return {.file = output_file(request),
@@ -112,7 +147,8 @@ Deployment prepare_deployment(const Request& request) {
           .recoding = recoding,
           .metadata = std::move(metadata),
           .experiment = std::move(experiment),
-          .batch_size = request.batch_size};
+          .batch_size = request.batch_size,
+          .fitting = fitting};
 }
 
 void refuse_existing(const std::filesystem::path& file, std::string_view flag) {

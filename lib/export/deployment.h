@@ -8,6 +8,7 @@
 
 #include "export/request.h"
 #include "graph/fold.h"
+#include "infer/fitting.h"
 #include "model_io/model_file.h"
 #include "spec/experiment.h"
 
@@ -23,6 +24,9 @@ struct Deployment {
   model_io::Metadata metadata;
   std::optional<spec::Experiment> experiment;  // absent if a plain export needs none
   std::optional<int> batch_size;
+  infer::Fitting fitting;
+  // The ONNX file that engines are built from and named after: `file`, or a copy of it.
+  std::filesystem::path engine_source = file;
 };
 
 // Reads the model and the spec, and throws InputError if they do not fit each other or the request.

@@ -2,16 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <string>
 #include <string_view>
-#include <system_error>
 #include <utility>
 #include <vector>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/log.h"
+#include "export/bundle.h"
 #include "export/calibration.h"
 #include "export/deepstream.h"
 #include "export/deployment.h"
@@ -27,22 +25,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kConfigSuffix = "_nvinfer.txt";
-constexpr std::string_view kTaoSpecSuffix = "_tao_spec.txt";
-constexpr std::string_view kSampleSuffix = "_sample";
-
 // For a tensor that was always 0, since runtimes want a positive scale.
 constexpr float kLeastActivationRange = 1e-3F;
-
-struct OutputFile {
-  fs::path path;
-  std::string content;
-};
-
-// Named after the model, so that several can share a folder.
-fs::path companion(const Deployment& deployment, std::string_view suffix) {
-  return fs::path(deployment.file).replace_extension() += suffix;
-}
 
 void refuse_what_needs_tensorrt(const Request& request, const Deployment& deployment) {
   if (request.engine.file.empty()) return;
@@ -88,18 +72,6 @@ graph::Ranges find_ranges(const Request& request, const Deployment& deployment,
   return ranges;
 }
 
-std::vector<OutputFile> range_files(const Request& request, const graph::Graph& float_graph,
-                                    const graph::Ranges& ranges) {
-  std::vector<OutputFile> files;
-  if (!request.range_json.empty() && !ranges.empty()) {
-    files.push_back({request.range_json, format_range_json(float_graph, ranges)});
-  }
-  if (request.engine.uses_cache()) {
-    files.push_back({request.engine.cache, format_calibration_cache(float_graph, ranges)});
-  }
-  return files;
-}
-
 // Leaves the deployment with a graph that computes what its file will.
 model_io::KernelSteps settle_precision(const Request& request, Deployment& deployment,
                                        const graph::Ranges& ranges) {
@@ -112,23 +84,59 @@ model_io::KernelSteps settle_precision(const Request& request, Deployment& deplo
   return std::move(model.kernel_steps);
 }
 
-std::vector<OutputFile> deepstream_files(const Request& request, const Deployment& deployment,
-                                         device::Backend& backend) {
-  const fs::path folder = deployment.file.parent_path();
-  std::vector<OutputFile> files = {
-      {folder / kLabelFile, format_label_file(deployment)},
-      {folder / "nvinfer_config.txt", format_tao_fragment(deployment)},
-      {companion(deployment, kConfigSuffix), format_nvinfer_config(deployment, request.engine)},
-      {companion(deployment, kTaoSpecSuffix),
-       spec::spec_for_tao(*deployment.experiment, deployment.graph.input_shape().size)}};
-  for (auto& [name, content] : make_sample(deployment, request.sample_image, backend)) {
-    files.push_back({companion(deployment, kSampleSuffix) / name, std::move(content)});
-  }
-  return files;
+// DeepStream names an engine after its ONNX file, and runs one of that name without asking what it
+// was built from. So if the name has stood for another model, here or where this folder was sent,
+// the config names a copy that is called after its content.
+void avoid_old_engines(const Request& request, Deployment& deployment, const std::string& onnx,
+                       const std::string& cache, Bundle& bundle) {
+  const auto digest = static_cast<std::uint32_t>(digest_of_content(onnx + cache));
+  const fs::path copy = bundle.companion(fmt::format(".{:08x}.onnx", digest));
+  const std::optional<std::uint64_t> earlier = bundle.last_written(deployment.file);
+  const bool name_is_used = (earlier && *earlier != digest_of_content(onnx)) ||
+                            bundle.last_written(copy) ||
+                            fs::exists(default_engine_file(deployment, request.engine));
+  if (!name_is_used) return;
+  deployment.engine_source = copy;
+  bundle.add(copy, onnx);
 }
 
-OutputFile onnx_file(const Request& request, const Deployment& deployment,
-                     model_io::KernelSteps kernel_steps) {
+// Returns what to log once they are written.
+std::vector<std::string> add_deepstream_files(const Request& request, const Deployment& deployment,
+                                              const std::string& cache, device::Backend& backend,
+                                              Bundle& bundle) {
+  const std::string labels = format_label_file(deployment);
+  const fs::path label_file = bundle.usual_or_companion("labels.txt", labels, "_labels.txt");
+  bundle.add(label_file, labels);
+  const std::string fragment = format_tao_fragment(deployment);
+  const fs::path fragment_file =
+      bundle.usual_or_companion("nvinfer_config.txt", fragment, "_nvinfer_config.txt");
+  bundle.add(fragment_file, fragment);
+
+  fs::path cache_file = request.engine.cache;
+  if (request.engine.uses_cache() && !bundle.is_in_folder(cache_file)) {
+    cache_file = bundle.companion("_cal.bin");
+    bundle.add(cache_file, cache);
+  }
+  const fs::path config = bundle.companion("_nvinfer.txt");
+  bundle.add(config, format_nvinfer_config(deployment, request.engine,
+                                           {label_file.filename(), cache_file.filename()}));
+  const fs::path tao_spec = bundle.companion("_tao_spec.txt");
+  bundle.add(tao_spec,
+             spec::spec_for_tao(*deployment.experiment, deployment.graph.input_shape().size));
+  const fs::path sample = bundle.companion("_sample");
+  for (const auto& [name, content] : make_sample(deployment, request.sample_image, backend)) {
+    bundle.add(sample / name, content);
+  }
+  return {
+      fmt::format("Wrote {} and {} beside it, as TAO does", label_file.filename().string(),
+                  fragment_file.filename().string()),
+      fmt::format("Wrote the spec for tao deploy to {}", tao_spec.string()),
+      fmt::format("Wrote a sample input with its expected outputs to {}", sample.string()),
+      fmt::format("Wrote a whole config, for nvinfer's config-file-path, to {}", config.string())};
+}
+
+std::string onnx_bytes(const Request& request, const Deployment& deployment,
+                       model_io::KernelSteps kernel_steps) {
   model_io::OnnxOptions options{.opset = request.opset,
                                 .batch_size = request.batch_size,
                                 .recoding = deployment.recoding,
@@ -137,25 +145,7 @@ OutputFile onnx_file(const Request& request, const Deployment& deployment,
     options.decoding = {kDeployedCoding.scale, kDeployedCoding.offset, nms_thresholds(deployment)};
   }
   const graph::Graph folded = fold_for_inference(deployment.graph);
-  return {deployment.file, model_io::encode_onnx(folded, deployment.metadata, options)};
-}
-
-void protect_files(const Request& request, const std::vector<OutputFile>& files) {
-  std::set<fs::path> outputs;
-  for (const OutputFile& file : files) {
-    if (!outputs.insert(fs::absolute(file.path).lexically_normal()).second) {
-      throw InputError("two of export's files would be {}; give them different names",
-                       file.path.string());
-    }
-    for (const fs::path& input :
-         {request.model, request.spec, request.sample_image, request.calibration.tensorfile}) {
-      if (std::error_code absent; fs::equivalent(file.path, input, absent)) {
-        throw InputError(
-            "export would overwrite {}, which it reads; choose another name for the output",
-            input.string());
-      }
-    }
-  }
+  return model_io::encode_onnx(folded, deployment.metadata, options);
 }
 
 void describe_tensors(const Request& request, const Deployment& deployment) {
@@ -189,7 +179,8 @@ void describe_tensors(const Request& request, const Deployment& deployment) {
   }
 }
 
-void name_outputs(const Request& request, const Deployment& deployment, bool has_ranges) {
+void name_outputs(const Request& request, const Deployment& deployment, bool has_ranges,
+                  const std::vector<std::string>& deepstream_lines) {
   log::info("Wrote the model to {}", deployment.file.string());
   if (request.engine.uses_cache()) {
     log::info("Wrote the INT8 cache to {}", request.engine.cache.string());
@@ -197,18 +188,13 @@ void name_outputs(const Request& request, const Deployment& deployment, bool has
   if (has_ranges && !request.range_json.empty()) {
     log::info("Wrote the INT8 ranges to {}", request.range_json.string());
   }
-  if (request.for_deepstream) {
-    log::info("Wrote {} and nvinfer_config.txt beside it, as TAO does", kLabelFile);
-    log::info("Wrote the spec for tao deploy to {}",
-              companion(deployment, kTaoSpecSuffix).string());
-    log::info("Wrote a sample input with its expected outputs to {}",
-              companion(deployment, kSampleSuffix).string());
-    log::info("Wrote a whole config, for nvinfer's config-file-path, to {}",
-              companion(deployment, kConfigSuffix).string());
-  }
-  const fs::path engine = default_engine_file(deployment, request.engine);
-  if (std::error_code absent; fs::exists(engine, absent)) {
-    log::warning("{} is from an earlier model, and DeepStream would run it; delete it",
+  for (const std::string& line : deepstream_lines) log::info("{}", line);
+  if (deployment.engine_source != deployment.file) {
+    log::info("The config names a copy of the model, {}, so that no earlier model's engine is run",
+              deployment.engine_source.filename().string());
+  } else if (const fs::path engine = default_engine_file(deployment, request.engine);
+             fs::exists(engine)) {
+    log::warning("{} is from an earlier model; build it again with the command below",
                  engine.string());
   }
   log::info("Next, to build an engine on the machine that will run it{}: {}",
@@ -224,6 +210,7 @@ void export_model(const Request& request, device::Backend& backend, report::Stat
   status.running("Building exporter object.");
   Deployment deployment = prepare_deployment(request);
   refuse_what_needs_tensorrt(request, deployment);
+  Bundle bundle(request, deployment.file);
   refuse_existing(deployment.file, "-o");
   // It may be another model's, which would go on running with the wrong ranges.
   if (request.engine.uses_cache()) refuse_existing(request.engine.cache, "--cal_cache_file");
@@ -236,16 +223,26 @@ void export_model(const Request& request, device::Backend& backend, report::Stat
   const graph::Ranges ranges = find_ranges(request, deployment, float_graph, backend, status);
   model_io::KernelSteps kernel_steps = settle_precision(request, deployment, ranges);
 
-  std::vector<OutputFile> files;
-  if (request.for_deepstream) files = deepstream_files(request, deployment, backend);
-  std::ranges::move(range_files(request, float_graph, ranges), std::back_inserter(files));
-  files.push_back(onnx_file(request, deployment, std::move(kernel_steps)));
-  protect_files(request, files);
-  for (const OutputFile& file : files) write_file(file.path, file.content);
+  const std::string onnx = onnx_bytes(request, deployment, std::move(kernel_steps));
+  std::string cache;
+  if (request.engine.uses_cache()) {
+    cache = format_calibration_cache(float_graph, ranges);
+    bundle.add(request.engine.cache, cache);
+  }
+  if (!request.range_json.empty() && !ranges.empty()) {
+    bundle.add(request.range_json, format_range_json(float_graph, ranges));
+  }
+  std::vector<std::string> deepstream_lines;
+  if (request.for_deepstream) {
+    avoid_old_engines(request, deployment, onnx, cache, bundle);
+    deepstream_lines = add_deepstream_files(request, deployment, cache, backend, bundle);
+  }
+  bundle.add(deployment.file, onnx);
+  bundle.commit();
   status.model_exported(unfolded, deployment.file);
 
   describe_tensors(request, deployment);
-  name_outputs(request, deployment, !ranges.empty());
+  name_outputs(request, deployment, !ranges.empty(), deepstream_lines);
 }
 
 }  // namespace dnv2::exporter

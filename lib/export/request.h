@@ -48,7 +48,7 @@ struct Request {
   std::optional<Size> input_size;
   bool decode = false;
   bool for_deepstream = false;
-  std::filesystem::path sample_image;  // if empty, one from the dataset
+  std::filesystem::path sample_image;  // if empty, a drawn pattern
   EngineSettings engine;
   Calibration calibration;
   std::filesystem::path range_json;  // optional

@@ -9,9 +9,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/error.h"
 #include "base/log.h"
-#include "dataset/split.h"
 #include "export/planes.h"
 #include "infer/objects.h"
 #include "infer/preprocess.h"
@@ -27,10 +25,12 @@ using Pixels = std::vector<std::uint8_t>;  // [row][column][channel]
 using SampleJson = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool,
                                         std::int64_t, std::uint64_t, float>;
 
-Pixels read_pixels(const std::filesystem::path& image, const graph::FeatureShape& input) {
+Pixels read_pixels(const std::filesystem::path& image, const Deployment& deployment) {
   const infer::ImageFile file = infer::list_images(image).front();
   log::info("The sample is a copy of {}", file.path.string());
-  return infer::to_network_input(infer::read_rgb(file), input);
+  const graph::FeatureShape& input = deployment.graph.input_shape();
+  return infer::to_network_input(infer::read_rgb(file),
+                                 deployment.fitting.content_within(file.size, input.size), input);
 }
 
 // It differs between channels and directions, so that a wrong layout shows.
@@ -44,22 +44,6 @@ Pixels draw_pattern(const graph::FeatureShape& input) {
     }
   }
   return pixels;
-}
-
-Pixels pixels_from_dataset(const spec::Experiment& experiment, const graph::FeatureShape& input) {
-  using dataset::Split;
-  const Split split = experiment.dataset.has_validation() ? Split::kValidation : Split::kTraining;
-  try {
-    const auto frames = dataset::load_split(experiment, split, dataset::ImageUse::kLabelsOnly);
-    const auto box_count = [](const dataset::Frame& frame) { return frame.boxes.size(); };
-    return read_pixels(std::ranges::max_element(frames, {}, box_count)->image_path, input);
-  } catch (const InputError& error) {
-    log::debug("{}", error.what());
-    log::info(
-        "The spec's dataset cannot be read from here, so the sample is a drawn pattern. For "
-        "one with objects in it, give --sample_image.");
-    return draw_pattern(input);
-  }
 }
 
 detect::Predictions predict(const graph::Graph& graph, const Pixels& pixels,
@@ -115,8 +99,7 @@ std::map<std::string, std::string> make_sample(const Deployment& deployment,
                                                device::Backend& backend) {
   const graph::Graph& graph = deployment.graph;
   const graph::FeatureShape input = graph.input_shape();
-  const Pixels pixels = image.empty() ? pixels_from_dataset(*deployment.experiment, input)
-                                      : read_pixels(image, input);
+  const Pixels pixels = image.empty() ? draw_pattern(input) : read_pixels(image, deployment);
   const detect::Predictions predictions = predict(graph, pixels, backend);
 
   std::map<std::string, std::string> files = {{"input.png", encode_png(pixels, input)}};

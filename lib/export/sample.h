@@ -10,8 +10,8 @@
 
 namespace dnv2::exporter {
 
-// The contents of its files, by name. Without `image`, it takes one of the experiment's frames or,
-// if those are out of reach, a drawn pattern.
+// The contents of its files, by name. Without `image` it is of a drawn pattern, since an export
+// travels to people who may not see the dataset.
 std::map<std::string, std::string> make_sample(const Deployment& deployment,
                                                const std::filesystem::path& image,
                                                device::Backend& backend);

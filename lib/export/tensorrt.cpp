@@ -28,7 +28,7 @@ int engine_batch_size(const Deployment& deployment, const EngineSettings& engine
 
 std::filesystem::path default_engine_file(const Deployment& deployment,
                                           const EngineSettings& engine) {
-  return fmt::format("{}_b{}_gpu0_{}.engine", deployment.file.string(),
+  return fmt::format("{}_b{}_gpu0_{}.engine", deployment.engine_source.string(),
                      engine_batch_size(deployment, engine), precision_name(engine.precision));
 }
 

@@ -4,6 +4,7 @@
 #include <opencv2/imgcodecs.hpp>
 
 #include <limits>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -78,7 +79,7 @@ std::vector<fs::path> image_paths(const fs::path& path) {
   std::vector<fs::path> paths;
   for (const std::string& name : dataset::list_folder(path)) {
     // macOS leaves a "._NAME" beside each file that it copies.
-    if (!has_image_extension(name) || name.starts_with("._")) continue;
+    if (!dataset::has_picture_extension(name) || name.starts_with("._")) continue;
     if (!fs::is_directory(path / name, failure)) paths.push_back(path / name);
   }
   if (paths.empty()) {
@@ -93,10 +94,18 @@ std::vector<fs::path> image_paths(const fs::path& path) {
 std::vector<ImageFile> list_images(const fs::path& path) {
   std::vector<ImageFile> files;
   dataset::Findings findings;
-  for (const fs::path& image : image_paths(path)) {
+  const std::vector<fs::path> paths = image_paths(path);
+  std::set<fs::path> readable_stems;
+  for (const fs::path& image : paths) {
+    if (has_image_extension(image)) readable_stems.insert(image.stem());
+  }
+  for (const fs::path& image : paths) {
+    // A picture in another format gives way to its converted copy, and is refused without one.
+    if (!has_image_extension(image) && readable_stems.contains(image.stem())) continue;
     findings.attempt(image.string(), [&] {
-      files.push_back(
-          {image, is_ppm(image) ? read_ppm_size(image) : dataset::read_image_size(image)});
+      const dataset::ImageInfo info = is_ppm(image) ? dataset::ImageInfo{read_ppm_size(image)}
+                                                    : dataset::read_image_info(image);
+      files.push_back({image, info.upright_size(), info.orientation});
     });
   }
   findings.report();
@@ -106,7 +115,7 @@ std::vector<ImageFile> list_images(const fs::path& path) {
 RgbImage read_rgb(const ImageFile& file) {
   if (is_ppm(file.path)) return {file.size, decode_ppm(file)};
   RgbImage image{file.size, std::vector<std::uint8_t>(std::size_t{3} * file.size.area())};
-  dataset::decode_image(file.path, file.size, 3, image.pixels);
+  dataset::decode_image(file.path, file.size, 3, image.pixels, file.orientation);
   return image;
 }
 

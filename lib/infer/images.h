@@ -11,7 +11,8 @@ namespace dnv2::infer {
 
 struct ImageFile {
   std::filesystem::path path;
-  Size size;
+  Size size;            // upright
+  int orientation = 1;  // EXIF's code for the turn that sets it so
 };
 
 struct RgbImage {

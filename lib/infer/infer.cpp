@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <future>
+#include <map>
 #include <span>
 #include <utility>
 
@@ -36,28 +37,76 @@ class ProgressReport {
  public:
   explicit ProgressReport(std::size_t total) : total_(total) {}
 
-  void update(std::size_t done) {
-    bar_.update_images({done, total_, since_start_.elapsed()});
+  void add(std::size_t images) {
+    done_ += images;
+    bar_.update_images({done_, total_, since_start_.elapsed()});
     if (log::is_terminal() || since_line_.elapsed() < kProgressLinePeriod) return;
     since_line_.lap();
-    log::info("Ran on {} of {} images", done, total_);
+    log::info("Ran on {} of {} images", done_, total_);
   }
 
  private:
   std::size_t total_;
+  std::size_t done_ = 0;
   report::ProgressBar bar_;
   Stopwatch since_start_;
   Stopwatch since_line_;
 };
 
+// Images that share an input size.
+struct Group {
+  Size input;
+  std::vector<ImageFile> images;
+};
+
+// A model that was trained on crops gets an input that holds the whole image. It grows in coarse
+// steps, since each size has to be compiled.
+std::vector<Group> group_by_input(const Plan& plan) {
+  constexpr int kCellsInAStep = 4;
+  const Size least = plan.spec.input_size;
+  const auto side = [step = kCellsInAStep * stride_of(plan.graph)](int content, int input) {
+    return content <= input ? input : input + round_up(content - input, step);
+  };
+  std::map<std::pair<int, int>, std::vector<ImageFile>> by_size;
+  for (const ImageFile& image : plan.images) {
+    const Size content = plan.fitting.content_of(image.size, least);
+    by_size[{side(content.width, least.width), side(content.height, least.height)}].push_back(
+        image);
+  }
+  std::vector<Group> groups;
+  groups.reserve(by_size.size());
+  for (auto& [size, images] : by_size)
+    groups.push_back({{size.first, size.second}, std::move(images)});
+  return groups;
+}
+
+// No more pixels than the spec's batch has.
+std::size_t batch_size_for(const Group& group, const spec::Inference& spec) {
+  const std::size_t pixels = std::size_t{1} * spec.batch_size * spec.input_size.area();
+  return std::clamp<std::size_t>(pixels / group.input.width / group.input.height, 1,
+                                 group.images.size());
+}
+
+graph::Graph graph_for(const Group& group, const Plan& plan) {
+  if (group.input == plan.spec.input_size) return plan.graph;
+  try {
+    return graph::with_input_size(plan.graph, group.input);
+  } catch (const InputError& error) {
+    throw InputError("{}: too large to be seen at the scale of training: {}",
+                     group.images.front().path.string(), error.what());
+  }
+}
+
 class Pipeline {
  public:
-  Pipeline(const Plan& plan, const Outputs& outputs, device::Backend& backend, int threads)
+  Pipeline(const Plan& plan, const Group& group, Outputs& outputs, device::Backend& backend,
+           int threads)
       : plan_(plan),
+        images_(group.images),
         outputs_(outputs),
-        batch_size_(std::min<std::size_t>(plan.spec.batch_size, plan.images.size())),
-        image_bytes_(std::size_t{1} * plan.spec.input_size.area() * plan.spec.channels),
-        network_(backend, plan.graph, device::DataType::kFloat32),
+        batch_size_(batch_size_for(group, plan.spec)),
+        image_bytes_(std::size_t{1} * plan.spec.channels * group.input.width * group.input.height),
+        network_(backend, graph_for(group, plan), device::DataType::kFloat32),
         predictor_(network_, {static_cast<int>(batch_size_), batch_size_ * image_bytes_}),
         warps_(backend.allocate_host(batch_size_ * sizeof(device::ImageWarp))),
         counts_(plan.spec.classes.size()),
@@ -65,16 +114,15 @@ class Pipeline {
     for (device::Buffer& pixels : pixels_) {
       pixels = backend.allocate_host(batch_size_ * image_bytes_);
     }
-    const Size size = plan.spec.input_size;
+    const Size size = group.input;
     for (std::size_t slot = 0; slot < batch_size_; ++slot) {
       warps()[slot] = {
           .offset = slot * image_bytes_, .stored = size, .content = size, .canvas = size};
     }
   }
 
-  // Returns how many objects of each class were found.
-  std::vector<std::int64_t> run() {
-    ProgressReport progress(plan_.images.size());
+  // Adds how many objects of each class were found to `counts`.
+  void run(ProgressReport& progress, std::vector<std::int64_t>& counts) {
     Tasks reading = start_reading(0);
     Tasks writing;
     // The rest of a short last batch holds earlier images, whose results are not used.
@@ -88,17 +136,16 @@ class Pipeline {
       std::vector<detect::Predictions> predictions = predictor_.finish();
       finish(std::exchange(writing, start_writing(batch, predictions)));
       if (const int signal = requested_stop()) throw Interrupted("Inference", signal);
-      progress.update(batch * batch_size_ + images_of(batch).size());
+      progress.add(images_of(batch).size());
     }
     finish(std::move(writing));
-    return {counts_.begin(), counts_.end()};
+    for (std::size_t i = 0; i < counts.size(); ++i) counts[i] += counts_[i];
   }
 
  private:
   // None past the last batch.
   std::span<const ImageFile> images_of(std::size_t batch) const {
-    const auto rest =
-        std::span(plan_.images).subspan(std::min(batch * batch_size_, plan_.images.size()));
+    const auto rest = images_.subspan(std::min(batch * batch_size_, images_.size()));
     return rest.first(std::min(batch_size_, rest.size()));
   }
 
@@ -110,12 +157,30 @@ class Pipeline {
     return {warps_.data<device::ImageWarp>(), batch_size_};
   }
 
+  Size content_of(const ImageFile& image) const {
+    return plan_.fitting.content_of(image.size, plan_.spec.input_size);
+  }
+
+  std::vector<detect::Detection> objects_in(const ImageFile& image,
+                                            const detect::Predictions& predictions) const {
+    std::vector<detect::Detection> objects = find_objects(plan_.spec, plan_.geometry, predictions);
+    const Size content = content_of(image);
+    if (content != network_.graph().input_shape().size) {
+      std::erase_if(objects, [&](const detect::Detection& in_padding) {
+        return in_padding.box.x1 >= content.width || in_padding.box.y1 >= content.height;
+      });
+    }
+    return in_source_pixels(std::move(objects), content, image.size);
+  }
+
   Tasks start_reading(std::size_t batch) {
     Tasks tasks;
     for (const ImageFile& image : images_of(batch)) {
       std::uint8_t* slot = &pixels_of(batch)[tasks.size() * image_bytes_];
       tasks.push_back(workers_.submit(std::packaged_task<void()>([this, &image, slot] {
-        std::ranges::copy(to_network_input(read_rgb(image), plan_.graph.input_shape()), slot);
+        std::ranges::copy(
+            to_network_input(read_rgb(image), content_of(image), network_.graph().input_shape()),
+            slot);
       })));
     }
     return tasks;
@@ -125,8 +190,7 @@ class Pipeline {
     Tasks tasks;
     for (const ImageFile& image : images_of(batch)) {
       auto write = [this, &image, own = std::move(predictions[tasks.size()])] {
-        const auto objects = in_source_pixels(find_objects(plan_.spec, plan_.geometry, own),
-                                              plan_.spec.input_size, image.size);
+        const auto objects = objects_in(image, own);
         for (const detect::Detection& object : objects) ++counts_[object.class_index];
         outputs_.write(image, objects);
       };
@@ -136,7 +200,8 @@ class Pipeline {
   }
 
   const Plan& plan_;
-  const Outputs& outputs_;
+  std::span<const ImageFile> images_;
+  Outputs& outputs_;
   std::size_t batch_size_;
   std::size_t image_bytes_;
   runtime::Network network_;
@@ -161,8 +226,10 @@ void report_counts(const Plan& plan, const std::vector<std::int64_t>& counts, Se
   if (total == 0) {
     log::warning(
         "Nothing was found. If that is wrong, lower the thresholds in clustering_config, and check "
-        "that objects, stretched to {}x{}, are about as large as in training",
-        plan.spec.input_size.width, plan.spec.input_size.height);
+        "that objects{} are about as large as in training",
+        plan.fitting.stretches() ? fmt::format(", stretched to {}x{},", plan.spec.input_size.width,
+                                               plan.spec.input_size.height)
+                                 : "");
   }
 }
 
@@ -177,13 +244,19 @@ void suggest_export(const Plan& plan) {
 }  // namespace
 
 void run_inference(const Plan& plan, device::Backend& backend, int threads) {
+  Outputs outputs(plan.spec, plan.results_folder, plan.images);
   catch_stop_signals();
   log::info("Running {} on {} {}, on {}", plan.spec.model.string(), plan.images.size(),
             noun_for(std::ssize(plan.images), "image"), backend.description());
-  const Outputs outputs(plan.spec, plan.results_folder);
-  Pipeline pipeline(plan, outputs, backend, threads);
+  if (!plan.fitting.stretches()) {
+    log::info("Training cropped or padded its frames, so images are seen whole, at that scale");
+  }
   const Stopwatch stopwatch;
-  const std::vector<std::int64_t> counts = pipeline.run();
+  ProgressReport progress(plan.images.size());
+  std::vector<std::int64_t> counts(plan.spec.classes.size());
+  for (const Group& group : group_by_input(plan)) {
+    Pipeline(plan, group, outputs, backend, threads).run(progress, counts);
+  }
 
   report_counts(plan, counts, stopwatch.elapsed());
   outputs.describe();

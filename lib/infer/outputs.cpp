@@ -4,14 +4,10 @@
 #include <opencv2/imgproc.hpp>
 
 #include <algorithm>
-#include <fstream>
-#include <iterator>
 #include <map>
-#include <sstream>
 
 #include "base/diagnostics.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "dataset/paths.h"
@@ -60,14 +56,6 @@ std::string encode_overlay(const spec::Inference& spec, const ImageFile& file,
   return report::encode_image(image, extension == ".jfif" ? ".jpg" : extension);
 }
 
-// A label has 15 fields, and a detection one more.
-bool holds_ground_truth(const fs::path& label_file) {
-  std::string line;
-  if (!std::getline(std::ifstream(label_file) >> std::ws, line)) return false;
-  std::istringstream fields(line);
-  return std::distance(std::istream_iterator<std::string>(fields), {}) == 15;
-}
-
 }  // namespace
 
 std::string format_labels(const spec::Inference& spec, std::span<const detect::Detection> objects) {
@@ -80,7 +68,12 @@ std::string format_labels(const spec::Inference& spec, std::span<const detect::D
   return text;
 }
 
-void Outputs::check_nothing_is_lost(std::span<const ImageFile> images) const {
+Outputs::Outputs(const spec::Inference& spec, const fs::path& results_folder,
+                 std::span<const ImageFile> images)
+    : spec_(spec),
+      labels_(results_folder / "labels"),
+      overlays_(results_folder / "images_annotated"),
+      ledger_(results_folder, "inference", "give -r another folder", Durability::kCached) {
   Diagnostics diagnostics;
   std::map<fs::path, fs::path> owners;  // of the label files
   for (const ImageFile& image : images) {
@@ -89,12 +82,10 @@ void Outputs::check_nothing_is_lost(std::span<const ImageFile> images) const {
       throw InputError("{}: its annotated copy would replace it; give -r another folder",
                        image.path.string());
     }
+    if (spec_.writes_overlays) refuse_foreign(overlay_file(image));
     if (!spec_.writes_labels) continue;
     const fs::path labels = label_file(image);
-    if (holds_ground_truth(labels)) {
-      throw InputError("{}: detections would replace these labels; give -r another folder",
-                       labels.string());
-    }
+    refuse_foreign(labels);
     if (const auto [owner, is_new] = owners.emplace(labels, image.path); !is_new) {
       diagnostics.error({image.path.string()},
                         fmt::format("it and {} would both be described in {}; rename one",
@@ -104,12 +95,31 @@ void Outputs::check_nothing_is_lost(std::span<const ImageFile> images) const {
   diagnostics.report();
 }
 
-void Outputs::write(const ImageFile& image, std::span<const detect::Detection> objects) const {
-  if (spec_.writes_labels) write_file(label_file(image), format_labels(spec_, objects));
-  if (spec_.writes_overlays) write_file(overlay_file(image), encode_overlay(spec_, image, objects));
+void Outputs::refuse_foreign(const fs::path& file) const {
+  if (!ledger_.last_written(file)) ledger_.require(file);
+}
+
+bool Outputs::is_edited(const fs::path& file) {
+  if (ledger_.standing_of(file) != Ledger::Standing::kEdited) return false;
+  log::debug("Kept {}", file.string());
+  ++edited_files_;
+  return true;
+}
+
+void Outputs::write(const ImageFile& image, std::span<const detect::Detection> objects) {
+  if (spec_.writes_labels && !is_edited(label_file(image))) {
+    ledger_.write(label_file(image), format_labels(spec_, objects));
+  }
+  if (spec_.writes_overlays && !is_edited(overlay_file(image))) {
+    ledger_.write(overlay_file(image), encode_overlay(spec_, image, objects));
+  }
 }
 
 void Outputs::describe() const {
+  if (const std::int64_t count = edited_files_; count > 0) {
+    log::info("Kept {} {} that had been edited, which -v lists. Remove one to have it written anew",
+              count, noun_for(count, "file"));
+  }
   if (spec_.writes_overlays) log::info("The annotated images are in {}", overlays_.string());
   if (spec_.writes_labels) log::info("The KITTI label files are in {}", labels_.string());
 }

@@ -1,10 +1,12 @@
 // What inference writes for each image: a KITTI label file, and a copy with the boxes drawn on it.
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <span>
 #include <string>
 
+#include "base/ledger.h"
 #include "detect/predictions.h"
 #include "infer/images.h"
 #include "spec/inference.h"
@@ -16,29 +18,30 @@ std::string format_labels(const spec::Inference& spec, std::span<const detect::D
 
 class Outputs {
  public:
-  // `spec` must outlive it.
-  Outputs(const spec::Inference& spec, const std::filesystem::path& results_folder)
-      : spec_(spec),
-        labels_(results_folder / "labels"),
-        overlays_(results_folder / "images_annotated") {}
+  // `spec` must outlive it. Throws InputError if writing for these images would replace a file that
+  // inference did not write, or if two of them would share a label file.
+  Outputs(const spec::Inference& spec, const std::filesystem::path& results_folder,
+          std::span<const ImageFile> images);
 
-  // Throws InputError if writing for these images would destroy something: one of them, a dataset's
-  // labels, or another image's label file.
-  void check_nothing_is_lost(std::span<const ImageFile> images) const;
-
-  // The boxes are in pixels of `image`. Thread-safe.
-  void write(const ImageFile& image, std::span<const detect::Detection> objects) const;
+  // The boxes are in pixels of `image`. A file that was edited after inference wrote it stays as it
+  // is. Thread-safe.
+  void write(const ImageFile& image, std::span<const detect::Detection> objects);
 
   // Logs where the files are.
   void describe() const;
 
  private:
+  void refuse_foreign(const std::filesystem::path& file) const;
+  // Counts the file if it is.
+  bool is_edited(const std::filesystem::path& file);
   std::filesystem::path label_file(const ImageFile& image) const;
   std::filesystem::path overlay_file(const ImageFile& image) const;
 
   const spec::Inference& spec_;
   std::filesystem::path labels_;
   std::filesystem::path overlays_;
+  Ledger ledger_;
+  std::atomic<std::int64_t> edited_files_ = 0;
 };
 
 }  // namespace dnv2::infer

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "infer/outputs.h"
 #include "model_io/model_fit.h"
 #include "spec/recorded.h"
 
@@ -35,13 +34,29 @@ model_io::Demands demands_of(const spec::Inference& spec) {
   return demands;
 }
 
-// `trained` has the size that it was saved for.
-graph::CellPitch choose_pitch(const spec::Inference& spec, const graph::Graph& trained) {
-  const int own = stride_of(trained);
-  if (spec.stride == 0 || spec.stride == own) return cell_pitch(trained);
-  log::warning("{}: stride is {}, but the model's is {}, so boxes will be misplaced; remove it",
-               spec.source.locate("inferencer_config.stride").text(), spec.stride, own);
-  return {static_cast<float>(spec.stride), static_cast<float>(spec.stride)};
+void check_stride(const spec::Inference& spec, int own) {
+  if (spec.stride == 0 || spec.stride == own) return;
+  const Location where = spec.source.locate("inferencer_config.stride");
+  if (spec::is_override(where)) {
+    throw InputError("{}: the model's stride is {}, and any other would misplace its boxes",
+                     where.text(), own);
+  }
+  log::warning("{}: stride is {}, but the model's is {}, and that is used; remove it", where.text(),
+               spec.stride, own);
+}
+
+// Returns whether --set gave a side, which then stands.
+bool take_trained_size(spec::Inference& spec, Size trained) {
+  const bool sets_width = spec::is_override(spec.source.locate("inferencer_config.image_width"));
+  const bool sets_height = spec::is_override(spec.source.locate("inferencer_config.image_height"));
+  const Size size{sets_width ? spec.input_size.width : trained.width,
+                  sets_height ? spec.input_size.height : trained.height};
+  if (const Size written = std::exchange(spec.input_size, size); written != size) {
+    log::info(
+        "The model was trained at {}x{}, so the spec's {}x{} is not used. Only --set changes that",
+        trained.width, trained.height, written.width, written.height);
+  }
+  return sets_width || sets_height;
 }
 
 void doubt_input_size(const spec::Inference& spec, Size trained) {
@@ -53,15 +68,21 @@ void doubt_input_size(const spec::Inference& spec, Size trained) {
 
 }  // namespace
 
-Plan plan_model(const spec::Inference& spec, model_io::Model model) {
-  doubt_input_size(spec, model.graph.input_shape().size);
+Plan plan_model(spec::Inference spec, model_io::Model model) {
+  const Size trained = model.graph.input_shape().size;
+  Fitting fitting;
+  if (!model.metadata.spec_text.empty() && !take_trained_size(spec, trained)) {
+    fitting = Fitting(model.metadata);
+  }
+  doubt_input_size(spec, trained);
+  check_stride(spec, stride_of(model.graph));
   spec::doubt_clustering_for(
       model.metadata.spec_text, spec.classes[spec.reported_classes.front()].clustering.algorithm,
       spec.source.locate("bbox_handler_config"), "set clustering_algorithm: NMS, or leave out -e");
   const std::optional<spec::BoxCoding> coding = spec::recorded_box_coding(model.metadata.spec_text);
-  const CellGeometry geometry{choose_pitch(spec, model.graph), coding.value_or(spec::BoxCoding{})};
+  const CellGeometry geometry{cell_pitch(model.graph), coding.value_or(spec::BoxCoding{})};
   graph::Graph graph = model_io::fit_model(std::move(model), spec.model, demands_of(spec));
-  return {spec, std::move(graph), geometry, coding.has_value()};
+  return {std::move(spec), std::move(graph), geometry, coding.has_value(), fitting};
 }
 
 Plan plan_inference(const Request& request) {
@@ -76,7 +97,6 @@ Plan plan_inference(const Request& request) {
   Plan plan = plan_model(spec, std::move(model));
   plan.images = list_images(request.images);
   plan.results_folder = request.results_folder;
-  Outputs(spec, plan.results_folder).check_nothing_is_lost(plan.images);
   return plan;
 }
 

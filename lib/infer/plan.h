@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "infer/fitting.h"
 #include "infer/images.h"
 #include "infer/objects.h"
 #include "model_io/model_file.h"
@@ -25,12 +26,13 @@ struct Plan {
   graph::Graph graph;  // at the spec's input size
   CellGeometry geometry;
   bool model_records_spec = false;
+  Fitting fitting;
   std::vector<ImageFile> images;
   std::filesystem::path results_folder;
 };
 
 // The part of a plan that needs no images. Throws InputError if the model does not fit the spec.
-Plan plan_model(const spec::Inference& spec, model_io::Model model);
+Plan plan_model(spec::Inference spec, model_io::Model model);
 
 // Throws InputError for a mistake in the spec, the model or the images, and writes nothing.
 Plan plan_inference(const Request& request);

@@ -97,11 +97,22 @@ std::vector<std::uint8_t> luma_of(const RgbImage& image) {
   return grey;
 }
 
+RgbImage padded_to(const RgbImage& source, Size size) {
+  RgbImage result{size, std::vector<std::uint8_t>(std::size_t{3} * size.area())};
+  const std::size_t row_bytes = std::size_t{3} * source.size.width;
+  for (std::size_t row = 0; std::cmp_less(row, source.size.height); ++row) {
+    std::copy_n(&source.pixels[row * row_bytes], row_bytes, &result.pixels[3 * row * size.width]);
+  }
+  return result;
+}
+
 }  // namespace
 
-std::vector<std::uint8_t> to_network_input(RgbImage image, const graph::FeatureShape& input) {
-  if (image.size.width != input.size.width) image = with_width(image, input.size.width);
-  if (image.size.height != input.size.height) image = with_height(image, input.size.height);
+std::vector<std::uint8_t> to_network_input(RgbImage image, Size content,
+                                           const graph::FeatureShape& input) {
+  if (image.size.width != content.width) image = with_width(image, content.width);
+  if (image.size.height != content.height) image = with_height(image, content.height);
+  if (content != input.size) image = padded_to(image, input.size);
   return input.channels == 1 ? luma_of(image) : std::move(image.pixels);
 }
 

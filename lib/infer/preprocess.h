@@ -9,8 +9,10 @@
 
 namespace dnv2::infer {
 
-// Stretches the image with Pillow's Lanczos filter and, for one channel, takes its luma.
+// Resizes the image to `content` with Pillow's Lanczos filter, pads it with black at the right and
+// the bottom and, for one channel, takes its luma.
 // The result is [row][column][channel]; the network divides it by 255.
-std::vector<std::uint8_t> to_network_input(RgbImage image, const graph::FeatureShape& input);
+std::vector<std::uint8_t> to_network_input(RgbImage image, Size content,
+                                           const graph::FeatureShape& input);
 
 }  // namespace dnv2::infer

@@ -128,7 +128,7 @@ std::vector<ChosenClass> choose_classes(const ExtentsByClass& training,
 void warn_about_classes(const Choices& choices) {
   for (const ChosenClass& target : choices.classes) {
     if (target.validation_boxes == 0) {
-      log::warning("The validation set has no {:?}, so its AP will be 0", target.name);
+      log::warning("The validation set has no {:?}, so it will not be scored", target.name);
     }
     if (target.share_too_small > 0.5) {
       log::warning(

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <iterator>
 #include <map>
 #include <string>
 #include <system_error>
@@ -9,15 +11,18 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/ledger.h"
 #include "base/log.h"
 #include "dataset/convert.h"
 #include "dataset/folder.h"
+#include "dataset/lasting_split.h"
 #include "dataset/paths.h"
 #include "init/choices.h"
 #include "init/inventory.h"
 #include "init/layout.h"
 #include "init/spec_texts.h"
 #include "report/next_step.h"
+#include "spec/load.h"
 
 namespace dnv2::init {
 namespace {
@@ -43,21 +48,25 @@ void protect_specs(const SpecTexts& specs) {
       fmt::join(changed, ", "));
 }
 
-// Ends on an exception too, or the program's last line would be lost.
-class MutedLog {
- public:
-  MutedLog() { log::set_muted(true); }
-  ~MutedLog() { log::set_muted(false); }
-  MutedLog(const MutedLog&) = delete;
-  MutedLog& operator=(const MutedLog&) = delete;
-};
+// --force is for specs that are out of date, not for losing what the user wrote in them.
+void write_specs(const SpecTexts& specs, const fs::path& folder) {
+  Ledger ledger(folder, "init", "give -o another folder");
+  std::vector<StagedFile> files;
+  for (const auto& [path, text] : specs) {
+    files.emplace_back(path, text);
+    if (ledger.may_replace(path) || read_file(path) == text) continue;
+    fs::path kept = path;
+    while (fs::exists(fs::symlink_status(kept))) kept += ".old";
+    fs::rename(path, kept);
+    log::info("Kept the earlier {} as {}", path.filename().string(), kept.string());
+  }
+  ledger.commit(files);
+}
 
-// Muted, since the summary says in a few lines what the converter would in pages.
-void write_records_quietly(const dataset::Annotations& annotations,
-                           const dataset::Findings& findings, const spec::Folder& folder,
-                           const fs::path& prefix) {
-  const MutedLog muted;
-  dataset::write_records(annotations, findings, {.labels = folder}, {.output_prefix = prefix});
+std::vector<dataset::AnnotatedFrame> upright_frames(const dataset::Fold& fold) {
+  std::vector<dataset::AnnotatedFrame> frames;
+  std::ranges::transform(fold.frames, std::back_inserter(frames), dataset::upright);
+  return frames;
 }
 
 void log_summary(const spec::Folder& folder, const dataset::Annotations& annotations,
@@ -93,20 +102,32 @@ void initialise(const Request& request) {
   }
 
   const spec::Folder folder = recognise_layout(data, request.format);
+  const std::string convert_text = convert_spec_text(folder);
+  const spec::Convert conversion =
+      spec::load_recorded_convert(convert_text, output / "convert.txt");
+  const dataset::LabelStamp stamp = dataset::stamp_labels(conversion);
   dataset::Findings findings;
-  const dataset::Annotations annotations = dataset::read_folder(folder, {.file = data}, findings);
+  dataset::Annotations annotations = dataset::read_folder(folder, {.file = data}, findings);
   findings.report();
-  const Choices choices = choose_settings(annotations.folds[dataset::kTrainingFold].frames,
-                                          annotations.folds[dataset::kValidationFold].frames);
+  const dataset::RecordSet record_set(records);
+  dataset::keep_earlier_folds(annotations, conversion, record_set, record_set.read_manifest());
+  const Choices choices =
+      choose_settings(upright_frames(annotations.folds[dataset::kTrainingFold]),
+                      upright_frames(annotations.folds[dataset::kValidationFold]));
 
   const SpecTexts specs = {
-      {output / "convert.txt", convert_spec_text(folder)},
+      {output / "convert.txt", convert_text},
       {output / "train.txt", train_spec_text(choices, request.recipe, records, data)},
       {output / "inference.txt",
        inference_spec_text(choices, request.recipe, results / "weights" / "model.hdf5")}};
   if (!request.replaces_specs) protect_specs(specs);
-  write_records_quietly(annotations, findings, folder, records);
-  for (const auto& [path, text] : specs) write_file(path, text);
+  create_folder(records.parent_path());
+  const FileLock lock = record_set.lock();
+  if (!request.replaces_specs)
+    protect_specs(specs);  // again, since another init may have been first
+  dataset::write_records(annotations, stamp, findings, conversion,
+                         {.output_prefix = records, .is_quiet = true});
+  write_specs(specs, output);
 
   log_summary(folder, annotations, choices);
   log::info("Wrote convert.txt, train.txt, inference.txt and records/ in {}", output.string());

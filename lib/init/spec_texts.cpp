@@ -192,7 +192,8 @@ loss_mask_label_filter {{
 
 std::string convert_spec_text(const spec::Folder& folder) {
   std::string text =
-      R"(# Turns the labels into records. After the labels or the images change, run in this folder:
+      R"(# Turns the labels into records. train and evaluate renew them when a label changes.
+# After this file or an image changes, run in this folder:
 #   detectnet_v2 dataset_convert -d convert.txt -o records/data
 folder_config {
 )";
@@ -229,6 +230,10 @@ std::string train_spec_text(const Choices& choices, Recipe recipe,
     text +=
         "\n# It brings its own targets, cost, schedule, zooms, shifts and clustering.\n"
         "extensions { recipe: MODERN }\n";
+  } else {
+    text +=
+        "\n# TAO's own formulas score even a perfect detector below 100.\n"
+        "extensions { scoring: EXACT }\n";
   }
   text += dataset_section(choices, records_prefix, data);
   text += augmentation_section(choices, recipe);
@@ -254,7 +259,7 @@ std::string inference_spec_text(const Choices& choices, Recipe recipe,
         dbscan_confidence_threshold: 0.9  # a sum of coverages; raise it for fewer false boxes
 )";
   return fmt::format(
-      R"(# For inference. Keep the classes, their order and the size as they are in train.txt.
+      R"(# For inference. A model that was trained here brings its own size and order of classes.
 inferencer_config {{
 {}  image_width: {} image_height: {} image_channels: 3
   batch_size: {}

@@ -63,6 +63,7 @@ pid_t start_child(ChildCommand command, int error_output) {
   sigset_t blocked;
   sigemptyset(&blocked);
   sigaddset(&blocked, SIGTERM);
+  sigaddset(&blocked, SIGHUP);
   sigprocmask(SIG_BLOCK, &blocked, nullptr);
   if (getppid() == parent) execve(argv[0], argv.data(), envp.data());
   std::_Exit(kFailure);

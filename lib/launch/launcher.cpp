@@ -4,11 +4,17 @@
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
+#include <limits>
+#include <optional>
 
+#include "base/file_lock.h"
 #include "base/log.h"
 #include "base/outcome.h"
 #include "base/stop_signal.h"
 #include "launch/mpirun.h"
+#include "launch/undertaker.h"
+#include "report/status_log.h"
 
 namespace dnv2::launch {
 namespace {
@@ -21,32 +27,29 @@ struct Fallback {
 constexpr std::array kFallbacks = {Fallback{"NCCL_P2P_DISABLE", "peer-to-peer transport"},
                                    Fallback{"NCCL_SHM_DISABLE", "shared memory"}};
 
-}  // namespace
-
-bool is_launcher(const Options& options) {
-  const bool wants_processes = options.ranks > 1 || options.max_restarts > 0;
-  return wants_processes && !is_launched() && !comm::is_one_of_several();
+// A killed run cannot do this itself. If the folder is locked, it is another run's by now.
+void record_death(const std::filesystem::path& results_folder) {
+  if (results_folder.empty() || report::last_status(results_folder).empty()) return;
+  const FileLock lock = FolderLock::take(results_folder);
+  const std::string last = report::last_status(results_folder);
+  if (lock.state() == FileLock::State::kBusy || (last != "STARTED" && last != "RUNNING")) return;
+  report::rewind_status(results_folder, std::numeric_limits<int>::max());
+  report::StatusLog(results_folder, report::StatusLog::Mode::kAppend)
+      .failed("A process of the job was killed, or crashed. The same command continues the run");
 }
 
-int run_as_rank(Seconds stall_timeout, const std::function<void(comm::Ranks&)>& job) {
-  if (is_launched()) prctl(PR_SET_PDEATHSIG, SIGKILL);
-  catch_stop_signals();
-  comm::Ranks ranks(stall_timeout);
-  int status = 0;
-  try {
-    ranks.guard([&] { job(ranks); });
-  } catch (...) {
-    const Failure failure = current_failure();
-    ranks.watchdog().say_last_words(failure);
-    status = report_failure(failure);
+// Killed ranks leave their shared memory behind, so it gets a folder that can be removed whole.
+// Empty if there is none.
+std::filesystem::path make_memory_folder(const Options& options) {
+  if (options.ranks == 1 || options.multi_node || std::getenv(comm::kMemoryFolderVariable)) {
+    return {};
   }
-  ranks.leave();
-  return status;
+  std::string name = comm::default_memory_folder() / "detectnet_v2.XXXXXX";
+  return mkdtemp(name.data()) ? name : "";
 }
 
-int launch_ranks(const Options& options, const std::function<int(const ChildCommand&)>& run) {
-  catch_stop_signals();
-  Environment settings;
+int run_with_restarts(const Options& options, Environment settings,
+                      const std::function<int(const ChildCommand&)>& run) {
   std::size_t fallbacks = 0;
   int restarts = 0;
   while (true) {
@@ -71,6 +74,54 @@ int launch_ranks(const Options& options, const std::function<int(const ChildComm
       return status;
     }
   }
+}
+
+}  // namespace
+
+bool is_launcher(const Options& options) {
+  const bool wants_processes = options.ranks > 1 || options.max_restarts > 0;
+  return wants_processes && !is_launched() && !comm::is_one_of_several();
+}
+
+int run_as_rank(const Options& options, const std::function<void(comm::Ranks&)>& job) {
+  catch_stop_signals();
+  std::optional<Undertaker> undertaker;
+  if (is_launched()) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+  } else {
+    undertaker.emplace([&] { record_death(options.results_folder); });
+  }
+  comm::Ranks ranks(options.stall_timeout);
+  int status = 0;
+  try {
+    ranks.guard([&] { job(ranks); });
+  } catch (...) {
+    const Failure failure = current_failure();
+    ranks.watchdog().say_last_words(failure);
+    status = report_failure(failure);
+  }
+  ranks.leave();
+  return status;
+}
+
+int launch_ranks(const Options& options, const std::function<int(const ChildCommand&)>& run) {
+  catch_stop_signals();
+  Environment settings;
+  const std::filesystem::path memory_folder = make_memory_folder(options);
+  if (!memory_folder.empty()) settings[comm::kMemoryFolderVariable] = memory_folder;
+  const auto free_memory = [&] {
+    std::error_code absent;
+    std::filesystem::remove_all(memory_folder, absent);
+  };
+  const Undertaker undertaker([&] {
+    record_death(options.results_folder);  // first, since it waits for the ranks to go
+    free_memory();
+  });
+
+  const int status = run_with_restarts(options, settings, run);
+  free_memory();
+  if (status != 0 && status != kMistake) record_death(options.results_folder);
+  return status;
 }
 
 }  // namespace dnv2::launch

@@ -1,6 +1,7 @@
 // Starts a job's ranks, and starts them again when that can help.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -19,13 +20,14 @@ struct Options {
   std::vector<std::string> mpirun_arguments;
   int max_restarts = 0;
   Seconds stall_timeout{120};
+  std::filesystem::path results_folder;
 };
 
 // Whether this process has others to start, rather than being a rank itself.
 bool is_launcher(const Options& options);
 
 // Runs `job` in this process, as a rank. Returns the status for conclude(); a failure is logged.
-int run_as_rank(Seconds stall_timeout, const std::function<void(comm::Ranks&)>& job);
+int run_as_rank(const Options& options, const std::function<void(comm::Ranks&)>& job);
 
 // Runs this program as the ranks, and returns likewise. If their probe fails, it starts them again
 // with NCCL's transports off, one by one. After a crash or a stall it does so `max_restarts` times.

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 #include <set>
@@ -24,18 +26,41 @@ std::string find_mpirun(Environment& environment) {
   return bundled;
 }
 
-// Ranks on other hosts inherit nothing but what mpirun is told to pass on.
-std::set<std::string> variables_to_pass_on(const Environment& settings) {
+// Ranks on other hosts inherit nothing but what mpirun is told to pass on. It is told only the
+// names, so no token shows in a command line.
+std::set<std::string> variables_to_pass_on(const Environment& settings, bool multi_node) {
+  constexpr std::array kBeginnings = {"NCCL_",
+                                      "CUDA_",
+                                      "HF_",
+                                      "DATA_BASE_PATH=",
+                                      "VIRTUAL_ENV=",
+                                      "CONDA_PREFIX=",
+                                      "LD_LIBRARY_PATH=",
+                                      "NVIDIA_TF32_OVERRIDE="};
   std::set<std::string> names;
   for (const auto& [name, value] : settings) names.insert(name);
   for (char** entry = environ; *entry; ++entry) {
     const std::string_view text = *entry;
-    if (text.starts_with("NCCL_") || text.starts_with("CUDA_") ||
-        text.starts_with("DATA_BASE_PATH=")) {
+    if (std::ranges::any_of(kBeginnings, [&](auto start) { return text.starts_with(start); })) {
       names.emplace(text.substr(0, text.find('=')));
     }
   }
+  if (multi_node) names.erase("CUDA_VISIBLE_DEVICES");  // each host has its own GPUs
   return names;
+}
+
+// Every host gives its container bridges the same addresses, so a rank that tries one reaches its
+// own host. The user's own list stands: Open MPI refuses to have both kinds.
+void avoid_container_bridges(const Options& options, Environment& settings) {
+  const auto names_a_list = [](std::string_view word) {
+    return word.find("btl_tcp_if_") != word.npos;
+  };
+  if (std::getenv("OMPI_MCA_btl_tcp_if_include") || std::getenv("OMPI_MCA_btl_tcp_if_exclude") ||
+      std::ranges::any_of(options.mpirun_arguments, names_a_list)) {
+    return;
+  }
+  // Open MPI takes each name as a prefix.
+  settings["OMPI_MCA_btl_tcp_if_exclude"] = "127.0.0.1/8,sppp,docker,br-,virbr,podman,lxcbr,lxdbr";
 }
 
 // mpirun takes a lone colon for the start of another program, so that value is joined to its flag.
@@ -52,6 +77,7 @@ ChildCommand command_for_ranks(const Options& options, Environment settings) {
   settings[kLaunchedVariable] = "1";
   // mpirun gives its ranks a terminal even when it writes to a file itself.
   if (!log::is_terminal()) settings["TERM"] = "dumb";
+  if (options.multi_node) avoid_container_bridges(options, settings);
 
   ChildCommand command{.environment = settings};
   std::vector<std::string>& words = command.arguments;
@@ -67,7 +93,7 @@ ChildCommand command_for_ranks(const Options& options, Environment settings) {
     // As a default, which --mpirun-arg can replace. Otherwise a rank's threads may share one core.
     environment["PRTE_MCA_hwloc_default_binding_policy"] = "none";
     if (!options.multi_node) words.emplace_back("--oversubscribe");
-    for (const std::string& name : variables_to_pass_on(settings)) {
+    for (const std::string& name : variables_to_pass_on(settings, options.multi_node)) {
       words.insert(words.end(), {"-x", name});
     }
     words.insert(words.end(), options.mpirun_arguments.begin(), options.mpirun_arguments.end());

@@ -63,22 +63,6 @@ std::array<std::array<float, kSize>, kSize + 1> affine_matrix(const auto& map) {
   return matrix;
 }
 
-// What an image is resampled to, before it is scaled, cropped and augmented.
-Size content_size(const spec::Preprocessing& preprocessing, Size image) {
-  if (preprocessing.auto_resize) return preprocessing.output_size;
-  if (!preprocessing.resize_to) return image;
-
-  // In whole numbers, so that rounding cannot take a pixel off the side that sets the factor.
-  const auto [shorter, longer] = std::minmax(image.width, image.height);
-  const spec::SideLengths wanted = *preprocessing.resize_to;
-  const auto resized = [&](std::int64_t side) {
-    const std::int64_t length =
-        std::min(side * wanted.shorter / shorter, side * wanted.longer / longer);
-    return std::max(static_cast<int>(length), 1);
-  };
-  return {resized(image.width), resized(image.height)};
-}
-
 void draw_zoom(const spec::SpatialAugmentation& spatial, Size input, Random& random, Draws& draws) {
   const bool is_centered = spatial.zooming == spec::Zooming::kCentered;
   draws.zoom =
@@ -126,6 +110,21 @@ std::uint32_t draw_noise(std::uint64_t seed, Position position) {
   Random random(seed, RandomUse::kDrops,
                 {static_cast<std::uint64_t>(position.epoch), position.sample});
   return static_cast<std::uint32_t>(random.bits());
+}
+
+Size content_size(const spec::Preprocessing& preprocessing, Size image) {
+  if (preprocessing.auto_resize) return preprocessing.output_size;
+  if (!preprocessing.resize_to) return image;
+
+  // In whole numbers, so that rounding cannot take a pixel off the side that sets the factor.
+  const auto [shorter, longer] = std::minmax(image.width, image.height);
+  const spec::SideLengths wanted = *preprocessing.resize_to;
+  const auto resized = [&](std::int64_t side) {
+    const std::int64_t length =
+        std::min(side * wanted.shorter / shorter, side * wanted.longer / longer);
+    return std::max(static_cast<int>(length), 1);
+  };
+  return {resized(image.width), resized(image.height)};
 }
 
 Size canvas_size(const spec::Preprocessing& preprocessing, std::span<const dataset::Frame> frames) {

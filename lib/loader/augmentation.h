@@ -37,6 +37,9 @@ Draws draw_augmentation(const spec::Augmentation& augmentation, std::uint64_t se
 // For the layers that drop whole images in training.
 std::uint32_t draw_noise(std::uint64_t seed, Position position);
 
+// What an image is resampled to, before it is scaled, cropped and augmented.
+Size content_size(const spec::Preprocessing& preprocessing, Size image);
+
 // The field of zeros that each of these frames is placed on.
 Size canvas_size(const spec::Preprocessing& preprocessing, std::span<const dataset::Frame> frames);
 

@@ -89,6 +89,19 @@ std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing
   return network_labels(preprocessing, plain_warp(preprocessing, frame.size), frame.boxes);
 }
 
+std::vector<LabelledBox> scored_labels(const spec::Experiment& experiment,
+                                       const dataset::Frame& frame) {
+  const spec::Preprocessing& preprocessing = experiment.augmentation.preprocessing;
+  if (!experiment.evaluation.is_exact) return network_labels(preprocessing, frame);
+  const device::ImageWarp warp = plain_warp(preprocessing, frame.size);
+  std::vector<LabelledBox> labels;
+  for (const auto& [class_index, box] : frame.boxes) {
+    const Box visible = to_network(warp, box).clipped_to(preprocessing.output_size);
+    if (visible.width() > 0 && visible.height() > 0) labels.push_back({class_index, visible});
+  }
+  return labels;
+}
+
 LostBoxes count_lost_boxes(const spec::Preprocessing& preprocessing,
                            std::span<const dataset::Frame> frames, std::optional<int> only_class) {
   LostBoxes losses;
@@ -125,6 +138,7 @@ void warn_about_lost_boxes(const spec::Experiment& experiment,
                                    input.height, cure_for_cropping(preprocessing)));
   warn(losses.outside_image,
        "for lying outside their image; were the images resized without their labels?");
+  if (split == dataset::Split::kValidation && experiment.evaluation.is_exact) return;
   warn(losses.too_small,
        "for being smaller in the input than min_bbox_width, min_bbox_height or one pixel");
 }

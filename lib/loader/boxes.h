@@ -25,9 +25,14 @@ std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing
                                         const device::ImageWarp& warp,
                                         std::span<const LabelledBox> boxes);
 
-// The same without random augmentation: a frame's ground truth in evaluation.
+// The same without random augmentation.
 std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing,
                                         const dataset::Frame& frame);
+
+// A frame's ground truth in evaluation. TAO's is network_labels(). Exact scoring keeps every label
+// that is in the input, however small.
+std::vector<LabelledBox> scored_labels(const spec::Experiment& experiment,
+                                       const dataset::Frame& frame);
 
 // The boxes that network_labels() leaves out, without random augmentation.
 struct LostBoxes {

@@ -69,7 +69,8 @@ std::vector<Census> take_census(const spec::Experiment& experiment,
       std::ranges::copy(detect::cluster(cells, clustering), std::back_inserter(detections));
     }
 
-    const detect::FrameMatches matches = detect::match_frame(experiment, labels, detections);
+    const detect::FrameMatches matches =
+        detect::match_frame(experiment, scored_labels(experiment, frames[frame]), detections);
     for (std::size_t i = 0; i < census.size(); ++i) {
       census[i].scored += matches[i].labels;
       census[i].findable +=

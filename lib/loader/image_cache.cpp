@@ -39,7 +39,8 @@ ImageCache::ImageCache(std::span<const dataset::Frame> frames, int channels,
 
 void ImageCache::read(std::size_t frame, std::span<std::uint8_t> pixels) const {
   const auto decode = [&] {
-    dataset::decode_image(frames_[frame].image_path, frames_[frame].size, channels_, pixels);
+    const dataset::Frame& wanted = frames_[frame];
+    dataset::decode_image(wanted.image_path, wanted.size, channels_, pixels, wanted.orientation);
   };
   if (frame >= entries_.size()) return decode();
 

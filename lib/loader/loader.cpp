@@ -79,11 +79,13 @@ class Loader::Pipeline {
   const Batch& next() {
     if (!has_batch(delivered_)) throw std::logic_error("the evaluation pass has no more batches");
     schedule_ahead();
-    Slot& slot = slots_[delivered_++ % slots_.size()];
-    // Let all finish before one throws, so that no task outlives its turn in the slot.
-    for (const std::future<void>& task : slot.tasks) task.wait();
-    for (std::future<void>& task : slot.tasks) task.get();
+    const Slot& slot = slots_[delivered_++ % slots_.size()];
+    finish(slot);
     return slot.batch;
+  }
+
+  void check_next() const {
+    if (has_batch(delivered_)) finish(slots_[delivered_ % slots_.size()]);
   }
 
  private:
@@ -93,8 +95,14 @@ class Loader::Pipeline {
     device::Buffer warps;
     device::Buffer targets;
     Batch batch;
-    std::vector<std::future<void>> tasks;
+    std::vector<std::shared_future<void>> tasks;
   };
+
+  // Lets all finish before one throws, so that no task outlives its turn in the slot.
+  static void finish(const Slot& slot) {
+    for (const std::shared_future<void>& task : slot.tasks) task.wait();
+    for (const std::shared_future<void>& task : slot.tasks) task.get();
+  }
 
   bool is_training() const { return options_.mode == Mode::kTraining; }
   bool has_batch(std::size_t index) const { return is_training() || std::cmp_less(index, steps()); }
@@ -124,7 +132,7 @@ class Loader::Pipeline {
     slot.tasks.clear();
     std::size_t offset = 0;
     for (std::size_t image = 0; image < picks.size(); ++image) {
-      slot.tasks.push_back(workers_.submit(std::packaged_task<void()>(
+      slot.tasks.emplace_back(workers_.submit(std::packaged_task<void()>(
           [=, this, &slot, pick = picks[image]] { load(slot, image, offset, pick); })));
       offset += bytes_of(frames_[picks[image].frame].size);
     }
@@ -204,5 +212,7 @@ int Loader::steps() const { return pipeline_->steps(); }
 std::size_t Loader::max_pixel_bytes() const { return pipeline_->max_pixel_bytes(); }
 
 const Batch& Loader::next() { return pipeline_->next(); }
+
+void Loader::check_next() const { pipeline_->check_next(); }
 
 }  // namespace dnv2::loader

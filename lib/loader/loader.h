@@ -81,6 +81,9 @@ class Loader {
   // call after that reuses it. Throws what went wrong with an image of this batch.
   const Batch& next();
 
+  // Waits for the batch that next() will give, and throws what that would.
+  void check_next() const;
+
  private:
   class Pipeline;
   std::unique_ptr<Pipeline> pipeline_;

@@ -1,8 +1,14 @@
 // What the readers and the writers of model files agree on.
 #pragma once
 
+#include <limits>
+#include <optional>
+#include <sstream>
+#include <string>
+
 #include "base/error.h"
 #include "graph/limits.h"
+#include "model_io/model_file.h"
 
 namespace dnv2::model_io {
 
@@ -21,6 +27,26 @@ inline constexpr const char* kVersionAttribute = "dnv2_format_version";
 inline constexpr const char* kClassNamesAttribute = "dnv2_class_names";
 inline constexpr const char* kSpecAttribute = "dnv2_spec";
 inline constexpr const char* kBoxRecodingAttribute = "dnv2_box_recoding";  // only in ONNX
+inline constexpr const char* kFramesAttribute = "dnv2_training_frames";    // optional
+
+// "1242x375", or "500x375 varied".
+inline std::string format_frames(const TrainingFrames& frames) {
+  return fmt::format("{}x{}{}", frames.size.width, frames.size.height,
+                     frames.vary ? " varied" : "");
+}
+
+inline std::optional<TrainingFrames> parse_frames(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  TrainingFrames frames{.vary = text.ends_with(" varied")};
+  char cross = 0;
+  std::istringstream(text) >> frames.size.width >> cross >> frames.size.height;
+  const auto [width, height] = frames.size;
+  if (format_frames(frames) != text || width < 1 || height < 1 ||
+      width > std::numeric_limits<int>::max() / 16 / height) {
+    throw InputError("its {} is damaged", kFramesAttribute);
+  }
+  return frames;
+}
 
 // The zeros that TAO's padding "same" adds on every side of a window of this size.
 constexpr int same_conv_padding(int size) { return size / 2; }

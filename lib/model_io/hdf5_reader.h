@@ -14,6 +14,7 @@ struct FileContents {
   StoredWeights weights;
   std::vector<std::string> class_names;
   std::string spec_text;
+  std::string frames;
 };
 
 // Throws InputError, with a message that leaves the path to the caller.

@@ -1,5 +1,4 @@
-#include "model_io/hdf5_writer.h"
-
+// encode_model() of model_file.h.
 #include <H5Cpp.h>
 
 #include <algorithm>
@@ -109,6 +108,7 @@ void write_extras(const H5::Group& root, const Metadata& metadata) {
       .write(H5::PredType::NATIVE_INT, &kFormatVersion);
   write_name_list(root, kClassNamesAttribute, metadata.class_names);
   write_text(root, kSpecAttribute, metadata.spec_text, H5T_CSET_UTF8);
+  if (metadata.frames) write_text(root, kFramesAttribute, format_frames(*metadata.frames));
 }
 
 std::string bytes_of(const H5::H5File& file) {
@@ -122,7 +122,7 @@ std::string bytes_of(const H5::H5File& file) {
 
 }  // namespace
 
-std::string encode_hdf5(const graph::Graph& graph, const Metadata& metadata) {
+std::string encode_model(const graph::Graph& graph, const Metadata& metadata) {
   H5::Exception::dontPrint();
   try {
     const H5::H5File file = create_in_memory();

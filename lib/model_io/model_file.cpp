@@ -5,11 +5,10 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "model_io/config_reader.h"
 #include "model_io/file_kind.h"
+#include "model_io/format.h"
 #include "model_io/hdf5_reader.h"
-#include "model_io/hdf5_writer.h"
 #include "model_io/onnx_reader.h"
 
 namespace dnv2::model_io {
@@ -47,6 +46,7 @@ Model read_keras_model(const std::filesystem::path& path, Heads heads) {
   }
   model.metadata.class_names = std::move(contents.class_names);
   model.metadata.spec_text = std::move(contents.spec_text);
+  model.metadata.frames = parse_frames(contents.frames);
   return model;
 }
 
@@ -56,17 +56,6 @@ Model exact_model(OnnxContents contents) {
                      *contents.approximation);
   }
   return std::move(contents.model);
-}
-
-StoredWeights weights_of(const graph::Graph& graph) {
-  StoredWeights weights;
-  for (const graph::Layer& layer : graph.layers()) {
-    std::vector<StoredTensor>& tensors = weights[layer.name];
-    for (const graph::Weight& weight : layer.weights) {
-      tensors.push_back({weight.shape, weight.values});
-    }
-  }
-  return weights;
 }
 
 auto naming_the_file(const std::filesystem::path& path, const auto& read) {
@@ -93,9 +82,15 @@ StoredWeights read_weights(const std::filesystem::path& path) {
   });
 }
 
-void write_model(const std::filesystem::path& path, const graph::Graph& graph,
-                 const Metadata& metadata) {
-  write_file(path, encode_hdf5(graph, metadata));
+StoredWeights weights_of(const graph::Graph& graph) {
+  StoredWeights weights;
+  for (const graph::Layer& layer : graph.layers()) {
+    std::vector<StoredTensor>& tensors = weights[layer.name];
+    for (const graph::Weight& weight : layer.weights) {
+      tensors.push_back({weight.shape, weight.values});
+    }
+  }
+  return weights;
 }
 
 }  // namespace dnv2::model_io

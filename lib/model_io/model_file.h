@@ -5,8 +5,10 @@
 // weights included, raises an InputError that starts with its path.
 #pragma once
 
+#include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,11 +17,25 @@
 
 namespace dnv2::model_io {
 
+// The images that a model was trained on, before any resizing.
+struct TrainingFrames {
+  Size size;          // of the median one
+  bool vary = false;  // over a tenth are not like it
+
+  // Within 5% on both sides, as KITTI's frames are.
+  bool is_like(Size image) const {
+    return std::abs(image.width - size.width) <= size.width / 20 &&
+           std::abs(image.height - size.height) <= size.height / 20;
+  }
+  bool operator==(const TrainingFrames&) const = default;
+};
+
 // What a file holds beside the network. TAO's own files have only the regulariser.
 struct Metadata {
   Regularizer regularizer;
   std::vector<std::string> class_names;  // in the order of the output channels
   std::string spec_text;
+  std::optional<TrainingFrames> frames;
 
   bool operator==(const Metadata&) const = default;
 };
@@ -39,9 +55,8 @@ enum class Heads { kRequired, kOptional };
 // its gamma and beta are right only with those statistics, not with a batch's.
 Model read_model(const std::filesystem::path& path, Heads heads = Heads::kRequired);
 
-// Replaces `path` in one step. Equal arguments give equal bytes.
-void write_model(const std::filesystem::path& path, const graph::Graph& graph,
-                 const Metadata& metadata);
+// The bytes of an .hdf5 file. Equal arguments give equal bytes.
+std::string encode_model(const graph::Graph& graph, const Metadata& metadata);
 
 struct StoredTensor {
   std::vector<int> shape;
@@ -50,6 +65,8 @@ struct StoredTensor {
 
 // By layer name; each layer's tensors are in Keras's order. A layer without weights has none.
 using StoredWeights = std::map<std::string, std::vector<StoredTensor>, std::less<>>;
+
+StoredWeights weights_of(const graph::Graph& graph);
 
 // The weights of any Keras file, full model or weights only, whatever kinds of layer it has; or
 // those of an ONNX detector, even one whose padding or clipping read_model() refuses.

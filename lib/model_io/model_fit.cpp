@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/error.h"
@@ -12,8 +13,9 @@
 namespace dnv2::model_io {
 namespace {
 
-void check_demanded_classes(const Model& model, const std::string& file, const Demands& demands,
-                            Diagnostics& diagnostics) {
+// For each demanded class, the model's head for it. Empty if they cannot be matched by name.
+std::vector<int> match_classes(const Model& model, const std::string& file, const Demands& demands,
+                               Diagnostics& diagnostics) {
   const std::vector<std::string>& listed = demands.classes;
   const std::vector<std::string>& recorded = model.metadata.class_names;
   if (model.graph.class_count() != std::ssize(listed)) {
@@ -22,13 +24,45 @@ void check_demanded_classes(const Model& model, const std::string& file, const D
         fmt::format("the number of classes is {} here and {} in {}. List the model's classes{}{}",
                     listed.size(), model.graph.class_count(), file, recorded.empty() ? "" : ": ",
                     fmt::join(recorded, ", ")));
-  } else if (!recorded.empty() &&
-             !std::ranges::equal(recorded, listed, {}, ascii_lower, ascii_lower)) {
-    diagnostics.warning(
-        demands.classes_at,
-        fmt::format("the classes are [{}] here, but {} was trained for [{}]. Its outputs are "
-                    "matched to classes by position, not by name",
-                    fmt::join(listed, ", "), file, fmt::join(recorded, ", ")));
+    return {};
+  }
+  if (recorded.size() != listed.size()) return {};
+
+  constexpr int kNoHead = -1;
+  std::map<std::string, int> unmatched;
+  for (int head = 0; head < std::ssize(recorded); ++head)
+    unmatched[ascii_lower(recorded[head])] = head;
+  std::vector<int> heads;
+  for (const std::string& name : listed) {
+    const auto match = unmatched.extract(ascii_lower(name));
+    heads.push_back(match ? match.mapped() : kNoHead);
+  }
+  int spare = 0;
+  for (std::size_t i = 0; i < listed.size(); ++i) {
+    if (heads[i] != kNoHead) continue;
+    if (demands.new_classes == NewClasses::kRefused) {
+      diagnostics.error(demands.classes_at,
+                        fmt::format("{} was not trained for {:?}. List the model's classes: {}",
+                                    file, listed[i], fmt::join(recorded, ", ")));
+      return {};
+    }
+    while (std::ranges::count(heads, spare) > 0) ++spare;
+    heads[i] = spare;
+    log::info("{:?} starts from the head that {} has for {:?}", listed[i], file, recorded[spare]);
+  }
+  return heads;
+}
+
+// The filters are the last axis of a kernel and of a bias, and each class has a run of them.
+void reorder_filters(graph::Layer& head, const std::vector<int>& classes) {
+  const std::size_t filters = head.shape.channels;
+  const std::size_t run = filters / classes.size();
+  for (graph::Weight& weight : head.weights) {
+    const std::vector<float> old = weight.values;
+    for (std::size_t i = 0; i < old.size(); ++i) {
+      const std::size_t filter = i % filters;
+      weight.values[i] = old[i - filter + classes[filter / run] * run + filter % run];
+    }
   }
 }
 
@@ -39,13 +73,18 @@ graph::Graph fit_model(Model model, const std::filesystem::path& path, const Dem
   const graph::FeatureShape& wanted = demands.input;
 
   Diagnostics diagnostics;
-  check_demanded_classes(model, path.string(), demands, diagnostics);
+  const std::vector<int> heads = match_classes(model, path.string(), demands, diagnostics);
   if (stored.channels != wanted.channels) {
     diagnostics.error(demands.channels_at,
                       fmt::format("{} is {}, but {} takes images with {}", demands.channels_field,
                                   wanted.channels, path.string(), stored.channels));
   }
   diagnostics.report();
+  if (!std::ranges::is_sorted(heads)) {
+    log::info("{} has its classes in another order, so they are matched by name.", path.string());
+    reorder_filters(model.graph[model.graph.coverage_head()], heads);
+    reorder_filters(model.graph[model.graph.box_head()], heads);
+  }
   if (stored.size == wanted.size) return std::move(model.graph);
 
   log::info("{} was saved for {}x{} images, and will run at the spec's {}x{}.", path.string(),

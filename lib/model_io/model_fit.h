@@ -11,6 +11,12 @@
 
 namespace dnv2::model_io {
 
+// What becomes of a class that the model was not trained for.
+enum class NewClasses {
+  kRefused,
+  kLearnt,  // by the head of a class that the spec has dropped
+};
+
 // What a spec asks of a model, and the lines where it does.
 struct Demands {
   std::vector<std::string> classes;
@@ -19,11 +25,12 @@ struct Demands {
   Location size_at;
   Location channels_at;
   std::string_view channels_field;
+  NewClasses new_classes = NewClasses::kRefused;
 };
 
-// The model's graph at the demanded input size. `path` names the model in messages.
-// Throws InputError if the two differ in their number of classes or of image channels, and warns
-// if the model records other class names or another order.
+// The model's graph at the demanded input size, with its outputs in the demanded order if it
+// records its classes. `path` names the model in messages. Throws InputError if the two differ in
+// their classes or in their number of image channels.
 graph::Graph fit_model(Model model, const std::filesystem::path& path, const Demands& demands);
 
 }  // namespace dnv2::model_io

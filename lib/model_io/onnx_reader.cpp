@@ -51,6 +51,7 @@ void apply_properties(Properties properties, Model& model) {
     refuse_newer_format(parsed(kVersionAttribute));
     model.metadata.class_names = parsed(kClassNamesAttribute);
     model.metadata.spec_text = properties[kSpecAttribute];
+    model.metadata.frames = parse_frames(properties[kFramesAttribute]);
     const nlohmann::json recoded = parsed(kBoxRecodingAttribute);
     const graph::BoxRecoding recoding{recoded.at("factor"), recoded.at("shift")};
     if (recoding.factor <= 0) throw InputError("its {} is damaged", kBoxRecodingAttribute);

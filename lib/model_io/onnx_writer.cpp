@@ -185,6 +185,7 @@ void add_properties(onnx::Model& file, const Metadata& metadata, graph::BoxRecod
   add(kClassNamesAttribute, dump(metadata.class_names));
   add(kBoxRecodingAttribute, dump({{"factor", recoding.factor}, {"shift", recoding.shift}}));
   add(kSpecAttribute, metadata.spec_text);
+  if (metadata.frames) add(kFramesAttribute, format_frames(*metadata.frames));
   add(kVersionAttribute, dump(kFormatVersion));  // last, to show that the file is whole
 }
 

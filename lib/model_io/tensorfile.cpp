@@ -10,7 +10,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "base/ledger.h"
 #include "model_io/format.h"
 #include "model_io/hdf5_access.h"
 #include "model_io/hdf5_checks.h"
@@ -115,7 +115,8 @@ auto blaming_tensorfile(const std::filesystem::path& path, const auto& read) {
 
 void write_tensorfile(const std::filesystem::path& path, const ImageStream& images,
                       int batch_size) {
-  replace_file(path, [&](const std::filesystem::path& temporary) {
+  Ledger ledger(path.parent_path(), "calibration", "give the tensorfile another name");
+  StagedFile staged(path, [&](const std::filesystem::path& temporary) {
     try {
       H5::H5File file = open_unlocked(temporary, H5F_ACC_TRUNC);
       write_batches(file, images, batch_size);
@@ -125,6 +126,7 @@ void write_tensorfile(const std::filesystem::path& path, const ImageStream& imag
                   path.string(), failure.getDetailMsg());
     }
   });
+  ledger.commit({&staged, 1});
 }
 
 ImageStream read_tensorfile(const std::filesystem::path& path) {

@@ -71,11 +71,6 @@ void load_backbone(graph::Graph& graph, const model_io::StoredWeights& stored,
                    const spec::Model& model, const Location& where) {
   const std::string file = model.pretrained_model_file.string();
   Diagnostics diagnostics;
-  if (looks_pruned(graph, stored)) {
-    diagnostics.warning(where, fmt::format("{} is a pruned model. Without load_graph: true the "
-                                           "full network is built, and the pruning is lost",
-                                           file));
-  }
   const Transfer transfer = transfer_weights(graph, stored);
   if (transfer.loaded.empty()) {
     diagnostics.error(where, fmt::format("no layer of {} fits the backbone: {} have other shapes "

@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <filesystem>
@@ -94,9 +95,14 @@ HttpResponse http_get(const HttpRequest& request) {
   if (result == CURLE_FILESIZE_EXCEEDED) {
     throw InputError("the file is larger than the limit of {} MiB", request.most_bytes / kMebibyte);
   }
+  const char* reason = detail[0] != '\0' ? detail.data() : curl_easy_strerror(result);
+  constexpr std::array kBreaks = {CURLE_PARTIAL_FILE, CURLE_GOT_NOTHING, CURLE_SEND_ERROR,
+                                  CURLE_RECV_ERROR,   CURLE_HTTP2,       CURLE_HTTP2_STREAM};
+  const bool went_silent = result == CURLE_OPERATION_TIMEDOUT && !body.empty();
+  if (went_silent || std::ranges::count(kBreaks, result) > 0) throw BrokenConnection("{}", reason);
   const bool is_distrusted =
       result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
-  throw Error("{}{}", detail[0] != '\0' ? detail.data() : curl_easy_strerror(result),
+  throw Error("{}{}", reason,
               is_distrusted ? "; set CURL_CA_BUNDLE to the certificates to trust" : "");
 }
 

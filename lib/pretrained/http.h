@@ -6,6 +6,8 @@
 #include <map>
 #include <string>
 
+#include "base/error.h"
+
 namespace dnv2::pretrained {
 
 struct HttpRequest {
@@ -21,6 +23,12 @@ struct HttpResponse {
   // By lower-case name. Those of a redirect are included, and the first of a name counts.
   std::map<std::string, std::string, std::less<>> headers;
   std::string body;
+};
+
+// The server was reached, so another try may succeed.
+class BrokenConnection : public Error {
+ public:
+  using Error::Error;
 };
 
 // Follows redirects, and notes progress all the while. Throws Error if no whole answer comes,

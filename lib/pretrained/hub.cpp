@@ -1,23 +1,23 @@
 #include "pretrained/hub.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
+#include <fmt/ranges.h>
+#include <openssl/sha.h>
 
 #include <algorithm>
-#include <cerrno>
+#include <array>
 #include <charconv>
 #include <cstdlib>
 #include <fstream>
 #include <optional>
+#include <regex>
 #include <string>
 #include <string_view>
 #include <thread>
 #include <utility>
 
 #include "base/error.h"
+#include "base/file_lock.h"
 #include "base/files.h"
-#include "base/host.h"
 #include "base/liveness.h"
 #include "base/log.h"
 #include "base/stop_signal.h"
@@ -34,6 +34,8 @@ constexpr std::string_view kHubScheme = "hf://";
 constexpr std::string_view kDefaultEndpoint = "https://huggingface.co";
 constexpr const char* kCommitHeader = "x-repo-commit";
 constexpr int kDefaultPatienceSeconds = 30;
+constexpr int kMostTries = 4;
+constexpr Seconds kFirstPause{0.5};  // each is twice the last
 
 struct HubAddress {
   std::string owner;
@@ -141,39 +143,29 @@ HttpRequest request_for(const HubAddress& address) {
           .most_bytes = graph::kMaxFileBytes};
 }
 
-// Spares the other ranks a download of their own. Nothing else depends on it, since some network
-// file systems have no locks.
-class DownloadLock {
- public:
-  explicit DownloadLock(const fs::path& file) {
-    create_folder(file.parent_path());
-    descriptor_ = open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  }
-  ~DownloadLock() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
-  DownloadLock(const DownloadLock&) = delete;
-  DownloadLock& operator=(const DownloadLock&) = delete;
+std::string sha256_of(std::string_view bytes) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
 
-  void acquire() const {
-    const ExcusedWait excused;  // the holder's own timeout ends it
-    for (int tries = 0; flock(descriptor_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-         ++tries) {
-      if (tries == 0) log::info("Waiting for another process to download it");
-      if (const int signal = requested_stop()) throw Interrupted("The download", signal);
-      std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    }
+// Why the answer is not the whole file, if another try might bring that.
+std::optional<std::string> passing_fault(HttpResponse& response) {
+  if (response.status == 429 || response.status >= 500) {
+    return fmt::format("HTTP {}", response.status);
   }
-
- private:
-  int descriptor_ = -1;
-};
-
-// write_file() alone would have two processes share one temporary file.
-void publish(const fs::path& path, std::string_view content) {
-  const fs::path own = path.parent_path() / fmt::format(".{}-{}", host_name(), getpid());
-  write_file(own, content);
-  fs::rename(own, path);
+  if (response.status != 200) return std::nullopt;
+  const std::string& size = response.headers["x-linked-size"];
+  if (!size.empty() && size != std::to_string(response.body.size())) {
+    return fmt::format("{} of {} bytes came", response.body.size(), size);
+  }
+  // For a small file the tag is Git's, which is shorter.
+  std::smatch tag;
+  if (std::regex_search(response.headers["x-linked-etag"], tag, std::regex("[0-9a-f]{64}")) &&
+      tag.str() != sha256_of(response.body)) {
+    return "what came does not have the SHA-256 that the hub names";
+  }
+  return std::nullopt;
 }
 
 // CACHE/models--OWNER--NAME has snapshots/COMMIT/FILE, and refs/REVISION, which holds a commit.
@@ -192,9 +184,10 @@ class HubFile {
                        repository_.parent_path().string());
     }
     log::info("Downloading {} to {}", source_, repository_.string());
-    const DownloadLock lock(repository_.parent_path() / ".locks" / repository_.filename() /
-                            "detectnet_v2.lock");
-    lock.acquire();
+    // It only spares the other ranks a download of their own.
+    const fs::path locks = repository_.parent_path() / ".locks" / repository_.filename();
+    create_folder(locks);
+    const FileLock lock(locks / "detectnet_v2.lock", "download it");
     if (const auto path = find_in_cache()) return *path;
     return store(download());
   }
@@ -215,22 +208,38 @@ class HubFile {
     return std::nullopt;
   }
 
+  HttpResponse ask() const {
+    HttpRequest request = request_for(address_);
+    HttpResponse response = http_get(request);
+    // Some mirrors name the commit only in answer to HEAD, with which the hub's clients ask.
+    if (response.status == 200 && !response.headers.contains(kCommitHeader)) {
+      request.headers_only = true;
+      response.headers.merge(http_get(request).headers);
+    }
+    return response;
+  }
+
   HttpResponse download() const {
-    try {
-      HttpRequest request = request_for(address_);
-      HttpResponse response = http_get(request);
-      // Some mirrors name the commit only in answer to HEAD, with which the hub's clients ask.
-      if (response.status == 200 && !response.headers.contains(kCommitHeader)) {
-        request.headers_only = true;
-        response.headers.merge(http_get(request).headers);
+    Seconds pause = kFirstPause;
+    for (int tries = 1;; ++tries, pause *= 2) {
+      std::optional<std::string> fault;
+      try {
+        HttpResponse response = ask();
+        fault = passing_fault(response);
+        if (!fault) return response;
+      } catch (const BrokenConnection& broken) {
+        fault = broken.what();
+      } catch (const Interrupted&) {
+        throw;
+      } catch (const InputError& error) {
+        throw InputError("{}: {}", source_, error.what());
+      } catch (const Error& error) {
+        fail(error.what());
       }
-      return response;
-    } catch (const Interrupted&) {
-      throw;
-    } catch (const InputError& error) {
-      throw InputError("{}: {}", source_, error.what());
-    } catch (const Error& error) {
-      fail(error.what());
+      if (tries == kMostTries) fail(*fault);
+      log::info("The download failed ({}); trying again in {:g} s", *fault, pause.count());
+      const ExcusedWait excused;
+      std::this_thread::sleep_for(pause);
     }
   }
 
@@ -250,15 +259,11 @@ class HubFile {
           source_, address_.file, response.status);
     }
     if (response.status != 200) fail(fmt::format("HTTP {}", response.status));
-    // Without these two checks, a proxy's login page would be cached for ever.
+    // Without this check, a proxy's login page would be cached for ever.
     const std::string& commit = response.headers[kCommitHeader];
     if (!is_commit(commit)) fail("the answer names no commit, so it is not a hub's");
-    const std::string& size = response.headers["x-linked-size"];
-    if (!size.empty() && size != std::to_string(response.body.size())) {
-      fail(fmt::format("{} of {} bytes came", response.body.size(), size));
-    }
-    publish(snapshot(commit), response.body);
-    if (!is_commit(address_.revision)) publish(reference(), commit);
+    write_file(snapshot(commit), response.body);
+    if (!is_commit(address_.revision)) write_file(reference(), commit);
     return snapshot(commit);
   }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/ledger.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "model_io/model_file.h"
@@ -76,13 +77,15 @@ void suggest_retraining(const fs::path& model, const fs::path& pruned) {
 
 void prune_model(const Request& request, report::StatusLog& status) {
   const fs::path output = output_path(request);
+  Ledger ledger(output.parent_path(), "prune", "give -o another name");
+  ledger.require(output);
   const model_io::Model model = model_io::read_model(request.model);
   warn_about_unknown_exclusions(model.graph, request.criteria);
 
   const Ranking ranking(model.graph, request.criteria);
   const double threshold = choose_threshold(request, model.graph, ranking);
   const graph::Graph pruned = slice(model.graph, ranking.keep_above(threshold));
-  model_io::write_model(output, pruned, model.metadata);
+  ledger.write(output, model_io::encode_model(pruned, model.metadata));
 
   log::print(format_comparison(model.graph, pruned));
   const double ratio = static_cast<double>(graph::count_parameters(pruned).total) /

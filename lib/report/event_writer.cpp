@@ -75,7 +75,7 @@ tensorboard::Histogram histogram_of(std::span<const float> values) {
 }  // namespace
 
 EventWriter::EventWriter(const std::filesystem::path& folder)
-    : journal_(folder / event_file_name(), Journal::Mode::kAppend) {
+    : journal_(folder / event_file_name()) {
   tensorboard::Event header;
   header.set_file_version("brain.Event:2");
   journal_.append(event_record(std::move(header)));

@@ -21,10 +21,11 @@ struct Scene {
   int labels = 0;
   int missed = 0;
   float strongest_false_alarm = 0;
+  int orientation = 1;  // of the image, by EXIF
 
   static auto fields(auto& self) {
     return std::tie(self.image_path, self.image_size, self.placement, self.boxes, self.labels,
-                    self.missed, self.strongest_false_alarm);
+                    self.missed, self.strongest_false_alarm, self.orientation);
   }
 };
 

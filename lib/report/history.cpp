@@ -32,7 +32,8 @@ std::vector<EpochRecord> rewind_history(const std::filesystem::path& file, int e
   filter_lines(file, [&](const std::string& line) {
     const auto entry = nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false);
     const double epoch = number_at(entry, "epoch").value_or(0);
-    if (epoch < 1 || epoch > epochs_done) return false;
+    if (epoch < 1) return true;  // not a line of ours
+    if (epoch > epochs_done) return false;
     EpochRecord& record =
         records.emplace_back(static_cast<int>(epoch), number_at(entry, "loss").value_or(NAN),
                              number_at(entry, "learning_rate").value_or(NAN));

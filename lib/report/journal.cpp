@@ -1,5 +1,7 @@
 #include "report/journal.h"
 
+#include <nlohmann/json.hpp>
+
 #include <sstream>
 #include <utility>
 
@@ -9,13 +11,9 @@
 
 namespace dnv2::report {
 
-Journal::Journal(std::filesystem::path path, Mode mode) : path_(std::move(path)) {
-  if (mode == Mode::kOverwrite) {
-    write_file(path_, "");
-  } else {
-    create_folder(path_.parent_path());
-    append_to_file(path_, "");
-  }
+Journal::Journal(std::filesystem::path path) : path_(std::move(path)) {
+  create_folder(path_.parent_path());
+  append_to_file(path_, "");
 }
 
 void Journal::append(std::string_view content) {
@@ -28,16 +26,25 @@ void Journal::append(std::string_view content) {
   }
 }
 
+std::vector<std::string> whole_lines(const std::filesystem::path& path) {
+  std::vector<std::string> lines;
+  if (std::error_code absent; !std::filesystem::is_regular_file(path, absent)) return lines;
+  std::istringstream text(read_file(path));
+  for (std::string line; std::getline(text, line);) {
+    const bool is_cut = text.eof() && line.starts_with('{') && !nlohmann::json::accept(line);
+    if (!is_cut) lines.push_back(line);
+  }
+  return lines;
+}
+
 void filter_lines(const std::filesystem::path& path,
                   const std::function<bool(const std::string& line)>& keeps) {
-  if (!std::filesystem::exists(path)) return;
-  const std::string text = read_file(path);
-  std::istringstream lines(text);
+  if (!std::filesystem::is_regular_file(path)) return;
   std::string kept;
-  for (std::string line; std::getline(lines, line);) {
+  for (const std::string& line : whole_lines(path)) {
     if (keeps(line)) kept += line + '\n';
   }
-  if (kept != text) write_file(path, kept);
+  if (kept != read_file(path)) write_file(path, kept);
 }
 
 }  // namespace dnv2::report

@@ -4,16 +4,15 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace dnv2::report {
 
 // A file that grows as a job runs, and is not worth ending the job for. Not thread-safe.
 class Journal {
  public:
-  enum class Mode { kAppend, kOverwrite };
-
   // Creates the file and its folder, or throws: an unwritable folder should show at the start.
-  Journal(std::filesystem::path path, Mode mode);
+  explicit Journal(std::filesystem::path path);
 
   const std::filesystem::path& path() const { return path_; }
 
@@ -25,8 +24,11 @@ class Journal {
   bool has_warned_ = false;
 };
 
-// Shows `keeps` each line of a file, in order, and removes those that it refuses. A missing file
-// has no lines.
+// The lines of a file of JSON objects, without a last one that a crash has cut short. A missing
+// file has none.
+std::vector<std::string> whole_lines(const std::filesystem::path& path);
+
+// Shows `keeps` each of those lines, in order, and leaves the file with those that it accepts.
 void filter_lines(const std::filesystem::path& path,
                   const std::function<bool(const std::string& line)>& keeps);
 

@@ -28,7 +28,8 @@ std::vector<TableRow> score_rows(const detect::Metrics& metrics) {
   for (const detect::ClassMetrics& target : metrics.classes) {
     rows.push_back(
         {target.name, fmt::to_string(target.labels), fmt::to_string(target.excluded_labels),
-         format_percent(target.average_precision), percent_of(target.coco, &CocoPrecision::ap50),
+         target.is_in_mean ? format_percent(target.average_precision) : "-",
+         percent_of(target.coco, &CocoPrecision::ap50),
          percent_of(target.coco, &CocoPrecision::ap50_95), format_percent(target.precision()),
          format_percent(target.recall()), percent_of(target.best_f1, &OperatingPoint::f1),
          target.best_f1 ? fmt::to_string(target.best_f1->threshold) : "-",

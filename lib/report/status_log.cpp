@@ -4,11 +4,13 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <ctime>
 #include <system_error>
 #include <utility>
 
+#include "base/error.h"
 #include "base/files.h"
 
 namespace dnv2::report {
@@ -80,13 +82,41 @@ std::tm local_time() {
   return fields;
 }
 
-}  // namespace
-
-StatusLog::StatusLog(const std::filesystem::path& results_folder, Mode mode) {
-  if (!results_folder.empty()) journal_.emplace(results_folder / kStatusFile, mode);
+// Empty unless the line is an object with such a text.
+std::string text_at(const std::string& line, const char* key) {
+  const auto entry = nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false);
+  return entry.contains(key) && entry[key].is_string() ? entry[key].get<std::string>() : "";
 }
 
-void StatusLog::started(std::string_view message) { write("STARTED", message); }
+bool is_status_line(const std::string& line) {
+  return !text_at(line, "status").empty() && !text_at(line, "time").empty();
+}
+
+}  // namespace
+
+StatusLog::StatusLog(const std::filesystem::path& results_folder, Mode mode) : mode_(mode) {
+  if (results_folder.empty()) return;
+  const std::filesystem::path file = results_folder / kStatusFile;
+  const std::vector<std::string> lines = whole_lines(file);
+  if (!lines.empty() && std::ranges::none_of(lines, is_status_line)) {
+    throw InputError("{} is not a log of jobs. Move it away, or give -r another folder",
+                     file.string());
+  }
+  journal_.emplace(file);
+}
+
+void StatusLog::started(std::string_view message) {
+  if (!journal_) return;
+  const auto is_of_same_job = [&](const std::string& line) {
+    return is_status_line(line) &&
+           (text_at(line, "status") != "STARTED" || text_at(line, "message") == message);
+  };
+  const bool overwrites =
+      mode_ == Mode::kOverwrite && std::ranges::all_of(whole_lines(path()), is_of_same_job);
+  filter_lines(path(), [&](const std::string& /*line*/) { return !overwrites; });
+  write("STARTED", message);
+}
+
 void StatusLog::running(std::string_view message) { write("RUNNING", message); }
 void StatusLog::succeeded(std::string_view message) { write("SUCCESS", message); }
 void StatusLog::failed(std::string_view message) { write("FAILURE", message); }
@@ -169,18 +199,17 @@ void StatusLog::write(std::string_view status, std::string_view message, Members
   journal_->append(json_object(line) + '\n');
 }
 
-bool ends_in_success(const std::filesystem::path& results_folder) {
-  const std::string text = read_file(results_folder / kStatusFile);
-  const std::size_t last_status = text.rfind(member("status", ""));
-  return last_status != text.npos &&
-         last_status == text.rfind(member("status", json_string("SUCCESS")));
+std::string last_status(const std::filesystem::path& results_folder) {
+  const std::vector<std::string> lines = whole_lines(results_folder / kStatusFile);
+  return lines.empty() ? "" : text_at(lines.back(), "status");
 }
 
 void rewind_status(const std::filesystem::path& results_folder, int epochs_done) {
   bool is_undone = false;
   filter_lines(results_folder / kStatusFile, [&](const std::string& line) {
-    const auto entry = nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false);
-    if (!entry.is_object()) return false;
+    if (!is_status_line(line)) return true;
+    if (text_at(line, "status") == "STARTED") is_undone = false;  // it may be another command's
+    const auto entry = nlohmann::json::parse(line);
     const bool is_epoch = entry.contains("epoch");
     if (is_epoch) is_undone = entry["epoch"] > epochs_done;
     const bool is_validation = entry.contains("message") && entry["message"] == kEvaluated;

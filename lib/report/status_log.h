@@ -28,9 +28,13 @@ struct EpochSummary {
 // Each call writes one line. Not thread-safe.
 class StatusLog {
  public:
-  using Mode = Journal::Mode;
+  enum class Mode {
+    kAppend,
+    kOverwrite,  // if the file tells only of the same kind of job; otherwise as kAppend
+  };
 
-  // Creates the folder and the file, or throws. With an empty path, nothing is ever written.
+  // Creates the folder and the file, or throws, as it does if the file is not such a log. With an
+  // empty path, nothing is ever written.
   // A later failure to write is logged, once, and does not end the job.
   StatusLog(const std::filesystem::path& results_folder, Mode mode);
 
@@ -63,13 +67,15 @@ class StatusLog {
   void write(std::string_view status, std::string_view message, Members data = {});
 
   std::optional<Journal> journal_;
+  Mode mode_;
   // JSON objects which, once set, repeat on every later line.
   std::string categorical_;
   std::string graphical_;
   std::string kpi_;
 };
 
-bool ends_in_success(const std::filesystem::path& results_folder);
+// That of the last line, such as "RUNNING" or "SUCCESS". Empty if there is none.
+std::string last_status(const std::filesystem::path& results_folder);
 
 // Removes from status.json the epochs after `epochs_done` and their validations, which a resumed
 // run will write again, and a last line that a crash has cut short.

@@ -94,6 +94,10 @@ std::string format_evaluation(const detect::Metrics& metrics, std::optional<doub
   if (cost) text += fmt::format("Validation cost: {:.6f}\n", *cost);
   text += fmt::format("Mean average_precision (in %): {:.4f}\n\n{}",
                       100 * metrics.mean_average_precision, precision_table(metrics));
+  for (const detect::ClassMetrics& target : metrics.classes) {
+    if (target.is_in_mean) continue;
+    text += fmt::format("\n{:?} has no label to score, and is left out of the mean.", target.name);
+  }
   if (inference_time) {
     text += fmt::format("\n\nMedian Inference Time: {:.6f}", inference_time->count());
   }

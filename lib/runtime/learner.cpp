@@ -50,6 +50,7 @@ Learner::Learner(Network& network, const BatchShape& batch, const OptimizerSetti
           network, batch,
           Staging{staged_statistics_.data(), state_.data(), settings.loss == LossKind::kQuality},
           program_) {
+  const int forward_operations = program_.size();
   const HeadGradients heads = add_loss(settings.loss);
   const GradientRange probe_range = add_probe();
   const BackwardPass backward(network, forward_, heads, gradients_.data(), narrow_gradients_,
@@ -64,6 +65,8 @@ Learner::Learner(Network& network, const BatchShape& batch, const OptimizerSetti
   add_update(settings);
   program_.compile();
   cut_program();
+  forward_alone_ = program_.stretch(0, forward_operations);
+  find_measured_channels();
 
   groups_.write(network.weight_layout().groups(network.graph()));
   // A frozen norm stages nothing, so its commit must find its own values there.
@@ -83,6 +86,47 @@ Learner::~Learner() {
     // The failure that ends the run is already on its way up.
     log::debug("While stopping: {}", failure.what());
   }
+}
+
+void Learner::find_measured_channels() {
+  const std::vector<Node>& nodes = network_.fused().nodes;
+  for (NodeId id = 0; id < std::ssize(nodes); ++id) {
+    const auto* node = std::get_if<NormNode>(&nodes[id].kind);
+    if (!node || !node->batch_norm || forward_.statistics_of(id) != device::Statistics::kBatch) {
+      continue;
+    }
+    const graph::Layer& layer = network_.graph()[*node->batch_norm];
+    const double share = 1.0 - std::get<graph::BatchNorm>(layer.kind).momentum;
+    if (share <= 0) continue;
+    const auto offset_of = [&](graph::WeightRole role) {
+      return network_.statistics_layout().slot(*node->batch_norm, role).offset;
+    };
+    const std::size_t means = offset_of(graph::WeightRole::kMovingMean);
+    const std::size_t variances = offset_of(graph::WeightRole::kMovingVariance);
+    for (int channel = 0; channel < layer.shape.channels; ++channel) {
+      measured_.push_back({means + channel, variances + channel, share});
+    }
+  }
+}
+
+// A norm stages moving + share * (batch - moving). From 0, that gives the batch's own value with no
+// loss of digits.
+std::vector<float> Learner::statistics_of(const Images& images) {
+  std::vector<float> values = network_.statistics().read();
+  std::vector<float> zeroed = values;
+  for (const MeasuredChannel& channel : measured_)
+    zeroed[channel.mean] = zeroed[channel.variance] = 0;
+  network_.set_statistics(zeroed);
+  forward_.upload(images);
+  forward_alone_();
+  const std::vector<float> staged = staged_statistics_.read();
+  network_.set_statistics(values);
+
+  for (const auto& [mean, variance, share] : measured_) {
+    values[mean] = static_cast<float>(staged[mean] / share);
+    values[variance] = static_cast<float>(staged[variance] / share);
+  }
+  return values;
 }
 
 HeadGradients Learner::add_loss(LossKind kind) {

@@ -37,6 +37,14 @@ struct StepReport {
   float total_cost() const { return state.task_cost + state.regularization_cost; }
 };
 
+// A channel of a batch norm that follows the batch.
+struct MeasuredChannel {
+  // Places in the network's statistics.
+  std::size_t mean = 0;
+  std::size_t variance = 0;
+  double share = 0;  // by which a batch moves them
+};
+
 // The host runs ahead of the device: start_step() only queues a step, and finish_step() collects
 // the oldest one. Two steps may be under way.
 class Learner {
@@ -60,6 +68,11 @@ class Learner {
   void set_class_weights(std::span<const device::ClassWeights> weights);
   // Takes up a checkpoint's moments and scalars. The graphs have the network's structure.
   void restore(const checkpoint::Learning& learning);
+
+  const std::vector<MeasuredChannel>& measured_channels() const { return measured_; }
+  // Runs only the forward pass, on one pass's images, and changes nothing that lasts. Returns the
+  // network's statistics as they would be if those channels knew this batch alone.
+  std::vector<float> statistics_of(const Images& images);
 
   // Takes one more step on the latest batch, without peers, and times each operation.
   std::vector<Timing> profile();
@@ -88,6 +101,7 @@ class Learner {
     device::Fence delivered;
   };
 
+  void find_measured_channels();
   HeadGradients add_loss(LossKind kind);
   // False if the range holds no 16-bit gradient.
   bool insert_widening(const GradientRange& range);
@@ -126,6 +140,8 @@ class Learner {
 
   Program program_;
   ForwardPass forward_;
+  std::vector<MeasuredChannel> measured_;
+  device::PreparedOperation forward_alone_;
   std::vector<GradientRange> buckets_;
   // With several passes, the operations that each repeats.
   int repeated_operations_ = 0;

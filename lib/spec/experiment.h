@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -38,6 +39,7 @@ struct Dataset {
   std::string image_extension;  // without the dot
   // From a lower-case class name in the records to an index in Experiment::classes.
   std::map<std::string, int, std::less<>> class_mapping;
+  std::set<std::string, std::less<>> background_classes;  // in lower case
   Sampling sampling = Sampling::kEachFrame;
 
   bool has_validation() const { return validation_fold || validation_source; }
@@ -216,6 +218,7 @@ struct Evaluation {
   int validation_period = 1;
   int first_validation_epoch = 1;
   AveragePrecisionMode mode = AveragePrecisionMode::kSample;
+  bool is_exact = false;  // or with TAO's formulas
 };
 
 // For advice alone: what a recipe does is all in the other fields.

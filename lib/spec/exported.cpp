@@ -7,6 +7,7 @@
 #include "spec/class_names.h"
 #include "spec/recipe.h"
 #include "spec/resolved.h"
+#include "spec/trained.h"
 #include "spec/translate.h"
 
 namespace dnv2::spec {
@@ -58,24 +59,38 @@ void limit_clustering(const std::string& name, tao::ClusteringConfig& clustering
   }
 }
 
-void set_input_size(tao::Preprocessing& input, Size size) {
-  input.set_output_image_width(size.width);
-  input.set_output_image_height(size.height);
-  if (input.crop_right() == 0) return;
-  input.set_crop_right(input.crop_left() + size.width);
-  input.set_crop_bottom(input.crop_top() + size.height);
-}
-
-}  // namespace
-
-std::string spec_for_tao(const Experiment& experiment, Size size) {
-  tao::Experiment spec = with_recipe(parse_resolved(experiment.source.text));
-  spec.clear_extensions();
+// TAO requires the paths of the data, so they become placeholders.
+void remove_private_fields(tao::Experiment& spec) {
+  const auto hide = [](tao::DataSource& source) {
+    source.set_tfrecords_path("RECORDS*");
+    source.set_image_directory_path("IMAGES");
+  };
+  tao::DatasetConfig& dataset = *spec.mutable_dataset_config();
+  for (tao::DataSource& source : *dataset.mutable_data_sources()) hide(source);
+  if (dataset.has_validation_data_source()) hide(*dataset.mutable_validation_data_source());
+  if (!spec.model_config().pretrained_model_file().empty()) {
+    spec.mutable_model_config()->set_pretrained_model_file("PRETRAINED_MODEL");
+  }
   spec.clear_dataset_export_config();
   if (spec.training_config().has_visualizer()) {
     spec.mutable_training_config()->mutable_visualizer()->clear_wandb_config();
     spec.mutable_training_config()->mutable_visualizer()->clear_clearml_config();
   }
+}
+
+}  // namespace
+
+std::string without_paths(const std::string& recorded) {
+  if (recorded.empty()) return {};
+  tao::Experiment spec = parse_resolved(recorded);
+  remove_private_fields(spec);
+  return print_spec(spec);
+}
+
+std::string spec_for_tao(const Experiment& experiment, Size size) {
+  tao::Experiment spec = with_recipe(parse_resolved(experiment.source.text));
+  spec.clear_extensions();
+  remove_private_fields(spec);
   spec.mutable_dataset_config()->set_image_extension(experiment.dataset.image_extension);
   if (spec.cost_function_config().enable_autoweighting()) {
     spec.mutable_cost_function_config()->set_max_objective_weight(

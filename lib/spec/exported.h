@@ -9,14 +9,18 @@
 
 namespace dnv2::spec {
 
-Experiment load_exported_experiment(const std::filesystem::path& path, const Overrides& overrides);
+Experiment load_exported_experiment(const std::filesystem::path& path, const Overrides& overrides,
+                                    const Trained& model = {});
 
-// From the text that the file `model` records. Its warnings were given in training.
-Experiment load_recorded_experiment(const std::string& text, const std::filesystem::path& model,
+// From the text that the model in `file` records. Its warnings were given in training.
+Experiment load_recorded_experiment(const Trained& model, const std::filesystem::path& file,
                                     const Overrides& overrides);
 
-// The spec for an input of `size`, in a form that TAO 5 accepts. Warns of each change that could
-// alter TAO's results.
+// A recorded spec with nothing in it that tells of the trainer's machine or accounts.
+std::string without_paths(const std::string& recorded);
+
+// The spec for an input of `size`, in a form that TAO 5 accepts, and without paths. Warns of each
+// change that could alter TAO's results.
 std::string spec_for_tao(const Experiment& experiment, Size size);
 
 }  // namespace dnv2::spec

@@ -58,6 +58,26 @@ void Place::forget() const {
   }
 }
 
+bool Place::is_overridden() const {
+  const auto& fields = findings_->source_.fields;
+  for (auto field = fields.lower_bound(path_);
+       field != fields.end() && field->first.starts_with(path_); ++field) {
+    const std::string_view rest = std::string_view(field->first).substr(path_.size());
+    const bool is_inside = rest.empty() || rest.starts_with('.') || rest.starts_with('[');
+    if (is_inside && is_override(field->second)) return true;
+  }
+  return false;
+}
+
+void Place::no_effect(std::string_view reason) const {
+  if (is_written() && is_override(location())) {
+    error("has no effect: {}", reason);
+    mark_faulty();
+  } else {
+    warning("has no effect: {}", reason);
+  }
+}
+
 bool Place::is_sound() const {
   for (std::string_view path = path_;; path = parent_path(path)) {
     if (findings_->faulty_paths_.contains(path)) return false;

@@ -60,6 +60,8 @@ class Place {
 
   // Whether the field was given, even as 0.
   bool is_written() const { return findings_->source_.fields.contains(path_); }
+  // Whether --set gave it, or anything inside it.
+  bool is_overridden() const;
   void written_at(const Location& where) const { findings_->source_.fields[path_] = where; }
   // Drops the locations of the field and of all inside it, when it is replaced.
   void forget() const;
@@ -80,7 +82,8 @@ class Place {
   void warning(fmt::format_string<Args...> text, Args&&... args) const {
     add_warning(fmt::to_string(text.get()), fmt::format(text, std::forward<Args>(args)...));
   }
-  void no_effect(std::string_view reason) const { warning("has no effect: {}", reason); }
+  // A warning about a file, which may have been written for TAO, but an error about --set.
+  void no_effect(std::string_view reason) const;
 
   // Reports a mistake in the text itself, faulty or not.
   void error_at(const Location& where, std::string_view message) const;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -44,7 +45,9 @@ void check_class_handler(std::string_view key, const tao::ClassHandler& handler,
   note_dbscan_fields(handler.clustering_config(), at / "clustering_config");
   const Place old_threshold = at / "confidence_threshold";
   if (handler.confidence_threshold() > 0) {
-    if (handler.clustering_config().dbscan_confidence_threshold() > 0) {
+    if (handler.clustering_config().clustering_algorithm() == tao::ClusteringConfig::NMS) {
+      old_threshold.no_effect("NMS takes clustering_config.nms_confidence_threshold");
+    } else if (handler.clustering_config().dbscan_confidence_threshold() > 0) {
       old_threshold.no_effect("clustering_config.dbscan_confidence_threshold is set");
     } else {
       old_threshold.warning("is TLT 2's name for clustering_config.dbscan_confidence_threshold");
@@ -82,6 +85,11 @@ void check_handlers(const tao::BboxHandlerConfig& config, const ClassNames& clas
     check_class_handler(key, handler, table[key]);
     if (classes.is_unknown(key) && ascii_lower(key) != kDefaultHandler) {
       table[key].no_effect(not_a_target(key, classes));
+    }
+    const auto is_served = [&](const std::string& name) { return keys.is_unknown(name); };
+    if (ascii_lower(key) == kDefaultHandler && table[key].is_overridden() &&
+        std::ranges::none_of(classes.all(), is_served)) {
+      table[key].error("has no effect: every class has an entry of its own; name the class");
     }
   }
 }

@@ -22,6 +22,7 @@
 #include "spec/resolved.h"
 #include "spec/rules.h"
 #include "spec/syntax.h"
+#include "spec/trained.h"
 #include "spec/translate.h"
 
 namespace dnv2::spec {
@@ -108,11 +109,15 @@ class SpecReader {
   }
 
   template <typename Spec>
-  Spec bind(const Overrides& overrides) {
+  Spec bind(const Overrides& overrides = {}) {
     Spec spec;
     bind_tree(tree_, {&spec, root()}, Quotes::kRequired);
-    for (const std::string& assignment : overrides) apply_override(assignment, spec, findings_);
+    apply(overrides, spec);
     return spec;
+  }
+
+  void apply(const Overrides& overrides, Message& spec) {
+    for (const std::string& assignment : overrides) apply_override(assignment, spec, findings_);
   }
 
   void check(const auto& spec) {
@@ -152,16 +157,21 @@ struct ExperimentMessages {
   tao::Experiment in_effect;  // with its recipe
 };
 
-ExperimentMessages read_messages(SpecReader& reader, const Overrides& overrides) {
-  const auto written = reader.bind<tao::Experiment>(overrides);
+ExperimentMessages read_messages(SpecReader& reader, const Overrides& overrides, Purpose purpose,
+                                 const Trained& model = {}) {
+  auto written = reader.bind<tao::Experiment>();
+  follow_model(model, (reader.root() / "extensions" / "recipe").is_written(), written);
+  reader.apply(overrides, written);
+  refuse_replaced_overrides(written, reader.root(), purpose == Purpose::kTrain);
   ExperimentMessages messages{written, with_recipe_for_rules(written, reader.root())};
   reader.check(messages.in_effect);
   return messages;
 }
 
-Experiment read_experiment(SpecReader reader, const Overrides& overrides, Purpose purpose) {
+Experiment read_experiment(SpecReader reader, const Overrides& overrides, Purpose purpose,
+                           const Trained& model = {}) {
   reader.require_kind(SpecKind::kExperiment);
-  const auto [written, spec] = read_messages(reader, overrides);
+  const auto [written, spec] = read_messages(reader, overrides, purpose, model);
   if (purpose == Purpose::kEvaluate &&
       spec.dataset_config().validation_case() == tao::DatasetConfig::VALIDATION_NOT_SET) {
     (reader.root() / "dataset_config")
@@ -195,8 +205,8 @@ Inference read_inference(SpecReader reader, const Overrides& overrides,
 std::string_view kind_name(SpecKind kind) { return traits_of(kind).name; }
 
 Experiment load_experiment(const std::filesystem::path& path, const Overrides& overrides,
-                           Purpose purpose) {
-  return read_experiment(SpecReader(path), overrides, purpose);
+                           Purpose purpose, const Trained& model) {
+  return read_experiment(SpecReader(path), overrides, purpose, model);
 }
 
 Experiment load_builtin_experiment(const Overrides& overrides) {
@@ -204,26 +214,33 @@ Experiment load_builtin_experiment(const Overrides& overrides) {
                          Purpose::kTrain);
 }
 
-Experiment load_exported_experiment(const std::filesystem::path& path, const Overrides& overrides) {
+Experiment load_exported_experiment(const std::filesystem::path& path, const Overrides& overrides,
+                                    const Trained& model) {
   SpecReader reader(path);
   if (const SpecKind kind = reader.kind(); kind != SpecKind::kExperiment) {
     throw InputError("{}: this is a spec for {}; export needs the one that trained the model",
                      path.string(), kind_name(kind));
   }
-  const auto [written, spec] = read_messages(reader, overrides);
+  const auto [written, spec] = read_messages(reader, overrides, Purpose::kEvaluate, model);
   return translate(spec, reader.finish(written));
 }
 
-Experiment load_recorded_experiment(const std::string& text, const std::filesystem::path& model,
+Experiment load_recorded_experiment(const Trained& model, const std::filesystem::path& file,
                                     const Overrides& overrides) {
-  SpecReader reader(fmt::format("the spec recorded in {}", model.string()),
-                    print_spec(parse_resolved(text)));
-  const auto [written, spec] = read_messages(reader, overrides);
+  SpecReader reader(fmt::format("the spec recorded in {}", file.string()),
+                    print_spec(parse_resolved(model.spec_text)));
+  const auto [written, spec] = read_messages(reader, overrides, Purpose::kEvaluate, model);
   return translate(spec, reader.finish_quietly(written));
 }
 
 Convert load_convert(const std::filesystem::path& path, const Overrides& overrides) {
   return read_convert(SpecReader(path), overrides);
+}
+
+Convert load_recorded_convert(const std::string& text, const std::filesystem::path& file) {
+  SpecReader reader(fmt::format("the spec recorded in {}", file.string()), text);
+  const auto spec = reader.read<tao::Convert>({});
+  return translate(spec, reader.finish_quietly(spec));
 }
 
 Inference load_inference(const std::filesystem::path& path, const Overrides& overrides,
@@ -251,7 +268,7 @@ SpecKind check_spec(const std::filesystem::path& path, const Overrides& override
   const SpecKind kind = reader.kind();
   switch (kind) {
     case SpecKind::kExperiment:
-      reader.finish(read_messages(reader, overrides).written);
+      reader.finish(read_messages(reader, overrides, Purpose::kTrain).written);
       break;
     case SpecKind::kConvert:
       reader.finish(reader.read<tao::Convert>(overrides));

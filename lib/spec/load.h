@@ -26,13 +26,22 @@ std::string_view kind_name(SpecKind kind);
 // Only evaluation needs validation data, and only training announces its recipe.
 enum class Purpose { kTrain, kEvaluate };
 
+// What a model's file says of its training. Without a text, as in TAO's models, the spec decides.
+struct Trained {
+  std::string spec_text;
+  Size input_size;
+};
+
 Experiment load_experiment(const std::filesystem::path& path, const Overrides& overrides = {},
-                           Purpose purpose = Purpose::kTrain);
+                           Purpose purpose = Purpose::kTrain, const Trained& model = {});
 
 // specs/kitti_resnet18.txt as it was at build time, for training.
 Experiment load_builtin_experiment(const Overrides& overrides = {});
 
 Convert load_convert(const std::filesystem::path& path, const Overrides& overrides = {});
+
+// From the text that a set of records keeps in `file`. Its warnings were given at the conversion.
+Convert load_recorded_convert(const std::string& text, const std::filesystem::path& file);
 
 // `model`, unless it is empty, displaces the spec's own choice of a model.
 Inference load_inference(const std::filesystem::path& path, const Overrides& overrides = {},

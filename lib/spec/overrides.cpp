@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "spec/binder.h"
+#include "spec/rules.h"
 #include "spec/syntax.h"
 
 namespace dnv2::spec {
@@ -36,17 +37,21 @@ std::vector<std::string_view> split_path(std::string_view path) {
   return steps;
 }
 
-// The entry with this key, or else with this key in other letter case, or else a new one.
+// The entry with this key, or else with this key in other letter case, or else a new one. A class
+// that "default" has served so far starts from that entry.
 Message& entry_for_key(Message& message, const FieldDescriptor& map, std::string_view key) {
   const auto& reflection = *message.GetReflection();
   Message* entry = nullptr;
+  const Message* fallback = nullptr;
   for (int i = 0; i < reflection.FieldSize(message, &map); ++i) {
     Message* candidate = reflection.MutableRepeatedMessage(&message, &map, i);
     if (entry_key(*candidate) == key) return *candidate;
     if (ascii_lower(entry_key(*candidate)) == ascii_lower(key)) entry = candidate;
+    if (ascii_lower(entry_key(*candidate)) == kDefaultHandler) fallback = candidate;
   }
   if (entry != nullptr) return *entry;
   entry = reflection.AddMessage(&message, &map);
+  if (fallback && map.name() == "classwise_bbox_handler_config") entry->CopyFrom(*fallback);
   entry->GetReflection()->SetString(entry, map.message_type()->map_key(), std::string(key));
   return *entry;
 }

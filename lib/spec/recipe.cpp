@@ -33,6 +33,10 @@ bool asks_for_nms(const tao::PostprocessingConfig::TargetClass& entry) {
   return entry.clustering_config().clustering_algorithm() == tao::ClusteringConfig::NMS;
 }
 
+bool is_for_dbscan(const tao::PostprocessingConfig::TargetClass& entry) {
+  return !asks_for_nms(entry) && entry.clustering_config().dbscan_eps() > 0;
+}
+
 // Whether an image may be mirrored or turned depends on what it shows, so the spec still decides.
 void set_warps(tao::AugmentationConfig& augmentation) {
   if (!augmentation.has_spatial_augmentation()) {
@@ -67,15 +71,18 @@ void set_ellipse(tao::RasterizerConfig::Ellipse& ellipse) {
   ellipse.set_bbox_min_radius(0.75F);
 }
 
-// A class that asks for NMS keeps the thresholds that it gives.
+// A class keeps the thresholds that it gives, unless they were chosen for DBSCAN.
 void set_nms(const std::string& name, tao::PostprocessingConfig& postprocessing) {
   auto& table = *postprocessing.mutable_target_class_config();
   const auto given = std::ranges::find_if(
       table, [&](const auto& entry) { return ascii_lower(entry.first) == ascii_lower(name); });
   auto& entry = given == table.end() ? table[name] : given->second;
-  if (!asks_for_nms(entry)) entry.Clear();
-
   tao::ClusteringConfig& nms = *entry.mutable_clustering_config();
+  if (is_for_dbscan(entry)) {
+    const tao::ClusteringConfig written = std::exchange(nms, {});
+    nms.set_nms_confidence_threshold(written.nms_confidence_threshold());
+    nms.set_nms_iou_threshold(written.nms_iou_threshold());
+  }
   nms.set_clustering_algorithm(tao::ClusteringConfig::NMS);
   if (nms.coverage_threshold() == 0) nms.set_coverage_threshold(kLeastScore);
   if (nms.nms_iou_threshold() == 0) nms.set_nms_iou_threshold(kSuppressingIou);
@@ -104,24 +111,31 @@ void set_optimizer(tao::TrainingConfig& training) {
   unused.set_decrement(1);
 }
 
-std::vector<std::string> replaced_fields(const tao::Experiment& written, const Place& root) {
+std::vector<Place> places_replaced(const tao::Experiment& written, const Place& root) {
   const Place warps = root / "augmentation_config" / "spatial_augmentation";
   const Place cost = root / "cost_function_config";
   const Place training = root / "training_config";
-  std::vector<std::string> fields;
-  for (const Place& field :
-       {warps / "zoom_min", warps / "zoom_max", warps / "translate_max_x",
-        warps / "translate_max_y", root / "bbox_rasterizer_config",
-        (cost / "target_classes")[0] / "coverage_foreground_weight", cost / "enable_autoweighting",
-        training / "learning_rate", training / "optimizer"}) {
-    if (field.is_written()) fields.push_back(field.path().substr(field.path().rfind('.') + 1));
+  std::vector<Place> places = {warps / "zoom_min", warps / "zoom_max", warps / "translate_max_x",
+                               warps / "translate_max_y", root / "bbox_rasterizer_config"};
+  const int classes = written.cost_function_config().target_classes_size();
+  for (int i = 0; i < classes; ++i) {
+    places.push_back((cost / "target_classes")[i] / "coverage_foreground_weight");
   }
-  const auto has_objectives = [](const auto& target) { return target.objectives_size() > 0; };
-  if (std::ranges::any_of(written.cost_function_config().target_classes(), has_objectives)) {
-    fields.emplace_back("objectives");
+  places.insert(places.end(), {cost / "enable_autoweighting", training / "learning_rate",
+                               training / "optimizer"});
+  for (int i = 0; i < classes; ++i) places.push_back((cost / "target_classes")[i] / "objectives");
+  return places;
+}
+
+std::vector<std::string> replaced_fields(const tao::Experiment& written, const Place& root) {
+  std::vector<std::string> fields;
+  for (const Place& field : places_replaced(written, root)) {
+    const std::string name = field.path().substr(field.path().rfind('.') + 1);
+    const bool is_written = field.is_written() || field[0].is_written();
+    if (is_written && std::ranges::count(fields, name) == 0) fields.push_back(name);
   }
   if (!std::ranges::all_of(written.postprocessing_config().target_class_config(),
-                           [](const auto& entry) { return asks_for_nms(entry.second); })) {
+                           [](const auto& entry) { return !is_for_dbscan(entry.second); })) {
     fields.emplace_back("each clustering_config that does not ask for NMS");
   }
   return fields;
@@ -132,6 +146,9 @@ std::vector<std::string> replaced_fields(const tao::Experiment& written, const P
 tao::Experiment with_recipe(tao::Experiment spec) {
   if (!is_modern(spec.extensions())) return spec;
 
+  if (!spec.extensions().has_scoring()) {
+    spec.mutable_extensions()->set_scoring(tao::ExperimentExtensions::EXACT);
+  }
   // A block that is missing stays so, for the rules to report.
   if (spec.has_augmentation_config()) set_warps(*spec.mutable_augmentation_config());
   if (spec.has_training_config()) set_optimizer(*spec.mutable_training_config());
@@ -167,6 +184,30 @@ void complete_recipe(const tao::ExperimentExtensions& extensions, Experiment& ex
   experiment.training.loss = LossKind::kQuality;
   experiment.training.learning_rate = WarmUpCosine{peak_learning_rate(extensions), kWarmUp};
   for (TargetClass& target : experiment.classes) target.ellipse.keeps_shape = false;
+}
+
+void refuse_replaced_overrides(const tao::Experiment& written, const Place& root, bool trains) {
+  if (!is_modern(written.extensions())) return;
+  const auto refuse = [](const Place& field, std::string_view remedy) {
+    if (field.is_overridden()) field.error("has no effect: the MODERN recipe sets it; {}", remedy);
+  };
+  for (const auto& [key, entry] : written.postprocessing_config().target_class_config()) {
+    if (asks_for_nms(entry)) continue;
+    const Place at =
+        (root / "postprocessing_config" / "target_class_config")[key] / "clustering_config";
+    refuse(at / "clustering_algorithm", "it always clusters with NMS");
+    if (!is_for_dbscan(entry)) continue;
+    for (const char* field :
+         {"coverage_threshold", "minimum_bounding_box_height", "dbscan_confidence_threshold"}) {
+      refuse(at / field, "set nms_confidence_threshold, or clustering_algorithm: NMS too");
+    }
+  }
+  if (!trains) return;
+  for (const Place& field : places_replaced(written, root)) {
+    refuse(field, field.path().ends_with("learning_rate")
+                      ? "set extensions.peak_learning_rate"
+                      : "set extensions.recipe=TAO to choose it");
+  }
 }
 
 void announce_recipe(const tao::Experiment& written, const Place& root) {

@@ -18,6 +18,10 @@ tao::Experiment with_recipe_for_rules(tao::Experiment spec, const Place& root);
 // The rest of it, for the translation of such a spec.
 void complete_recipe(const tao::ExperimentExtensions& extensions, Experiment& experiment);
 
+// Reports each --set of a field that the recipe replaces. Unless the command `trains`, only the
+// clustering matters.
+void refuse_replaced_overrides(const tao::Experiment& written, const Place& root, bool trains);
+
 // Logs what the recipe brings, and which of the fields written in the spec it replaces.
 void announce_recipe(const tao::Experiment& written, const Place& root);
 

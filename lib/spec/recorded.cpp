@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "spec/recipe.h"
 #include "spec/resolved.h"
+#include "spec/translate.h"
 #include "tao/inference.pb.h"
 
 namespace dnv2::spec {
@@ -52,6 +53,12 @@ std::optional<BoxCoding> recorded_box_coding(const std::string& recorded) {
   const auto& bbox = trained.model_config().objective_set().bbox();
   if (bbox.scale() > 0) return BoxCoding{bbox.scale(), bbox.offset()};
   return std::nullopt;
+}
+
+std::optional<Preprocessing> recorded_preprocessing(const std::string& recorded) {
+  const tao::AugmentationConfig config = parse_resolved(recorded).augmentation_config();
+  if (!config.has_preprocessing()) return std::nullopt;
+  return translate(config).preprocessing;
 }
 
 void doubt_clustering_for(const std::string& recorded, ClusteringAlgorithm algorithm,

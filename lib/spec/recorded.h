@@ -13,6 +13,9 @@ namespace dnv2::spec {
 // Nothing if `recorded` is empty, as it is for TAO's models.
 std::optional<BoxCoding> recorded_box_coding(const std::string& recorded);
 
+// How training made the network's input from an image. Nothing if `recorded` is empty.
+std::optional<Preprocessing> recorded_preprocessing(const std::string& recorded);
+
 // Warns, and gives the remedy, if the model was not trained for this kind of clustering.
 void doubt_clustering_for(const std::string& recorded, ClusteringAlgorithm algorithm,
                           const Location& where, std::string_view remedy);

@@ -17,6 +17,18 @@ void note_dbscan_fields(const tao::ClusteringConfig& clustering, const Place& at
       clustering.dbscan_confidence_threshold() > 0) {
     (at / "dbscan_confidence_threshold").no_effect("NMS takes nms_confidence_threshold");
   }
+  // Files often keep the other algorithm's fields, and are left in peace.
+  const auto refuse = [&](std::initializer_list<std::string_view> fields, std::string_view reason) {
+    for (const std::string_view field : fields) {
+      if ((at / field).is_overridden()) (at / field).no_effect(reason);
+    }
+  };
+  if (clustering.clustering_algorithm() == tao::ClusteringConfig::NMS) {
+    refuse({"dbscan_eps", "dbscan_min_samples"}, "this class clusters with NMS");
+  } else if (clustering.clustering_algorithm() == tao::ClusteringConfig::DBSCAN) {
+    refuse({"nms_confidence_threshold", "nms_iou_threshold"},
+           "this class clusters with DBSCAN, which takes dbscan_confidence_threshold");
+  }
 }
 
 }  // namespace dnv2::spec

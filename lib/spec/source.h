@@ -20,4 +20,7 @@ struct Source {
   Location locate(std::string_view path) const;
 };
 
+// Whether a field at this place was given by --set.
+inline bool is_override(const Location& where) { return where.file.starts_with("--set "); }
+
 }  // namespace dnv2::spec

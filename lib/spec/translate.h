@@ -17,6 +17,7 @@ Convert translate(const tao::Convert& spec, Source source);
 Inference translate(const tao::Inference& spec, Source source);
 
 ClassNames target_classes(const tao::Experiment& spec);
+Augmentation translate(const tao::AugmentationConfig& config);
 Clustering translate(const tao::ClusteringConfig& config);
 LossMasks translate(const tao::LossMaskConfig& config, const tao::DatasetConfig& dataset,
                     const ClassNames& classes);

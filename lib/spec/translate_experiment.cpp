@@ -232,12 +232,14 @@ Training to_training(const tao::TrainingConfig& config,
           .accumulate_steps = or_default(to_int(extensions.accumulate_steps()), 1)};
 }
 
-Evaluation to_evaluation(const tao::EvaluationConfig& config) {
+Evaluation to_evaluation(const tao::EvaluationConfig& config,
+                         const tao::ExperimentExtensions& extensions) {
   return {.validation_period = to_int(config.validation_period_during_training()),
           .first_validation_epoch = to_int(config.first_validation_epoch()),
           .mode = config.average_precision_mode() == tao::EvaluationConfig::INTEGRATE
                       ? AveragePrecisionMode::kIntegrate
-                      : AveragePrecisionMode::kSample};
+                      : AveragePrecisionMode::kSample,
+          .is_exact = extensions.scoring() == tao::ExperimentExtensions::EXACT};
 }
 
 }  // namespace
@@ -249,6 +251,8 @@ ClassNames target_classes(const tao::Experiment& spec) {
   }
   return classes;
 }
+
+Augmentation translate(const tao::AugmentationConfig& config) { return to_augmentation(config); }
 
 Clustering translate(const tao::ClusteringConfig& config) {
   return {.algorithm = to_algorithm(config.clustering_algorithm()),
@@ -265,6 +269,9 @@ Experiment translate(const tao::Experiment& spec, Source source) {
   const auto& cost = spec.cost_function_config();
   const ClassNames classes = target_classes(spec);
   Dataset dataset = to_dataset(spec.dataset_config(), classes, source);
+  for (const std::string& name : spec.extensions().background_classes()) {
+    dataset.background_classes.insert(ascii_lower(name));
+  }
   Experiment experiment{
       .source = std::move(source),
       .random_seed = spec.random_seed(),
@@ -278,7 +285,7 @@ Experiment translate(const tao::Experiment& spec, Source source) {
                          .min_weight = cost.min_objective_weight(),
                          .max_weight = or_default(cost.max_objective_weight(), 1.0F)},
       .training = to_training(spec.training_config(), spec.extensions()),
-      .evaluation = to_evaluation(spec.evaluation_config())};
+      .evaluation = to_evaluation(spec.evaluation_config(), spec.extensions())};
   complete_recipe(spec.extensions(), experiment);
   return experiment;
 }

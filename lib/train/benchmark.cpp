@@ -97,7 +97,8 @@ Seconds time_to_decode(const Rehearsal& rehearsal, int steps) {
     const dataset::Frame& frame = frames[order[sample % order.size()]];
     thread_local std::vector<std::uint8_t> pixels;
     pixels.resize(rehearsal.channels() * frame.size.area());
-    dataset::decode_image(frame.image_path, frame.size, rehearsal.channels(), pixels);
+    dataset::decode_image(frame.image_path, frame.size, rehearsal.channels(), pixels,
+                          frame.orientation);
   };
 
   const Stopwatch stopwatch;

@@ -1,6 +1,8 @@
 #include "train/fingerprints.h"
 
 #include "base/digest.h"
+#include "base/ledger.h"
+#include "base/liveness.h"
 #include "train/arithmetic.h"
 
 namespace dnv2::train {
@@ -25,20 +27,49 @@ std::string describe_frames(const std::vector<dataset::Frame>& frames) {
 
 std::string device_kind(const device::Backend& backend) { return backend.is_gpu() ? "GPU" : "CPU"; }
 
+// An image goes by the size of its file, since reading every one would take as long as an epoch.
+std::uint64_t digest_of_files(const TrainingData& data) {
+  Digest digest;
+  for (const auto* frames : {&data.training, &data.validation}) {
+    for (const dataset::Frame& frame : *frames) {
+      std::error_code absent;
+      digest.add(std::filesystem::file_size(frame.image_path, absent), frame.orientation);
+      for (const auto& [rule, box] : frame.regions)
+        digest.add(rule, box.x1, box.y1, box.x2, box.y2);
+      note_progress();
+    }
+  }
+  return digest.value();
+}
+
+// 0 for a file that is gone, as it may be once a run has begun.
+std::uint64_t digest_of_pretrained(const std::filesystem::path& source) {
+  if (source.string().starts_with("hf://")) return digest_of_content(source.string());
+  std::error_code absent;
+  return std::filesystem::is_regular_file(source, absent) ? digest_of_file(source) : 0;
+}
+
 }  // namespace
 
-checkpoint::Setup setup_of(const spec::Experiment& experiment, const Options& options,
-                           const TrainingData& data, int ranks, const device::Backend& backend) {
-  const device::LossScaling scaling =
-      loss_scaling(experiment.training.cost_scaling, options.use_amp);
+checkpoint::Setup inputs_of(const spec::Experiment& experiment, const TrainingData& data) {
   return {.spec_text = experiment.source.text,
           .class_names = spec::class_names(experiment),
           .data_digest = digest_of(data.training),
-          .ranks = ranks,
-          .device = device_kind(backend),
-          .use_amp = options.use_amp,
-          .initial_scale_exponent = scaling.initial_exponent,
-          .validation_digest = digest_of(data.validation)};
+          .validation_digest = digest_of(data.validation),
+          .files_digest = digest_of_files(data),
+          .pretrained_digest = digest_of_pretrained(experiment.model.pretrained_model_file),
+          .scores_exactly = experiment.evaluation.is_exact};
+}
+
+checkpoint::Setup setup_of(const spec::Experiment& experiment, const Options& options,
+                           const TrainingData& data, int ranks, const device::Backend& backend) {
+  checkpoint::Setup setup = inputs_of(experiment, data);
+  setup.ranks = ranks;
+  setup.device = device_kind(backend);
+  setup.use_amp = options.use_amp;
+  setup.initial_scale_exponent =
+      loss_scaling(experiment.training.cost_scaling, options.use_amp).initial_exponent;
+  return setup;
 }
 
 std::vector<comm::Fact> input_facts(const spec::Experiment& experiment, const Options& options) {

@@ -11,6 +11,9 @@
 
 namespace dnv2::train {
 
+// The part of a setup that needs no device: the spec, and digests of the files that it names.
+checkpoint::Setup inputs_of(const spec::Experiment& experiment, const TrainingData& data);
+
 checkpoint::Setup setup_of(const spec::Experiment& experiment, const Options& options,
                            const TrainingData& data, int ranks, const device::Backend& backend);
 
@@ -21,7 +24,7 @@ std::vector<comm::Fact> input_facts(const spec::Experiment& experiment, const Op
 std::vector<comm::Fact> plan_facts(const TrainingData& data, const runtime::Network& network,
                                    const runtime::Learner& learner);
 
-// Of the learnt weights only: each rank has its own statistics.
+// Of the learnt weights only: between validations, each rank has its own statistics.
 comm::Fact weights_fact(const runtime::Network& network);
 
 }  // namespace dnv2::train

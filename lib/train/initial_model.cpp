@@ -74,9 +74,10 @@ void require_same_class_count(const graph::Graph& loaded, const spec::Experiment
   if (loaded.class_count() == class_count(experiment)) return;
   throw InputError(
       "{}: the number of classes is {} here and {} in {}. List the model's classes or, to give it "
-      "new heads for these, set allow_loaded_model_modification: true",
+      "new heads for these, set {}allow_loaded_model_modification: true",
       experiment.source.locate("cost_function_config").text(), class_count(experiment),
-      loaded.class_count(), experiment.model.pretrained_model_file.string());
+      loaded.class_count(), experiment.model.pretrained_model_file.string(),
+      experiment.model.load_graph ? "" : "load_graph: true and ");
 }
 
 // All of a loaded graph is pretrained, but with the heads frozen too nothing would learn.
@@ -102,7 +103,8 @@ graph::Graph loaded_from_file(const spec::Experiment& experiment) {
   log::info("Loaded the network {} and its weights from {}.", model.graph.name(), file.string());
   if (experiment.model.allow_loaded_model_modification) modify_and_report(model, experiment);
   require_same_class_count(model.graph, experiment);
-  graph::Graph graph = evaluate::fit_to_experiment(std::move(model), file, experiment);
+  graph::Graph graph = evaluate::fit_to_experiment(std::move(model), file, experiment,
+                                                   model_io::NewClasses::kLearnt);
   freeze_loaded(graph, experiment);
   return graph;
 }
@@ -112,6 +114,11 @@ graph::Graph with_pretrained_backbone(const spec::Experiment& experiment) {
   const model_io::StoredWeights stored = blaming_field(experiment, kPretrainedField, [&] {
     return pretrained::read_source_weights(experiment.model.pretrained_model_file);
   });
+  if (pretrained::looks_pruned(graph, stored)) {
+    log::info("{} is a pruned model, so its network is loaded too, as with load_graph: true",
+              experiment.model.pretrained_model_file.string());
+    return loaded_from_file(experiment);
+  }
   pretrained::load_backbone(graph, stored, experiment.model,
                             experiment.source.locate(kPretrainedField));
   return graph;
@@ -144,6 +151,12 @@ graph::Graph built_again(const spec::Experiment& experiment, const graph::Graph&
   return graph;
 }
 
+// Whether the run took its network from a pruned file, without load_graph.
+bool began_pruned(const spec::Experiment& experiment, const graph::Graph& stored) {
+  return !experiment.model.pretrained_model_file.empty() &&
+         pretrained::looks_pruned(built_from_spec(experiment), model_io::weights_of(stored));
+}
+
 graph::Graph starting_weights(const spec::Experiment& experiment) {
   if (experiment.model.pretrained_model_file.empty()) return built_from_spec(experiment);
   graph::Graph graph = experiment.model.load_graph ? loaded_from_file(experiment)
@@ -171,9 +184,9 @@ graph::Graph initial_model(const spec::Experiment& experiment) {
 }
 
 graph::Graph resumed_network(const spec::Experiment& experiment, const graph::Graph& stored) {
-  return quantized_if_asked(experiment.model.load_graph ? loaded_again(experiment, stored)
-                                                        : built_again(experiment, stored),
-                            experiment);
+  const bool was_loaded = experiment.model.load_graph || began_pruned(experiment, stored);
+  return quantized_if_asked(
+      was_loaded ? loaded_again(experiment, stored) : built_again(experiment, stored), experiment);
 }
 
 }  // namespace dnv2::train

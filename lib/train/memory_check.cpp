@@ -68,11 +68,14 @@ PlannedMemory plan_memory(const Workload& workload, int batch_size) {
   const runtime::Learner learner(network, {batch_size, training.max_pixel_bytes}, settings);
 
   std::size_t each_rank = training.host_bytes;
+  // The loader that measures the norms' statistics is gone before validation's starts.
+  std::size_t between_epochs = footprint_of(workload.data.training, 1).host_bytes;
   if (!workload.data.validation.empty()) {
     const loader::Footprint validation = footprint_of(workload.data.validation, 1);
     const runtime::Predictor predictor(network, {batch_size, validation.max_pixel_bytes});
-    each_rank += validation.host_bytes;
+    between_epochs = std::max(between_epochs, validation.host_bytes);
   }
+  each_rank += between_epochs;
   const std::size_t on_device = dry_run.device_bytes() + dry_run.workspace().least +
                                 workload.backend.library_bytes(workload.ranks);
   const std::size_t pinned = dry_run.host_bytes();

@@ -18,8 +18,8 @@ float mean_loss(const checkpoint::EpochTotals& totals) {
 
 }  // namespace
 
-Monitor::Monitor(const spec::Experiment& experiment, const RunShape& shape,
-                 const ResultsFolder& results, report::StatusLog& status)
+Monitor::Monitor(const spec::Experiment& experiment, const RunShape& shape, ResultsFolder& results,
+                 report::StatusLog& status)
     : experiment_(experiment),
       shape_(shape),
       status_(status),

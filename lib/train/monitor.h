@@ -34,7 +34,7 @@ struct StepPlace {
 
 class Monitor {
  public:
-  Monitor(const spec::Experiment& experiment, const RunShape& shape, const ResultsFolder& results,
+  Monitor(const spec::Experiment& experiment, const RunShape& shape, ResultsFolder& results,
           report::StatusLog& status);
 
   void step_finished(const StepPlace& place, const runtime::StepReport& report,

@@ -1,14 +1,11 @@
 #pragma once
 
-#include <cstddef>
-
 #include "graph/graph.h"
 #include "spec/experiment.h"
 
 namespace dnv2::train {
 
-// Warns of a network that does not suit the input's size, or a run as short as this one.
-void check_network(const spec::Experiment& experiment, const graph::Graph& graph,
-                   std::size_t frames, int ranks);
+// Warns if the input is not a whole number of the network's cells.
+void check_network(const spec::Experiment& experiment, const graph::Graph& graph);
 
 }  // namespace dnv2::train

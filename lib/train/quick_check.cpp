@@ -50,14 +50,13 @@ class FolderListings {
 // A split is refused for the first missing image of a shard, yet its labels have more to tell.
 void add_refused_splits(const spec::Experiment& experiment, TrainingData& data) {
   Mistakes known;
-  log::set_muted(true);  // the warnings have been given
+  const log::Muting muting(true);  // the warnings have been given
   for (const dataset::Split split : {dataset::Split::kTraining, dataset::Split::kValidation}) {
     std::vector<dataset::Frame>& frames =
         split == dataset::Split::kTraining ? data.training : data.validation;
     if (!frames.empty()) continue;
     known.attempt([&] { frames = load_split(experiment, split, dataset::ImageUse::kLabelsOnly); });
   }
-  log::set_muted(false);
 }
 
 void require_images(const spec::Experiment& experiment, const TrainingData& data) {
@@ -202,7 +201,8 @@ void check_targets(const spec::Experiment& experiment, const TrainingData& data,
 
     const auto& [labels, without_cell, scored, findable] = validation[i];
     const auto& [overlap, least, most] = experiment.classes[i].evaluation;
-    validation.warn(i, labels - scored, labels, "evaluation_config.evaluation_box_config",
+    validation.warn(i, labels - std::min(scored, labels), labels,
+                    "evaluation_config.evaluation_box_config",
                     fmt::format("are not scored: evaluation_box_config admits only {}x{} to {}x{} "
                                 "pixels of the input; see its minimum_height and minimum_width",
                                 least.width, least.height, most.width, most.height));

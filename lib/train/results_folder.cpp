@@ -1,47 +1,17 @@
 #include "train/results_folder.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
-#include <thread>
+#include <cstdlib>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "base/stopwatch.h"
-#include "model_io/model_file.h"
 
 namespace dnv2::train {
 namespace {
 
 namespace fs = std::filesystem;
 
-// The ranks of a job that was just killed take a moment to go.
-constexpr Seconds kLockPatience{2};
 constexpr std::string_view kUnsavedMark = ".no-checkpoint-yet";
-
-int lock_folder(const fs::path& folder) {
-  const fs::path path = folder / ".lock";
-  create_folder(folder);
-  append_to_file(path, "");  // fails with the reason, if the folder cannot be written
-  const int lock = open(path.c_str(), O_WRONLY | O_CLOEXEC);
-
-  const Stopwatch waited;
-  while (flock(lock, LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) {
-      log::warning("{} cannot be locked, so nothing keeps a second run out of it", folder.string());
-      break;
-    }
-    if (waited.elapsed() > kLockPatience) {
-      close(lock);
-      throw InputError("another run is training in {}; stop it, or give -r another folder",
-                       folder.string());
-    }
-    std::this_thread::sleep_for(kLockPatience / 20);
-  }
-  return lock;
-}
 
 // The model of the latest epoch after 0, if any.
 fs::path latest_epoch_model(const fs::path& folder) {
@@ -73,13 +43,10 @@ fs::path latest_epoch_model(const fs::path& folder) {
 }  // namespace
 
 ResultsFolder::ResultsFolder(fs::path path, std::string model_name)
-    : path_(std::move(path)), name_(std::move(model_name)) {
-  if (!path_.empty()) lock_ = lock_folder(path_);
-}
-
-ResultsFolder::~ResultsFolder() {
-  if (lock_ >= 0) close(lock_);
-}
+    : path_(std::move(path)),
+      name_(std::move(model_name)),
+      lock_(path_.empty() ? nullptr : std::make_shared<FolderLock>(path_)),
+      ledger_(path_, "train", "give -r another folder") {}
 
 fs::path ResultsFolder::epoch_model(int epoch) const {
   return path_ / fmt::format("model.epoch-{}.hdf5", epoch);
@@ -104,11 +71,56 @@ void ResultsFolder::mark_unsaved(bool unsaved) const {
   }
 }
 
-void save_model(const fs::path& path, const graph::Graph& graph,
-                const spec::Experiment& experiment) {
-  model_io::write_model(
-      path, graph,
-      {experiment.training.regularizer, spec::class_names(experiment), experiment.source.text});
+void ResultsFolder::adopt_files(const std::string& spec_text, int epochs_done) {
+  if (path_.empty() || !ledger_.is_blank()) return;
+  const fs::path spec = path_ / "experiment_spec.txt";
+  if (fs::is_regular_file(spec) && read_file(spec) == spec_text) ledger_.adopt(spec);
+  // Models are written before their checkpoint, so the next epoch's may be here too.
+  for (const fs::path& file :
+       {path_ / "report.html", best_model(), final_model(), epoch_model(epochs_done + 1)}) {
+    ledger_.adopt(file);
+  }
+}
+
+void ResultsFolder::require_models(int first_epoch, int last_epoch) const {
+  if (path_.empty()) return;
+  ledger_.require(final_model());
+  ledger_.require(best_model());
+  for (const fs::path& file : fs::directory_iterator(path_)) {
+    const std::string stem = file.stem();
+    const auto epoch = static_cast<int>(std::strtol(&stem[stem.rfind('-') + 1], nullptr, 10));
+    const bool is_to_come = epoch >= first_epoch && epoch <= last_epoch;
+    if (is_to_come && file.filename() == epoch_model(epoch).filename()) ledger_.require(file);
+  }
+}
+
+void ResultsFolder::require_final_model() const {
+  if (ledger_.may_replace(final_model())) return;
+  throw InputError(
+      "{} is not the model that this run wrote. Move it away, and the same command writes that "
+      "again",
+      final_model().string());
+}
+
+void ResultsFolder::write_spec(std::string_view text) {
+  const fs::path file = spec();
+  if (file.filename() != "experiment_spec.txt") {
+    log::info("experiment_spec.txt is not this run's, so the spec in effect is {}", file.string());
+  }
+  ledger_.write(file, text);
+}
+
+void ResultsFolder::save_model(const fs::path& path, const graph::Graph& graph,
+                               const model_io::Metadata& metadata) {
+  ledger_.write(path, model_io::encode_model(graph, metadata));
+}
+
+void ResultsFolder::keep_best_model(int epochs_done) {
+  if (path_.empty() || !fs::exists(best_model())) return;
+  const fs::path copy =
+      path_ / "weights" / fmt::format("{}_best.to-epoch-{}.hdf5", name_, epochs_done);
+  if (!fs::exists(copy)) ledger_.write(copy, read_file(best_model()));
+  log::info("The best model so far is kept as {}", copy.string());
 }
 
 }  // namespace dnv2::train

@@ -2,28 +2,31 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 
+#include "base/ledger.h"
 #include "checkpoint/folder.h"
 #include "graph/graph.h"
-#include "spec/experiment.h"
+#include "model_io/model_file.h"
 
 namespace dnv2::train {
 
-// While it lives, no other run can have the folder. The lock is the kernel's, so a crash frees it.
 class ResultsFolder {
  public:
-  // An empty path is for a rank that writes nothing.
+  // An empty path is for a rank that writes nothing. Throws InputError if another run has the
+  // folder.
   ResultsFolder(std::filesystem::path path, std::string model_name);
-  ~ResultsFolder();
-  ResultsFolder(const ResultsFolder&) = delete;
-  ResultsFolder& operator=(const ResultsFolder&) = delete;
+
+  // While a copy of it lives, no other run can have the folder.
+  const std::shared_ptr<FolderLock>& lock() const { return lock_; }
 
   const std::filesystem::path& path() const { return path_; }
-  std::filesystem::path spec() const { return path_ / "experiment_spec.txt"; }
+  // Where the user has a file of the usual name, these two get a number.
+  std::filesystem::path spec() const { return ledger_.free_name(path_ / "experiment_spec.txt"); }
+  std::filesystem::path report() const { return ledger_.free_name(path_ / "report.html"); }
   std::filesystem::path events() const { return path_ / "events"; }
-  std::filesystem::path report() const { return path_ / "report.html"; }
   std::filesystem::path history() const { return path_ / "report.jsonl"; }
   std::filesystem::path checkpoints() const { return path_ / "checkpoints"; }
   std::filesystem::path epoch_model(int epoch) const;
@@ -34,6 +37,22 @@ class ResultsFolder {
   // that a fresh start would overwrite.
   std::optional<checkpoint::File> newest_checkpoint() const;
 
+  // For a run that has a checkpoint here, but no ledger: it was copied without it, or is older.
+  void adopt_files(const std::string& spec_text, int epochs_done);
+
+  // Throws InputError if a model that is still to be written would replace one that is not the
+  // run's.
+  void require_models(int first_epoch, int last_epoch) const;
+  // Throws InputError if the final model is there, but is not what the run wrote.
+  void require_final_model() const;
+
+  void write_spec(std::string_view text);
+  void write_report(std::string_view page) { ledger_.write(report(), page); }
+  void save_model(const std::filesystem::path& path, const graph::Graph& graph,
+                  const model_io::Metadata& metadata);
+  // Copies the best model to a name of its own, before a score that cannot be compared replaces it.
+  void keep_best_model(int epochs_done);
+
   // A run's first models are written before its first checkpoint. This mark says that they are only
   // that, and not what is left of a run whose checkpoints were deleted.
   void mark_unsaved(bool unsaved) const;
@@ -41,11 +60,8 @@ class ResultsFolder {
  private:
   std::filesystem::path path_;
   std::string name_;
-  int lock_ = -1;
+  std::shared_ptr<FolderLock> lock_;
+  Ledger ledger_;
 };
-
-// Writes a model with the experiment's class names and spec.
-void save_model(const std::filesystem::path& path, const graph::Graph& graph,
-                const spec::Experiment& experiment);
 
 }  // namespace dnv2::train

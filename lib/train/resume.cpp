@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -42,34 +43,46 @@ void report_setup_changes(const checkpoint::Setup& before, const checkpoint::Set
   note("--use_amp", on_or_off(before.use_amp), on_or_off(now.use_amp));
 }
 
-using Changes = std::vector<std::string>;
+bool is_known_to_differ(std::uint64_t before, std::uint64_t now) {
+  return before != 0 && now != 0 && before != now;
+}
 
-Changes report_spec_changes(const checkpoint::Setup& before, const spec::Experiment& experiment) {
-  Changes changes = spec::list_changes(before.spec_text, experiment.source.text);
-  if (!changes.empty()) {
-    log::warning("The spec has changed since that checkpoint:\n  {}", fmt::join(changes, "\n  "));
+void forget_incomparable_scores(const checkpoint::Setup& before, const checkpoint::Setup& now,
+                                const spec::Changes& changes, checkpoint::Progress& progress) {
+  const bool has_other_frames = before.validation_digest != now.validation_digest;
+  if (has_other_frames || changes.alters_map || before.scores_exactly != now.scores_exactly) {
+    log::warning("Validation has changed, so its earlier scores no longer count as the best");
+    progress.best_map.reset();
+  }
+  if (progress.early_stopping.best_cost && (has_other_frames || changes.alters_cost)) {
+    log::info("The validation cost has changed, so early stopping counts from the next one");
+    progress.early_stopping.best_cost.reset();
+  }
+}
+
+std::vector<std::string> changed_inputs(const checkpoint::Checkpoint& stored,
+                                        const checkpoint::Setup& now) {
+  const checkpoint::Setup& before = stored.setup;
+  std::vector<std::string> changes =
+      spec::compare_specs(before.spec_text, now.spec_text, stored.progress.early_stopping.stopped)
+          .weighty_lines;
+  if (before.data_digest != now.data_digest) changes.emplace_back("the training frames or labels");
+  if (before.validation_digest != now.validation_digest) {
+    changes.emplace_back("the validation frames or labels");
+  }
+  if (changes.empty() && is_known_to_differ(before.files_digest, now.files_digest)) {
+    changes.emplace_back("an image, or a region that a loss mask selects");
+  }
+  if (is_known_to_differ(before.pretrained_digest, now.pretrained_digest)) {
+    changes.emplace_back("the content of pretrained_model_file");
   }
   return changes;
 }
 
-bool touches(const Changes& changes, std::initializer_list<std::string_view> fields) {
-  return std::ranges::any_of(changes, [&](const std::string& change) {
-    return std::ranges::any_of(
-        fields, [&](std::string_view field) { return change.find(field) != change.npos; });
-  });
-}
-
-void forget_best_scores(checkpoint::Progress& progress) {
-  log::warning("Validation has changed, so its earlier scores no longer count as the best");
-  progress.best_map.reset();
-  progress.early_stopping.best_cost.reset();
-}
-
 }  // namespace
 
-checkpoint::Checkpoint fresh_start(const spec::Experiment& experiment,
-                                   const checkpoint::Setup& setup) {
-  return {setup,
+checkpoint::Checkpoint fresh_start(const spec::Experiment& experiment) {
+  return {{},
           {.epoch = empty_totals(experiment),
            .objective_weights = evaluate::initial_objective_weights(experiment)},
           {initial_model(experiment), graph::Graph(""), graph::Graph("")}};
@@ -105,7 +118,8 @@ void fit_network(Resumed& resumed, const spec::Experiment& experiment) {
   stored = std::move(wanted);
 }
 
-void report_finished(const Resumed& resumed, const spec::Experiment& experiment) {
+void confirm_result(const Resumed& resumed, const spec::Experiment& experiment,
+                    const checkpoint::Setup& inputs) {
   const checkpoint::Progress& progress = resumed.checkpoint.progress;
   if (!progress.is_final) {
     throw InputError(
@@ -114,32 +128,49 @@ void report_finished(const Resumed& resumed, const spec::Experiment& experiment)
         experiment.source.locate("training_config.num_epochs").text(),
         experiment.training.num_epochs, resumed.name, progress.epochs);
   }
+  if (const auto changes = changed_inputs(resumed.checkpoint, inputs); !changes.empty()) {
+    throw InputError(
+        "{} is of a finished run, and these have changed since:\n  {}\nIts model is not the result "
+        "of this command, and is left as it is. To train afresh, give -r a new folder{}",
+        resumed.name, fmt::join(changes, "\n  "),
+        progress.early_stopping.stopped ? "" : "; to go on from it, raise num_epochs");
+  }
   log::info(
       "This run is finished: {} holds {} epochs. {}", resumed.name, progress.epochs,
       progress.early_stopping.stopped ? "It stopped early" : "Raise num_epochs to continue it");
-  report_spec_changes(resumed.checkpoint.setup, experiment);
-  log::info(
-      "Nothing is trained, and the data is not read. To train afresh, use a new results folder");
+  const auto harmless =
+      spec::compare_specs(resumed.checkpoint.setup.spec_text, inputs.spec_text).lines;
+  if (!harmless.empty()) {
+    log::info("These changes to the spec do not bear on its model:\n  {}",
+              fmt::join(harmless, "\n  "));
+  }
+  log::info("Nothing is trained. To train afresh, use a new results folder");
 }
 
 checkpoint::Checkpoint adapt_checkpoint(Resumed resumed, const spec::Experiment& experiment,
                                         const checkpoint::Setup& setup) {
   checkpoint::Checkpoint& stored = resumed.checkpoint;
   checkpoint::Progress& progress = stored.progress;
+  const spec::Changes changes = spec::compare_specs(stored.setup.spec_text, setup.spec_text);
+  if (!changes.names_other_pretrained_file &&
+      is_known_to_differ(stored.setup.pretrained_digest, setup.pretrained_digest)) {
+    throw InputError(
+        "{} has changed since the run of {} started from it. To start from the new one, give -r a "
+        "new folder",
+        experiment.model.pretrained_model_file.string(), resumed.name);
+  }
   log::info("Resuming from {}: step {}, in epoch {} of {}, after {} of its samples", resumed.name,
             progress.steps, progress.epochs + 1, experiment.training.num_epochs,
             progress.epoch.samples);
   report_setup_changes(stored.setup, setup);
-  const Changes changes = report_spec_changes(stored.setup, experiment);
-  if (touches(changes, {"num_epochs", "learning_rate", "recipe"})) {
+  if (!changes.lines.empty()) {
+    log::warning("The spec has changed since that checkpoint:\n  {}",
+                 fmt::join(changes.lines, "\n  "));
+  }
+  if (changes.moves_learning_rate) {
     log::info("{}", describe_learning_rate(experiment.training, progress));
   }
-  if (stored.setup.validation_digest != setup.validation_digest ||
-      touches(changes, {"preprocessing", "postprocessing_config", "evaluation_box_config",
-                        "ground_truth_overlap", "average_precision_mode", "loss_mask_label_filter",
-                        "source_weight", "recipe"})) {
-    forget_best_scores(progress);
-  }
+  forget_incomparable_scores(stored.setup, setup, changes, progress);
 
   if (stored.setup.data_digest != setup.data_digest) {
     log::warning("The training data has changed, so epoch {} starts again", progress.epochs + 1);
@@ -152,7 +183,8 @@ checkpoint::Checkpoint adapt_checkpoint(Resumed resumed, const spec::Experiment&
     stored.learning.optimizer.scale_exponent = setup.initial_scale_exponent;
   }
   progress.is_final = false;
-  stored.setup = setup;
+  const std::uint64_t pretrained = std::exchange(stored.setup, setup).pretrained_digest;
+  if (setup.pretrained_digest == 0) stored.setup.pretrained_digest = pretrained;
   return std::move(stored);
 }
 

@@ -13,17 +13,17 @@ struct Resumed {
   checkpoint::Checkpoint checkpoint;
 };
 
-// Step 0. Its moments are empty graphs, which stand for zeros.
-checkpoint::Checkpoint fresh_start(const spec::Experiment& experiment,
-                                   const checkpoint::Setup& setup);
+// Step 0, as yet without a setup. Its moments are empty graphs, which stand for zeros.
+checkpoint::Checkpoint fresh_start(const spec::Experiment& experiment);
 
 // Gives the checkpoint's network the spec's input size and frozen layers. Throws InputError, with
 // the difference, if the spec means another network or other classes.
 void fit_network(Resumed& resumed, const spec::Experiment& experiment);
 
-// For a checkpoint that leaves the spec nothing to do. Throws InputError if that is only because
-// num_epochs was lowered under a run that had not ended.
-void report_finished(const Resumed& resumed, const spec::Experiment& experiment);
+// For a checkpoint that leaves the spec nothing to do. Throws InputError unless its model is what
+// these `inputs` would train.
+void confirm_result(const Resumed& resumed, const spec::Experiment& experiment,
+                    const checkpoint::Setup& inputs);
 
 // Adapts the rest to the present setup, and tells the user where the run resumes and what changed.
 checkpoint::Checkpoint adapt_checkpoint(Resumed resumed, const spec::Experiment& experiment,

@@ -4,7 +4,6 @@
 #include <exception>
 #include <utility>
 
-#include "base/files.h"
 #include "base/log.h"
 
 namespace dnv2::train {
@@ -30,8 +29,7 @@ void RunReport::attempt(const auto& work) {
   }
 }
 
-RunReport::RunReport(const spec::Experiment& experiment, const ResultsFolder& results,
-                     int epochs_done)
+RunReport::RunReport(const spec::Experiment& experiment, ResultsFolder& results, int epochs_done)
     : experiment_(experiment), results_(results) {
   attempt([&] { history_ = report::rewind_history(results_.history(), epochs_done); });
 }
@@ -82,7 +80,7 @@ void RunReport::log_diagnoses(std::span<const report::Diagnosis> diagnoses, bool
 }
 
 void RunReport::write(const report::Page& page) {
-  write_file(results_.report(), report::format_page(experiment_, page));
+  results_.write_report(report::format_page(experiment_, page));
   if (!since_page_ || page.is_final) log::info("The report is {}", results_.report().string());
   since_page_.emplace();
 }

@@ -17,7 +17,7 @@ namespace dnv2::train {
 class RunReport {
  public:
   // Forgets the epochs after `epochs_done`. The experiment and the folder must outlive this.
-  RunReport(const spec::Experiment& experiment, const ResultsFolder& results, int epochs_done);
+  RunReport(const spec::Experiment& experiment, ResultsFolder& results, int epochs_done);
 
   // Call it before the epoch's checkpoint is saved, so that no kill can lose the epoch.
   void add_epoch(report::EpochRecord record, const std::optional<evaluate::Evaluation>& evaluation,
@@ -29,7 +29,7 @@ class RunReport {
   void attempt(const auto& work);
 
   const spec::Experiment& experiment_;
-  const ResultsFolder& results_;
+  ResultsFolder& results_;
   std::vector<report::EpochRecord> history_;
   std::optional<Stopwatch> since_page_;
   bool has_diagnosed_ = false;

@@ -7,9 +7,12 @@
 
 namespace dnv2::train {
 
-Saver::Saver(const spec::Experiment& experiment, const ResultsFolder& results,
-             checkpoint::Setup setup, const runtime::Learner& learner)
-    : experiment_(experiment), results_(results), setup_(std::move(setup)), snapshot_(learner) {}
+Saver::Saver(model_io::Metadata metadata, ResultsFolder& results, checkpoint::Setup setup,
+             const runtime::Learner& learner)
+    : metadata_(std::move(metadata)),
+      results_(results),
+      setup_(std::move(setup)),
+      snapshot_(learner) {}
 
 void Saver::save(const checkpoint::Progress& progress, std::vector<std::filesystem::path> models) {
   log::info("Saving checkpoints for step-{}.", progress.steps);
@@ -27,7 +30,7 @@ void Saver::save(const checkpoint::Progress& progress, std::vector<std::filesyst
 void Saver::write(const checkpoint::Checkpoint& checkpoint,
                   const std::vector<std::filesystem::path>& models) const {
   for (const std::filesystem::path& path : models) {
-    save_model(path, checkpoint.learning.weights, experiment_);
+    results_.save_model(path, checkpoint.learning.weights, metadata_);
   }
   log::debug("Wrote {}", checkpoint::save(results_.checkpoints(), checkpoint).string());
   results_.mark_unsaved(false);

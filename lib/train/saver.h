@@ -14,7 +14,7 @@ namespace dnv2::train {
 class Saver {
  public:
   // The references must outlive the saver.
-  Saver(const spec::Experiment& experiment, const ResultsFolder& results, checkpoint::Setup setup,
+  Saver(model_io::Metadata metadata, ResultsFolder& results, checkpoint::Setup setup,
         const runtime::Learner& learner);
 
   // Waits for the save before this one, copies the learner's state, and returns. The models are
@@ -29,8 +29,8 @@ class Saver {
   void write(const checkpoint::Checkpoint& checkpoint,
              const std::vector<std::filesystem::path>& models) const;
 
-  const spec::Experiment& experiment_;
-  const ResultsFolder& results_;
+  model_io::Metadata metadata_;
+  ResultsFolder& results_;
   checkpoint::Setup setup_;
   runtime::Snapshot snapshot_;
   std::future<void> writing_;  // last, since destroying it waits

@@ -39,6 +39,8 @@ class Job {
     comm::agree_on(ranks_, Collective::kCompareInputs, input_facts(experiment_, options_));
     std::optional<Resumed> resumed = newest_checkpoint();
     if (resumed) {
+      results_.adopt_files(resumed->checkpoint.setup.spec_text,
+                           resumed->checkpoint.progress.epochs);
       fit_network(*resumed, experiment_);
       if (is_finished(experiment_, resumed->checkpoint.progress)) return confirm_finished(*resumed);
     }
@@ -54,7 +56,7 @@ class Job {
   // The watchdog's thread may call this at any moment, so it shares nothing with this one.
   void record_failures(bool has_started) {
     ranks_.watchdog().set_last_words(
-        [has_started, folder = results_.path()](const Failure& failure) {
+        [has_started, folder = results_.path(), lock = results_.lock()](const Failure& failure) {
           report::StatusLog status(folder, report::StatusLog::Mode::kAppend);
           if (!has_started) status.started(kStarted);
           status.failed(failure.message);
@@ -72,13 +74,18 @@ class Job {
   }
 
   void confirm_finished(const Resumed& resumed) {
-    report_finished(resumed, experiment_);
     if (!ranks_.is_first()) return;
+    Mistakes mistakes;
+    const TrainingData data = load_training_data(experiment_, mistakes);
+    mistakes.report();
+    results_.require_final_model();
+    confirm_result(resumed, experiment_, inputs_of(experiment_, data));
     if (!std::filesystem::exists(results_.final_model())) {
-      save_model(results_.final_model(), resumed.checkpoint.learning.weights, experiment_);
+      results_.save_model(results_.final_model(), resumed.checkpoint.learning.weights,
+                          metadata_of(experiment_, data));
     }
     // A crash, or a mistyped command since, may have left another last line.
-    if (!report::ends_in_success(results_.path())) status_.succeeded(kSucceeded);
+    if (report::last_status(results_.path()) != "SUCCESS") status_.succeeded(kSucceeded);
     log::info("The trained model is {}", results_.final_model().string());
     suggest_next_step();
   }
@@ -91,18 +98,33 @@ class Job {
     return data;
   }
 
+  checkpoint::Checkpoint starting_point(std::optional<Resumed> resumed, const TrainingData& data,
+                                        const device::Backend& backend) {
+    const auto setup = [&] {
+      return setup_of(experiment_, options_, data, ranks_.size(), backend);
+    };
+    if (!resumed) {
+      checkpoint::Checkpoint start = fresh_start(experiment_);
+      start.setup = setup();  // second, so that a bad pretrained file is not read to its end
+      return start;
+    }
+    const bool had_best = resumed->checkpoint.progress.best_map.has_value();
+    checkpoint::Checkpoint start = adapt_checkpoint(std::move(*resumed), experiment_, setup());
+    if (had_best && !start.progress.best_map) results_.keep_best_model(start.progress.epochs);
+    return start;
+  }
+
   void train_from(std::optional<Resumed> resumed) {
     status_.running("Training gridbox model.");
+    results_.require_models(resumed ? resumed->checkpoint.progress.epochs + 1 : 0,
+                            experiment_.training.num_epochs);
     const TrainingData data = checked_data();
     const std::unique_ptr<device::Backend> backend = providers_.open_backend();
-    const checkpoint::Setup setup = setup_of(experiment_, options_, data, ranks_.size(), *backend);
 
     status_.running("Building DetectNet V2 model");
-    checkpoint::Checkpoint start = resumed
-                                       ? adapt_checkpoint(std::move(*resumed), experiment_, setup)
-                                       : fresh_start(experiment_, setup);
+    checkpoint::Checkpoint start = starting_point(std::move(resumed), data, *backend);
     if (ranks_.is_first()) {
-      check_network(experiment_, start.learning.weights, data.training.size(), ranks_.size());
+      check_network(experiment_, start.learning.weights);
       check_targets(experiment_, data, start.learning.weights.grid());
     }
     const device::DataType precision = choose_precision(*backend, options_.use_amp);

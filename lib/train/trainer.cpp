@@ -3,11 +3,13 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/stop_signal.h"
+#include "dataset/fresh_records.h"
 #include "detect/clustering.h"
 #include "evaluate/task_cost.h"
 #include "train/arithmetic.h"
 #include "train/divergence.h"
 #include "train/fingerprints.h"
+#include "train/norm_statistics.h"
 #include "train/schedule.h"
 
 namespace dnv2::train {
@@ -24,14 +26,15 @@ Trainer::Trainer(const Surroundings& around, runtime::Network& network,
       network_(network),
       progress_(std::move(start.progress)),
       images_per_step_(experiment_.training.images_per_rank_and_step() * ranks_.size()),
-      loader_(experiment_, data_.training, network.backend(),
-              {.batch_size = experiment_.training.images_per_rank_and_step(),
-               .grid = network.graph().grid(),
-               .threads = options_.loader_threads,
-               .rank = ranks_.placement().rank,
-               .rank_count = ranks_.size(),
-               .start = {progress_.epochs, static_cast<std::size_t>(progress_.epoch.samples)},
-               .cache = around.cache.training()}),
+      loader_options_{
+          .batch_size = experiment_.training.images_per_rank_and_step(),
+          .grid = network.graph().grid(),
+          .threads = options_.loader_threads,
+          .rank = ranks_.placement().rank,
+          .rank_count = ranks_.size(),
+          .start = {progress_.epochs, static_cast<std::size_t>(progress_.epoch.samples)},
+          .cache = around.cache.training()},
+      loader_(experiment_, data_.training, network.backend(), loader_options_),
       learner_(network, {experiment_.training.batch_size, loader_.max_pixel_bytes()},
                optimizer_settings(experiment_.training, options_.use_amp),
                {around.reducer, ranks_.size(), ranks_.placement().rank}) {
@@ -45,12 +48,13 @@ Trainer::Trainer(const Surroundings& around, runtime::Network& network,
 }
 
 void Trainer::start_writers(const Surroundings& around, const checkpoint::Setup& setup) {
-  write_file(results_.spec(), experiment_.source.text);
+  results_.write_spec(experiment_.source.text);
+  dataset::mark_trained(experiment_.dataset);
   create_folder(results_.final_model().parent_path());
   report::rewind_status(results_.path(), progress_.epochs);
   if (progress_.steps == 0) {
     results_.mark_unsaved(true);
-    save_model(results_.epoch_model(0), network_.graph(), experiment_);
+    results_.save_model(results_.epoch_model(0), network_.graph(), metadata_of(experiment_, data_));
   }
 
   const RunShape shape{
@@ -60,7 +64,7 @@ void Trainer::start_writers(const Surroundings& around, const checkpoint::Setup&
       .images_per_step = images_per_step_,
       .scales_loss = options_.use_amp || experiment_.training.cost_scaling.enabled};
   monitor_.emplace(experiment_, shape, results_, around.status);
-  saver_.emplace(experiment_, results_, setup, learner_);
+  saver_.emplace(metadata_of(experiment_, data_), results_, setup, learner_);
 }
 
 void Trainer::run() {
@@ -83,15 +87,22 @@ void Trainer::train_rest_of_epoch() {
   is_save_due_ = !has_samples_left();
   while (has_samples_left()) {
     start_step();
-    const Vote result = vote(Collective::kVote, /*finishes_step=*/in_flight_.size() > 1);
-    if (result.stop_signal != 0 || result.save || !has_samples_left()) {
+    // An image that cannot be read is found while the ranks can still agree to save.
+    const bool has_next =
+        has_samples_left() || progress_.epochs + 1 < experiment_.training.num_epochs;
+    const Halt halt = Halt::from([&] {
+      if (has_next) loader_.check_next();
+    });
+    const Vote result = vote(Collective::kVote, /*finishes_step=*/in_flight_.size() > 1, halt);
+    if (result.halt || result.save || !has_samples_left()) {
       vote(Collective::kDrain, /*finishes_step=*/true);
     }
-    if (result.stop_signal != 0) save_and_stop(result.stop_signal);
+    if (result.halt) save_and_end(result.halt);
     // After an epoch's last step, the save waits for the epoch's end.
     if (result.save && has_samples_left()) save();
     is_save_due_ = result.save;
     if (saver_) saver_->check();
+    FolderLock::check();
   }
 }
 
@@ -108,11 +119,11 @@ void Trainer::start_step() {
   learner_.start_step({latest_batch_->pixels, latest_batch_->warps}, latest_batch_->targets, rate);
 }
 
-Vote Trainer::vote(Collective collective, bool finishes_step) {
+Vote Trainer::vote(Collective collective, bool finishes_step, const Halt& halt) {
   std::optional<runtime::StepReport> report;
   if (finishes_step) report = learner_.finish_step();
   const Seconds period = options_.checkpoint_every;
-  const Vote wish{requested_stop(), period > Seconds{} && since_save_.elapsed() >= period};
+  const Vote wish{halt, period > Seconds{} && since_save_.elapsed() >= period};
   const Vote result = hold_vote(ranks_, collective, wish, report);
   if (report) account_for(*report);
   return result;
@@ -139,7 +150,14 @@ void Trainer::end_epoch() {
   if (monitor_) monitor_->epoch_finished(progress_);
   auto weights =
       reweigh_objectives(experiment_, progress_.objective_weights, progress_.epoch.costs);
-  const std::optional<evaluate::Evaluation> evaluation = validate(weights);
+  const bool visualizes = monitor_ && visualizes_after(experiment_.training, epoch);
+  const std::vector<report::Frame> frames =
+      visualizes ? latest_frames() : std::vector<report::Frame>();
+  const bool keeps_model = epoch % experiment_.training.checkpoint_interval == 0 ||
+                           epoch >= experiment_.training.num_epochs;
+  const bool validates = validator_ && validates_after(experiment_, epoch);
+  if (keeps_model || validates) refresh_statistics();
+  const auto evaluation = validates ? std::optional(validate(weights)) : std::nullopt;
 
   progress_.epochs = epoch;
   progress_.epoch = empty_totals(experiment_);
@@ -153,40 +171,42 @@ void Trainer::end_epoch() {
       models.push_back(results_.best_model());
     }
   }
-  if (monitor_ && visualizes_after(experiment_.training, epoch)) visualize();
+  if (visualizes) monitor_->visualize(progress_.steps, network_.snapshot(), frames);
 
   progress_.is_final = is_finished(experiment_, progress_);
   if (monitor_) monitor_->epoch_counted(evaluation, progress_);
-  if (progress_.is_final || epoch % experiment_.training.checkpoint_interval == 0) {
-    models.push_back(results_.epoch_model(epoch));
-  }
+  if (progress_.is_final || keeps_model) models.push_back(results_.epoch_model(epoch));
   if (progress_.is_final) models.push_back(results_.final_model());
   if (!models.empty() || is_save_due_) save(std::move(models));
 }
 
-std::optional<evaluate::Evaluation> Trainer::validate(std::span<const spec::PerObjective> weights) {
-  if (!validator_ || !validates_after(experiment_, progress_.epochs + 1)) return std::nullopt;
+void Trainer::refresh_statistics() {
+  const Halt halt = measure_norm_statistics(experiment_, data_.training, loader_options_,
+                                            progress_.epochs, network_, learner_, ranks_);
+  if (halt) save_and_end(halt);
+}
+
+evaluate::Evaluation Trainer::validate(std::span<const spec::PerObjective> weights) {
   Validation validation = validator_->run(weights);
-  if (validation.stop_signal != 0) save_and_stop(validation.stop_signal);
+  if (validation.halt) save_and_end(validation.halt);
   return std::move(validation.result);
 }
 
-// Shows the latest batch as the network saw it. Just after a resume there may be none.
-void Trainer::visualize() {
+// The latest batch as the network saw it. Just after a resume there may be none.
+std::vector<report::Frame> Trainer::latest_frames() const {
   std::vector<report::Frame> frames;
-  if (latest_batch_) {
-    std::vector<std::vector<float>> inputs = learner_.forward().read_inputs();
-    const std::vector<detect::Predictions> predictions = learner_.forward().read_predictions();
-    inputs.resize(std::min<std::size_t>(inputs.size(), experiment_.training.visualizer.num_images));
-    for (std::size_t image = 0; image < inputs.size(); ++image) {
-      const std::span<const device::CellTarget> targets = latest_batch_->targets_of(image);
-      frames.push_back({.pixels = std::move(inputs[image]),
-                        .targets = {targets.begin(), targets.end()},
-                        .predictions = predictions[image],
-                        .detections = detect::find_detections(experiment_, predictions[image])});
-    }
+  if (!latest_batch_) return frames;
+  std::vector<std::vector<float>> inputs = learner_.forward().read_inputs();
+  const std::vector<detect::Predictions> predictions = learner_.forward().read_predictions();
+  inputs.resize(std::min<std::size_t>(inputs.size(), experiment_.training.visualizer.num_images));
+  for (std::size_t image = 0; image < inputs.size(); ++image) {
+    const std::span<const device::CellTarget> targets = latest_batch_->targets_of(image);
+    frames.push_back({.pixels = std::move(inputs[image]),
+                      .targets = {targets.begin(), targets.end()},
+                      .predictions = predictions[image],
+                      .detections = detect::find_detections(experiment_, predictions[image])});
   }
-  monitor_->visualize(progress_.steps, network_.snapshot(), frames);
+  return frames;
 }
 
 void Trainer::save(std::vector<std::filesystem::path> models) {
@@ -194,11 +214,15 @@ void Trainer::save(std::vector<std::filesystem::path> models) {
   since_save_.lap();
 }
 
-void Trainer::save_and_stop(int signal) {
+void Trainer::save_and_end(const Halt& halt) {
   save();
   if (saver_) saver_->wait();
-  log::info("Stopped after step {}. The same command continues from there", progress_.steps);
-  throw Interrupted("Training", signal);
+  log::info("Stopped after step {}. The same command continues from there, with -r {}",
+            progress_.steps, options_.results_folder.string());
+  if (halt.failure.empty()) throw Interrupted("Training", halt.signal);
+  ranks_.broadcast(Collective::kAwaitSave, {});  // one rank's failure ends them all
+  if (halt.is_mistake) throw InputError("{}", halt.failure);
+  throw Error("{}", halt.failure);
 }
 
 }  // namespace dnv2::train

@@ -24,7 +24,7 @@ struct Surroundings {
   const Options& options;
   const TrainingData& data;
   const CacheMemory& cache;
-  const ResultsFolder& results;
+  ResultsFolder& results;
   report::StatusLog& status;
   comm::Ranks& ranks;
   device::GradientReducer* reducer;
@@ -41,13 +41,14 @@ class Trainer {
   void start_writers(const Surroundings& around, const checkpoint::Setup& setup);
   void train_rest_of_epoch();
   void start_step();
-  Vote vote(comm::Collective collective, bool finishes_step);
+  Vote vote(comm::Collective collective, bool finishes_step, const Halt& halt = {});
   void account_for(const runtime::StepReport& report);
   void end_epoch();
-  std::optional<evaluate::Evaluation> validate(std::span<const spec::PerObjective> weights);
-  void visualize();
+  evaluate::Evaluation validate(std::span<const spec::PerObjective> weights);
+  void refresh_statistics();
+  std::vector<report::Frame> latest_frames() const;
   void save(std::vector<std::filesystem::path> models = {});
-  [[noreturn]] void save_and_stop(int signal);
+  [[noreturn]] void save_and_end(const Halt& halt);
   bool has_samples_left() const {
     return std::cmp_less(progress_.epoch.samples, data_.training.size());
   }
@@ -55,12 +56,13 @@ class Trainer {
   const spec::Experiment& experiment_;
   const Options& options_;
   const TrainingData& data_;
-  const ResultsFolder& results_;
+  ResultsFolder& results_;
   comm::Ranks& ranks_;
   runtime::Network& network_;
   checkpoint::Progress progress_;
   int images_per_step_;
 
+  loader::LoaderOptions loader_options_;
   // Before the learner, whose destructor waits for the uploads from the loader's buffers.
   loader::Loader loader_;
   runtime::Learner learner_;

@@ -5,6 +5,7 @@
 
 #include "base/mistakes.h"
 #include "dataset/split.h"
+#include "model_io/model_file.h"
 #include "spec/experiment.h"
 
 namespace dnv2::train {
@@ -18,6 +19,9 @@ struct TrainingData {
 inline std::string_view file_name(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }
+
+// What a model's file records of its training.
+model_io::Metadata metadata_of(const spec::Experiment& experiment, const TrainingData& data);
 
 // A split that cannot be read is left empty, and the cause is added to `mistakes`.
 TrainingData load_training_data(const spec::Experiment& experiment, Mistakes& mistakes);

@@ -9,39 +9,33 @@ namespace dnv2::train {
 namespace {
 
 struct Share {
-  int stop_signal = 0;
+  Halt halt;
   evaluate::Scores scores;
 
-  static auto fields(auto& self) { return std::tie(self.stop_signal, self.scores); }
+  static auto fields(auto& self) { return std::tie(self.halt, self.scores); }
 };
 
 }  // namespace
 
 Validator::Validator(const spec::Experiment& experiment, std::span<const dataset::Frame> frames,
-                     std::span<std::byte> image_cache, runtime::Network& network,
+                     std::span<std::byte> image_cache, const runtime::Network& network,
                      int loader_threads, comm::Ranks& ranks)
     : experiment_(experiment),
-      network_(network),
       ranks_(ranks),
       evaluator_(experiment, frames, network, loader_threads, ranks.placement().rank, ranks.size(),
                  image_cache) {}
 
 Validation Validator::run(std::span<const spec::PerObjective> objective_weights) {
-  // The other ranks lose nothing by this: training reads only ranges, which all share, and
-  // statistics that never change.
-  network_.set_statistics(comm::from_bytes<std::vector<float>>(ranks_.broadcast(
-      comm::Collective::kShareStatistics, comm::to_bytes(network_.statistics().read()))));
-
   Share own;
-  own.scores = evaluator_.score(evaluate::class_weights(experiment_, objective_weights),
-                                [&](std::size_t /*frames_done*/) {
-                                  own.stop_signal = requested_stop();
-                                  return own.stop_signal == 0;
-                                });
+  own.halt = Halt::from([&] {
+    own.scores =
+        evaluator_.score(evaluate::class_weights(experiment_, objective_weights),
+                         [](std::size_t /*frames_done*/) { return requested_stop() == 0; });
+  });
 
   evaluate::Scores scores;
   for (Share& share : ranks_.gather(comm::Collective::kMergeScores, own)) {
-    if (share.stop_signal != 0) return {.stop_signal = share.stop_signal};
+    if (share.halt) return {.halt = share.halt};
     scores.append(std::move(share.scores));
   }
   return {.result = evaluate::summarize(experiment_, std::move(scores))};

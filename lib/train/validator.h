@@ -5,11 +5,12 @@
 
 #include "comm/ranks.h"
 #include "evaluate/evaluator.h"
+#include "train/halt.h"
 
 namespace dnv2::train {
 
 struct Validation {
-  int stop_signal = 0;  // if not 0, a rank was asked to stop, and there is no result
+  Halt halt;  // with one, there is no result
   evaluate::Evaluation result;
 };
 
@@ -17,16 +18,14 @@ class Validator {
  public:
   // Every argument must outlive the validator.
   Validator(const spec::Experiment& experiment, std::span<const dataset::Frame> frames,
-            std::span<std::byte> image_cache, runtime::Network& network, int loader_threads,
+            std::span<std::byte> image_cache, const runtime::Network& network, int loader_threads,
             comm::Ranks& ranks);
 
-  // Every rank gets the result that one rank alone would: all use the first's batch-norm
-  // statistics, and the scores are merged in frame order.
+  // Every rank gets the result that one rank alone would: the scores are merged in frame order.
   Validation run(std::span<const spec::PerObjective> objective_weights);
 
  private:
   const spec::Experiment& experiment_;
-  runtime::Network& network_;
   comm::Ranks& ranks_;
   evaluate::Evaluator evaluator_;
 };

@@ -36,7 +36,7 @@ Vote hold_vote(comm::Ranks& ranks, comm::Collective collective, const Vote& wish
 
   Vote result;
   for (const Ballot& ballot : ballots) {
-    result.stop_signal = std::max(result.stop_signal, ballot.wish.stop_signal);
+    result.halt.merge(ballot.wish.halt);
     result.save = result.save || ballot.wish.save;
   }
   return result;

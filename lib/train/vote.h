@@ -5,13 +5,16 @@
 
 #include "comm/ranks.h"
 #include "runtime/learner.h"
+#include "train/halt.h"
 
 namespace dnv2::train {
 
 // Anything local, such as a signal or a clock, changes the run only by way of a vote.
 struct Vote {
-  int stop_signal = 0;
+  Halt halt;
   bool save = false;
+
+  static auto fields(auto& self) { return std::tie(self.halt, self.save); }
 };
 
 // Every rank gets the same result: any rank's wish carries. The costs in `report`, which all ranks

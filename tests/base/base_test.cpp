@@ -48,7 +48,7 @@ TEST(Files, FailedReplacementKeepsTheOldFileAndLeavesNothingBehind) {
     append_to_file(temporary, "ne");
     throw Error("disk full");
   };
-  EXPECT_EQ(test::error_of([&] { replace_file(path, fail_halfway); }), "disk full");
+  EXPECT_EQ(test::error_of([&] { const StagedFile file(path, fail_halfway); }), "disk full");
   EXPECT_EQ(read_file(path), "old");
   EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
 }

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from init_project import InitProject
 from project import BIN, BUILD, ROOT, SLIM, Project
 
 
@@ -46,6 +47,29 @@ def trained(template, tmp_path_factory):
     )
     project.model = project.folder / "run" / "weights" / "tiny.hdf5"
     return project
+
+
+@pytest.fixture(scope="session")
+def drawn_frames(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("frames")
+    subprocess.run([BIN / "draw_demo_data", folder, "80"], check=True)
+    return folder
+
+
+@pytest.fixture
+def fresh(drawn_frames, tmp_path):
+    """A project from `init`."""
+    project = InitProject(tmp_path, drawn_frames)
+    project.init()
+    yield project
+    shutil.rmtree(tmp_path)
+
+
+@pytest.fixture
+def finished(fresh):
+    """The same with a finished run in run/."""
+    fresh.train("-r", "run")
+    return fresh
 
 
 @pytest.fixture(scope="session")

@@ -101,9 +101,11 @@ void train_with_fault(const std::vector<std::string>& arguments, comm::Ranks& ra
 int main(int argc, char** argv) {
   if (argc < 5) return kUsageError;
   log::set_verbose(true);
-  const launch::Options options{
-      .arguments = {argv + 1, argv + argc}, .ranks = std::stoi(argv[2]), .on_gpus = true};
+  const launch::Options options{.arguments = {argv + 1, argv + argc},
+                                .ranks = std::stoi(argv[2]),
+                                .on_gpus = true,
+                                .stall_timeout = kStallTimeout};
   if (launch::is_launcher(options)) return conclude(launch::launch_ranks(options));
   return conclude(launch::run_as_rank(
-      kStallTimeout, [&](comm::Ranks& ranks) { train_with_fault(options.arguments, ranks); }));
+      options, [&](comm::Ranks& ranks) { train_with_fault(options.arguments, ranks); }));
 }

@@ -89,9 +89,10 @@ class Project:
         self.environment.pop("DATA_BASE_PATH", None)
 
     def overrides(self, settings=None):
-        return [
-            f"{field}={value}" for field, value in {**self.settings, **(settings or {})}.items()
-        ]
+        fields = self.settings | (settings or {})
+        if fields.get(RECIPE) == "MODERN":  # which brings its own shifts
+            fields = {field: value for field, value in fields.items() if "translate" not in field}
+        return [f"{field}={value}" for field, value in fields.items()]
 
     def command(self, task, *arguments, settings=None):
         """`train` or `evaluate` with the project's spec and device."""

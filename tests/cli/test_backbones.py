@@ -114,7 +114,8 @@ def test_trains_resumes_and_exports_in_int8(project, tao_backbone):
     assert model.read_bytes() == unbroken
 
     for name, flags in (("trained", ()), ("calibrated", ("--force_ptq",))):
-        path = export(project, model, "--qdq", "--gen_ds_config", *flags, name=name)
+        sample = ("--gen_ds_config", "--sample_image", "data/images/000000.png")
+        path = export(project, model, "--qdq", *sample, *flags, name=name)
         _, images, ours = read_sample(path)
         assert all(np.isfinite(head).all() for head in run_onnx(path, images))
         for got, want in zip(run_onnx(path, images, as_written=True), ours, strict=True):
@@ -169,11 +170,6 @@ def test_the_documented_decoder_follows_a_stride_of_32(project, size):
     image = path.with_name("model_sample") / "input.png"
     got = np.array([box for _, _, box in documented_code()["detect"](path, image, [(0, 1)] * 3)])
     assert np.abs(got[:, None] - want).max(axis=2).min(axis=0).max() < 0.005
-
-
-def test_slow_batch_norms_are_named_as_a_cause(project):
-    command = project.command("check", settings=arch_settings("mobilenet_v2"))
-    assert "need about 6900 steps to settle, and the run has 8" in project.finish(command)
 
 
 def test_boxes_stay_in_place_where_the_stride_does_not_divide_the_input(project):

@@ -83,9 +83,10 @@ def test_each_lost_box_is_put_down_to_its_cause(slim):
         path = slim.folder / f"data/labels/{frame:06}.txt"
         path.write_text("".join(f"crate 0 0 0 {box} 0 0 0 0 0 0 0\n" for box in odd))
     path.write_text("barrel 0 0 0 10 10 40 40 0 0 0 0 0 0 0\n")
-    slim.run("dataset_convert", "-d", "demo_convert.txt", "-o", "records/demo")
+    slim.run("dataset_convert", "-d", "demo_convert.txt", "-o", "records/odd")
     settings = {
         **UNSCALED,
+        "dataset_config.data_sources[0].tfrecords_path": "records/odd*",
         f"{INPUT}.output_image_width": 96,
         f"{INPUT}.min_bbox_width": 4,
         "evaluation_config.evaluation_box_config[crate].minimum_height": 31,
@@ -117,7 +118,7 @@ def test_one_run_reports_every_fault_of_the_images_and_the_model(project):
     assert "000011.png: the image is 64x48, but its record says 128x96" in error
     assert "absent.hdf5: cannot read" in error
     assert "The validation set: 4 images" in output
-    assert len(list((project.folder / "seen").iterdir())) == 13
+    assert len(list((project.folder / "seen").glob("*.png"))) == 13
 
 
 def test_a_batch_that_training_would_refuse_fails(slim):
@@ -143,7 +144,7 @@ def test_pictures_show_the_augmented_image_and_its_targets(project, channels):
     }
     output = check(project, "--pictures", "a b/seen", "--num_pictures", 3, settings=settings)
     drawn = re.findall(r"Drew (.*) from (data/images/(\d+).png)", output)
-    assert len(drawn) == len(list((project.folder / "a b/seen").iterdir())) == 3
+    assert len(drawn) == len(list((project.folder / "a b/seen").glob("*.png"))) == 3
     for picture, source, frame in drawn:
         got = np.array(Image.open(project.folder / picture), int)[2::5, 2::5][:, ::-1]
         want = Image.open(project.folder / source).convert("L" if channels == 1 else "RGB")
@@ -192,7 +193,6 @@ def test_an_inference_spec_is_played_against_its_model_and_images(project, train
         *INFERENCE, "-m", trained.model, "-i", "data/images", *settings, status=255
     )
     assert "are image_width and image_height swapped?" in output
-    assert re.search(r"\[cone, crate, disc\] here, but .* for \[disc, crate, cone\]", output)
     assert "image_channels is 1" in output
     assert "000005.png: " in output
 

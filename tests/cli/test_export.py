@@ -96,7 +96,6 @@ def test_taos_model_gives_taos_outputs_under_taos_names(project):
 
 def test_a_trained_model_needs_no_spec_and_matches_our_outputs(trained, project):
     path = export(project, trained.model, "--gen_ds_config")
-    assert "The sample is a copy of" in project.log
     _, images, ours = read_sample(path)
     np.testing.assert_array_equal(images, planes_of(path.with_name("model_sample") / "input.png"))
     for run in (run_onnx, run_opencv):
@@ -115,7 +114,6 @@ def test_later_opsets_with_a_static_batch(project, opset):
 def test_another_size_reaches_every_file(project):
     shutil.rmtree(project.folder / "records")
     path = export(project, TAO_MODEL, *SPEC, "--gen_ds_config", "--input_size", "64x112")
-    assert "drawn pattern" in project.log
     assert ports_of(path)[:2] == [(INPUT, ["N", 3, 112, 64]), (COVERAGE, ["N", 3, 7, 4])]
     assert read_config(path)["property"]["infer-dims"] == "3;112;64"
     assert "output_image_width: 64" in path.with_name("model_tao_spec.txt").read_text()
@@ -229,7 +227,7 @@ def test_mixed_algorithms_become_nms_and_an_old_engine_is_noticed(project):
     for index, want in enumerate(THRESHOLDS.values()):
         assert tuple(map(float, config[f"class-attrs-{index}"].values())) == want
     assert "the config uses NMS" in project.log
-    assert "is from an earlier model" in project.log
+    assert "no earlier model's engine is run" in project.log
 
 
 def test_the_spec_for_tao_has_only_what_tao_5_accepts(project):

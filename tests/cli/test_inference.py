@@ -152,11 +152,13 @@ def test_evaluate_suggests_a_command_that_works(trained, project):
     project.evaluate("--detections", "detections/labels")
 
 
-def test_a_spec_that_differs_from_the_model_is_pointed_out(site, trained):
-    output = infer(site, "-m", trained.model, "--set", "inferencer_config.stride=8")
-    assert "infer.txt:3: the classes are [car, cyclist, pedestrian] here" in output
-    assert "will run at the spec's 160x96" in output
-    assert "stride is 8, but the model's is 16" in output
+def test_a_wrong_stride_gives_way_to_the_models(site):
+    infer(site, "-r", "right")
+    spec = site.folder / "infer.txt"
+    spec.write_text(spec.read_text().replace("image_channels:", "stride: 8 image_channels:"))
+    assert "stride is 8, but the model's is 16" in infer(site, "-r", "wrong")
+    right, wrong = (sorted((site.folder / name).glob("labels/*")) for name in ("right", "wrong"))
+    assert [path.read_text() for path in wrong] == [path.read_text() for path in right] != []
 
 
 @pytest.mark.parametrize(
@@ -208,7 +210,7 @@ def test_all_faulty_images_are_named_before_any_is_processed(site):
 
 def test_nothing_of_the_users_is_overwritten(site):
     labels = (site.folder / "data/labels/000000.txt").read_text()
-    assert "would replace these labels" in infer(
+    assert "000000.txt would be replaced" in infer(
         site, "-i", "data/images", "-r", "data", status=255
     )
     assert (site.folder / "data/labels/000000.txt").read_text() == labels

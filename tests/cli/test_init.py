@@ -33,7 +33,7 @@ def halves(frames):
 
 
 def snapshot(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("[!.]*")}
 
 
 @pytest.mark.parametrize("write", WRITERS)

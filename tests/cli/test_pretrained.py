@@ -1,5 +1,6 @@
 """pretrained_model_file: damaged files, a mock of the hub, and training from ONNX."""
 
+import hashlib
 import json
 import re
 import shutil
@@ -202,6 +203,7 @@ def test_a_mirror_may_name_the_commit_only_in_answer_to_head(project, hub):
         (reply(body=b"<html>Please log in"), FAILURE, "not a hub's"),
         (reply(body=b"ab", content_length=9, x_repo_commit=COMMIT), FAILURE, "cannot download"),
         (reply(body=b"ab", x_linked_size=9, x_repo_commit=COMMIT), FAILURE, "2 of 9 bytes"),
+        (reply(body=b"ab", x_linked_etag="0" * 64, x_repo_commit=COMMIT), FAILURE, "SHA-256"),
         (reply(content_length=2**40), MISTAKE, "limit of 2048 MiB"),
     ],
 )
@@ -209,6 +211,19 @@ def test_a_failed_download_leaves_nothing_in_the_cache(project, hub, answer, sta
     hub.answer = answer
     assert named in load(project, ADDRESS, status=status)
     assert not list(hub.cache.glob("models--*"))
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [reply(429), reply(502), reply(body=b"ab", content_length=9), reply(body=WEIGHTS[::-1])],
+)
+def test_a_download_is_tried_again_until_it_has_the_hubs_checksum(project, hub, fault):
+    tag = f'"{hashlib.sha256(WEIGHTS).hexdigest()}"'
+    hub.answer = reply(302, location=hub.store.url, x_repo_commit=COMMIT, x_linked_etag=tag)
+    answers = [fault, reply(body=WEIGHTS)]
+    hub.store.answer = lambda handler: answers.pop(0)(handler)
+    assert "trying again" in load(project, ADDRESS)
+    assert [path.read_bytes() for path in hub.cache.glob("*/snapshots/*/*")] == [WEIGHTS]
 
 
 def test_a_silent_hub_ends_in_a_timeout_or_at_a_signal(project, hub):

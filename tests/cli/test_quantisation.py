@@ -165,7 +165,7 @@ def test_learnt_ranges_travel_beside_a_float_model(qat):
     config = configparser.ConfigParser()
     config.read(path.with_name("float_nvinfer.txt"))
     assert config["property"]["network-mode"] == "1"
-    assert config["property"]["int8-calib-file"] == "../qat.bin"
+    assert config["property"]["int8-calib-file"] == "float_cal.bin"
     assert "--calib=qat.bin" in qat.log
     assert "--cal_cache_file" in refusal(qat, qat.model("run"), *flags)
 

@@ -53,16 +53,17 @@ def test_deepstreams_rules_and_the_written_config_score_as_evaluate_does(learnt)
 def test_what_does_nothing_after_nms_is_named(learnt):
     field = "bbox_handler_config.classwise_bbox_handler_config[disc].clustering_config"
     inference = ("inference", "-m", learnt.model("run"), "-i", "data/images", "-r", "all")
-    output = learnt.run(*inference, f"--set={field}.dbscan_confidence_threshold=5")
+    output = learnt.run(*inference, f"--set={field}.dbscan_confidence_threshold=5", status=255)
     assert "NMS takes nms_confidence_threshold" in output
+    learnt.run(*inference)
     assert "give all/labels" in learnt.evaluate("--detections", "all", status=255)
 
 
-def test_a_spec_without_the_line_is_told_that_dbscan_will_not_do(learnt):
+def test_a_spec_without_the_line_takes_it_from_the_model(learnt):
     model = learnt.model("run")
     for task in (("evaluate",), ("export", "-o", "plain.onnx")):
         output = learnt.run(*task, "-e", "demo_train.txt", "-m", model)
-        assert "add extensions { recipe: MODERN }" in output
+        assert "trained by the MODERN recipe, so its clustering and scoring apply" in output
     inference = ("inference", "-m", model, "-i", "data/images/000000.png", "-r", "boxes")
     assert "MODERN" not in learnt.run(*inference)
     field = "bbox_handler_config.classwise_bbox_handler_config[disc].clustering_config"

@@ -104,7 +104,8 @@ def test_without_a_sound_checkpoint_the_weights_are_left_alone(halfway):
 
 
 def test_another_network_or_class_list_is_refused(halfway):
-    output = halfway.train("-r", "run", settings={"model_config.load_graph": "false"}, status=255)
+    from_scratch = {"model_config.load_graph": "false", "model_config.pretrained_model_file": ""}
+    output = halfway.train("-r", "run", settings=from_scratch, status=255)
     assert "conv1 with 24 channels where demo_train.txt has conv1 with 64 channels" in output
 
     spec = halfway.folder / "demo_train.txt"
@@ -113,9 +114,10 @@ def test_another_network_or_class_list_is_refused(halfway):
 
 
 def test_a_failed_save_ends_the_run_and_spares_the_earlier_checkpoint(halfway):
-    (halfway.folder / "run/checkpoints/.step-7.ckpt.partial").symlink_to("/dev/full")
-    output = halfway.train("-r", "run", *EVERY_STEP, settings={EPOCHS: 50}, status=255)
-    assert "step-7.ckpt: cannot write: No space left on device" in output
+    limit = (halfway.folder / "run/checkpoints/step-6.ckpt").stat().st_size // 2
+    command = halfway.command("train", "-r", "run", *EVERY_STEP, settings={EPOCHS: 50})
+    output = halfway.finish(["prlimit", f"--fsize={limit}", *command], status=255)
+    assert "step-7.ckpt: cannot write: File too large" in output
     assert "step 6, in epoch 2" in halfway.train("-r", "run")
 
 
@@ -123,9 +125,10 @@ def test_a_second_run_in_the_folder_is_refused_while_the_first_lives(slim):
     with slim.start("-r", "run", "--threads", 1, settings={EPOCHS: 100_000}) as first:
         read_until(first, "Train Samples")
         refusal = slim.train("-r", "run", status=255)
+        statuses = (slim.folder / "run/status.json").read_text()
         first.kill()
     assert "another run is training in run" in refusal
-    assert all(line["status"] != "FAILURE" for line in slim.status("run"))
+    assert "FAILURE" not in statuses
     with slim.start("-r", "run", "--threads", 1, settings={EPOCHS: 100_000}) as after_the_crash:
         read_until(after_the_crash, "Train Samples")
         after_the_crash.kill()

@@ -32,7 +32,7 @@ class ConvertKitti : public testing::Test {
   std::string error() {
     return test::error_of<InputError>([&] { run(); });
   }
-  std::vector<std::string> output() { return list_folder(folder.path() / "records"); }
+  std::vector<std::string> output() { return list_files(folder.path() / "records"); }
 
   // The shard of a dataset of one frame.
   std::string records_for(std::string_view labels) {
@@ -158,7 +158,7 @@ TEST_F(ConvertKitti, ResolvesPathsAgainstTheWorkingDirectory) {
   std::filesystem::current_path(folder.path());
   EXPECT_NO_THROW(run());
   std::filesystem::current_path(original);
-  EXPECT_THAT(list_folder(folder.path()), ElementsAre("images", "labels", "t-fold-000-of-002"));
+  EXPECT_THAT(list_files(folder.path()), ElementsAre("t-fold-000-of-002"));
 }
 
 TEST_F(ConvertKitti, RefusesAFoldThatDoesNotExist) {

@@ -68,7 +68,7 @@ TEST_P(ConvertVectors, MatchTao) {
     EXPECT_EQ(got, read_features(base / GetParam() / name)) << name;
   }
   names.push_back(stem + "_warning.json");
-  EXPECT_EQ(list_folder(output.path()), names);
+  EXPECT_EQ(list_files(output.path()), names);
 
   const fs::path warnings = output.path() / names.back();
   nlohmann::json skipped;

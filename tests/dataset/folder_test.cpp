@@ -230,11 +230,11 @@ TEST_F(ReadFolder, TurnsBoxesAsOpenCvTurnsThePicture) {
               "crate 8 0 24 8;")
         << int{orientation};
   }
-  EXPECT_THAT(log.text(), mentions("its boxes are turned to match"));
   EXPECT_EQ(voc(voc_file(voc_object(), {32, 64})), "crate 55 4 61 12;");
   EXPECT_EQ(voc(voc_file(voc_object(), {64, 32})), kCrate);
-  EXPECT_EQ(kitti("crate 0 0 0 4 3 12 9 0 0 0 0 0 0 0"), kCrate);
-  EXPECT_THAT(log.text(), mentions("its boxes are read in the pixels as stored"));
+  EXPECT_EQ(kitti("crate 0 0 0 4 3 12 9 0 0 0 0 0 0 0"), "crate 55 4 61 12;");
+  // Too far to the right for the upright picture.
+  EXPECT_EQ(kitti("crate 0 0 0 40 3 60 9 0 0 0 0 0 0 0"), "crate 40 3 60 9;");
 }
 
 TEST_F(ReadFolder, PairsImagesWithLabelsAmongStrayFiles) {

@@ -70,13 +70,13 @@ TEST_F(TrainedModel, ReportsOtherClassAndChannelCountsTogether) {
                     HasSubstr("spec.txt:9: output_image_channel is 1"), HasSubstr("with 3")));
 }
 
-TEST_F(TrainedModel, WarnsOfAnotherClassOrderButNotOfLetterCase) {
+TEST_F(TrainedModel, MatchesClassesByNameInAnyLetterCase) {
   fit_model_trained_for({"Car", "cyclist", "pedestrian"});
   EXPECT_EQ(logged.text(), "");
   fit_model_trained_for({"cyclist", "car", "pedestrian"});
-  EXPECT_THAT(logged.text(),
-              AllOf(HasSubstr("spec.txt:20"), HasSubstr("[car, cyclist, pedestrian]"),
-                    HasSubstr("[cyclist, car, pedestrian]")));
+  EXPECT_THAT(logged.text(), HasSubstr("matched by name"));
+  EXPECT_THAT(test::error_of([&] { fit_model_trained_for({"van", "cyclist", "pedestrian"}); }),
+              AllOf(HasSubstr("spec.txt:20"), HasSubstr(R"(not trained for "car")")));
 }
 
 }  // namespace

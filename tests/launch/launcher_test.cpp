@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <span>
 
 #include "base/log.h"
@@ -65,6 +66,25 @@ TEST(Launcher, PassesArgumentsOnAsTheyAre) {
   EXPECT_THAT(std::span(words).subspan(1, 2), testing::ElementsAre("-np", "3"));
   EXPECT_EQ(words.back(), "my run; $(x)");
   EXPECT_EQ(command_for_ranks({.arguments = {"train"}}, {}).arguments.size(), 2U);
+}
+
+TEST(Launcher, GivesOtherHostsTheEnvironmentByNameButNotThisHostsGpus) {
+  for (const char* name :
+       {"HF_TOKEN", "CONDA_PREFIX", "NVIDIA_TF32_OVERRIDE", "CUDA_VISIBLE_DEVICES"}) {
+    setenv(name, "made-up", 1);
+  }
+  const auto words = command_for_ranks({.ranks = 2, .multi_node = true}, {}).arguments;
+  EXPECT_THAT(words, testing::IsSupersetOf({"HF_TOKEN", "CONDA_PREFIX", "NVIDIA_TF32_OVERRIDE"}));
+  EXPECT_THAT(words, Not(Contains("CUDA_VISIBLE_DEVICES")));
+  EXPECT_THAT(words, Not(Contains(testing::HasSubstr("made-up"))));
+}
+
+TEST(Launcher, KeepsHostsOffTheirContainerBridgesUnlessTheUserHasAList) {
+  const std::string variable = "OMPI_MCA_btl_tcp_if_exclude";
+  Options options{.ranks = 2, .multi_node = true};
+  EXPECT_THAT(command_for_ranks(options, {}).environment[variable], testing::HasSubstr("docker"));
+  options.mpirun_arguments = {"--mca", "btl_tcp_if_include", "eth0"};
+  EXPECT_THAT(command_for_ranks(options, {}).environment, Not(Contains(Key(variable))));
 }
 
 TEST(BannerFilter, DropsOnlyTheBannersThatRepeatOurOwnError) {

@@ -27,7 +27,7 @@ using testing::HasSubstr;
 
 class EditedFile : public testing::Test {
  protected:
-  EditedFile() { write_model(path, model.graph, model.metadata); }
+  EditedFile() { write_file(path, encode_model(model.graph, model.metadata)); }
 
   H5::H5File open() const { return {path.string(), H5F_ACC_RDWR}; }
 
@@ -141,7 +141,7 @@ TEST_F(EditedFile, ANewerFormatIsRefused) {
 TEST_F(EditedFile, NonFiniteWeightsAreRefused) {
   for (const float value : {NAN, INFINITY}) {
     model.graph[2].weights[1].values[1] = value;
-    write_model(path, model.graph, {});
+    write_file(path, encode_model(model.graph, {}));
     EXPECT_THAT(refusal(path), HasSubstr("norm/beta:0 holds NaN or infinity"));
   }
 }

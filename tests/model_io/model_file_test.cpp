@@ -30,7 +30,7 @@ TEST(ModelFile, ReadsWhatItWrote) {
                  .spec_text = std::string(kMebibyte, '#')};
   large.class_names.back() = "last";
   for (const Metadata& metadata : {small_model().metadata, Metadata{}, large}) {
-    write_model(folder.path() / "weights/model.hdf5", graph, metadata);
+    write_file(folder.path() / "weights/model.hdf5", encode_model(graph, metadata));
     const Model read = read_model(folder.path() / "weights/model.hdf5");
     EXPECT_EQ(read.graph, graph);
     EXPECT_TRUE(read.metadata == metadata);
@@ -46,9 +46,9 @@ TEST(ModelFile, StillReadsFormat1) {
 TEST(ModelFile, EqualModelsGiveEqualBytes) {
   const test::TempFolder folder;
   const Model model = small_model();
-  write_model(folder.path() / "a.hdf5", model.graph, model.metadata);
+  write_file(folder.path() / "a.hdf5", encode_model(model.graph, model.metadata));
   const Model read = read_model(folder.path() / "a.hdf5");
-  write_model(folder.path() / "b.hdf5", read.graph, read.metadata);
+  write_file(folder.path() / "b.hdf5", encode_model(read.graph, read.metadata));
   EXPECT_TRUE(read_file(folder.path() / "a.hdf5") == read_file(folder.path() / "b.hdf5"));
 }
 
@@ -57,7 +57,7 @@ TEST(ModelFile, AFailedWriteLeavesTheOldFile) {
   const std::filesystem::path path = folder.write("model.hdf5", "old");
   graph::Graph graph = small_model().graph;
   std::get<graph::Conv>(graph[1].kind).window.padding = 2;
-  EXPECT_THAT(test::error_of([&] { write_model(path, graph, {}); }),
+  EXPECT_THAT(test::error_of([&] { write_file(path, encode_model(graph, {})); }),
               testing::HasSubstr("layer conv has a padding of 2"));
   EXPECT_EQ(read_file(path), "old");
 }

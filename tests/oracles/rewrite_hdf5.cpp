@@ -3,13 +3,14 @@
 #include <cstdio>
 #include <exception>
 
+#include "base/files.h"
 #include "model_io/model_file.h"
 
 int main(int argc, char** argv) {
   if (argc != 3) return 2;
   try {
     const dnv2::model_io::Model model = dnv2::model_io::read_model(argv[1]);
-    dnv2::model_io::write_model(argv[2], model.graph, model.metadata);
+    dnv2::write_file(argv[2], dnv2::model_io::encode_model(model.graph, model.metadata));
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

@@ -38,7 +38,7 @@ void write_steps(const std::filesystem::path& folder, const graph::Graph& graph,
                                             .loss = loss};
   const auto backend = backend_cpu::create_backend({.threads = 2});
   test::SmallRun run(*backend, graph, device::DataType::kFloat32, settings);
-  model_io::write_model(folder / "initial.hdf5", graph, {});
+  write_file(folder / "initial.hdf5", model_io::encode_model(graph, {}));
 
   nlohmann::json record = {{"learning_rate", test::SmallRun::kLearningRate},
                            {"l1", settings.regularizer.l1},
@@ -53,9 +53,10 @@ void write_steps(const std::filesystem::path& folder, const graph::Graph& graph,
     append_values(folder / "targets", batch.targets);
     record["dropped"].push_back(dropped_images(graph, batch));
     record["costs"].push_back(run.step(batch).total_cost());
-    if (step == 0) model_io::write_model(folder / "gradients.hdf5", run.learner.gradients(), {});
+    if (step == 0)
+      write_file(folder / "gradients.hdf5", model_io::encode_model(run.learner.gradients(), {}));
   }
-  model_io::write_model(folder / "final.hdf5", run.network.snapshot(), {});
+  write_file(folder / "final.hdf5", model_io::encode_model(run.network.snapshot(), {}));
   write_file(folder / "run.json", record.dump());
 }
 

@@ -82,12 +82,13 @@ TEST_F(StatusFile, EvaluationAndConversion) {
                           EndsWith(R"("kpi": {"mean average precision": 43.211}})")));
 }
 
-TEST_F(StatusFile, AppendsOrOverwrites) {
+TEST_F(StatusFile, OverwritesOnlyTheLinesOfTheSameKindOfJob) {
+  status.started("evaluate");
   status.running("first");
-  StatusLog(results, StatusLog::Mode::kAppend).running("second");
-  EXPECT_THAT(lines(), ElementsAre(HasSubstr("first"), HasSubstr("second")));
-  StatusLog(results, StatusLog::Mode::kOverwrite).running("third");
-  EXPECT_THAT(lines(), ElementsAre(HasSubstr("third")));
+  StatusLog(results, StatusLog::Mode::kOverwrite).started("evaluate");
+  EXPECT_THAT(lines(), ElementsAre(HasSubstr("evaluate")));
+  StatusLog(results, StatusLog::Mode::kOverwrite).started("infer");
+  EXPECT_THAT(lines(), ElementsAre(HasSubstr("evaluate"), HasSubstr("infer")));
 }
 
 TEST_F(StatusFile, IsValidJsonWhateverItIsGiven) {

@@ -45,7 +45,7 @@ TEST_F(ExperimentSpec, FillsInDefaults) {
           8, 40, 10, testing::VariantWith<SoftStartAnnealing>(FieldsAre(5e-6F, 5e-4F, 0.1F, 0.7F)),
           Regularizer{.l2 = 3e-9F}, FieldsAre(1e-7F, 0.8F, 0.99F), FieldsAre(false, 20, 0.005, 1),
           FieldsAre(false, 0, 10, 1), false, LossKind::kTao, 1));
-  EXPECT_THAT(spec.evaluation, FieldsAre(5, 2, AveragePrecisionMode::kSample));
+  EXPECT_THAT(spec.evaluation, FieldsAre(5, 2, AveragePrecisionMode::kSample, false));
   EXPECT_EQ(warnings(), "");
 }
 
@@ -119,8 +119,7 @@ TEST_F(ExperimentSpec, ASecretReachesNeitherTextNorMessages) {
              R"(num_epochs: 40 visualizer { wandb_config { key: "s3cret" } })");
   const std::string set = "training_config.visualizer.wandb_config.key=";
   EXPECT_THAT(load_experiment(save(text)).source.text, Not(HasSubstr("s3cret")));
-  const Source source = load({set + "s3cret"}).source;
-  EXPECT_THAT(source.text, Not(HasSubstr("s3cret")));
+  EXPECT_THAT(mistakes(kExperimentText, {set + "s3cret"}), Not(HasSubstr("s3cret")));
   EXPECT_THAT(mistakes(edited(text, R"("s3cret")", "s3cret")), Not(HasSubstr("s3cret")));
   EXPECT_THAT(mistakes(kExperimentText, {set + "'s3cret"}), Not(HasSubstr("s3cret")));
   EXPECT_THAT(warnings(), AllOf(HasSubstr("Weights & Biases"), Not(HasSubstr("s3cret"))));
@@ -134,29 +133,28 @@ TEST_F(ExperimentSpec, OnlyEvaluationNeedsValidationData) {
 }
 
 TEST_F(ExperimentSpec, SomeBackbonesDecideOnBatchNormsThemselves) {
-  EXPECT_TRUE(load({"model_config.arch=efficientnet_b0", "model_config.use_batch_norm=false"})
-                  .model.use_batch_norm);
-  EXPECT_FALSE(load({"model_config.arch=squeezenet", "model_config.use_batch_norm=true"})
-                   .model.use_batch_norm);
+  const auto without = save(edited(kExperimentText, "use_batch_norm: true", ""));
+  EXPECT_TRUE(load_experiment(without, {"model_config.arch=efficientnet_b0"}).model.use_batch_norm);
+  EXPECT_FALSE(load({"model_config.arch=squeezenet"}).model.use_batch_norm);
 }
 
 TEST_F(ExperimentSpec, SideLengthsComeInPairsAndDisplaceAutoResize) {
-  const std::string input = "augmentation_config.preprocessing.";
-  EXPECT_FALSE(load({input + "output_image_max=640"}).augmentation.preprocessing.resize_to);
+  EXPECT_FALSE(
+      load_with("preprocessing", "output_image_max: 640").augmentation.preprocessing.resize_to);
   EXPECT_THAT(warnings(), HasSubstr("output_image_max: has no effect"));
 
-  const Preprocessing both = load({input + "output_image_min=368", input + "output_image_max=640",
-                                   input + "enable_auto_resize=true"})
-                                 .augmentation.preprocessing;
+  const Preprocessing both =
+      load_with("preprocessing",
+                "output_image_min: 368 output_image_max: 640 enable_auto_resize: true")
+          .augmentation.preprocessing;
   EXPECT_EQ(both.resize_to.value_or(SideLengths{}).longer, 640);
   EXPECT_FALSE(both.auto_resize);
   EXPECT_THAT(warnings(), HasSubstr("enable_auto_resize: has no effect"));
 }
 
 TEST_F(ExperimentSpec, EachLoggingServiceGetsOneNoticeWithTheWayToImportEvents) {
-  load(
-      {"training_config.visualizer={ wandb_config { project: a name: b } clearml_config { task: c "
-       "} }"});
+  load_with("training_config",
+            "visualizer { wandb_config { project: 'a' name: 'b' } clearml_config { task: 'c' } }");
   EXPECT_EQ(warning_count(), 2);
   EXPECT_THAT(warnings(), AllOf(HasSubstr("Biases; docs/monitoring.md"),
                                 HasSubstr("ClearML; docs/monitoring.md")));

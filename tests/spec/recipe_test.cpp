@@ -89,8 +89,8 @@ TEST_F(ModernRecipe, MistakesAreNamedWhereTheyAreWritten) {
               AllOf(StartsWith("s.txt:1"), HasSubstr("MODERN")));
   EXPECT_THAT(only_mistake(edited(kShortestModernText, R"(target_classes { name: "crate" })", "")),
               HasSubstr("target_classes: must be set"));
-  load({"extensions.peak_learning_rate=1e-4"});
-  EXPECT_THAT(warnings(), HasSubstr("has no effect: it belongs to recipe: MODERN"));
+  EXPECT_THAT(only_mistake(kExperimentText, {"extensions.peak_learning_rate=1e-4"}),
+              HasSubstr("has no effect: it belongs to recipe: MODERN"));
 }
 
 }  // namespace

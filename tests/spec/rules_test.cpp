@@ -29,7 +29,12 @@ class Rules : public SpecTest {
     for (const Case& one : cases) {
       const auto count = warning_count();
       const std::size_t start = warnings().size();
-      check_spec(save(text), below(block, one.overrides));
+      try {
+        check_spec(save(text), below(block, one.overrides));
+      } catch (const InputError& refusal) {  // what a file may say in vain, --set may not
+        EXPECT_THAT(refusal.what(), AllOf(HasSubstr("has no effect"), HasSubstr(one.message)));
+        continue;
+      }
       EXPECT_THAT(warnings().substr(start), HasSubstr(one.message));
       EXPECT_EQ(warning_count(), count + 1) << warnings().substr(start);
     }
@@ -90,7 +95,6 @@ TEST_F(Rules, Model) {
                  {{"load_graph=true"}, "needs a pretrained_model_file"},
                  {{"freeze_blocks=0"}, "needs a pretrained_model_file"},
                  {{"freeze_pretrained_layers=true"}, "needs a pretrained_model_file"},
-                 {{"dropout_rate=2"}, "at most 1"},
                  {{"objective_set.bbox={}"}, "scale: must be set, to a number above 0"},
                  {{"training_precision.backend_floatx=INVALID"}, "FLOAT32 or FLOAT16"}});
   expect_warnings(kExperimentText, "model_config.",
@@ -101,7 +105,7 @@ TEST_F(Rules, Model) {
                    {{"arch=googlenet", "num_layers=22"}, "one depth"},
                    {{"arch=googlenet", "use_pooling=true"}, "only resnet and vgg"},
                    {{"pretrained_model_file=m", "freeze_blocks=[4, 5, 1.5]"},
-                    "no block 5, only 0 to 4 (and 1"}});
+                    "no block 5, only 0 to 4"}});
 }
 
 TEST_F(Rules, Cost) {

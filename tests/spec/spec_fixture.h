@@ -117,6 +117,13 @@ class SpecTest : public testing::Test {
     return load_experiment(save(kExperimentText), overrides);
   }
 
+  // With more fields in a block of the file itself.
+  Experiment load_with(const std::string& block, const std::string& fields,
+                       const Overrides& overrides = {}) const {
+    const std::string text = edited(kExperimentText, block + " {", block + " { " + fields);
+    return load_experiment(save(text), overrides);
+  }
+
   // check_spec()'s error, with the file called "s.txt".
   std::string mistakes(std::string_view text, const Overrides& overrides = {}) const {
     return without_folder(test::error_of<InputError>([&] { check_spec(save(text), overrides); }));

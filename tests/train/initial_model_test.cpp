@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backbones/detector.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "graph/fold.h"
 #include "model_io/model_file.h"
@@ -40,7 +41,7 @@ class InitialModel : public testing::Test {
 
   void start_from(const graph::Graph& graph) {
     experiment.model.pretrained_model_file = folder.path() / "pretrained.hdf5";
-    model_io::write_model(experiment.model.pretrained_model_file, graph, {});
+    write_file(experiment.model.pretrained_model_file, model_io::encode_model(graph, {}));
   }
 
   void start_from_pruned(bool load_graph) {
@@ -149,10 +150,11 @@ TEST_F(InitialModel, LoadsAConvolutionStoredWithoutABias) {
   EXPECT_THAT(graph[1].weights[1].values, testing::Each(0));
 }
 
-TEST_F(InitialModel, APrunedFileNeedsLoadGraph) {
+TEST_F(InitialModel, APrunedFileImpliesLoadGraph) {
+  start_from_pruned(/*load_graph=*/true);
+  const graph::Graph loaded = initial_model(experiment);
   start_from_pruned(/*load_graph=*/false);
-  EXPECT_THAT(refusal(), HasSubstr("spec.txt:5: no layer of"));
-  EXPECT_THAT(logged.text(), HasSubstr("is a pruned model. Without load_graph: true"));
+  EXPECT_EQ(initial_model(experiment), loaded);
 }
 
 TEST_F(InitialModel, ANarrowerArchitectureIsNotTakenForPruning) {

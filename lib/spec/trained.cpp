@@ -1,0 +1,44 @@
+#include "spec/trained.h"
+
+#include <google/protobuf/util/message_differencer.h>
+
+#include "base/log.h"
+#include "spec/resolved.h"
+
+namespace dnv2::spec {
+
+void follow_model(const Trained& model, bool names_recipe, tao::Experiment& spec) {
+  const tao::Experiment trained = parse_resolved(model.spec_text);
+  if (!names_recipe && trained.extensions().recipe() != spec.extensions().recipe()) {
+    log::info("The model was trained by the MODERN recipe, so its clustering and scoring apply");
+    spec.mutable_extensions()->set_recipe(trained.extensions().recipe());
+  }
+  if (!trained.augmentation_config().has_preprocessing() ||
+      !spec.augmentation_config().has_preprocessing()) {
+    return;
+  }
+
+  tao::Preprocessing& written = *spec.mutable_augmentation_config()->mutable_preprocessing();
+  tao::Preprocessing input = trained.augmentation_config().preprocessing();
+  set_input_size(input, model.input_size);  // an export may have another
+  // These say nothing of how an image is fitted.
+  input.set_output_image_channel(written.output_image_channel());
+  input.set_min_bbox_width(written.min_bbox_width());
+  input.set_min_bbox_height(written.min_bbox_height());
+  if (google::protobuf::util::MessageDifferencer::Equals(input, written)) return;
+  log::info(
+      "Images are fitted to the model's {}x{} as in its training, not by the spec's preprocessing. "
+      "Only --set changes that",
+      model.input_size.width, model.input_size.height);
+  written = input;
+}
+
+void set_input_size(tao::Preprocessing& input, Size size) {
+  input.set_output_image_width(size.width);
+  input.set_output_image_height(size.height);
+  if (input.crop_right() == 0) return;
+  input.set_crop_right(input.crop_left() + size.width);
+  input.set_crop_bottom(input.crop_top() + size.height);
+}
+
+}  // namespace dnv2::spec
