@@ -57,12 +57,17 @@ def write_detections(model: Path, images: Path, folder: Path) -> None:
     session = onnxruntime.InferenceSession(model)
     for image in images.iterdir():
         pixels = np.asarray(cv2.imread(str(image), cv2.IMREAD_COLOR_RGB))
-        planes = cv2.resize(pixels, (width, height)).transpose(2, 0, 1)[None]
+        ratios = size / pixels.shape[1::-1]
+        if properties.getboolean("maintain-aspect-ratio"):
+            ratios[:] = ratios.min()
+        columns, rows = np.rint(ratios * pixels.shape[1::-1]).astype(int)
+        padding = ((0, height - rows), (0, width - columns), (0, 0))
+        planes = np.pad(cv2.resize(pixels, (columns, rows)), padding).transpose(2, 0, 1)[None]
         scaled = planes.astype(np.float32) * np.float32(properties["net-scale-factor"])
         coverage, edges = session.run(
             properties["output-blob-names"].split(";"), {session.get_inputs()[0].name: scaled}
         )
-        to_source = np.tile(pixels.shape[1::-1] / size, 2)
+        to_source = np.tile(1 / ratios, 2)
         with (folder / f"{image.stem}.txt").open("w") as file:
             for c, name in enumerate(names):
                 settings = config[f"class-attrs-{c}"]
