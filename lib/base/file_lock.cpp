@@ -26,7 +26,7 @@ constexpr std::string_view kLockName = ".lock";
 
 std::atomic<const FolderLock*> folder_lock = nullptr;
 
-const std::filesystem::path& made_writable(const std::filesystem::path& folder) {
+std::filesystem::path made_writable(const std::filesystem::path& folder) {
   create_folder(folder);
   append_to_file(folder / kLockName, "");  // fails with the reason
   return folder;
@@ -34,7 +34,8 @@ const std::filesystem::path& made_writable(const std::filesystem::path& folder) 
 
 }  // namespace
 
-FileLock::FileLock(std::filesystem::path path, Seconds patience) : path_(std::move(path)) {
+FileLock::FileLock(std::filesystem::path path, Seconds patience, bool creates)
+    : path_(std::move(path)), creates_(creates) {
   const Stopwatch waited;
   for (try_to_lock(); state_ == State::kBusy && waited.elapsed() < patience; try_to_lock()) {
     std::this_thread::sleep_for(kRetryPeriod);
@@ -58,7 +59,7 @@ FileLock::~FileLock() {
 
 void FileLock::try_to_lock() {
   if (descriptor_ >= 0) close(descriptor_);
-  descriptor_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+  descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC | (creates_ ? O_CREAT : 0), 0666);
   if (descriptor_ >= 0 && flock(descriptor_, LOCK_EX | LOCK_NB) == 0) {
     // The last holder may have replaced the file since it was opened here.
     state_ = is_in_place() ? State::kHeld : State::kBusy;
@@ -94,12 +95,12 @@ void FolderLock::check() {
   if (own == nullptr || own->lock_.is_in_place()) return;
   throw InputError(
       "{} was removed or moved during this run, which writes nothing more. If it was moved, give "
-      "-r its new name to go on from its last checkpoint",
+      "-r its new name to go on from its last checkpoint, if it has one",
       own->folder_.string());
 }
 
 FileLock FolderLock::take(const std::filesystem::path& folder) {
-  return {folder / kLockName, kFolderPatience};
+  return {folder / kLockName, kFolderPatience, /*creates=*/false};
 }
 
 }  // namespace dnv2

@@ -15,8 +15,8 @@ class FileLock {
     kUnavailable,  // the file cannot be written, or its file system has no locks
   };
 
-  // Creates the file, but not its folder, and waits that long for another holder to go.
-  FileLock(std::filesystem::path path, Seconds patience);
+  // Waits that long for another holder to go. It may create the file, but not its folder.
+  FileLock(std::filesystem::path path, Seconds patience, bool creates = true);
   // Waits for as long as the holder lives, unless a stop signal comes. `work` says for what.
   FileLock(std::filesystem::path path, std::string_view work);
   ~FileLock();
@@ -31,6 +31,7 @@ class FileLock {
   void try_to_lock();
 
   std::filesystem::path path_;
+  bool creates_;
   int descriptor_ = -1;
   State state_ = State::kBusy;
 };
@@ -48,7 +49,7 @@ class FolderLock {
   // Throws InputError if this process has lost its folder.
   static void check();
 
-  // The same lock, with no further effect.
+  // The same lock, with no further effect. It is unavailable in a folder that no run has had.
   static FileLock take(const std::filesystem::path& folder);
 
  private:

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,8 @@ struct Setup {
   std::uint64_t files_digest = 0;  // of the sizes of the images' files, and the masked regions
   std::uint64_t pretrained_digest = 0;
   bool scores_exactly = false;
+  // The keys of all frames that the run has trained on, but for those that it also validated on.
+  std::set<std::uint64_t> trained_frames;
 
   bool operator==(const Setup&) const = default;
 };

@@ -27,6 +27,7 @@ void store(const Setup& setup, stored::Setup& out) {
   out.set_files_digest(setup.files_digest);
   out.set_pretrained_digest(setup.pretrained_digest);
   out.set_scores_exactly(setup.scores_exactly);
+  out.mutable_trained_frames()->Assign(setup.trained_frames.begin(), setup.trained_frames.end());
 }
 
 void store(const EarlyStopping& state, stored::EarlyStopping& out) {
@@ -79,7 +80,8 @@ Setup load(const stored::Setup& setup) {
           .validation_digest = setup.validation_digest(),
           .files_digest = setup.files_digest(),
           .pretrained_digest = setup.pretrained_digest(),
-          .scores_exactly = setup.scores_exactly()};
+          .scores_exactly = setup.scores_exactly(),
+          .trained_frames = {setup.trained_frames().begin(), setup.trained_frames().end()}};
 }
 
 EarlyStopping load(const stored::EarlyStopping& state) {

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "dataset/image.h"
 #include "dataset/json_file.h"
 #include "dataset/label_text.h"
 #include "dataset/limits.h"
@@ -194,6 +195,8 @@ Annotations read_coco(const spec::Coco& coco, Findings& findings) {
     for (AnnotatedFrame& frame : annotations.folds.back().frames) {
       frame.id = fs::path(fold.img_dir_name) / frame.id;
       extensions.insert(frame.extension);
+      frame.orientation = orientation_of(resolve_path(coco.root_directory_path) /
+                                         (frame.id + '.' + frame.extension));
     }
   }
   if (extensions.size() > 1) return annotations;

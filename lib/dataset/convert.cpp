@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <ranges>
 #include <set>
 #include <span>
 #include <string>
@@ -270,25 +271,27 @@ ObjectCounts write_records(Annotations& annotations, const LabelStamp& stamp,
                            const Findings& findings, const spec::Convert& spec,
                            const ConvertOptions& options) {
   const RecordSet records(options.output_prefix);
-  const std::optional<Manifest> earlier = records.read_manifest();
+  const Inheritance earlier = inheritance_of(records, spec);
   Manifest manifest{.spec_text = spec.source.text,
                     .validation_fold = options.validation_fold,
                     .root = root_of(spec),
+                    .folder = records.absolute_folder(),
                     .labels = stamp,
-                    .split = keep_earlier_folds(annotations, spec, records, earlier)};
+                    .split = keep_earlier_folds(annotations, spec, earlier)};
 
   const log::Muting muting(options.is_quiet);
-  OutputFiles files(records, earlier);
+  OutputFiles files(records, records.read_manifest());
   ObjectCounts counts = ShardWriter(annotations, spec, options, files, manifest).write();
-  if (earlier && earlier->spec_text == manifest.spec_text) {
-    manifest.optional_classes = earlier->optional_classes;
-  } else if (!std::holds_alternative<spec::Folder>(spec.labels)) {
-    for (const auto& [name, count] : counts) manifest.optional_classes.insert(name);
+  if (!std::holds_alternative<spec::Folder>(spec.labels)) {
+    const auto names = std::views::keys(counts);
+    manifest.optional_classes =
+        earlier.optional_classes.value_or(std::set(names.begin(), names.end()));
   }
   log_spellings(annotations, /*as_bytes=*/std::holds_alternative<spec::Kitti>(spec.labels));
   const Findings::SkippedBoxes& skipped = findings.skipped_boxes();
   if (!skipped.empty()) files.stage(kWarningSuffix, format_skipped_boxes(skipped));
   files.commit(manifest);
+  records.mark_trained(earlier.has_trained);
   log::info("Tfrecords generation complete.");
   if (!skipped.empty()) {
     log::info("Writing the log_warning.json");

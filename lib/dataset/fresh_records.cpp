@@ -76,12 +76,18 @@ bool matches_shards(const Manifest& manifest, const spec::DataSource& source,
   return matches;
 }
 
-// The dataset may have been moved or copied, so the labels beside the images in use come first.
+// Where they were converted, or else beside the images in use. Records that were copied have most
+// likely been copied with their dataset, so for them the second comes first.
 std::optional<spec::Convert> find_labels(const Manifest& manifest, const spec::DataSource& source,
                                          const RecordSet& records) {
+  std::vector roots = {manifest.root};
+  const fs::path beside_images = fs::current_path() / resolve_path(source.image_directory_path);
+  if (Ledger(beside_images, "inference", "").is_blank()) {  // detections are no labels
+    const bool were_copied = manifest.folder != records.absolute_folder();
+    roots.insert(were_copied ? roots.begin() : roots.end(), beside_images);
+  }
   spec::Convert spec = spec::load_recorded_convert(manifest.spec_text, records.manifest_file());
-  for (const fs::path& root :
-       {fs::current_path() / resolve_path(source.image_directory_path), manifest.root}) {
+  for (const fs::path& root : roots) {
     std::visit([&](auto& labels) { labels.root_directory_path = root; }, spec.labels);
     if (has_labels(spec)) return spec;
   }
@@ -134,7 +140,7 @@ std::vector<SourceFile> find_fresh_records(const spec::DataSource& source) {
 
 void mark_trained(const spec::Dataset& dataset) {
   for (const spec::DataSource& source : dataset.sources) {
-    for (const RecordSet& records : record_sets_of(source)) records.mark_trained();
+    for (const RecordSet& records : record_sets_of(source)) records.mark_trained(true);
   }
 }
 

@@ -131,6 +131,12 @@ ImageInfo read_image_info(const fs::path& path) {
   return {{static_cast<int>(header.width), static_cast<int>(header.height)}, header.orientation};
 }
 
+int orientation_of(const fs::path& path) {
+  if (std::error_code absent; !fs::is_regular_file(path, absent)) return 1;
+  std::ifstream file(path, std::ios::binary);
+  return parse_image_header(file).value_or(ImageHeader{}).orientation;
+}
+
 void decode_image(const fs::path& path, Size size, int channels, std::span<std::uint8_t> pixels,
                   int orientation) {
   const ImageHeader header = read_image_header(path);

@@ -33,6 +33,9 @@ inline Size read_image_size(const std::filesystem::path& path) {
   return read_image_info(path).size;
 }
 
+// EXIF's code, from the header alone. It is 1 for a file that is missing or is no image.
+int orientation_of(const std::filesystem::path& path);
+
 // Fills `pixels` with rows of interleaved RGB, or of grey if `channels` is 1. It must have room for
 // exactly that. The stored pixels are turned by `orientation`, whatever the file's own is, and must
 // then have the size `size`.

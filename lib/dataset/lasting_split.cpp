@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <map>
-#include <ranges>
 #include <string>
 #include <utility>
 
@@ -39,42 +38,42 @@ FoldsById folds_in(const Annotations& annotations) {
   return folds;
 }
 
-FoldsById folds_in_shards(const RecordSet& records) {
+Inheritance read_from_shards(const RecordSet& records) {
   constexpr std::string_view kFold = "-fold-";
-  FoldsById folds;
+  Inheritance found;
   for (const std::string& suffix : records.find_shards()) {
-    if (!suffix.starts_with(kFold)) continue;
-    const int fold = static_cast<int>(std::strtol(&suffix[kFold.size()], nullptr, 10));
+    const auto fold = static_cast<int>(
+        suffix.starts_with(kFold) ? std::strtol(&suffix[kFold.size()], nullptr, 10) : 0);
     try {
       RecordReader reader(records.file(suffix));
-      while (const auto payload = reader.next()) folds[decode_example(*payload).id] = fold;
+      while (const auto payload = reader.next()) {
+        const AnnotatedFrame frame = decode_example(*payload);
+        found.folds[frame.id] = fold;
+        found.has_trained = true;
+        if (!found.optional_classes) found.optional_classes.emplace();
+        for (const Object& object : frame.objects) found.optional_classes->insert(object.name);
+      }
     } catch (const InputError& damage) {
       log::debug("{}", damage.what());  // converting again is the cure
     }
   }
-  return folds;
+  return found;
 }
 
-FoldsById binding_folds(const Annotations& annotations, const spec::Convert& spec,
-                        const RecordSet& records, const std::optional<Manifest>& earlier) {
+FoldsById binding_folds(const spec::Convert& spec, const Inheritance& earlier) {
+  const auto is_split = [](const auto& frame) { return frame.second != 0; };
+  if (std::ranges::none_of(earlier.folds, is_split)) return {};
+
   const std::string settings = split_settings_of(spec);
-  if (settings.empty()) {
-    if (!earlier || !records.has_trained() || !std::holds_alternative<spec::Folder>(spec.labels)) {
-      return {};
-    }
-    FoldsById trained = earlier->split.folds;
-    std::erase_if(trained, [](const auto& frame) { return frame.second != kTrainingFold; });
-    return trained;
+  if (!settings.empty()) {
+    return earlier.has_trained || earlier.split_settings == settings ? earlier.folds : FoldsById{};
   }
-  if (earlier) {
-    return earlier->split.settings == settings || records.has_trained() ? earlier->split.folds
-                                                                        : FoldsById{};
-  }
-  // Without a manifest: if the frames are the same, only new settings can have changed the split.
-  const FoldsById stored = folds_in_shards(records);
-  const FoldsById drawn = folds_in(annotations);
-  return std::ranges::equal(std::views::keys(stored), std::views::keys(drawn)) ? FoldsById{}
-                                                                               : stored;
+  // The dataset's own split is followed, except where it would validate on a frame that has
+  // trained.
+  if (!earlier.has_trained || !std::holds_alternative<spec::Folder>(spec.labels)) return {};
+  FoldsById trained = earlier.folds;
+  std::erase_if(trained, [](const auto& frame) { return frame.second != kTrainingFold; });
+  return trained;
 }
 
 std::size_t move_frames(Annotations& annotations, const FoldsById& binding) {
@@ -97,20 +96,36 @@ std::size_t move_frames(Annotations& annotations, const FoldsById& binding) {
 
 }  // namespace
 
-LastingSplit keep_earlier_folds(Annotations& annotations, const spec::Convert& spec,
-                                const RecordSet& records, const std::optional<Manifest>& earlier) {
-  FoldsById binding = binding_folds(annotations, spec, records, earlier);
-  // With a single fold there was no split to keep.
-  const auto is_split = [](const auto& frame) { return frame.second != 0; };
-  if (std::ranges::none_of(binding, is_split)) binding.clear();
+Inheritance inheritance_of(const RecordSet& records, const spec::Convert& spec) {
+  const std::optional<Manifest> manifest = records.read_manifest();
+  if (!manifest) return read_from_shards(records);
+  // Removing the shards and changing the settings is how a user starts over.
+  if (records.find_shards().empty() && manifest->split.settings != split_settings_of(spec))
+    return {};
+  const bool is_same_dataset =
+      manifest->root == root_of(spec) || manifest->spec_text == spec.source.text;
+  return {manifest->split.settings, manifest->split.folds, records.has_trained(),
+          is_same_dataset ? std::optional(manifest->optional_classes) : std::nullopt};
+}
 
-  if (const auto moved = static_cast<std::int64_t>(move_frames(annotations, binding)); moved > 0) {
+LastingSplit keep_earlier_folds(Annotations& annotations, const spec::Convert& spec,
+                                const Inheritance& earlier) {
+  const std::string settings = split_settings_of(spec);
+  FoldsById binding = binding_folds(spec, earlier);
+  const auto moved = static_cast<std::int64_t>(move_frames(annotations, binding));
+  if (moved > 0 && !settings.empty() && earlier.split_settings.value_or(settings) != settings) {
+    throw InputError(
+        "these records have trained, and a split of {} would move {} {} to another fold. For a new "
+        "split, convert into another folder, and train a new run",
+        settings, moved, noun_for(moved, "frame"));
+  }
+  if (moved > 0) {
     log::info(
         "Kept {} {} in the fold of an earlier conversion, so that none that has trained is "
-        "validated on. For a new split, convert to another prefix",
+        "validated on. For a new split, convert into another folder",
         moved, noun_for(moved, "frame"));
   }
-  LastingSplit split{split_settings_of(spec), folds_in(annotations)};
+  LastingSplit split{settings, folds_in(annotations)};
   split.folds.merge(binding);
   return split;
 }

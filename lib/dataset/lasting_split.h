@@ -2,7 +2,10 @@
 // is never validated on.
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
+#include <string>
 
 #include "dataset/annotations.h"
 #include "dataset/manifest.h"
@@ -10,9 +13,20 @@
 
 namespace dnv2::dataset {
 
-// Moves frames back to the folds that earlier conversions under this prefix gave them. Until the
-// records have trained, a user can still change the split by its settings or its lists.
+// What the records under a prefix hand on to the next conversion. For those without a manifest it
+// is read from the shards, and they count as trained.
+struct Inheritance {
+  std::optional<std::string> split_settings;  // if they are known
+  std::map<std::string, int> folds;           // by frame id
+  bool has_trained = false;
+  std::optional<std::set<std::string>> optional_classes;
+};
+
+Inheritance inheritance_of(const RecordSet& records, const spec::Convert& spec);
+
+// Moves frames back to their earlier folds. New settings draw a new split, but for records that
+// have trained they are an InputError.
 LastingSplit keep_earlier_folds(Annotations& annotations, const spec::Convert& spec,
-                                const RecordSet& records, const std::optional<Manifest>& earlier);
+                                const Inheritance& earlier);
 
 }  // namespace dnv2::dataset

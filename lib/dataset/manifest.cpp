@@ -89,11 +89,16 @@ void add_content(Digest& digest, const fs::path& file) { digest.add(digest_of_fi
 
 }  // namespace
 
-RecordSet RecordSet::of_shard(const fs::path& shard) {
+RecordSet RecordSet::of_shard(const fs::path& path) {
+  const fs::path shard = fs::is_symlink(path) ? fs::weakly_canonical(path) : path;
   const std::string name = shard.filename();
   std::smatch suffix;
   std::regex_search(name, suffix, shard_suffix());
   return RecordSet(shard.parent_path() / suffix.prefix().str());
+}
+
+fs::path RecordSet::absolute_folder() const {
+  return fs::weakly_canonical(fs::current_path() / prefix_).parent_path();
 }
 
 std::set<std::string> RecordSet::find_shards() const {
@@ -113,8 +118,13 @@ fs::path RecordSet::hidden_file(std::string_view extension) const {
   return prefix_.parent_path() / fmt::format(".{}{}", prefix_.filename().string(), extension);
 }
 
-void RecordSet::mark_trained() const {
-  if (fs::exists(manifest_file())) const std::ofstream mark(hidden_file(".trained"));
+void RecordSet::mark_trained(bool has_trained) const {
+  std::error_code ignored;
+  if (!has_trained) {
+    fs::remove(hidden_file(".trained"), ignored);
+  } else if (fs::exists(manifest_file())) {  // without one, they always count as trained
+    const std::ofstream mark(hidden_file(".trained"));
+  }
 }
 
 // It is CBOR, JSON's binary form, because a file's name need not be UTF-8.
@@ -129,6 +139,7 @@ std::optional<Manifest> RecordSet::read_manifest() const {
     return Manifest{.spec_text = stored.at("spec"),
                     .validation_fold = fold < 0 ? std::nullopt : std::optional(fold),
                     .root = stored.at("root").get<std::string>(),
+                    .folder = stored.at("folder").get<std::string>(),
                     .labels = {stored.at("label_times"), stored.at("label_contents")},
                     .shards = stored.at("shards"),
                     .split = {stored.at("split_settings"), stored.at("folds")},
@@ -145,6 +156,7 @@ std::string encode_manifest(const Manifest& manifest) {
                            {"spec", manifest.spec_text},
                            {"validation_fold", manifest.validation_fold.value_or(-1)},
                            {"root", manifest.root.string()},
+                           {"folder", manifest.folder.string()},
                            {"label_times", manifest.labels.times},
                            {"label_contents", manifest.labels.contents},
                            {"shards", manifest.shards},
@@ -161,9 +173,8 @@ fs::path root_of(const spec::Convert& spec) {
 }
 
 bool has_labels(const spec::Convert& spec) {
-  return std::ranges::all_of(label_sources(spec), [&](const fs::path& source) {
-    std::error_code absent;
-    return fs::exists(root_of(spec) / source, absent);
+  return std::ranges::any_of(label_sources(spec), [&](const fs::path& source) {
+    return !label_files(root_of(spec) / source).empty();
   });
 }
 

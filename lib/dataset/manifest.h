@@ -29,6 +29,7 @@ struct Manifest {
   std::string spec_text;
   std::optional<int> validation_fold;  // dataset_convert's flag
   std::filesystem::path root;          // absolute
+  std::filesystem::path folder;        // of the shards, likewise
   LabelStamp labels;
   std::map<std::string, std::uint64_t> shards;  // their digests, by what follows the prefix
   LastingSplit split;
@@ -40,11 +41,12 @@ struct Manifest {
 class RecordSet {
  public:
   explicit RecordSet(std::filesystem::path prefix) : prefix_(std::move(prefix)) {}
-  // The set that a file belongs to, going by its name.
-  static RecordSet of_shard(const std::filesystem::path& shard);
+  // The set that a file belongs to, going by its name, or by that of a link's target.
+  static RecordSet of_shard(const std::filesystem::path& path);
 
   const std::filesystem::path& prefix() const { return prefix_; }
   std::filesystem::path file(const std::string& suffix) const { return prefix_.string() + suffix; }
+  std::filesystem::path absolute_folder() const;
   // The suffixes of the files here that are named as its shards.
   std::set<std::string> find_shards() const;
 
@@ -55,8 +57,8 @@ class RecordSet {
   // Hold it to convert, or to compare the shards with the manifest. The folder must exist.
   FileLock lock() const { return {hidden_file(".lock"), "convert the records"}; }
 
-  // Marking is silent where the folder cannot be written.
-  void mark_trained() const;
+  // It is silent where the folder cannot be written.
+  void mark_trained(bool has_trained) const;
   bool has_trained() const { return std::filesystem::exists(hidden_file(".trained")); }
 
   auto operator<=>(const RecordSet&) const = default;
@@ -72,7 +74,7 @@ std::string encode_manifest(const Manifest& manifest);
 // The spec's root_directory_path, as an absolute path.
 std::filesystem::path root_of(const spec::Convert& spec);
 
-// Whether the labels that the spec names are under its root.
+// Whether any of the labels that the spec names are under its root.
 bool has_labels(const spec::Convert& spec);
 LabelStamp stamp_labels(const spec::Convert& spec);
 bool labels_differ(const spec::Convert& spec, const LabelStamp& stamp);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <regex>
 #include <utility>
 
 #include "base/error.h"
@@ -75,6 +76,23 @@ void Bundle::add(const fs::path& path, std::string_view content) {
   }
 }
 
+// An earlier export of this name may have left a config, and copies of its model.
+std::vector<fs::path> Bundle::superseded_in(const Folder& folder) const {
+  static const std::regex suffix(R"(_nvinfer\.txt|\.[0-9a-f]{8}\.onnx)");
+  const std::string stem = onnx_file_.stem();
+  std::vector<fs::path> files;
+  for (const fs::path& entry : fs::directory_iterator(folder.path / ".")) {
+    const std::string name = entry.filename();
+    const fs::path file = folder.path / name;
+    if (name.starts_with(stem) && std::regex_match(name.substr(stem.size()), suffix) &&
+        !folder.contents.contains(file) &&
+        folder.ledger.standing_of(file) == Ledger::Standing::kOwn) {
+      files.push_back(file);
+    }
+  }
+  return files;
+}
+
 void Bundle::commit() {
   // A refusal should leave not even an empty folder.
   for (const Folder& folder : folders_) {
@@ -90,7 +108,7 @@ void Bundle::commit() {
   }
   staged[&folders_.front()].emplace_back(onnx_file_, folders_.front().contents.at(onnx_file_));
   for (Folder& folder : std::views::reverse(folders_)) {
-    if (staged.contains(&folder)) folder.ledger.commit(staged[&folder]);
+    if (staged.contains(&folder)) folder.ledger.commit(staged[&folder], superseded_in(folder));
   }
 }
 

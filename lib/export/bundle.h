@@ -45,6 +45,8 @@ class Bundle {
     std::map<std::filesystem::path, std::string> contents;
   };
 
+  std::vector<std::filesystem::path> superseded_in(const Folder& folder) const;
+
   std::filesystem::path onnx_file_;
   std::vector<std::filesystem::path> inputs_;
   std::list<Folder> folders_;  // the model's first, then those that the INT8 flags name

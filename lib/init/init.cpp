@@ -110,7 +110,8 @@ void initialise(const Request& request) {
   dataset::Annotations annotations = dataset::read_folder(folder, {.file = data}, findings);
   findings.report();
   const dataset::RecordSet record_set(records);
-  dataset::keep_earlier_folds(annotations, conversion, record_set, record_set.read_manifest());
+  dataset::keep_earlier_folds(annotations, conversion,
+                              dataset::inheritance_of(record_set, conversion));
   const Choices choices =
       choose_settings(upright_frames(annotations.folds[dataset::kTrainingFold]),
                       upright_frames(annotations.folds[dataset::kValidationFold]));

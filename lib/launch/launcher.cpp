@@ -32,7 +32,8 @@ void record_death(const std::filesystem::path& results_folder) {
   if (results_folder.empty() || report::last_status(results_folder).empty()) return;
   const FileLock lock = FolderLock::take(results_folder);
   const std::string last = report::last_status(results_folder);
-  if (lock.state() == FileLock::State::kBusy || (last != "STARTED" && last != "RUNNING")) return;
+  if (lock.state() == FileLock::State::kBusy || !lock.is_in_place()) return;
+  if (last != "STARTED" && last != "RUNNING") return;
   report::rewind_status(results_folder, std::numeric_limits<int>::max());
   report::StatusLog(results_folder, report::StatusLog::Mode::kAppend)
       .failed("A process of the job was killed, or crashed. The same command continues the run");

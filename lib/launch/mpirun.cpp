@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <set>
 
 #include "base/error.h"
@@ -49,6 +50,15 @@ std::set<std::string> variables_to_pass_on(const Environment& settings, bool mul
   return names;
 }
 
+bool users_file_has_a_list() {
+  const char* home = std::getenv("HOME");
+  std::ifstream file(std::filesystem::path(home ? home : "/") / ".openmpi/mca-params.conf");
+  for (std::string line; std::getline(file >> std::ws, line);) {
+    if (line.starts_with("btl_tcp_if_")) return true;
+  }
+  return false;
+}
+
 // Every host gives its container bridges the same addresses, so a rank that tries one reaches its
 // own host. The user's own list stands: Open MPI refuses to have both kinds.
 void avoid_container_bridges(const Options& options, Environment& settings) {
@@ -56,7 +66,7 @@ void avoid_container_bridges(const Options& options, Environment& settings) {
     return word.find("btl_tcp_if_") != word.npos;
   };
   if (std::getenv("OMPI_MCA_btl_tcp_if_include") || std::getenv("OMPI_MCA_btl_tcp_if_exclude") ||
-      std::ranges::any_of(options.mpirun_arguments, names_a_list)) {
+      std::ranges::any_of(options.mpirun_arguments, names_a_list) || users_file_has_a_list()) {
     return;
   }
   // Open MPI takes each name as a prefix.

@@ -61,6 +61,8 @@ std::string encode_model(const graph::Graph& graph, const Metadata& metadata);
 struct StoredTensor {
   std::vector<int> shape;
   std::vector<float> values;  // row-major
+
+  bool operator==(const StoredTensor&) const = default;
 };
 
 // By layer name; each layer's tensors are in Keras's order. A layer without weights has none.

@@ -82,15 +82,14 @@ void check_handlers(const tao::BboxHandlerConfig& config, const ClassNames& clas
     }
   }
   for (const auto& [key, handler] : in_key_order(config.classwise_bbox_handler_config())) {
-    check_class_handler(key, handler, table[key]);
-    if (classes.is_unknown(key) && ascii_lower(key) != kDefaultHandler) {
-      table[key].no_effect(not_a_target(key, classes));
-    }
     const auto is_served = [&](const std::string& name) { return keys.is_unknown(name); };
-    if (ascii_lower(key) == kDefaultHandler && table[key].is_overridden() &&
-        std::ranges::none_of(classes.all(), is_served)) {
+    if (ascii_lower(key) != kDefaultHandler) {
+      if (classes.is_unknown(key)) table[key].no_effect(not_a_target(key, classes));
+    } else if (table[key].is_overridden() && std::ranges::none_of(classes.all(), is_served)) {
       table[key].error("has no effect: every class has an entry of its own; name the class");
+      table[key].mark_faulty();
     }
+    check_class_handler(key, handler, table[key]);
   }
 }
 

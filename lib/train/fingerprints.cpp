@@ -51,6 +51,19 @@ std::uint64_t digest_of_pretrained(const std::filesystem::path& source) {
 
 }  // namespace
 
+std::set<std::uint64_t> keys_of(const std::vector<dataset::Frame>& frames) {
+  std::set<std::uint64_t> keys;
+  for (const dataset::Frame& frame : frames) {
+    Digest key;
+    std::error_code absent;
+    key.add(file_name(frame.image_path));
+    key.add(std::filesystem::file_size(frame.image_path, absent));
+    keys.insert(key.value());
+    note_progress();
+  }
+  return keys;
+}
+
 checkpoint::Setup inputs_of(const spec::Experiment& experiment, const TrainingData& data) {
   return {.spec_text = experiment.source.text,
           .class_names = spec::class_names(experiment),
@@ -64,6 +77,8 @@ checkpoint::Setup inputs_of(const spec::Experiment& experiment, const TrainingDa
 checkpoint::Setup setup_of(const spec::Experiment& experiment, const Options& options,
                            const TrainingData& data, int ranks, const device::Backend& backend) {
   checkpoint::Setup setup = inputs_of(experiment, data);
+  setup.trained_frames = keys_of(data.training);
+  for (const std::uint64_t key : keys_of(data.validation)) setup.trained_frames.erase(key);
   setup.ranks = ranks;
   setup.device = device_kind(backend);
   setup.use_amp = options.use_amp;

@@ -1,6 +1,7 @@
 // What ranks compare with each other, and what a resumed run compares with its checkpoint.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "checkpoint/checkpoint.h"
@@ -10,6 +11,9 @@
 #include "train/training_data.h"
 
 namespace dnv2::train {
+
+// A key for each frame, from its file's name and size, so that it survives a move.
+std::set<std::uint64_t> keys_of(const std::vector<dataset::Frame>& frames);
 
 // The part of a setup that needs no device: the spec, and digests of the files that it names.
 checkpoint::Setup inputs_of(const spec::Experiment& experiment, const TrainingData& data);

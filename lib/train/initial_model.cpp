@@ -109,12 +109,26 @@ graph::Graph loaded_from_file(const spec::Experiment& experiment) {
   return graph;
 }
 
+void require_same_depth(const graph::Graph& built, const model_io::StoredWeights& pruned,
+                        const spec::Experiment& experiment) {
+  for (const graph::Layer& layer : built.layers()) {
+    const bool is_optional = layer.is_head() || layer.name.ends_with("shortcut");
+    if (!layer.is<graph::Conv>() || is_optional || pruned.contains(layer.name)) continue;
+    throw InputError(
+        "{}: {} is a pruned model of another network, without {}. To retrain it as it is, set "
+        "load_graph: true",
+        experiment.source.locate(kPretrainedField).text(),
+        experiment.model.pretrained_model_file.string(), layer.name);
+  }
+}
+
 graph::Graph with_pretrained_backbone(const spec::Experiment& experiment) {
   graph::Graph graph = built_from_spec(experiment);
   const model_io::StoredWeights stored = blaming_field(experiment, kPretrainedField, [&] {
     return pretrained::read_source_weights(experiment.model.pretrained_model_file);
   });
   if (pretrained::looks_pruned(graph, stored)) {
+    require_same_depth(graph, stored, experiment);
     log::info("{} is a pruned model, so its network is loaded too, as with load_graph: true",
               experiment.model.pretrained_model_file.string());
     return loaded_from_file(experiment);

@@ -94,6 +94,21 @@ std::size_t count_shared_frames(const TrainingData& data) {
   return data.validation.size() - unseen.size();
 }
 
+// Two conversions with other splits may both match a pattern.
+void refuse_overlapping_folds(const spec::Experiment& experiment, const TrainingData& data) {
+  if (!experiment.dataset.validation_fold) return;
+  std::set<std::string_view> validating;
+  for (const dataset::Frame& frame : data.validation) validating.insert(frame.image_path);
+  const auto shared = std::ranges::find_if(data.training, [&](const dataset::Frame& frame) {
+    return validating.contains(frame.image_path);
+  });
+  if (shared == data.training.end()) return;
+  throw InputError(
+      "{}: {} is in validation_fold and in another fold too. Does tfrecords_path match two "
+      "conversions? If this is meant, use validation_data_source",
+      experiment.source.locate("dataset_config.validation_fold").text(), shared->image_path);
+}
+
 void doubt_validation_set(const spec::Experiment& experiment, const TrainingData& data) {
   const spec::Dataset& dataset = experiment.dataset;
   if (!dataset.has_validation()) {
@@ -184,6 +199,7 @@ void check_frames(const spec::Experiment& experiment, TrainingData& data) {
   loader::warn_about_lost_boxes(experiment, data.training, dataset::Split::kTraining);
   loader::warn_about_lost_boxes(experiment, data.validation, dataset::Split::kValidation);
   require_images(experiment, data);
+  refuse_overlapping_folds(experiment, data);
 }
 
 void check_targets(const spec::Experiment& experiment, const TrainingData& data, Size grid) {

@@ -1,5 +1,6 @@
 #include "train/results_folder.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/error.h"
@@ -75,11 +76,21 @@ void ResultsFolder::adopt_files(const std::string& spec_text, int epochs_done) {
   if (path_.empty() || !ledger_.is_blank()) return;
   const fs::path spec = path_ / "experiment_spec.txt";
   if (fs::is_regular_file(spec) && read_file(spec) == spec_text) ledger_.adopt(spec);
-  // Models are written before their checkpoint, so the next epoch's may be here too.
-  for (const fs::path& file :
-       {path_ / "report.html", best_model(), final_model(), epoch_model(epochs_done + 1)}) {
-    ledger_.adopt(file);
-  }
+  const fs::path page = path_ / "report.html";
+  if (fs::is_regular_file(page) && read_file(page).starts_with("<!doctype html>"))
+    ledger_.adopt(page);
+  if (equals_an_epochs_model(final_model())) ledger_.adopt(final_model());
+  if (!equals_an_epochs_model(best_model())) keep_best_model(epochs_done);
+  ledger_.adopt(best_model());
+}
+
+bool ResultsFolder::equals_an_epochs_model(const fs::path& model) const {
+  if (!fs::is_regular_file(model)) return false;
+  const std::uint64_t digest = digest_of_file(model);
+  return std::ranges::any_of(fs::directory_iterator(path_), [&](const fs::directory_entry& file) {
+    return file.path().filename().string().starts_with("model.epoch-") && file.is_regular_file() &&
+           digest_of_file(file) == digest;
+  });
 }
 
 void ResultsFolder::require_models(int first_epoch, int last_epoch) const {
@@ -94,8 +105,9 @@ void ResultsFolder::require_models(int first_epoch, int last_epoch) const {
   }
 }
 
-void ResultsFolder::require_final_model() const {
+void ResultsFolder::require_final_model(const graph::Graph& weights) const {
   if (ledger_.may_replace(final_model())) return;
+  if (model_io::read_weights(final_model()) == model_io::weights_of(weights)) return;
   throw InputError(
       "{} is not the model that this run wrote. Move it away, and the same command writes that "
       "again",

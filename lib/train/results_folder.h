@@ -38,13 +38,14 @@ class ResultsFolder {
   std::optional<checkpoint::File> newest_checkpoint() const;
 
   // For a run that has a checkpoint here, but no ledger: it was copied without it, or is older.
+  // A model is taken only if another file has its content, or after a copy is made.
   void adopt_files(const std::string& spec_text, int epochs_done);
 
   // Throws InputError if a model that is still to be written would replace one that is not the
   // run's.
   void require_models(int first_epoch, int last_epoch) const;
-  // Throws InputError if the final model is there, but is not what the run wrote.
-  void require_final_model() const;
+  // Throws InputError if the final model is there, but does not have these weights.
+  void require_final_model(const graph::Graph& weights) const;
 
   void write_spec(std::string_view text);
   void write_report(std::string_view page) { ledger_.write(report(), page); }
@@ -58,6 +59,8 @@ class ResultsFolder {
   void mark_unsaved(bool unsaved) const;
 
  private:
+  bool equals_an_epochs_model(const std::filesystem::path& model) const;
+
   std::filesystem::path path_;
   std::string name_;
   std::shared_ptr<FolderLock> lock_;

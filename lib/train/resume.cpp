@@ -10,6 +10,7 @@
 #include "evaluate/task_cost.h"
 #include "graph/quantize.h"
 #include "spec/changes.h"
+#include "train/fingerprints.h"
 #include "train/initial_model.h"
 #include "train/schedule.h"
 
@@ -63,9 +64,9 @@ void forget_incomparable_scores(const checkpoint::Setup& before, const checkpoin
 std::vector<std::string> changed_inputs(const checkpoint::Checkpoint& stored,
                                         const checkpoint::Setup& now) {
   const checkpoint::Setup& before = stored.setup;
-  std::vector<std::string> changes =
-      spec::compare_specs(before.spec_text, now.spec_text, stored.progress.early_stopping.stopped)
-          .weighty_lines;
+  const spec::Changes in_spec =
+      spec::compare_specs(before.spec_text, now.spec_text, stored.progress.early_stopping.stopped);
+  std::vector<std::string> changes = in_spec.weighty_lines;
   if (before.data_digest != now.data_digest) changes.emplace_back("the training frames or labels");
   if (before.validation_digest != now.validation_digest) {
     changes.emplace_back("the validation frames or labels");
@@ -75,6 +76,9 @@ std::vector<std::string> changed_inputs(const checkpoint::Checkpoint& stored,
   }
   if (is_known_to_differ(before.pretrained_digest, now.pretrained_digest)) {
     changes.emplace_back("the content of pretrained_model_file");
+  } else if (in_spec.names_other_pretrained_file &&
+             (before.pretrained_digest == 0 || now.pretrained_digest == 0)) {
+    changes.emplace_back("pretrained_model_file");
   }
   return changes;
 }
@@ -147,6 +151,17 @@ void confirm_result(const Resumed& resumed, const spec::Experiment& experiment,
   log::info("Nothing is trained. To train afresh, use a new results folder");
 }
 
+void refuse_trained_validation(const Resumed& resumed, const TrainingData& data) {
+  const auto moved = std::ranges::count_if(keys_of(data.validation), [&](std::uint64_t key) {
+    return resumed.checkpoint.setup.trained_frames.contains(key);
+  });
+  if (moved == 0) return;
+  throw InputError(
+      "{} has trained on {} of the frames that now validate, so its scores would be too high. Put "
+      "them back, or give -r a new folder",
+      resumed.name, moved);
+}
+
 checkpoint::Checkpoint adapt_checkpoint(Resumed resumed, const spec::Experiment& experiment,
                                         const checkpoint::Setup& setup) {
   checkpoint::Checkpoint& stored = resumed.checkpoint;
@@ -183,8 +198,9 @@ checkpoint::Checkpoint adapt_checkpoint(Resumed resumed, const spec::Experiment&
     stored.learning.optimizer.scale_exponent = setup.initial_scale_exponent;
   }
   progress.is_final = false;
-  const std::uint64_t pretrained = std::exchange(stored.setup, setup).pretrained_digest;
-  if (setup.pretrained_digest == 0) stored.setup.pretrained_digest = pretrained;
+  checkpoint::Setup before = std::exchange(stored.setup, setup);
+  if (setup.pretrained_digest == 0) stored.setup.pretrained_digest = before.pretrained_digest;
+  stored.setup.trained_frames.merge(before.trained_frames);
   return std::move(stored);
 }
 

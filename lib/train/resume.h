@@ -5,6 +5,7 @@
 
 #include "checkpoint/checkpoint.h"
 #include "spec/experiment.h"
+#include "train/training_data.h"
 
 namespace dnv2::train {
 
@@ -24,6 +25,9 @@ void fit_network(Resumed& resumed, const spec::Experiment& experiment);
 // these `inputs` would train.
 void confirm_result(const Resumed& resumed, const spec::Experiment& experiment,
                     const checkpoint::Setup& inputs);
+
+// Throws InputError if frames have moved from the run's training set to its validation set.
+void refuse_trained_validation(const Resumed& resumed, const TrainingData& data);
 
 // Adapts the rest to the present setup, and tells the user where the run resumes and what changed.
 checkpoint::Checkpoint adapt_checkpoint(Resumed resumed, const spec::Experiment& experiment,

@@ -39,8 +39,6 @@ class Job {
     comm::agree_on(ranks_, Collective::kCompareInputs, input_facts(experiment_, options_));
     std::optional<Resumed> resumed = newest_checkpoint();
     if (resumed) {
-      results_.adopt_files(resumed->checkpoint.setup.spec_text,
-                           resumed->checkpoint.progress.epochs);
       fit_network(*resumed, experiment_);
       if (is_finished(experiment_, resumed->checkpoint.progress)) return confirm_finished(*resumed);
     }
@@ -78,7 +76,7 @@ class Job {
     Mistakes mistakes;
     const TrainingData data = load_training_data(experiment_, mistakes);
     mistakes.report();
-    results_.require_final_model();
+    results_.require_final_model(resumed.checkpoint.learning.weights);
     confirm_result(resumed, experiment_, inputs_of(experiment_, data));
     if (!std::filesystem::exists(results_.final_model())) {
       results_.save_model(results_.final_model(), resumed.checkpoint.learning.weights,
@@ -108,6 +106,7 @@ class Job {
       start.setup = setup();  // second, so that a bad pretrained file is not read to its end
       return start;
     }
+    refuse_trained_validation(*resumed, data);
     const bool had_best = resumed->checkpoint.progress.best_map.has_value();
     checkpoint::Checkpoint start = adapt_checkpoint(std::move(*resumed), experiment_, setup());
     if (had_best && !start.progress.best_map) results_.keep_best_model(start.progress.epochs);
@@ -116,6 +115,10 @@ class Job {
 
   void train_from(std::optional<Resumed> resumed) {
     status_.running("Training gridbox model.");
+    if (resumed) {
+      results_.adopt_files(resumed->checkpoint.setup.spec_text,
+                           resumed->checkpoint.progress.epochs);
+    }
     results_.require_models(resumed ? resumed->checkpoint.progress.epochs + 1 : 0,
                             experiment_.training.num_epochs);
     const TrainingData data = checked_data();

@@ -3,41 +3,35 @@
     busy_machine.py BCCD [PROGRAM...]
 
 BCCD is the folder of accuracy.py, after its conversion. Several programs are timed in turn, so that
-two builds can be compared. Each figure is the median of three rounds, in images a second.
+two builds can be compared. Each figure is the median of five rounds, in images a second.
 """
 
 import os
-import re
 import statistics
 import subprocess
 import sys
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 
 from workload import PROGRAM, run
 
-ROUNDS = 3
+ROUNDS = 5
 
 
-def speed(program: str) -> float:
-    with tempfile.TemporaryDirectory() as results:
-        command = [program, "train", "-e", "specs/train.txt", "-r", results, "--device=cpu"]
-        output = run(command, until="Epoch 1/").output
-    # The first figure is of one step, which includes the start.
-    return statistics.mean(map(float, re.findall(r"Train Samples / sec: ([\d.]+)", output)[1:]))
+def alone(program: str) -> float:
+    return run([program, "benchmark", "-e", "specs/train.txt", "--device=cpu", "--steps=30"]).speed
 
 
 def beside_busy_process(program: str) -> float:
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy:
         try:
-            return speed(program)
+            return alone(program)
         finally:
             busy.kill()
 
 
 def beside_twin(program: str) -> float:
     with ThreadPoolExecutor() as pool:
-        return min(pool.map(speed, [program] * 2))
+        return min(pool.map(alone, [program] * 2))
 
 
 def main() -> None:
@@ -47,7 +41,7 @@ def main() -> None:
     os.environ.pop("DATA_BASE_PATH", None)
     os.chdir(sys.argv[1])
     programs = sys.argv[2:] or [PROGRAM]
-    for case in (speed, beside_busy_process, beside_twin):
+    for case in (alone, beside_busy_process, beside_twin):
         rounds = [[case(program) for program in programs] for _ in range(ROUNDS)]
         medians = (f"{statistics.median(each):.1f}" for each in zip(*rounds, strict=True))
         print(case.__name__.replace("_", " "), *medians, sep="\t", flush=True)

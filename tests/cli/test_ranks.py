@@ -3,7 +3,9 @@
 import itertools
 import os
 import re
+import shutil
 import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -152,6 +154,23 @@ def test_a_stopped_rank_ends_the_job_and_is_named(slim, rank):
     assert launcher.returncode == 255
     assert re.search(rf"rank {rank} on \S+ has not answered since .* step \d+", the_error(output))
     assert_gone(ranks)
+
+
+def test_two_hosts_that_each_have_a_docker0_train_as_one_does(slim):
+    namespaces = ["unshare", "--map-root-user", "--net", "--uts"]
+    if not shutil.which("ip") or subprocess.run([*namespaces, "true"], check=False).returncode:
+        pytest.skip("network namespaces cannot be made here")
+    flags = ("-np", 2, "--threads", 1, "--stall_timeout", 30)
+    hosts = ("--multi-node", "--mpirun-arg=-H 10.0.0.1:1,10.0.0.2:1")
+    # The second rank finds the data only if it is given this.
+    slim.environment["DATA_BASE_PATH"] = "moved"
+    (slim.folder / "moved").mkdir()
+    for name in ("data", "records"):
+        (slim.folder / name).rename(slim.folder / "moved" / name)
+    command = slim.command("train", "-r", "two", *flags, *hosts)
+    slim.finish([*namespaces, ROOT / "tests/cli/two_hosts.sh", *command])
+    slim.train("-r", "one", *flags)
+    assert_same_weights(slim.model("one"), slim.model("two"))
 
 
 def test_a_killed_rank_ends_the_job(slim):

@@ -79,6 +79,17 @@ def test_a_run_that_was_copied_without_hidden_files_goes_on(finished):
     assert not list((finished / "copy").glob("[er]*-2.*"))
 
 
+def test_a_run_without_its_ledger_does_not_take_a_users_models_for_its_own(finished):
+    (finished / "run/.detectnet_v2-files").unlink()
+    assert "This run is finished" in finished.train("-r", "run")
+    for name in (MODEL, "run/weights/model_best.hdf5"):
+        shutil.copy(OTHER_MODEL, finished / name)
+    finished.train("-r", "run", status=255)
+    finished.train("-r", "run", "--set=training_config.num_epochs=3", status=255)
+    for name in (MODEL, "run/weights/model_best.to-epoch-2.hdf5"):
+        assert (finished / name).read_bytes() == OTHER_MODEL.read_bytes()
+
+
 def test_prune_replaces_only_its_own_model(finished):
     prune = ("prune", "-m", MODEL, "-o")
     before = files_under(finished / "run")

@@ -161,9 +161,9 @@ TEST_P(WholeStep, StepsInFlightGiveTheBitsOfSingleOnes) {
   SmallRun single(*backend, test::mixed_network(), precision);
   SmallRun ahead(*backend, test::mixed_network(), precision);
   std::vector<test::MadeUpBatch> batches;
-  std::vector<float> costs;
-  for (int step = 0; step < 6; ++step) {
-    costs.push_back(single.step(batches.emplace_back(single.network.graph(), step)).total_cost());
+  std::vector<float> costs(6);
+  for (int step = 0; step < std::ssize(costs); ++step) {
+    costs[step] = single.step(batches.emplace_back(single.network.graph(), step)).total_cost();
   }
 
   auto cost = costs.begin();

@@ -97,15 +97,15 @@ TEST_F(Rules, Model) {
                  {{"freeze_pretrained_layers=true"}, "needs a pretrained_model_file"},
                  {{"objective_set.bbox={}"}, "scale: must be set, to a number above 0"},
                  {{"training_precision.backend_floatx=INVALID"}, "FLOAT32 or FLOAT16"}});
-  expect_warnings(kExperimentText, "model_config.",
-                  {{{"dropout_rate=0.1"}, "has no effect"},
-                   {{"activation.activation_type=elu"}, "has no effect"},
-                   {{"pretrained_model_file=m", "use_batch_norm=false", "freeze_bn=true"},
-                    "no batch normalisation"},
-                   {{"arch=googlenet", "num_layers=22"}, "one depth"},
-                   {{"arch=googlenet", "use_pooling=true"}, "only resnet and vgg"},
-                   {{"pretrained_model_file=m", "freeze_blocks=[4, 5, 1.5]"},
-                    "no block 5, only 0 to 4"}});
+  expect_warnings(
+      kExperimentText, "model_config.",
+      {{{"dropout_rate=0.1"}, "has no effect"},
+       {{"activation.activation_type=elu"}, "has no effect"},
+       {{"pretrained_model_file=m", "use_batch_norm=false", "freeze_bn=true"},
+        "no batch normalisation"},
+       {{"arch=googlenet", "num_layers=22"}, "one depth"},
+       {{"arch=googlenet", "use_pooling=true"}, "only resnet and vgg"},
+       {{"pretrained_model_file=m", "freeze_blocks=[4, 5, 1.5]"}, "no block 5, only 0 to 4"}});
 }
 
 TEST_F(Rules, Cost) {

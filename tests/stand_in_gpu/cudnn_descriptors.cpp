@@ -59,7 +59,7 @@ void note_attribute(Notes& notes, Attribute name, cudnnBackendAttributeType_t ty
 }
 
 cudnnStatus_t aim_at_described_gpu(cudnnBackendDescriptor_t descriptor, Attribute name) {
-  static const cudnnBackendDescriptor_t kProperties = [] {
+  static cudnnBackendDescriptor_t properties = [] {
     const std::string json =
         test::cudnn_properties_of(settings().sm_version == 80 ? test::kA100 : test::kH100);
     cudnnBackendDescriptor_t made = nullptr;
@@ -70,7 +70,7 @@ cudnnStatus_t aim_at_described_gpu(cudnnBackendDescriptor_t descriptor, Attribut
     return made;
   }();
   return __real_cudnnBackendSetAttribute(descriptor, name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
-                                         &kProperties);
+                                         static_cast<const void*>(&properties));
 }
 
 // cuDNN lists dimensions as NCHW, whatever the layout.
@@ -103,22 +103,26 @@ struct PassParts {
   Attribute window, input, kernel, output;
 };
 
-const std::map<cudnnBackendDescriptorType_t, PassParts> kPassParts{
-    {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
-     {backend_cuda::Pass::kForward, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
-      CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
-      CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y}},
-    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
-     {backend_cuda::Pass::kBackwardData, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
-      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
-      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY}},
-    {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
-     {backend_cuda::Pass::kBackwardWeights, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
-      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
-      CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY}}};
+const PassParts& parts_of(cudnnBackendDescriptorType_t pass) {
+  static const std::map<cudnnBackendDescriptorType_t, PassParts> parts{
+      {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
+       {backend_cuda::Pass::kForward, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
+        CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X, CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
+        CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y}},
+      {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
+       {backend_cuda::Pass::kBackwardData, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
+        CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
+        CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY}},
+      {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
+       {backend_cuda::Pass::kBackwardWeights, CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
+        CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X,
+        CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW,
+        CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY}}};
+  return parts.at(pass);
+}
 
 backend_cuda::BoundConvolution convolution_in(const Notes& operation, const Notes& pack) {
-  const PassParts& names = kPassParts.at(operation.type);
+  const PassParts& names = parts_of(operation.type);
   const Notes& window = operation.part(names.window);
   const Notes& input = operation.part(names.input);
   const Notes& kernel = operation.part(names.kernel);

@@ -159,15 +159,18 @@ void* address_as(Function* function) {
   return reinterpret_cast<void*>(function);
 }
 
-std::map<std::string_view, void*> nccl_functions{
-    {"ncclGetVersion", address_as<decltype(ncclGetVersion)>(get_version)},
-    {"ncclGetUniqueId", address_as<decltype(ncclGetUniqueId)>(get_unique_id)},
-    {"ncclCommInitRankConfig", address_as<decltype(ncclCommInitRankConfig)>(init_rank)},
-    {"ncclAllReduce", address_as<decltype(ncclAllReduce)>(all_reduce)},
-    {"ncclCommGetAsyncError", address_as<decltype(ncclCommGetAsyncError)>(get_async_error)},
-    {"ncclCommAbort", address_as<decltype(ncclCommAbort)>(abort_communicator)},
-    {"ncclGetErrorString", address_as<decltype(ncclGetErrorString)>(get_error_string)},
-    {"ncclGetLastError", address_as<decltype(ncclGetLastError)>(get_last_error)}};
+std::map<std::string_view, void*>& nccl_functions() {
+  static std::map<std::string_view, void*> functions{
+      {"ncclGetVersion", address_as<decltype(ncclGetVersion)>(get_version)},
+      {"ncclGetUniqueId", address_as<decltype(ncclGetUniqueId)>(get_unique_id)},
+      {"ncclCommInitRankConfig", address_as<decltype(ncclCommInitRankConfig)>(init_rank)},
+      {"ncclAllReduce", address_as<decltype(ncclAllReduce)>(all_reduce)},
+      {"ncclCommGetAsyncError", address_as<decltype(ncclCommGetAsyncError)>(get_async_error)},
+      {"ncclCommAbort", address_as<decltype(ncclCommAbort)>(abort_communicator)},
+      {"ncclGetErrorString", address_as<decltype(ncclGetErrorString)>(get_error_string)},
+      {"ncclGetLastError", address_as<decltype(ncclGetLastError)>(get_last_error)}};
+  return functions;
+}
 
 }  // namespace
 
@@ -179,11 +182,11 @@ extern "C" void* __real_dlsym(void* library, const char* name);
 
 extern "C" void* __wrap_dlopen(const char* file, int flags) {
   const bool is_nccl = file && std::string_view(file).starts_with("libnccl");
-  return is_nccl ? &nccl_functions : __real_dlopen(file, flags);
+  return is_nccl ? &nccl_functions() : __real_dlopen(file, flags);
 }
 
 extern "C" void* __wrap_dlsym(void* library, const char* name) {
-  return library == &nccl_functions ? nccl_functions[name] : __real_dlsym(library, name);
+  return library == &nccl_functions() ? nccl_functions()[name] : __real_dlsym(library, name);
 }
 
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
