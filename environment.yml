@@ -22,6 +22,7 @@ dependencies:
   - nlohmann_json=3
   - libcrc32c=1
   - libcurl=8
+  - openssl=3
   - pugixml=1
   - yaml-cpp=0.8
   - gtest=1
