@@ -213,8 +213,10 @@ TEST_F(Rules, Inference) {
   expect_errors(kInferenceText, "bbox_handler_config.",
                 {{{"postproc_classes=drums"}, "did you mean drum?"},
                  {{"classwise_bbox_handler_config[drum].confidence_model=max"}, "aggregate_cov"},
-                 {{"classwise_bbox_handler_config[drum].bbox_color.R=256"}, "at most 255"}});
-  expect_warnings(kInferenceText, "bbox_handler_config.classwise_bbox_handler_config",
+                 {{"classwise_bbox_handler_config[drum].bbox_color.R=256"}, "at most 255"},
+                 {{"classwise_bbox_handler_config[default].bbox_color.R=9"}, "name the class"}});
+  expect_warnings(edited(kInferenceText, R"(key: "drum")", R"(key: "default")"),
+                  "bbox_handler_config.classwise_bbox_handler_config",
                   {{{"[crate].confidence_threshold=0.8"}, "dbscan_confidence_threshold"},
                    {{"[default].output_map=x"}, "keep their names"}});
   expect_warnings(kInferenceText, "", {{{"inferencer_config.tlt_config={}"}, "will need -m"}});
