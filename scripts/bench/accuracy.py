@@ -16,6 +16,7 @@ from workload import PROGRAM, overrides, run
 CLASSES = ("rbc", "wbc", "platelets")
 SEEDS = (42, 1, 2)
 MODERN = "extensions.recipe=MODERN"
+SAME_SCORING = "extensions.scoring=EXACT"  # the recipes have different defaults
 FROM_TIMM = (
     "model_config.num_layers=18",
     "model_config.pretrained_model_file=hf://timm/resnet18.a1_in1k",
@@ -31,7 +32,8 @@ def score(name: str, threads: int) -> list[float]:
     """Each class's AP, their mean, and COCO's AP50:95."""
     flags = ["-e", "specs/train.txt", f"--threads={threads}", *overrides(*RUNS[name])]
     run([PROGRAM, "train", "-r", name, *flags])
-    scores = run([PROGRAM, "evaluate", "-m", f"{name}/weights/model.hdf5", *flags])
+    model = f"{name}/weights/model.hdf5"
+    scores = run([PROGRAM, "evaluate", "-m", model, *flags, *overrides(SAME_SCORING)])
     return [
         *(scores.figure(rf"\| +{each} +\| +([\d.]+) +\|\n") for each in CLASSES),
         scores.mean_average_precision,
