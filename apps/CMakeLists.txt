@@ -1,11 +1,7 @@
-file(GLOB sources CONFIGURE_DEPENDS detectnet_v2/*.cpp)
-add_executable(detectnet_v2 ${sources})
-target_include_directories(detectnet_v2 PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+add_executable(detectnet_v2 detectnet_v2/main.cpp)
 target_compile_definitions(detectnet_v2
   PRIVATE DNV2_VERSION="${PROJECT_VERSION}" DNV2_LIBRARIES="${DNV2_LIBRARIES}")
-target_link_libraries(detectnet_v2
-  PRIVATE dnv2_train dnv2_export dnv2_infer dnv2_init dnv2_prune dnv2_devices dnv2_launch
-    dnv2_check dnv2_warnings CLI11::CLI11)
+target_link_libraries(detectnet_v2 PRIVATE dnv2_commands dnv2_warnings CLI11::CLI11)
 # Only flags are parsed here, and optimising CLI11 would double the time to compile it.
 target_compile_options(detectnet_v2 PRIVATE -O0)
 

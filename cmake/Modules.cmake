@@ -1,32 +1,25 @@
-# Declares the modules of lib/ and enforces their layering.
+# Declares the modules of lib/. scripts/check_includes.py checks them against the sources.
 
-set(DNV2_ROW 0)
-
-# Starts a new row. Its modules may use only those of earlier rows.
-macro(dnv2_row)
-  math(EXPR DNV2_ROW "${DNV2_ROW} + 1")
-endmacro()
-
-# dnv2_module(NAME [USES module...] [PUBLIC library...] [PRIVATE library...])
+# dnv2_module(PATH [USES path...] [PUBLIC library...] [PRIVATE library...])
 #
-# Builds lib/NAME as the target dnv2_NAME. A module sees only the headers of the modules it uses,
-# because each has an include folder of its own that holds one link, NAME.
-function(dnv2_module name)
+# Builds lib/PATH as a library named after its last folder: model/graph becomes dnv2_graph. USES
+# lists every module whose headers it includes.
+function(dnv2_module path)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "USES;PUBLIC;PRIVATE")
-  foreach(used IN LISTS ARG_USES)
-    get_target_property(used_row dnv2_${used} DNV2_ROW)
-    if(NOT used_row LESS DNV2_ROW)
-      message(FATAL_ERROR "${name} may not use ${used}, which is not in an earlier row")
-    endif()
-  endforeach()
+  list(TRANSFORM ARG_USES REPLACE "^.*/" "")
   list(TRANSFORM ARG_USES PREPEND dnv2_)
+  cmake_path(GET path FILENAME name)
 
-  set(folder ${PROJECT_SOURCE_DIR}/lib/${name})
-  set(include_folder ${PROJECT_BINARY_DIR}/include/${name})
-  file(MAKE_DIRECTORY ${include_folder})
-  file(CREATE_LINK ${folder} ${include_folder}/${name} SYMBOLIC)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/${path}/*.cpp)
+  if(path MATCHES "^commands/")
+    # CLI11 is slow to compile, so the files that include it form one unit, in the executable.
+    set(flag_sources ${sources})
+    list(FILTER flag_sources INCLUDE REGEX "/commands/(cli/[^/]*|[^/]*/flags.cpp)$")
+    list(REMOVE_ITEM sources ${flag_sources})
+    target_sources(dnv2_commands INTERFACE ${flag_sources})
+    target_link_libraries(dnv2_commands INTERFACE dnv2_${name})
+  endif()
 
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(sources)
     add_library(dnv2_${name} STATIC ${sources})
     target_link_libraries(dnv2_${name} PRIVATE dnv2_warnings ${ARG_PRIVATE})
@@ -35,9 +28,8 @@ function(dnv2_module name)
     add_library(dnv2_${name} INTERFACE)
     set(scope INTERFACE)
   endif()
-  target_include_directories(dnv2_${name} ${scope} ${include_folder})
+  target_include_directories(dnv2_${name} ${scope} ${PROJECT_SOURCE_DIR}/lib)
   target_link_libraries(dnv2_${name} ${scope} ${ARG_USES} ${ARG_PUBLIC})
-  set_target_properties(dnv2_${name} PROPERTIES DNV2_ROW ${DNV2_ROW})
 endfunction()
 
 # dnv2_embed_text(MODULE FILE NAME)

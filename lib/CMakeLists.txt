@@ -1,94 +1,97 @@
-# The modules, row by row. docs/architecture.md says what each is for.
+# The modules, folder by folder. Each may use only those above it. docs/architecture.md says what
+# they are for.
 
 set(opencv opencv_core opencv_imgcodecs opencv_imgproc)
 set(json nlohmann_json::nlohmann_json)
 
-dnv2_row()
 dnv2_module(base PUBLIC fmt::fmt Threads::Threads PRIVATE spdlog::spdlog)
 
-dnv2_row()
-dnv2_module(graph USES base)
+dnv2_module(image USES base PRIVATE ${opencv})
 
-dnv2_module(device USES base)
+dnv2_module(model/graph USES base)
+dnv2_module(model/backbones USES base model/graph)
+dnv2_module(model/io USES base model/graph PRIVATE HDF5::HDF5 dnv2_proto_onnx ${json})
+dnv2_module(model/pretrained USES base model/graph model/backbones model/io
+  PRIVATE CURL::libcurl OpenSSL::Crypto ${json})
 
-dnv2_row()
-dnv2_module(backbones USES graph)
-
-dnv2_module(model_io USES graph PRIVATE HDF5::HDF5 dnv2_proto_onnx ${json})
-
-dnv2_module(kernels USES device)
-
-dnv2_row()
-dnv2_module(spec USES backbones PRIVATE dnv2_proto_tao)
+dnv2_module(spec USES base model/backbones PRIVATE dnv2_proto_tao)
 dnv2_embed_text(spec specs/kitti_resnet18.txt builtin_experiment.inc)
+
+dnv2_module(compute/device USES base)
+dnv2_module(compute/kernels USES base compute/device)
+dnv2_module(compute/backend_cpu USES base compute/device compute/kernels
+  PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)
+# The kernels' loops over lanes vectorise only if a square root need not set errno.
+target_compile_options(dnv2_backend_cpu PRIVATE -fno-math-errno -fno-trapping-math)
+dnv2_module(compute/backend_cuda USES base compute/device compute/kernels)
+dnv2_module(compute/backend_choice USES base compute/device compute/backend_cpu
+    compute/backend_cuda
+  PRIVATE ${CMAKE_DL_LIBS})
+if(DNV2_WITH_CUDA)
+  add_subdirectory(compute/backend_cuda/module)
+  add_dependencies(dnv2_backend_choice detectnet_v2_cuda)
+endif()
+target_compile_definitions(dnv2_backend_choice
+  PRIVATE DNV2_CUDA_MAJOR=$<IF:$<BOOL:${DNV2_WITH_CUDA}>,${CUDAToolkit_VERSION_MAJOR},0>)
+dnv2_module(compute/runtime USES base model/graph compute/device compute/kernels)
+
+dnv2_module(distributed/comm USES base compute/device PRIVATE ${CMAKE_DL_LIBS})
+add_subdirectory(distributed/comm/module)
+dnv2_module(distributed/launch USES base distributed/comm)
+target_compile_definitions(dnv2_launch PRIVATE DNV2_MPIRUN="${MPIEXEC_EXECUTABLE}")
+
+dnv2_module(detect/targets USES base spec compute/device compute/kernels)
+dnv2_module(detect/boxes USES base spec compute/device)
+dnv2_module(detect/metrics USES base spec detect/boxes)
+dnv2_module(detect/detector USES base image model/graph model/io spec detect/boxes)
+
+dnv2_module(data/labels USES base image spec PRIVATE pugixml::pugixml yaml-cpp::yaml-cpp ${json})
+dnv2_module(data/records USES base image model/io spec data/labels
+  PRIVATE dnv2_proto_tensorflow Crc32c::crc32c ${json})
+dnv2_module(data/loader USES base image spec compute/device detect/targets data/records)
+dnv2_module(data/calibration USES base image model/io compute/device compute/runtime
+    detect/detector data/records data/loader)
+
+dnv2_module(evaluation USES base spec compute/runtime detect/targets detect/boxes detect/metrics
+    data/labels data/records data/loader)
+
+dnv2_module(report USES base image model/graph spec compute/device compute/kernels detect/boxes
+    detect/metrics data/records evaluation
+  PRIVATE dnv2_proto_tensorboard ${json} ${opencv})
+dnv2_embed_text(report lib/report/page.css page_css.inc)
+
+dnv2_module(training/checkpoint USES base model/graph model/io spec compute/runtime
+  PRIVATE dnv2_proto_checkpoint Crc32c::crc32c)
+dnv2_module(training/setup USES base model/graph model/backbones model/io model/pretrained spec
+    compute/runtime distributed/comm detect/detector data/records data/loader training/checkpoint)
+dnv2_module(training/preflight USES base model/graph spec compute/device compute/runtime
+    detect/targets detect/boxes detect/metrics data/records data/loader training/setup)
+dnv2_module(training/loop USES base model/graph model/io spec compute/device compute/runtime
+    distributed/comm detect/targets detect/boxes data/records data/loader evaluation report
+    training/checkpoint training/setup training/preflight)
+target_compile_definitions(dnv2_loop PRIVATE DNV2_VERSION="${PROJECT_VERSION}")
+
+# All subcommands with their flags, for the executable to link. --help lists them in this order.
+add_library(dnv2_commands INTERFACE)
+dnv2_module(commands/cli USES base spec compute/device compute/backend_choice distributed/comm
+    report)
+add_subdirectory(commands/init)
+add_subdirectory(commands/dataset_convert)
+add_subdirectory(commands/check)
+add_subdirectory(commands/train)
+add_subdirectory(commands/evaluate)
+add_subdirectory(commands/prune)
+add_subdirectory(commands/inference)
+add_subdirectory(commands/calibration_tensorfile)
+add_subdirectory(commands/export)
+add_subdirectory(commands/benchmark)
 
 if(DNV2_SANITIZE)
   # With these checks, GCC cannot compile the Abseil maps in protobuf's MessageDifferencer.
   target_compile_options(dnv2_spec
     PRIVATE -fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute)
-endif()
-
-dnv2_module(backend_cpu USES kernels PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX)
-# The kernels' loops over lanes vectorise only if a square root need not set errno.
-target_compile_options(dnv2_backend_cpu PRIVATE -fno-math-errno -fno-trapping-math)
-
-dnv2_module(backend_cuda USES kernels)
-if(DNV2_WITH_CUDA)
-  add_subdirectory(backend_cuda/module)
-endif()
-
-dnv2_module(comm USES device PRIVATE ${CMAKE_DL_LIBS})
-add_subdirectory(comm/module)
-
-dnv2_row()
-dnv2_module(dataset USES spec
-  PRIVATE dnv2_proto_tensorflow Crc32c::crc32c pugixml::pugixml yaml-cpp::yaml-cpp ${json} ${opencv})
-
-if(DNV2_SANITIZE)
   # The instrumentation makes GCC see this, wrongly, in <regex>.
-  target_compile_options(dnv2_dataset PRIVATE -Wno-maybe-uninitialized)
+  foreach(module base pretrained records export)
+    target_compile_options(dnv2_${module} PRIVATE -Wno-maybe-uninitialized)
+  endforeach()
 endif()
-
-dnv2_module(detect USES spec device)
-
-dnv2_module(checkpoint USES spec graph device PRIVATE dnv2_proto_checkpoint Crc32c::crc32c)
-
-dnv2_module(pretrained USES spec model_io PRIVATE CURL::libcurl OpenSSL::Crypto ${json})
-
-dnv2_module(devices USES backend_cpu backend_cuda PRIVATE ${CMAKE_DL_LIBS})
-if(DNV2_WITH_CUDA)
-  add_dependencies(dnv2_devices detectnet_v2_cuda)
-  target_compile_definitions(dnv2_devices PRIVATE DNV2_CUDA_MAJOR=${CUDAToolkit_VERSION_MAJOR})
-else()
-  target_compile_definitions(dnv2_devices PRIVATE DNV2_CUDA_MAJOR=0)
-endif()
-
-dnv2_row()
-dnv2_module(loader USES dataset detect)
-
-dnv2_module(report USES graph dataset detect kernels
-  PRIVATE dnv2_proto_tensorboard ${json} ${opencv})
-dnv2_embed_text(report lib/report/page.css page_css.inc)
-
-dnv2_module(runtime USES checkpoint detect kernels)
-
-dnv2_row()
-dnv2_module(launch USES comm report)
-target_compile_definitions(dnv2_launch PRIVATE DNV2_MPIRUN="${MPIEXEC_EXECUTABLE}")
-
-dnv2_module(evaluate USES runtime kernels loader report model_io)
-
-dnv2_module(init USES report)
-
-dnv2_module(prune USES report model_io)
-
-dnv2_module(infer USES runtime loader report model_io PRIVATE ${opencv})
-
-dnv2_row()
-dnv2_module(export USES evaluate infer PRIVATE ${json} ${opencv})
-
-dnv2_module(train USES evaluate comm pretrained)
-target_compile_definitions(dnv2_train PRIVATE DNV2_VERSION="${PROJECT_VERSION}")
-
-dnv2_row()
-dnv2_module(check USES train infer PRIVATE ${opencv})

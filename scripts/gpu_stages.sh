@@ -31,7 +31,7 @@ runtime_tests() {
 }
 
 stage_conformance() {
-  if [[ $device == cuda ]]; then gtest "$root/tests/devices_test"; fi
+  if [[ $device == cuda ]]; then gtest "$root/tests/backend_choice_test"; fi
   gtest "$root/tests/conformance_test" --gtest_filter="*/${device}_*"
 }
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs clang-format, shellcheck, ruff, mypy and clang-tidy over the project, tests included.
+# Runs clang-format, shellcheck, ruff, mypy and clang-tidy over the project, tests included, and
+# checks the includes against the architecture.
 set -euo pipefail
 # shellcheck source=scripts/environment.sh
 source "$(dirname "$0")/environment.sh"
@@ -22,6 +23,8 @@ for_files '*.sh' '*.bash' .ci/run -- shellcheck --external-sources
 for_files '*.py' -- ruff check --quiet
 for_files '*.py' -- ruff format --quiet --diff
 for_files 'scripts/*.py' -- mypy
+echo "== includes"
+python scripts/check_includes.py
 
 # Everything that the C++ compiler builds, but for protoc's output. That compiler searches the
 # environment's headers unasked, so the compile commands do not name them.

@@ -13,7 +13,7 @@ build=${BUILD_DIR:-$root/build}
 bccd=${DETECTNET_V2_SHARED:-$root/../shared}/datasets/bccd
 case $* in
   '') name=detectnet_v2 tests=() ;;
-  --with-tests) name=detectnet_v2-tests tests=(conformance_test devices_test runtime_test) ;;
+  --with-tests) name=detectnet_v2-tests tests=(conformance_test backend_choice_test runtime_test) ;;
   *) echo "usage: $0 [--with-tests]" >&2 && exit 2 ;;
 esac
 archive=$root/dist/$name.tar.xz

@@ -3,22 +3,21 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
 
 #include "base/outcome.h"
-#include "detectnet_v2/abbreviations.h"
-#include "detectnet_v2/command.h"
-#include "devices/devices.h"
+#include "commands/cli/abbreviations.h"
+#include "commands/cli/command.h"
+#include "compute/backend_choice/backends.h"
 
-namespace dnv2::app {
+namespace dnv2::cli {
 namespace {
 
 std::string describe_version() {
   return "detectnet_v2 " DNV2_VERSION "\nBuilt with " DNV2_LIBRARIES "\n" +
-         devices::describe_backends();
+         backend_choice::describe_backends();
 }
 
 int execute(Command& command, const CommonFlags& flags) {
@@ -36,19 +35,14 @@ int run(std::vector<std::string> arguments) {
   program.require_subcommand(1);
   program.set_version_flag("--version", describe_version, "Show the backends, libraries and GPUs");
 
-  const std::array commands = {make_init_command(),      make_dataset_convert_command(),
-                               make_check_command(),     make_train_command(),
-                               make_evaluate_command(),  make_prune_command(),
-                               make_inference_command(), make_calibration_tensorfile_command(),
-                               make_export_command(),    make_benchmark_command()};
   CommonFlags flags;
   Command* chosen = nullptr;
-  for (const std::unique_ptr<Command>& command : commands) {
+  for (Command* command : registered_commands()) {
     CLI::App* declared = command->declare(program);
     declare_common_flags(*declared, flags);
-    declared->callback([&, declared] {
+    declared->callback([&, command, declared] {
       check_common_flags(*declared, flags);
-      chosen = command.get();
+      chosen = command;
     });
   }
 
@@ -60,7 +54,7 @@ int run(std::vector<std::string> arguments) {
   } catch (const CLI::ParseError& error) {
     return program.exit(error) == 0 ? 0 : kUsageError;
   }
-  return conclude(execute(*chosen, flags));
+  return print_final_status(execute(*chosen, flags));
 }
 
 // By default OpenMP's threads spin for milliseconds between jobs. On a busy machine that takes the
@@ -75,15 +69,15 @@ void limit_spinning(char** argv) {
 }
 
 }  // namespace
-}  // namespace dnv2::app
+}  // namespace dnv2::cli
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only a flag that we declared wrongly could throw.
 int main(int argc, char** argv) {
-  dnv2::app::limit_spinning(argv);
+  dnv2::cli::limit_spinning(argv);
   // A log that nobody reads must not end the work, and a file past `ulimit -f` gets a message.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   // With a heap for each thread, what a short-lived thread frees is never given back.
   mallopt(M_ARENA_MAX, 1);
-  return dnv2::app::run({argv + 1, argv + argc});
+  return dnv2::cli::run({argv + 1, argv + argc});
 }

@@ -47,6 +47,18 @@ void Diagnostics::warning(Location where, std::string message) {
   warnings_.push_back({std::move(where), std::move(message)});
 }
 
+void Diagnostics::attempt(const Location& where, const std::function<void()>& read) {
+  try {
+    read();
+  } catch (const InputError& failure) {
+    std::string message = failure.what();
+    if (const std::string place = where.file + ": "; message.starts_with(place)) {
+      message.erase(0, place.size());
+    }
+    error(where, std::move(message));
+  }
+}
+
 void Diagnostics::report() {
   for (const std::string& line : lines_in_order(std::exchange(warnings_, {}))) {
     log::warning("{}", line);

@@ -1,6 +1,7 @@
 // Collects the mistakes in a user's files, so that one run reports all of them.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ class Diagnostics {
  public:
   void error(Location where, std::string message);
   void warning(Location where, std::string message);
+  // Runs `read`. An InputError from it, which may name the file, is kept as an error.
+  void attempt(const Location& where, const std::function<void()>& read);
 
   const std::vector<Diagnostic>& errors() const { return errors_; }
   const std::vector<Diagnostic>& warnings() const { return warnings_; }

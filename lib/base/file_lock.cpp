@@ -46,7 +46,7 @@ FileLock::FileLock(std::filesystem::path path, std::string_view work)
     : FileLock(std::move(path), Seconds{0.1}) {
   if (state_ != State::kBusy) return;
   log::info("Waiting for another process to {}", work);
-  const ExcusedWait excused;
+  const StallTimerPause pause;
   for (; state_ == State::kBusy; try_to_lock()) {
     if (const int signal = requested_stop()) throw Interrupted("The wait", signal);
     std::this_thread::sleep_for(kRetryPeriod);

@@ -223,4 +223,11 @@ void append_to_file(const fs::path& path, std::string_view content) {
   write_all(path, O_APPEND, content, path);
 }
 
+void refuse_existing(const std::filesystem::path& file, std::string_view flag) {
+  if (std::error_code absent; exists(symlink_status(file, absent))) {
+    throw InputError("{} already exists; remove it, or choose another name with {}", file.string(),
+                     flag);
+  }
+}
+
 }  // namespace dnv2

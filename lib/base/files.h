@@ -66,4 +66,7 @@ void sync_to_disk(const std::filesystem::path& path);
 // Adds to the end of a file, which is created if missing. Not synced.
 void append_to_file(const std::filesystem::path& path, std::string_view content);
 
+// Throws InputError if the file exists, and names the flag that chooses another.
+void refuse_existing(const std::filesystem::path& file, std::string_view flag);
+
 }  // namespace dnv2

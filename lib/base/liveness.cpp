@@ -6,19 +6,19 @@ namespace dnv2 {
 namespace {
 
 std::atomic<std::uint64_t> progress = 0;
-std::atomic<int> excused_waits = 0;
+std::atomic<int> pauses = 0;
 
 }  // namespace
 
 void note_progress() { progress.fetch_add(1, std::memory_order_relaxed); }
 
 std::uint64_t progress_count() {
-  if (excused_waits > 0) note_progress();
+  if (pauses > 0) note_progress();
   return progress;
 }
 
-ExcusedWait::ExcusedWait() { ++excused_waits; }
+StallTimerPause::StallTimerPause() { ++pauses; }
 
-ExcusedWait::~ExcusedWait() { --excused_waits; }
+StallTimerPause::~StallTimerPause() { --pauses; }
 
 }  // namespace dnv2

@@ -13,12 +13,12 @@ std::uint64_t progress_count();
 
 // While one lives, the process counts as making progress. It is for waits that only the user can
 // end, such as on a paused terminal.
-class ExcusedWait {
+class StallTimerPause {
  public:
-  ExcusedWait();
-  ~ExcusedWait();
-  ExcusedWait(const ExcusedWait&) = delete;
-  ExcusedWait& operator=(const ExcusedWait&) = delete;
+  StallTimerPause();
+  ~StallTimerPause();
+  StallTimerPause(const StallTimerPause&) = delete;
+  StallTimerPause& operator=(const StallTimerPause&) = delete;
 };
 
 }  // namespace dnv2

@@ -38,7 +38,7 @@ struct Console {
     }
     const std::string text =
         fmt::format("{}{}{}", pinned_line.empty() ? "" : kEraseLine, lines, pinned_line);
-    const ExcusedWait for_a_paused_terminal;
+    const StallTimerPause for_a_paused_terminal;
     // A full disk under the log must not end a training run, so failures are ignored.
     std::fwrite(text.data(), 1, text.size(), stdout);
     std::fflush(stdout);
@@ -50,7 +50,7 @@ Console& console() {
   return instance;
 }
 
-// "train.trainer" for lib/train/trainer.cpp.
+// "loop.trainer" for lib/training/loop/trainer.cpp.
 std::string module_of(const std::source_location& origin) {
   const std::filesystem::path file = origin.file_name();
   return fmt::format("{}.{}", file.parent_path().filename().string(), file.stem().string());

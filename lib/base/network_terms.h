@@ -39,4 +39,12 @@ struct AdamSettings {
   float beta2 = 0.999F;
 };
 
+// A value for each of the network's two outputs: coverage and boxes.
+struct PerObjective {
+  float cov = 0;
+  float bbox = 0;
+
+  bool operator==(const PerObjective&) const = default;
+};
+
 }  // namespace dnv2

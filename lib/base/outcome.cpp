@@ -36,7 +36,7 @@ int report_failure(const Failure& failure) {
   return failure.status;
 }
 
-int conclude(int status) {
+int print_final_status(int status) {
   if (is_launched()) return status;
   log::end_redirection();
   log::print(status == 0 ? "Execution status: PASS" : "Execution status: FAIL");

@@ -29,7 +29,7 @@ bool is_orderly_stop(int status);
 int report_failure(const Failure& failure);
 
 // Prints TAO's last line, unless the launcher will, and returns what to exit with.
-int conclude(int status);
+int print_final_status(int status);
 
 // The launcher sets this variable for the processes that it starts.
 inline constexpr const char* kLaunchedVariable = "DETECTNET_V2_LAUNCHED";

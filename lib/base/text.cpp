@@ -52,4 +52,8 @@ std::optional<std::string> closest_match(std::string_view word,
   return best;
 }
 
+std::string format_percent(std::optional<double> fraction) {
+  return fraction ? fmt::format("{:.1f}", 100 * *fraction) : "-";
+}
+
 }  // namespace dnv2

@@ -18,4 +18,7 @@ std::string noun_for(std::int64_t count, std::string_view noun, std::string_view
 std::optional<std::string> closest_match(std::string_view word,
                                          std::span<const std::string> candidates);
 
+// "43.2" for 0.432, and "-" for a fraction that is not defined.
+std::string format_percent(std::optional<double> fraction);
+
 }  // namespace dnv2

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "dataset/tfrecord.h"
+#include "data/records/tfrecord.h"
 #include "tensorboard/event.pb.h"
 
 namespace dnv2::report {
@@ -29,7 +29,7 @@ std::string event_file_name() {
 
 std::string event_record(tensorboard::Event event) {
   event.set_wall_time(unix_time());
-  return dataset::frame_record(event.SerializeAsString());
+  return data::frame_record(event.SerializeAsString());
 }
 
 std::string summary_record(std::string_view tag, std::int64_t step, tensorboard::Value value) {
@@ -74,18 +74,17 @@ tensorboard::Histogram histogram_of(std::span<const float> values) {
 
 }  // namespace
 
-EventWriter::EventWriter(const std::filesystem::path& folder)
-    : journal_(folder / event_file_name()) {
+EventWriter::EventWriter(const std::filesystem::path& folder) : file_(folder / event_file_name()) {
   tensorboard::Event header;
   header.set_file_version("brain.Event:2");
-  journal_.append(event_record(std::move(header)));
+  file_.append(event_record(std::move(header)));
 }
 
 void EventWriter::start_at(std::int64_t step) {
   tensorboard::Event event;
   event.set_step(step);
   event.mutable_session_log()->set_status(1);
-  journal_.append(event_record(std::move(event)));
+  file_.append(event_record(std::move(event)));
 }
 
 void EventWriter::add_scalar(std::string_view tag, std::int64_t step, float value) {
@@ -112,6 +111,6 @@ void EventWriter::add_image(std::string_view tag, std::int64_t step, Size size,
   pending_ += summary_record(tag, step, std::move(entry));
 }
 
-void EventWriter::flush() { journal_.append(std::exchange(pending_, {})); }
+void EventWriter::flush() { file_.append(std::exchange(pending_, {})); }
 
 }  // namespace dnv2::report

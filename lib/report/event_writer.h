@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "base/geometry.h"
-#include "report/journal.h"
+#include "report/append_only_file.h"
 
 namespace dnv2::report {
 
@@ -30,7 +30,7 @@ class EventWriter {
   void flush();
 
  private:
-  Journal journal_;
+  AppendOnlyFile file_;
   std::string pending_;
 };
 

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "base/files.h"
-#include "report/journal.h"
+#include "report/append_only_file.h"
 
 namespace dnv2::report {
 namespace {

@@ -75,19 +75,19 @@ std::string headline_figures(const Page& page) {
   return fmt::format("<dl class=\"headline\">\n{}</dl>\n", tiles);
 }
 
-std::string diagnosis_card(const Diagnosis& diagnosis, bool is_early) {
+std::string diagnosis_card(const evaluation::Diagnosis& diagnosis, bool is_early) {
   return fmt::format(
       "<article class=\"{}\"><h3>{} <span>AP {}, lost at the {}</span></h3><p "
       "class=\"note\">{}</p><p>{} {}</p></article>\n",
       is_early && diagnosis.may_pass() ? "early" : "alert", html_text(diagnosis.class_name),
-      format_percent(diagnosis.average_precision), stage_name(diagnosis.stage), diagnosis.counts,
-      html_text(diagnosis.finding), html_text(diagnosis.advice));
+      format_percent(diagnosis.average_precision), evaluation::stage_name(diagnosis.stage),
+      diagnosis.counts, html_text(diagnosis.finding), html_text(diagnosis.advice));
 }
 
 std::string diagnosis_section(const Page& page) {
   constexpr std::size_t kOpenCards = 4;
-  std::vector<Diagnosis> diagnoses(page.diagnoses.begin(), page.diagnoses.end());
-  std::ranges::stable_sort(diagnoses, {}, &Diagnosis::stage);
+  std::vector<evaluation::Diagnosis> diagnoses(page.diagnoses.begin(), page.diagnoses.end());
+  std::ranges::stable_sort(diagnoses, {}, &evaluation::Diagnosis::stage);
   std::string cards;
   std::string folded;
   for (std::size_t index = 0; index < diagnoses.size(); ++index) {
@@ -184,7 +184,8 @@ std::string recall_section(const detect::Metrics& metrics) {
 }
 
 // Without the false alarms that the best threshold removes, which may be very many.
-std::vector<detect::JudgedBox> boxes_to_show(const Scene& scene, const detect::Metrics& metrics) {
+std::vector<detect::JudgedBox> boxes_to_show(const evaluation::Scene& scene,
+                                             const detect::Metrics& metrics) {
   std::vector<detect::JudgedBox> boxes = scene.boxes;
   std::erase_if(boxes, [&](const detect::JudgedBox& judged) {
     const auto& best = metrics.classes[judged.class_index].best_f1;
@@ -195,15 +196,15 @@ std::vector<detect::JudgedBox> boxes_to_show(const Scene& scene, const detect::M
 }
 
 std::string scene_sections(const spec::Experiment& experiment, const Page& page) {
-  const auto picture = [&](const Scene& scene) {
+  const auto picture = [&](const evaluation::Scene& scene) {
     return figure(html_text(std::filesystem::path(scene.image_path).filename().string()),
                   fmt::format("{} of {} found", scene.labels - scene.missed, scene.labels),
                   draw_scene(experiment, scene, boxes_to_show(scene, page.metrics)));
   };
   std::string samples;
-  for (const Scene& scene : page.gallery.samples) samples += picture(scene);
+  for (const evaluation::Scene& scene : page.gallery.samples) samples += picture(scene);
   std::string worst;
-  for (const Scene& scene : page.gallery.worst) {
+  for (const evaluation::Scene& scene : page.gallery.worst) {
     const auto shown = boxes_to_show(scene, page.metrics);
     const auto alarms =
         std::ranges::count(shown, detect::Outcome::kFalseAlarm, &detect::JudgedBox::outcome);

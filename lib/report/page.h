@@ -4,9 +4,9 @@
 #include <span>
 #include <string>
 
-#include "detect/metrics.h"
-#include "report/diagnosis.h"
-#include "report/gallery.h"
+#include "detect/metrics/metrics.h"
+#include "evaluation/gallery.h"
+#include "evaluation/low_ap_causes.h"
 #include "report/history.h"
 #include "spec/experiment.h"
 
@@ -19,8 +19,8 @@ struct Page {
   bool is_early = false;  // a low AP is then no cause for concern
   // Of the last epoch. Without a validation, these have no classes and no scenes.
   detect::Metrics metrics;
-  std::span<const Diagnosis> diagnoses;
-  Gallery gallery;
+  std::span<const evaluation::Diagnosis> diagnoses;
+  evaluation::Gallery gallery;
 };
 
 // Reads the gallery's images. The text depends on nothing else, such as the time.

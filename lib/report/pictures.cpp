@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "base/error.h"
-#include "kernels/cost.h"
-#include "report/image_bytes.h"
+#include "compute/kernels/cost.h"
+#include "image/encode.h"
 
 namespace dnv2::report {
 namespace {
@@ -29,7 +29,7 @@ cv::Scalar to_scalar(const Color& color) { return cv::Vec3b(color.data()); }
 
 Picture encode_picture(std::string name, cv::Mat image) {
   if (image.channels() == 1) cv::cvtColor(image, image, cv::COLOR_GRAY2RGB);
-  return {std::move(name), {image.cols, image.rows}, encode_image(image, ".png")};
+  return {std::move(name), {image.cols, image.rows}, image::encode_image(image, ".png")};
 }
 
 // From 0 to 1 becomes from 0 to 255.
@@ -110,7 +110,7 @@ class ClassPainter {
   float predicted_coverage(int cell) const {
     return frame_.predictions.coverage_at(class_index_, cell);
   }
-  detect::CodedBox predicted_box(int cell) const {
+  device::CodedBox predicted_box(int cell) const {
     return frame_.predictions.box_at(class_index_, cell);
   }
 
@@ -135,7 +135,7 @@ class ClassPainter {
   // The left, top and right edges as red, green and blue.
   cv::Mat edge_map(const auto& box_of) const {
     return to_bytes(map([&](int cell) {
-      const detect::CodedBox box = box_of(cell);
+      const device::CodedBox box = box_of(cell);
       return cv::Vec3f(cv::Vec3f(box.data()) / (2 * kCodedEdgeRange) + cv::Vec3f::all(0.5F));
     }));
   }

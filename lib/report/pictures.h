@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/geometry.h"
-#include "detect/predictions.h"
-#include "device/batch_layout.h"
+#include "compute/device/batch_layout.h"
+#include "detect/boxes/decoder.h"
 #include "spec/experiment.h"
 
 namespace dnv2::report {
@@ -15,7 +15,7 @@ namespace dnv2::report {
 struct Frame {
   std::vector<float> pixels;                // [row][column][channel], RGB or grey, from 0 to 1
   std::vector<device::CellTarget> targets;  // [class][row][column]
-  detect::Predictions predictions;
+  device::Predictions predictions;
   std::vector<detect::Detection> detections;
 };
 

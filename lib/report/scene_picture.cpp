@@ -12,9 +12,9 @@
 #include <ranges>
 
 #include "base/liveness.h"
-#include "dataset/image.h"
+#include "image/encode.h"
+#include "image/image.h"
 #include "report/html.h"
-#include "report/image_bytes.h"
 
 namespace dnv2::report {
 namespace {
@@ -28,7 +28,7 @@ std::string box_attributes(const Box& box) {
 }
 
 // The part of the image that the network sees, and at no higher a resolution.
-std::string embedded_image(const spec::Preprocessing& input, const Scene& scene) {
+std::string embedded_image(const spec::Preprocessing& input, const evaluation::Scene& scene) {
   const Box& whole = scene.placement;
   const Box seen = whole.clipped_to(input.output_size);
   const auto column = [&](float x) {
@@ -43,13 +43,14 @@ std::string embedded_image(const spec::Preprocessing& input, const Scene& scene)
       cv::Rect({}, image.size());
   if (part.empty()) return {};
 
-  dataset::decode_image(scene.image_path, scene.image_size, input.channels,
-                        {image.data, image.total() * input.channels}, scene.orientation);
+  image::decode_image(scene.image_path, scene.image_size, input.channels,
+                      {image.data, image.total() * input.channels}, scene.orientation);
   const double scale = std::min(std::sqrt(kMostPicturePixels / input.output_size.area()), 1.0);
   cv::Mat small;
   cv::resize(image(part), small, {cvCeil(seen.width() * scale), cvCeil(seen.height() * scale)}, 0,
              0, cv::INTER_AREA);
-  const std::string jpeg = encode_image(small, ".jpg", {cv::IMWRITE_JPEG_QUALITY, kJpegQuality});
+  const std::string jpeg =
+      image::encode_image(small, ".jpg", {cv::IMWRITE_JPEG_QUALITY, kJpegQuality});
   note_progress();
   return fmt::format(R"(<image {} preserveAspectRatio="none" href="data:image/jpeg;base64,{}"/>)",
                      box_attributes(seen), absl::Base64Escape(jpeg));
@@ -71,7 +72,7 @@ std::string marked_box(const detect::JudgedBox& judged, std::string_view class_n
 
 }  // namespace
 
-std::string draw_scene(const spec::Experiment& experiment, const Scene& scene,
+std::string draw_scene(const spec::Experiment& experiment, const evaluation::Scene& scene,
                        std::span<const detect::JudgedBox> boxes) {
   const spec::Preprocessing& input = experiment.augmentation.preprocessing;
   const float font_size = std::sqrt(static_cast<float>(input.output_size.area())) / 30;

@@ -5,19 +5,17 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace dnv2::report {
 namespace {
 
 template <typename Figures>
-std::string percent_of(const std::optional<Figures>& figures, double Figures::* share) {
-  return format_percent(figures ? std::optional(*figures.*share) : std::nullopt);
+std::string percent_of(const std::optional<Figures>& figures, double Figures::* fraction) {
+  return format_percent(figures ? std::optional(*figures.*fraction) : std::nullopt);
 }
 
 }  // namespace
-
-std::string format_percent(std::optional<double> share) {
-  return share ? fmt::format("{:.1f}", 100 * *share) : "-";
-}
 
 std::vector<TableRow> score_rows(const detect::Metrics& metrics) {
   using detect::CocoPrecision;

@@ -5,14 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "detect/metrics.h"
+#include "detect/metrics/metrics.h"
 #include "report/table.h"
 #include "spec/experiment.h"
 
 namespace dnv2::report {
-
-// "43.2" for 0.432, and "-" for a share that is not defined.
-std::string format_percent(std::optional<double> share);
 
 // The headings, then a row for each class.
 std::vector<TableRow> score_rows(const detect::Metrics& metrics);

@@ -56,8 +56,8 @@ std::vector<std::string> model_size(const graph::Graph& graph, const std::filesy
 std::map<std::string, std::vector<std::string>> further_figures(const detect::Metrics& metrics) {
   std::map<std::string, std::vector<std::string>> figures;
   for (const detect::ClassMetrics& target : metrics.classes) {
-    const auto add = [&](const char* key, std::optional<double> share) {
-      if (share) figures[key].push_back(member(target.name, json_percent(*share)));
+    const auto add = [&](const char* key, std::optional<double> fraction) {
+      if (fraction) figures[key].push_back(member(target.name, json_percent(*fraction)));
     };
     add("precision", target.precision());
     add("recall", target.recall());
@@ -102,11 +102,11 @@ StatusLog::StatusLog(const std::filesystem::path& results_folder, Mode mode) : m
     throw InputError("{} is not a log of jobs. Move it away, or give -r another folder",
                      file.string());
   }
-  journal_.emplace(file);
+  file_.emplace(file);
 }
 
 void StatusLog::started(std::string_view message) {
-  if (!journal_) return;
+  if (!file_) return;
   const auto is_of_same_job = [&](const std::string& line) {
     return is_status_line(line) &&
            (text_at(line, "status") != "STARTED" || text_at(line, "message") == message);
@@ -182,7 +182,7 @@ void StatusLog::dataset_converted(const std::map<std::string, std::int64_t>& obj
 }
 
 void StatusLog::write(std::string_view status, std::string_view message, Members data) {
-  if (!journal_) return;
+  if (!file_) return;
   Members line = std::move(data);
   const auto add_text = [&](std::string_view key, std::string_view text) {
     line.push_back(member(key, json_string(text)));
@@ -196,7 +196,7 @@ void StatusLog::write(std::string_view status, std::string_view message, Members
   if (!categorical_.empty()) line.push_back(member("categorical", categorical_));
   if (!graphical_.empty()) line.push_back(member("graphical", graphical_));
   if (!kpi_.empty()) line.push_back(member("kpi", kpi_));
-  journal_->append(json_object(line) + '\n');
+  file_->append(json_object(line) + '\n');
 }
 
 std::string last_status(const std::filesystem::path& results_folder) {

@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include "detect/metrics.h"
-#include "graph/graph.h"
-#include "report/journal.h"
+#include "detect/metrics/metrics.h"
+#include "model/graph/graph.h"
+#include "report/append_only_file.h"
 #include "report/text.h"
 
 namespace dnv2::report {
@@ -39,7 +39,7 @@ class StatusLog {
   StatusLog(const std::filesystem::path& results_folder, Mode mode);
 
   // Empty if nothing is written.
-  std::filesystem::path path() const { return journal_ ? journal_->path() : ""; }
+  std::filesystem::path path() const { return file_ ? file_->path() : ""; }
 
   void started(std::string_view message);
   void running(std::string_view message);
@@ -66,7 +66,7 @@ class StatusLog {
 
   void write(std::string_view status, std::string_view message, Members data = {});
 
-  std::optional<Journal> journal_;
+  std::optional<AppendOnlyFile> file_;
   Mode mode_;
   // JSON objects which, once set, repeat on every later line.
   std::string categorical_;

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "graph/keras_names.h"
+#include "model/graph/keras_names.h"
 #include "report/table.h"
 
 namespace dnv2::report {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "base/stopwatch.h"
-#include "detect/metrics.h"
-#include "graph/graph.h"
+#include "detect/metrics/metrics.h"
+#include "model/graph/graph.h"
 
 namespace dnv2::report {
 

@@ -15,10 +15,10 @@ namespace {
 
 struct Objective {
   std::string_view name;
-  float spec::PerObjective::* value;
+  float PerObjective::* value;
 };
-constexpr std::array kObjectives = {Objective{"cov", &spec::PerObjective::cov},
-                                    Objective{"bbox", &spec::PerObjective::bbox}};
+constexpr std::array kObjectives = {Objective{"cov", &PerObjective::cov},
+                                    Objective{"bbox", &PerObjective::bbox}};
 
 constexpr std::array kHistogramGroups = {std::pair{graph::WeightRole::kKernel, "weight"},
                                          std::pair{graph::WeightRole::kGamma, "gamma"},

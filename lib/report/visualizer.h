@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "detect/metrics.h"
-#include "graph/graph.h"
+#include "detect/metrics/metrics.h"
+#include "model/graph/graph.h"
 #include "report/event_writer.h"
 #include "report/pictures.h"
 #include "spec/experiment.h"
@@ -26,8 +26,8 @@ struct StepScalars {
   float regularization_cost = 0;
   std::optional<LossScaling> scaling;
   // By class: the costs before any weighting, and the objectives' current weights.
-  std::vector<spec::PerObjective> mean_costs;
-  std::vector<spec::PerObjective> objective_weights;
+  std::vector<PerObjective> mean_costs;
+  std::vector<PerObjective> objective_weights;
 };
 
 // The caller decides when to write. Unless the spec enables the visualizer, only the totals of

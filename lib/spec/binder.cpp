@@ -80,16 +80,16 @@ class Binder {
     }
     const auto meant = closest_match(entry.name, field_names(*target.message->GetDescriptor()));
     if (!meant) return;
-    const Place place = member_place(target.place, *find_field(target, *meant));
-    if (!place.is_written()) place.mark_faulty();
+    const FieldRef place = member_place(target.place, *find_field(target, *meant));
+    if (!place.is_written()) place.mark_invalid();
   }
 
   void bind_field(const Entry& entry, const Target& target) {
     const FieldDescriptor& field = *find_field(target, entry.name);
-    const Place place = member_place(target.place, field);
-    if (entry.form == Entry::Form::kUnreadable) return place.mark_faulty();
+    const FieldRef place = member_place(target.place, field);
+    if (entry.form == Entry::Form::kUnreadable) return place.mark_invalid();
     if (entry.in_list && !field.is_repeated()) {
-      if (place.is_sound()) place.reject(entry.where, "takes one value, not a list");
+      if (place.is_valid()) place.reject(entry.where, "takes one value, not a list");
       return;
     }
     if (is_block(field) != (entry.form == Entry::Form::kBlock)) {
@@ -107,7 +107,7 @@ class Binder {
       }
       if (field.options().debug_redact()) reflection.ClearField(target.message, &field);
     } else if (field.is_repeated()) {
-      const Place element = place[reflection.FieldSize(*target.message, &field)];
+      const FieldRef element = place[reflection.FieldSize(*target.message, &field)];
       bind(entry.children, {reflection.AddMessage(target.message, &field), element, &target});
     } else {
       bind(entry.children, {reflection.MutableMessage(target.message, &field), place, &target});
@@ -117,7 +117,7 @@ class Binder {
   // Notes the entry's location, and warns if it undoes an earlier one.
   void record(const Entry& entry, const FieldDescriptor& field, const Target& target) const {
     const auto& reflection = *target.message->GetReflection();
-    const Place place = member_place(target.place, field);
+    const FieldRef place = member_place(target.place, field);
     const bool is_repeat = place.is_written();
     if (!is_repeat || !(field.is_repeated() || is_block(field))) place.written_at(entry.where);
     if (field.is_map()) return;
@@ -136,14 +136,14 @@ class Binder {
   }
 
   void bind_map_entry(const Entry& entry, const FieldDescriptor& map, const Target& target) {
-    const Place table = target.place / map.name();
+    const FieldRef table = target.place / map.name();
     Message& added = *target.message->GetReflection()->AddMessage(target.message, &map);
     // Paths hold the key, so it is read first.
     for (const Entry& child : entry.children) {
       if (child.name == "key") store(child, *map.message_type()->map_key(), added);
     }
     const std::string key = entry_key(added);
-    const Place place = table[key];
+    const FieldRef place = table[key];
     const bool is_repeat = place.is_written();
     place.forget();
     place.written_at(entry.where);
@@ -151,7 +151,7 @@ class Binder {
 
     if (key.empty()) {
       (place / "key").error("must be set");
-      table.mark_faulty();
+      table.mark_invalid();
     } else if (is_repeat) {
       remove_earlier_entry(*target.message, map, key);
       place.warning("is listed more than once; the last entry counts");
@@ -166,7 +166,8 @@ class Binder {
     return parse_field_value(entry.value, field, message);
   }
 
-  static void reject_value(const Entry& entry, const FieldDescriptor& field, const Place& place) {
+  static void reject_value(const Entry& entry, const FieldDescriptor& field,
+                           const FieldRef& place) {
     std::string found = fmt::format("{:.80}", entry.value);
     if (field.options().debug_redact()) found = "something else";
     if (entry.value.empty()) found = "no value";
@@ -192,7 +193,7 @@ void bind_tree(const SyntaxTree& tree, const Target& target, Quotes quotes) {
     target.place.error_at(*tree.unclosed_block, "this block is never closed; a } is missing");
   }
   // Fields that fell out of their block would all be reported again as absent.
-  if (tree.has_extra_brace) target.place.mark_faulty();
+  if (tree.has_extra_brace) target.place.mark_invalid();
 }
 
 std::string explain_unknown_field(std::string_view name, const Target& target) {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "spec/findings.h"
 #include "spec/reflection.h"
+#include "spec/spec_diagnostics.h"
 #include "spec/syntax.h"
 
 namespace dnv2::spec {
@@ -13,7 +13,7 @@ namespace dnv2::spec {
 // A block being filled, and those around it.
 struct Target {
   Message* message;
-  Place place;
+  FieldRef place;
   const Target* outer = nullptr;
 };
 

@@ -12,8 +12,8 @@ bool ClassNames::add(const std::string& name) {
   return is_new;
 }
 
-void ClassNames::declare(const std::string& name, const Place& at) {
-  if (!at.is_sound()) return mark_incomplete();
+void ClassNames::declare(const std::string& name, const FieldRef& at) {
+  if (!at.is_valid()) return mark_incomplete();
   if (add(name)) return;
   const std::string& earlier = names_[*index_of(name)];
   at.error("the class {:?} is listed twice{}", name,
@@ -36,10 +36,10 @@ std::string not_a_target(std::string_view name, const ClassNames& classes) {
   return fmt::format("{:?} is not among the target classes{}", name, classes.hint(name));
 }
 
-void check_mapping_keys(const std::map<std::string, std::string>& mapping, const Place& at) {
+void check_mapping_keys(const std::map<std::string, std::string>& mapping, const FieldRef& at) {
   std::map<std::string, std::string> spellings;
   for (const auto& [key, target] : mapping) {
-    const Place place = at[key] / "key";
+    const FieldRef place = at[key] / "key";
     const std::string lowered = ascii_lower(key);
     const std::string& first = spellings.emplace(lowered, key).first->second;
     if (ascii_lower(mapping.at(first)) != ascii_lower(target)) {

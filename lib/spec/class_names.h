@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "spec/findings.h"
+#include "spec/spec_diagnostics.h"
 
 namespace dnv2::spec {
 
@@ -16,7 +16,7 @@ class ClassNames {
   // False if the name is there already.
   bool add(const std::string& name);
   // The same for a name that a spec declares at `at`, where a repeat is an error.
-  void declare(const std::string& name, const Place& at);
+  void declare(const std::string& name, const FieldRef& at);
   // Some name could not be read, so no other can be called unknown.
   void mark_incomplete() { is_complete_ = false; }
 
@@ -44,13 +44,13 @@ auto in_key_order(const Table& table) {
 
 // The keys of a table by class. Two that differ only in letter case are an error.
 template <typename Table>
-ClassNames table_keys(const Table& table, const Place& at) {
+ClassNames table_keys(const Table& table, const FieldRef& at) {
   ClassNames keys;
   for (const auto& [key, value] : in_key_order(table)) keys.declare(key, at[key]);
   return keys;
 }
 
 // Requires that keys of a class mapping that differ only in letter case lead to the same class.
-void check_mapping_keys(const std::map<std::string, std::string>& mapping, const Place& at);
+void check_mapping_keys(const std::map<std::string, std::string>& mapping, const FieldRef& at);
 
 }  // namespace dnv2::spec

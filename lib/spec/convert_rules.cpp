@@ -8,8 +8,8 @@
 namespace dnv2::spec {
 namespace {
 
-void check_kitti(const tao::KittiConfig& kitti, const Place& at) {
-  const Place sequences = at / "kitti_sequence_to_frames_file";
+void check_kitti(const tao::KittiConfig& kitti, const FieldRef& at) {
+  const FieldRef sequences = at / "kitti_sequence_to_frames_file";
   if (kitti.partition_mode() == "random") {
     if (kitti.num_partitions() != 2) {
       (at / "num_partitions")
@@ -26,8 +26,8 @@ void check_kitti(const tao::KittiConfig& kitti, const Place& at) {
   }
 }
 
-void check_coco(const tao::CocoConfig& coco, const Place& at) {
-  if (!(at / "num_partitions").is_sound()) return;
+void check_coco(const tao::CocoConfig& coco, const FieldRef& at) {
+  if (!(at / "num_partitions").is_valid()) return;
   const auto folds = static_cast<int>(coco.num_partitions());
   const auto check_length = [&](std::string_view name, int length) {
     if (length == folds) return;
@@ -38,8 +38,8 @@ void check_coco(const tao::CocoConfig& coco, const Place& at) {
   if (coco.num_shards_size() != 1) check_length("num_shards", coco.num_shards_size());
 }
 
-void check_folder(const tao::FolderConfig& folder, const Place& at) {
-  if (folder.train().empty() && folder.validation().empty() && (at / "validation").is_sound()) {
+void check_folder(const tao::FolderConfig& folder, const FieldRef& at) {
+  if (folder.train().empty() && folder.validation().empty() && (at / "validation").is_valid()) {
     (at / "train").error("must be set, unless validation is");
   }
   if (!folder.class_names_file().empty() && folder.format() != "yolo") {
@@ -47,19 +47,19 @@ void check_folder(const tao::FolderConfig& folder, const Place& at) {
   }
 }
 
-void check_sample_modifier(const tao::SampleModifierConfig& modifier, const Place& at) {
+void check_sample_modifier(const tao::SampleModifierConfig& modifier, const FieldRef& at) {
   const auto mapping = in_key_order(modifier.source_to_target_class_mapping());
-  const Place table = at / "source_to_target_class_mapping";
+  const FieldRef table = at / "source_to_target_class_mapping";
   check_mapping_keys(mapping, table);
   ClassNames groups;
-  if (!table.is_sound()) groups.mark_incomplete();
+  if (!table.is_valid()) groups.mark_incomplete();
   for (const auto& [key, group] : mapping) groups.add(group);
 
   const auto stray = [&](const std::string& name) {
     return fmt::format("{:?} is not among the values of source_to_target_class_mapping{}", name,
                        groups.hint(name));
   };
-  const auto check_list = [&](const auto& names, const Place& list) {
+  const auto check_list = [&](const auto& names, const FieldRef& list) {
     for (int i = 0; i < names.size(); ++i) {
       if (groups.is_unknown(names[i])) list[i].error("{}", stray(names[i]));
     }
@@ -67,7 +67,7 @@ void check_sample_modifier(const tao::SampleModifierConfig& modifier, const Plac
   check_list(modifier.filter_samples_containing_only(), at / "filter_samples_containing_only");
   check_list(modifier.dominant_target_classes(), at / "dominant_target_classes");
 
-  const Place ratios = at / "minimum_target_class_imbalance";
+  const FieldRef ratios = at / "minimum_target_class_imbalance";
   const ClassNames rare_classes = table_keys(modifier.minimum_target_class_imbalance(), ratios);
   for (const std::string& name : rare_classes.all()) {
     if (groups.is_unknown(name)) ratios[name].no_effect(stray(name));
@@ -75,7 +75,7 @@ void check_sample_modifier(const tao::SampleModifierConfig& modifier, const Plac
 }
 
 // Nearly every spec repeats its root here, which deserves no notice.
-void note_image_directory(const tao::Convert& spec, const Place& at) {
+void note_image_directory(const tao::Convert& spec, const FieldRef& at) {
   const auto folder = [](const std::string& path) {
     return (std::filesystem::path(path) / "").lexically_normal();
   };
@@ -89,7 +89,7 @@ void note_image_directory(const tao::Convert& spec, const Place& at) {
 
 }  // namespace
 
-void check_rules(const tao::Convert& spec, const Place& root) {
+void check_rules(const tao::Convert& spec, const FieldRef& root) {
   if (spec.has_kitti_config()) check_kitti(spec.kitti_config(), root / "kitti_config");
   if (spec.has_coco_config()) check_coco(spec.coco_config(), root / "coco_config");
   if (spec.has_folder_config()) check_folder(spec.folder_config(), root / "folder_config");

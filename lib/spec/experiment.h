@@ -11,11 +11,12 @@
 #include <variant>
 #include <vector>
 
-#include "backbones/design.h"
 #include "base/geometry.h"
 #include "base/network_terms.h"
+#include "model/backbones/design.h"
 #include "spec/clustering.h"
 #include "spec/loss_masks.h"
+#include "spec/preprocessing.h"
 #include "spec/source.h"
 
 namespace dnv2::spec {
@@ -43,26 +44,6 @@ struct Dataset {
   Sampling sampling = Sampling::kEachFrame;
 
   bool has_validation() const { return validation_fold || validation_source; }
-};
-
-// An image keeps its shape, and becomes as large as both lengths allow.
-struct SideLengths {
-  int shorter = 0;
-  int longer = 0;
-};
-
-struct Preprocessing {
-  Size output_size;
-  int channels = 3;
-  bool auto_resize = false;
-  std::optional<SideLengths> resize_to;  // never with `auto_resize`
-  // The corner of the crop window, after scaling. The window has `output_size`.
-  int crop_left = 0;
-  int crop_top = 0;
-  float scale_width = 1;
-  float scale_height = 1;
-  float min_bbox_width = 0;
-  float min_bbox_height = 0;
 };
 
 enum class Zooming {
@@ -114,13 +95,6 @@ struct Model : backbones::Design {
 };
 
 // One value for each of the two objectives.
-struct PerObjective {
-  float cov = 0;
-  float bbox = 0;
-
-  bool operator==(const PerObjective&) const = default;
-};
-
 // As written: nothing is normalised.
 struct ClassCost {
   float class_weight = 1;

@@ -16,7 +16,7 @@ struct InputAxis {
   std::uint32_t size, start, end;
 };
 
-void check_axis(const InputAxis& axis, bool is_cropped, const Place& at) {
+void check_axis(const InputAxis& axis, bool is_cropped, const FieldRef& at) {
   if (axis.size % kCellSize != 0) {
     const std::uint32_t below = axis.size / kCellSize * kCellSize;
     (at / axis.size_name)
@@ -24,15 +24,15 @@ void check_axis(const InputAxis& axis, bool is_cropped, const Place& at) {
                below + kCellSize);
     return;
   }
-  if (is_cropped && axis.end != axis.start + axis.size && (at / axis.size_name).is_sound() &&
-      (at / axis.start_name).is_sound()) {
+  if (is_cropped && axis.end != axis.start + axis.size && (at / axis.size_name).is_valid() &&
+      (at / axis.start_name).is_valid()) {
     (at / axis.end_name)
         .error("must be {} + {} = {}, since the crop window is the network's input; found {}",
                axis.start_name, axis.size_name, axis.start + axis.size, axis.end);
   }
 }
 
-void check_preprocessing(const tao::Preprocessing& input, const Place& at) {
+void check_preprocessing(const tao::Preprocessing& input, const FieldRef& at) {
   const bool is_cropped =
       (input.crop_left() | input.crop_top() | input.crop_right() | input.crop_bottom()) != 0;
   check_axis({"output_image_width", "crop_left", "crop_right", input.output_image_width(),
@@ -53,11 +53,11 @@ void check_preprocessing(const tao::Preprocessing& input, const Place& at) {
   }
 }
 
-void check_augmentation(const tao::AugmentationConfig& augmentation, const Place& at) {
+void check_augmentation(const tao::AugmentationConfig& augmentation, const FieldRef& at) {
   check_preprocessing(augmentation.preprocessing(), at / "preprocessing");
 
   const auto& spatial = augmentation.spatial_augmentation();
-  const Place warps = at / "spatial_augmentation";
+  const FieldRef warps = at / "spatial_augmentation";
   check_order(warps, "zoom_min", spatial.zoom_min(), "zoom_max", spatial.zoom_max());
   if (spatial.rotate_rad_max() > 2 * std::numbers::pi) {
     (warps / "rotate_rad_max")
@@ -73,7 +73,7 @@ void check_augmentation(const tao::AugmentationConfig& augmentation, const Place
   }
 }
 
-void check_auto_weighting(const tao::CostFunctionConfig& cost, const Place& at) {
+void check_auto_weighting(const tao::CostFunctionConfig& cost, const FieldRef& at) {
   if (!cost.enable_autoweighting()) return;
   float most = cost.max_objective_weight();
   if (most == 0) {
@@ -85,9 +85,9 @@ void check_auto_weighting(const tao::CostFunctionConfig& cost, const Place& at) 
   if (most < 0) (at / "max_objective_weight").error("must be above 0; found {}", most);
 }
 
-void check_schedule(const tao::Experiment& spec, const Place& root) {
+void check_schedule(const tao::Experiment& spec, const FieldRef& root) {
   const auto& rate = spec.training_config().learning_rate();
-  const Place at = root / "training_config" / "learning_rate";
+  const FieldRef at = root / "training_config" / "learning_rate";
   const auto& fixed = rate.soft_start_annealing_schedule();
   check_order(at / "soft_start_annealing_schedule", "soft_start", fixed.soft_start(), "annealing",
               fixed.annealing());
@@ -97,28 +97,28 @@ void check_schedule(const tao::Experiment& spec, const Place& root) {
   const std::uint32_t period = spec.evaluation_config().validation_period_during_training();
   const std::uint32_t epochs = spec.training_config().num_epochs();
   if ((patience < period || patience > epochs) &&
-      (root / "training_config" / "num_epochs").is_sound()) {
+      (root / "training_config" / "num_epochs").is_valid()) {
     (at / "early_stopping_annealing_schedule" / "patience_steps")
         .error("must be from validation_period_during_training ({}) to num_epochs ({}); found {}",
                period, epochs, patience);
   }
 }
 
-void check_training(const tao::TrainingConfig& training, const Place& at) {
+void check_training(const tao::TrainingConfig& training, const FieldRef& at) {
   if (training.regularizer().type() == tao::TrainingConfig::Regularizer::NO_REG &&
       training.regularizer().weight() > 0 && !(at / "regularizer" / "type").is_written()) {
     (at / "regularizer" / "weight").no_effect("the regularizer has no type; add L1 or L2");
   }
   const auto& visualizer = training.visualizer();
   if (visualizer.enabled() && visualizer.infrequent_logging_frequency() > training.num_epochs() &&
-      (at / "num_epochs").is_sound()) {
+      (at / "num_epochs").is_valid()) {
     (at / "visualizer" / "infrequent_logging_frequency")
         .warning("{} epochs between pictures is longer than the run of {}",
                  visualizer.infrequent_logging_frequency(), training.num_epochs());
   }
 }
 
-void check_extensions(const tao::Experiment& spec, const Place& at) {
+void check_extensions(const tao::Experiment& spec, const FieldRef& at) {
   const tao::ExperimentExtensions& extensions = spec.extensions();
   if (extensions.has_peak_learning_rate()) {
     if (extensions.recipe() != tao::ExperimentExtensions::MODERN) {
@@ -137,7 +137,7 @@ void check_extensions(const tao::Experiment& spec, const Place& at) {
 
 }  // namespace
 
-void check_rules(const tao::Experiment& spec, const Place& root) {
+void check_rules(const tao::Experiment& spec, const FieldRef& root) {
   check_augmentation(spec.augmentation_config(), root / "augmentation_config");
   check_model(spec.model_config(), root / "model_config");
   check_classes(spec, root);

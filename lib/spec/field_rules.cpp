@@ -14,8 +14,8 @@
 namespace dnv2::spec {
 namespace {
 
-void reject_field(const Place& at, std::string_view message) {
-  if (at.is_sound()) at.reject(at.location(), message);
+void reject_field(const FieldRef& at, std::string_view message) {
+  if (at.is_valid()) at.reject(at.location(), message);
 }
 
 std::string describe_bounds(const tao::Rule& rule) {
@@ -33,7 +33,7 @@ bool is_within_bounds(double value, const tao::Rule& rule) {
 }
 
 template <typename Number>
-void check_number(Number value, const tao::Rule& rule, const Place& at) {
+void check_number(Number value, const tao::Rule& rule, const FieldRef& at) {
   constexpr int kLargestInt = std::numeric_limits<int>::max();
   const auto exact = static_cast<double>(value);
   if (!std::isfinite(exact)) {
@@ -47,7 +47,7 @@ void check_number(Number value, const tao::Rule& rule, const Place& at) {
   }
 }
 
-void check_text(const std::string& text, const tao::Rule& rule, const Place& at) {
+void check_text(const std::string& text, const tao::Rule& rule, const FieldRef& at) {
   const auto& choices = rule.one_of();
   if (!choices.empty() && (rule.required() || !text.empty()) &&
       std::ranges::find(choices, text) == choices.end()) {
@@ -60,7 +60,7 @@ void check_text(const std::string& text, const tao::Rule& rule, const Place& at)
 
 // `index` is that of an element, and ignored unless the field is a list.
 void check_value(const Message& block, const FieldDescriptor& field, int index,
-                 const tao::Rule& rule, const Place& at) {
+                 const tao::Rule& rule, const FieldRef& at) {
   const auto& read = *block.GetReflection();
   const bool in_list = field.is_repeated();
   switch (field.cpp_type()) {
@@ -93,7 +93,7 @@ void check_value(const Message& block, const FieldDescriptor& field, int index,
   }
 }
 
-void check_field(const Message& block, const FieldDescriptor& field, const Place& at) {
+void check_field(const Message& block, const FieldDescriptor& field, const FieldRef& at) {
   const auto& read = *block.GetReflection();
   const tao::Rule& rule = field.options().GetExtension(tao::rule);
   const int count = field.is_repeated() ? read.FieldSize(block, &field)
@@ -119,20 +119,20 @@ void check_field(const Message& block, const FieldDescriptor& field, const Place
 }
 
 void check_choice(const Message& block, const google::protobuf::OneofDescriptor& choice,
-                  const Place& at) {
+                  const FieldRef& at) {
   if (!choice.options().GetExtension(tao::required_choice)) return;
   if (block.GetReflection()->HasOneof(block, &choice)) return;
   std::vector<std::string_view> names;
   for (int i = 0; i < choice.field_count(); ++i) {
     names.push_back(choice.field(i)->name());
-    if (!(at / names.back()).is_sound()) return;
+    if (!(at / names.back()).is_valid()) return;
   }
   at.error("{} must be set", fmt::join(names, " or "));
 }
 
 }  // namespace
 
-void check_fields(const Message& block, const Place& at) {
+void check_fields(const Message& block, const FieldRef& at) {
   const Descriptor& type = *block.GetDescriptor();
   for (int i = 0; i < type.field_count(); ++i) {
     check_field(block, *type.field(i), at / type.field(i)->name());

@@ -1,13 +1,13 @@
 // Enforces the rules that the schema attaches to single fields (Rule in proto/tao/common.proto).
 #pragma once
 
-#include "spec/findings.h"
 #include "spec/reflection.h"
+#include "spec/spec_diagnostics.h"
 
 namespace dnv2::spec {
 
 // Visits every block that is present. Afterwards each sound number is finite, and each sound
 // integer fits an int unless its rule allows more.
-void check_fields(const Message& block, const Place& at);
+void check_fields(const Message& block, const FieldRef& at);
 
 }  // namespace dnv2::spec

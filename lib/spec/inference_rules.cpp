@@ -9,8 +9,8 @@
 namespace dnv2::spec {
 namespace {
 
-void check_tensorrt(const tao::TensorrtConfig& tensorrt, const Place& at) {
-  if (!tensorrt.trt_engine().empty() || !(at / "trt_engine").is_sound()) return;
+void check_tensorrt(const tao::TensorrtConfig& tensorrt, const FieldRef& at) {
+  if (!tensorrt.trt_engine().empty() || !(at / "trt_engine").is_valid()) return;
   const auto require = [&](std::string_view name, const std::string& path) {
     if (path.empty()) (at / name).error("must be set for this parser, unless trt_engine is");
   };
@@ -24,7 +24,7 @@ void check_tensorrt(const tao::TensorrtConfig& tensorrt, const Place& at) {
   }
 }
 
-ClassNames check_inferencer(const tao::InferencerConfig& inferencer, const Place& at) {
+ClassNames check_inferencer(const tao::InferencerConfig& inferencer, const FieldRef& at) {
   check_channels(inferencer.image_channels(), at / "image_channels");
   if (inferencer.has_tensorrt_config()) {
     check_tensorrt(inferencer.tensorrt_config(), at / "tensorrt_config");
@@ -33,17 +33,18 @@ ClassNames check_inferencer(const tao::InferencerConfig& inferencer, const Place
   }
 
   ClassNames classes;
-  const Place list = at / "target_classes";
-  if (!list.is_sound()) classes.mark_incomplete();
+  const FieldRef list = at / "target_classes";
+  if (!list.is_valid()) classes.mark_incomplete();
   for (int i = 0; i < inferencer.target_classes_size(); ++i) {
     classes.declare(inferencer.target_classes(i), list[i]);
   }
   return classes;
 }
 
-void check_class_handler(std::string_view key, const tao::ClassHandler& handler, const Place& at) {
+void check_class_handler(std::string_view key, const tao::ClassHandler& handler,
+                         const FieldRef& at) {
   note_dbscan_fields(handler.clustering_config(), at / "clustering_config");
-  const Place old_threshold = at / "confidence_threshold";
+  const FieldRef old_threshold = at / "confidence_threshold";
   if (handler.confidence_threshold() > 0) {
     if (handler.clustering_config().clustering_algorithm() == tao::ClusteringConfig::NMS) {
       old_threshold.no_effect("NMS takes clustering_config.nms_confidence_threshold");
@@ -59,7 +60,7 @@ void check_class_handler(std::string_view key, const tao::ClassHandler& handler,
 }
 
 void check_handlers(const tao::BboxHandlerConfig& config, const ClassNames& classes,
-                    const Place& at) {
+                    const FieldRef& at) {
   ClassNames written;
   for (int i = 0; i < config.postproc_classes_size(); ++i) {
     const std::string& name = config.postproc_classes(i);
@@ -74,7 +75,7 @@ void check_handlers(const tao::BboxHandlerConfig& config, const ClassNames& clas
     (at / "disable_overlay").warning("leaves nothing to write, since kitti_dump is not set");
   }
 
-  const Place table = at / "classwise_bbox_handler_config";
+  const FieldRef table = at / "classwise_bbox_handler_config";
   const ClassNames keys = table_keys(config.classwise_bbox_handler_config(), table);
   for (const std::string& name : (config.postproc_classes().empty() ? classes : written).all()) {
     if (keys.is_unknown(name) && keys.is_unknown(kDefaultHandler)) {
@@ -87,7 +88,7 @@ void check_handlers(const tao::BboxHandlerConfig& config, const ClassNames& clas
       if (classes.is_unknown(key)) table[key].no_effect(not_a_target(key, classes));
     } else if (table[key].is_overridden() && std::ranges::none_of(classes.all(), is_served)) {
       table[key].error("has no effect: every class has an entry of its own; name the class");
-      table[key].mark_faulty();
+      table[key].mark_invalid();
     }
     check_class_handler(key, handler, table[key]);
   }
@@ -95,7 +96,7 @@ void check_handlers(const tao::BboxHandlerConfig& config, const ClassNames& clas
 
 }  // namespace
 
-void require_runnable_model(const tao::InferencerConfig& inferencer, const Place& at) {
+void require_runnable_model(const tao::InferencerConfig& inferencer, const FieldRef& at) {
   if (!inferencer.has_tensorrt_config()) {
     if (inferencer.tlt_config().model().empty()) at.error("needs -m, or tlt_config.model");
     return;
@@ -116,7 +117,7 @@ void require_runnable_model(const tao::InferencerConfig& inferencer, const Place
           found);
 }
 
-void check_rules(const tao::Inference& spec, const Place& root) {
+void check_rules(const tao::Inference& spec, const FieldRef& root) {
   const ClassNames classes = check_inferencer(spec.inferencer_config(), root / "inferencer_config");
   check_handlers(spec.bbox_handler_config(), classes, root / "bbox_handler_config");
 }

@@ -12,18 +12,18 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "spec/binder.h"
-#include "spec/doubts.h"
 #include "spec/exported.h"
 #include "spec/field_rules.h"
-#include "spec/findings.h"
 #include "spec/load_any.h"
 #include "spec/overrides.h"
 #include "spec/recipe.h"
 #include "spec/resolved.h"
 #include "spec/rules.h"
+#include "spec/spec_diagnostics.h"
 #include "spec/syntax.h"
 #include "spec/trained.h"
 #include "spec/translate.h"
+#include "spec/warnings.h"
 
 namespace dnv2::spec {
 namespace {
@@ -68,7 +68,7 @@ class SpecReader {
   explicit SpecReader(const std::filesystem::path& path)
       : SpecReader(path.string(), read_file(path, kLargestSpec)) {}
 
-  SpecReader(const std::string& file, std::string_view text) : findings_(file) {
+  SpecReader(const std::string& file, std::string_view text) : diagnostics_(file) {
     if (text.find('\0') != std::string_view::npos) {
       throw InputError("{}: this is a binary or UTF-16 file; a spec is text, saved as UTF-8", file);
     }
@@ -76,7 +76,7 @@ class SpecReader {
     if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
     // A comment would otherwise run on past a line that ends in CR alone.
     const std::string lines = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
-    tree_ = parse_syntax(lines, {.file = file, .line = 1}, findings_.diagnostics());
+    tree_ = parse_syntax(lines, {.file = file, .line = 1}, diagnostics_.diagnostics());
   }
 
   SpecKind kind() const {
@@ -86,7 +86,7 @@ class SpecReader {
       throw InputError(
           "{}: this is not a spec: it has no block such as dataset_config {{ }}, kitti_config "
           "{{ }} or inferencer_config {{ }}",
-          findings_.source().file);
+          diagnostics_.source().file);
     }
     return static_cast<SpecKind>(best - kinds().begin());
   }
@@ -96,7 +96,7 @@ class SpecReader {
     const KindTraits& wanted = traits_of(needed);
     if (resemblance(tree_, wanted) == resemblance(tree_, found)) return;
     throw InputError("{}: this is {} {} spec, for {}; this command needs {} {} spec",
-                     findings_.source().file, found.article, found.name, found.commands,
+                     diagnostics_.source().file, found.article, found.name, found.commands,
                      wanted.article, wanted.name);
   }
 
@@ -117,38 +117,38 @@ class SpecReader {
   }
 
   void apply(const Overrides& overrides, Message& spec) {
-    for (const std::string& assignment : overrides) apply_override(assignment, spec, findings_);
+    for (const std::string& assignment : overrides) apply_override(assignment, spec, diagnostics_);
   }
 
   void check(const auto& spec) {
     check_fields(spec, root());
     check_rules(spec, root());
-    doubt_values(spec, root());
-    doubt_texts(spec, root());
+    warn_about_values(spec, root());
+    warn_about_texts(spec, root());
   }
 
-  Place root() { return Place(findings_); }
+  FieldRef root() { return FieldRef(diagnostics_); }
 
   // Reports all that was found.
   Source finish(const Message& spec) {
-    findings_.report();
+    diagnostics_.report();
     return source_of(spec);
   }
 
   // The same, but without errors it keeps its warnings to itself.
   Source finish_quietly(const Message& spec) {
-    if (!findings_.diagnostics().errors().empty()) findings_.report();
+    if (!diagnostics_.diagnostics().errors().empty()) diagnostics_.report();
     return source_of(spec);
   }
 
  private:
   Source source_of(const Message& spec) const {
-    Source source = findings_.source();
+    Source source = diagnostics_.source();
     source.text = print_spec(spec);
     return source;
   }
 
-  Findings findings_;
+  SpecDiagnostics diagnostics_;
   SyntaxTree tree_;
 };
 

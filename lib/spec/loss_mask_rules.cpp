@@ -10,20 +10,20 @@ namespace dnv2::spec {
 namespace {
 
 // A bound of 0 is absent.
-void check_interval(const Place& at, std::string_view low, float low_value, std::string_view high,
-                    float high_value) {
-  if (low_value != 0 && high_value != 0 && low_value >= high_value && (at / high).is_sound()) {
+void check_interval(const FieldRef& at, std::string_view low, float low_value,
+                    std::string_view high, float high_value) {
+  if (low_value != 0 && high_value != 0 && low_value >= high_value && (at / high).is_valid()) {
     (at / low).error("{} must be below {}, which is {}", low_value, high, high_value);
   }
 }
 
-void check_label_filter(const tao::LossMaskConfig::LabelFilter& filter, const Place& at) {
-  const Place by_size = at / "bbox_dimensions_label_filter";
+void check_label_filter(const tao::LossMaskConfig::LabelFilter& filter, const FieldRef& at) {
+  const FieldRef by_size = at / "bbox_dimensions_label_filter";
   const auto& size = filter.bbox_dimensions_label_filter();
   check_interval(by_size, "min_width", size.min_width(), "max_width", size.max_width());
   check_interval(by_size, "min_height", size.min_height(), "max_height", size.max_height());
 
-  const Place by_crop = at / "bbox_crop_label_filter";
+  const FieldRef by_crop = at / "bbox_crop_label_filter";
   const auto& crop = filter.bbox_crop_label_filter();
   check_interval(by_crop, "crop_left", crop.crop_left(), "crop_right", crop.crop_right());
   check_interval(by_crop, "crop_top", crop.crop_top(), "crop_bottom", crop.crop_bottom());
@@ -35,9 +35,9 @@ void check_label_filter(const tao::LossMaskConfig::LabelFilter& filter, const Pl
 
 }  // namespace
 
-void check_loss_masks(const tao::Experiment& spec, const Place& root) {
+void check_loss_masks(const tao::Experiment& spec, const FieldRef& root) {
   ClassNames mapped;
-  if (!(root / "dataset_config" / "target_class_mapping").is_sound()) mapped.mark_incomplete();
+  if (!(root / "dataset_config" / "target_class_mapping").is_valid()) mapped.mark_incomplete();
   for (const auto& [key, target] : in_key_order(spec.dataset_config().target_class_mapping())) {
     mapped.add(target);
   }
@@ -48,7 +48,7 @@ void check_loss_masks(const tao::Experiment& spec, const Place& root) {
     (root / "loss_mask_label_filter").no_effect("it has no objective_label_filter_configs");
   }
   for (int i = 0; i < masks.size(); ++i) {
-    const Place at = (root / "loss_mask_label_filter" / "objective_label_filter_configs")[i];
+    const FieldRef at = (root / "loss_mask_label_filter" / "objective_label_filter_configs")[i];
     check_label_filter(masks[i].label_filter(), at / "label_filter");
     for (const std::string& name : masks[i].target_class_names()) {
       if (!mapped.is_unknown(name)) continue;

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "backbones/catalog.h"
 #include "base/text.h"
+#include "model/backbones/catalog.h"
 #include "spec/rules.h"
 
 namespace dnv2::spec {
@@ -15,8 +15,8 @@ namespace {
 using backbones::Backbone;
 
 // Null, after an error, if there is none.
-const Backbone* check_arch(const tao::ModelConfig& model, const Place& at) {
-  if (!at.is_sound()) return nullptr;
+const Backbone* check_arch(const tao::ModelConfig& model, const FieldRef& at) {
+  if (!at.is_valid()) return nullptr;
   const Backbone* backbone = backbones::find_backbone(model.arch());
   if (backbone == nullptr) {
     at.error("must be one of {}{}",
@@ -26,7 +26,7 @@ const Backbone* check_arch(const tao::ModelConfig& model, const Place& at) {
   return backbone;
 }
 
-void check_depth(const tao::ModelConfig& model, const Backbone& backbone, const Place& at) {
+void check_depth(const tao::ModelConfig& model, const Backbone& backbone, const FieldRef& at) {
   if (backbone.depths.empty()) {
     if (model.num_layers() != 0) at.no_effect(fmt::format("{} has one depth", model.arch()));
     return;
@@ -38,7 +38,8 @@ void check_depth(const tao::ModelConfig& model, const Backbone& backbone, const 
   }
 }
 
-void note_idle_switches(const tao::ModelConfig& model, const Backbone& backbone, const Place& at) {
+void note_idle_switches(const tao::ModelConfig& model, const Backbone& backbone,
+                        const FieldRef& at) {
   const auto note_choice = [&](std::string_view field, bool is_set, bool Backbone::* heeds) {
     if (!is_set || backbone.*heeds) return;
     auto others =
@@ -57,7 +58,8 @@ void note_idle_switches(const tao::ModelConfig& model, const Backbone& backbone,
     (at / "freeze_bn").no_effect("the network has no batch normalisation");
 }
 
-void note_unknown_blocks(const tao::ModelConfig& model, const Backbone& backbone, const Place& at) {
+void note_unknown_blocks(const tao::ModelConfig& model, const Backbone& backbone,
+                         const FieldRef& at) {
   for (int i = 0; i < model.freeze_blocks_size(); ++i) {
     if (backbone.has_block(model.freeze_blocks(i))) continue;
     at[i].no_effect(fmt::format("{} has no block {}, only {} to {}", model.arch(),
@@ -65,8 +67,8 @@ void note_unknown_blocks(const tao::ModelConfig& model, const Backbone& backbone
   }
 }
 
-void require_pretrained_file(const tao::ModelConfig& model, const Place& at) {
-  if (!model.pretrained_model_file().empty() || !(at / "pretrained_model_file").is_sound()) return;
+void require_pretrained_file(const tao::ModelConfig& model, const FieldRef& at) {
+  if (!model.pretrained_model_file().empty() || !(at / "pretrained_model_file").is_valid()) return;
   const std::string_view need = "needs a pretrained_model_file";
   if (model.load_graph()) (at / "load_graph").error("{}", need);
   if (model.freeze_pretrained_layers()) (at / "freeze_pretrained_layers").error("{}", need);
@@ -75,7 +77,7 @@ void require_pretrained_file(const tao::ModelConfig& model, const Place& at) {
 
 }  // namespace
 
-void check_model(const tao::ModelConfig& model, const Place& at) {
+void check_model(const tao::ModelConfig& model, const FieldRef& at) {
   require_pretrained_file(model, at);
   if (const Backbone* backbone = check_arch(model, at / "arch")) {
     note_unknown_blocks(model, *backbone, at / "freeze_blocks");

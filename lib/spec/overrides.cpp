@@ -80,14 +80,14 @@ class Override {
     apply(enter(block, member_place(target.place, field), target), rest);
   }
 
-  Target enter(Message* block, const Place& place, const Target& outer) const {
+  Target enter(Message* block, const FieldRef& place, const Target& outer) const {
     if (!place.is_written()) place.written_at(where_);
     return {block, place, &outer};
   }
 
   void apply_to_map(const Target& target, const FieldDescriptor& map, Steps steps) {
     Message& entry = entry_for_key(*target.message, map, steps.front());
-    const Place place = (target.place / map.name())[entry_key(entry)];
+    const FieldRef place = (target.place / map.name())[entry_key(entry)];
     // The word "value" is in the file, so users may well put it in the path.
     const Steps rest = steps.subspan(steps.size() > 1 && steps[1] == "value" ? 2 : 1);
     apply_to_field(enter(&entry, place, target), *map.message_type()->map_value(), rest);
@@ -109,7 +109,7 @@ class Override {
     Message* block = index == size
                          ? reflection.AddMessage(target.message, &list)
                          : reflection.MutableRepeatedMessage(target.message, &list, index);
-    const Place place = (target.place / list.name())[index];
+    const FieldRef place = (target.place / list.name())[index];
     if (!rest.empty()) return apply(enter(block, place, target), rest);
     block->Clear();
     place.forget();
@@ -164,17 +164,18 @@ class Override {
 
 }  // namespace
 
-void apply_override(std::string_view assignment, Message& spec, Findings& findings) {
+void apply_override(std::string_view assignment, Message& spec, SpecDiagnostics& diagnostics) {
   const std::size_t equals = assignment.find('=');
   const std::string_view path = absl::StripAsciiWhitespace(assignment.substr(0, equals));
   const Location where{.file = fmt::format("--set {}", path)};
   const std::vector<std::string_view> steps = split_path(path);
   if (equals == std::string_view::npos || steps.empty()) {
-    findings.diagnostics().error(where, "expected PATH=VALUE, as in training_config.num_epochs=5");
+    diagnostics.diagnostics().error(where,
+                                    "expected PATH=VALUE, as in training_config.num_epochs=5");
     return;
   }
   const std::string_view value = absl::StripAsciiWhitespace(assignment.substr(equals + 1));
-  Override(where, value, findings.diagnostics()).apply({&spec, Place(findings)}, steps);
+  Override(where, value, diagnostics.diagnostics()).apply({&spec, FieldRef(diagnostics)}, steps);
 }
 
 }  // namespace dnv2::spec

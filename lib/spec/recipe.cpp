@@ -111,12 +111,12 @@ void set_optimizer(tao::TrainingConfig& training) {
   unused.set_decrement(1);
 }
 
-std::vector<Place> places_replaced(const tao::Experiment& written, const Place& root) {
-  const Place warps = root / "augmentation_config" / "spatial_augmentation";
-  const Place cost = root / "cost_function_config";
-  const Place training = root / "training_config";
-  std::vector<Place> places = {warps / "zoom_min", warps / "zoom_max", warps / "translate_max_x",
-                               warps / "translate_max_y", root / "bbox_rasterizer_config"};
+std::vector<FieldRef> places_replaced(const tao::Experiment& written, const FieldRef& root) {
+  const FieldRef warps = root / "augmentation_config" / "spatial_augmentation";
+  const FieldRef cost = root / "cost_function_config";
+  const FieldRef training = root / "training_config";
+  std::vector<FieldRef> places = {warps / "zoom_min", warps / "zoom_max", warps / "translate_max_x",
+                                  warps / "translate_max_y", root / "bbox_rasterizer_config"};
   const int classes = written.cost_function_config().target_classes_size();
   for (int i = 0; i < classes; ++i) {
     places.push_back((cost / "target_classes")[i] / "coverage_foreground_weight");
@@ -127,9 +127,9 @@ std::vector<Place> places_replaced(const tao::Experiment& written, const Place& 
   return places;
 }
 
-std::vector<std::string> replaced_fields(const tao::Experiment& written, const Place& root) {
+std::vector<std::string> replaced_fields(const tao::Experiment& written, const FieldRef& root) {
   std::vector<std::string> fields;
-  for (const Place& field : places_replaced(written, root)) {
+  for (const FieldRef& field : places_replaced(written, root)) {
     const std::string name = field.path().substr(field.path().rfind('.') + 1);
     const bool is_written = field.is_written() || field[0].is_written();
     if (is_written && std::ranges::count(fields, name) == 0) fields.push_back(name);
@@ -165,13 +165,13 @@ tao::Experiment with_recipe(tao::Experiment spec) {
   return spec;
 }
 
-tao::Experiment with_recipe_for_rules(tao::Experiment spec, const Place& root) {
-  if (!(root / "extensions" / "recipe").is_sound()) {
+tao::Experiment with_recipe_for_rules(tao::Experiment spec, const FieldRef& root) {
+  if (!(root / "extensions" / "recipe").is_valid()) {
     spec.mutable_extensions()->set_recipe(tao::ExperimentExtensions::MODERN);
   }
   if (is_modern(spec.extensions()) && spec.cost_function_config().target_classes().empty()) {
-    (root / "bbox_rasterizer_config").mark_faulty();
-    (root / "postprocessing_config").mark_faulty();
+    (root / "bbox_rasterizer_config").mark_invalid();
+    (root / "postprocessing_config").mark_invalid();
   }
   return with_recipe(std::move(spec));
 }
@@ -186,14 +186,14 @@ void complete_recipe(const tao::ExperimentExtensions& extensions, Experiment& ex
   for (TargetClass& target : experiment.classes) target.ellipse.keeps_shape = false;
 }
 
-void refuse_replaced_overrides(const tao::Experiment& written, const Place& root, bool trains) {
+void refuse_replaced_overrides(const tao::Experiment& written, const FieldRef& root, bool trains) {
   if (!is_modern(written.extensions())) return;
-  const auto refuse = [](const Place& field, std::string_view remedy) {
+  const auto refuse = [](const FieldRef& field, std::string_view remedy) {
     if (field.is_overridden()) field.error("has no effect: the MODERN recipe sets it; {}", remedy);
   };
   for (const auto& [key, entry] : written.postprocessing_config().target_class_config()) {
     if (asks_for_nms(entry)) continue;
-    const Place at =
+    const FieldRef at =
         (root / "postprocessing_config" / "target_class_config")[key] / "clustering_config";
     refuse(at / "clustering_algorithm", "it always clusters with NMS");
     if (!is_for_dbscan(entry)) continue;
@@ -203,14 +203,14 @@ void refuse_replaced_overrides(const tao::Experiment& written, const Place& root
     }
   }
   if (!trains) return;
-  for (const Place& field : places_replaced(written, root)) {
+  for (const FieldRef& field : places_replaced(written, root)) {
     refuse(field, field.path().ends_with("learning_rate")
                       ? "set extensions.peak_learning_rate"
                       : "set extensions.recipe=TAO to choose it");
   }
 }
 
-void announce_recipe(const tao::Experiment& written, const Place& root) {
+void announce_recipe(const tao::Experiment& written, const FieldRef& root) {
   if (!is_modern(written.extensions())) return;
   const std::vector<std::string> fields = replaced_fields(written, root);
   log::info(

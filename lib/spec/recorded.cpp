@@ -61,8 +61,8 @@ std::optional<Preprocessing> recorded_preprocessing(const std::string& recorded)
   return translate(config).preprocessing;
 }
 
-void doubt_clustering_for(const std::string& recorded, ClusteringAlgorithm algorithm,
-                          const Location& where, std::string_view remedy) {
+void warn_about_clustering_for(const std::string& recorded, ClusteringAlgorithm algorithm,
+                               const Location& where, std::string_view remedy) {
   if (algorithm == ClusteringAlgorithm::kNms ||
       parse_resolved(recorded).extensions().recipe() != tao::ExperimentExtensions::MODERN) {
     return;

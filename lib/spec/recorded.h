@@ -17,8 +17,8 @@ std::optional<BoxCoding> recorded_box_coding(const std::string& recorded);
 std::optional<Preprocessing> recorded_preprocessing(const std::string& recorded);
 
 // Warns, and gives the remedy, if the model was not trained for this kind of clustering.
-void doubt_clustering_for(const std::string& recorded, ClusteringAlgorithm algorithm,
-                          const Location& where, std::string_view remedy);
+void warn_about_clustering_for(const std::string& recorded, ClusteringAlgorithm algorithm,
+                               const Location& where, std::string_view remedy);
 
 // An inference spec with the recorded classes and clustering, which asks for labels and pictures.
 std::string implied_inference_spec(const std::string& recorded, Size input_size, int channels);

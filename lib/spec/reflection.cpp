@@ -37,7 +37,7 @@ std::vector<std::string> field_names(const Descriptor& type) {
   return names;
 }
 
-Place member_place(const Place& block, const FieldDescriptor& field) {
+FieldRef member_place(const FieldRef& block, const FieldDescriptor& field) {
   const bool is_map_value = field.containing_type()->options().map_entry() && is_block(field);
   return is_map_value ? block : block / field.name();
 }

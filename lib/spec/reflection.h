@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "spec/findings.h"
+#include "spec/spec_diagnostics.h"
 
 namespace dnv2::spec {
 
@@ -27,7 +27,7 @@ std::vector<std::string> field_names(const Descriptor& type);
 
 // The place of a field in the block at `block`. Paths leave out the `value` of a map of blocks:
 // "target_class_config[car].cov_radius_x".
-Place member_place(const Place& block, const FieldDescriptor& field);
+FieldRef member_place(const FieldRef& block, const FieldDescriptor& field);
 
 std::string entry_key(const Message& map_entry);
 

@@ -2,13 +2,13 @@
 
 namespace dnv2::spec {
 
-void check_channels(int channels, const Place& at) {
+void check_channels(int channels, const FieldRef& at) {
   if (channels == 1 || channels == 3) return;
   at.error("must be 1 for grey or 3 for RGB{}",
            at.is_written() ? fmt::format("; found {}", channels) : "");
 }
 
-void note_dbscan_fields(const tao::ClusteringConfig& clustering, const Place& at) {
+void note_dbscan_fields(const tao::ClusteringConfig& clustering, const FieldRef& at) {
   const float samples = clustering.dbscan_min_samples();
   if (samples > 0 && samples < 1) {
     (at / "dbscan_min_samples").warning("{}, from a spec older than TAO 5, is read as 1", samples);

@@ -1,6 +1,6 @@
 #include "spec/source.h"
 
-#include "spec/findings.h"
+#include "spec/spec_diagnostics.h"
 
 namespace dnv2::spec {
 

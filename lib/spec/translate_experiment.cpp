@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "backbones/catalog.h"
 #include "base/text.h"
+#include "model/backbones/catalog.h"
 #include "spec/class_names.h"
 #include "spec/recipe.h"
 #include "spec/translate.h"

@@ -13,10 +13,10 @@
 #include "base/error.h"
 #include "base/liveness.h"
 #include "base/log.h"
-#include "launch/launcher.h"
-#include "runtime/narrow_backend.h"
+#include "compute/runtime/narrow_backend.h"
+#include "distributed/launch/launcher.h"
 #include "spec/load.h"
-#include "train/train.h"
+#include "training/loop/job.h"
 
 namespace {
 
@@ -77,7 +77,7 @@ class StandInGpu final : public test::NarrowBackend {
 
 void train_with_fault(const std::vector<std::string>& arguments, comm::Ranks& ranks) {
   const std::string& fault = arguments[0];
-  train::Providers providers;
+  training::Providers providers;
   providers.load_spec = [&] {
     return spec::load_experiment(arguments[2], {arguments.begin() + 4, arguments.end()});
   };
@@ -92,7 +92,7 @@ void train_with_fault(const std::vector<std::string>& arguments, comm::Ranks& ra
       return reducer;
     };
   }
-  train::train({.results_folder = arguments[3], .use_amp = true}, providers, ranks);
+  training::train({.results_folder = arguments[3], .use_amp = true}, providers, ranks);
 }
 
 }  // namespace
@@ -105,7 +105,7 @@ int main(int argc, char** argv) {
                                 .ranks = std::stoi(argv[2]),
                                 .on_gpus = true,
                                 .stall_timeout = kStallTimeout};
-  if (launch::is_launcher(options)) return conclude(launch::launch_ranks(options));
-  return conclude(launch::run_as_rank(
+  if (launch::is_launcher(options)) return print_final_status(launch::launch_ranks(options));
+  return print_final_status(launch::run_as_rank(
       options, [&](comm::Ranks& ranks) { train_with_fault(options.arguments, ranks); }));
 }

@@ -1,7 +1,7 @@
 # The fuzz targets. Every build replays their seeds and past findings, as fuzz_test. With DNV2_FUZZ,
 # which scripts/fuzz.sh sets, they also become a libFuzzer program.
 
-set(fuzzed dnv2_checkpoint dnv2_dataset dnv2_graph dnv2_model_io dnv2_pretrained)
+set(fuzzed dnv2_checkpoint dnv2_graph dnv2_image dnv2_io dnv2_labels dnv2_pretrained dnv2_records)
 
 file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
 add_library(dnv2_fuzz STATIC ${targets})

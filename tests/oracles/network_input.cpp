@@ -1,17 +1,18 @@
 // network_input IMAGE WIDTH HEIGHT CHANNELS OUTPUT: the bytes that inference makes of an image.
+#include "image/network_input.h"
+
 #include <string>
 #include <vector>
 
 #include "base/files.h"
-#include "infer/preprocess.h"
 
 // NOLINTNEXTLINE(bugprone-exception-escape): the test shows the crash.
 int main(int argc, char** argv) {
   using namespace dnv2;
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  const graph::FeatureShape input{std::stoi(arguments.at(3)),
-                                  {std::stoi(arguments.at(1)), std::stoi(arguments.at(2))}};
-  const std::vector<std::uint8_t> bytes = infer::to_network_input(
-      infer::read_rgb(infer::list_images(arguments.at(0)).front()), input.size, input);
+  const Size input{std::stoi(arguments.at(1)), std::stoi(arguments.at(2))};
+  const std::vector<std::uint8_t> bytes =
+      image::to_network_input(image::read_rgb(image::list_images(arguments.at(0)).front()), input,
+                              input, std::stoi(arguments.at(3)));
   write_file(arguments.at(4), std::string(bytes.begin(), bytes.end()));
 }

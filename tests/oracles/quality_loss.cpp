@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <string>
 
-#include "backend_cpu/cpu_backend.h"
 #include "base/files.h"
+#include "compute/backend_cpu/cpu_backend.h"
 
 namespace {
 

@@ -4,7 +4,7 @@
 #include <exception>
 
 #include "base/files.h"
-#include "model_io/model_file.h"
+#include "model/io/model_file.h"
 
 int main(int argc, char** argv) {
   if (argc != 3) return 2;

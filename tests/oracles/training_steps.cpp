@@ -4,12 +4,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "backend_cpu/cpu_backend.h"
 #include "base/files.h"
-#include "graph/quantize.h"
-#include "kernels/noise.h"
-#include "model_io/model_file.h"
-#include "runtime/small_problem.h"
+#include "compute/backend_cpu/cpu_backend.h"
+#include "compute/kernels/noise.h"
+#include "compute/runtime/small_problem.h"
+#include "model/graph/quantize.h"
+#include "model/io/model_file.h"
 
 namespace {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "detect/clustering.h"
-#include "detect/rasterizer.h"
+#include "detect/boxes/clustering.h"
+#include "detect/targets/rasterizer.h"
 #include "report/visualizer.h"
 
 namespace dnv2 {

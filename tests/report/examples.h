@@ -1,7 +1,7 @@
 #pragma once
 
-#include "detect/metrics.h"
-#include "graph/graph.h"
+#include "detect/metrics/metrics.h"
+#include "model/graph/graph.h"
 
 namespace dnv2::test {
 

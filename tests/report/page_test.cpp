@@ -14,25 +14,26 @@
 namespace dnv2::report {
 namespace {
 
-Gallery gallery_of_frames(std::size_t first, std::size_t last, std::size_t frame_count) {
-  Gallery gallery;
+evaluation::Gallery gallery_of_frames(std::size_t first, std::size_t last,
+                                      std::size_t frame_count) {
+  evaluation::Gallery gallery;
   for (std::size_t index = first; index < last; ++index) {
-    Scene scene{.image_path = std::to_string(index)};
+    evaluation::Scene scene{.image_path = std::to_string(index)};
     scene.boxes.resize(index % 1000 == 999 ? 10'000 : index % 3, {detect::Outcome::kMissed});
-    gallery.append(Gallery::of(scene, index, frame_count));
+    gallery.append(evaluation::Gallery::of(scene, index, frame_count));
   }
   return gallery;
 }
 
-std::string frames_of(const std::vector<Scene>& scenes) {
+std::string frames_of(const std::vector<evaluation::Scene>& scenes) {
   std::string names;
-  for (const Scene& scene : scenes) names += scene.image_path + ' ';
+  for (const evaluation::Scene& scene : scenes) names += scene.image_path + ' ';
   return names;
 }
 
 TEST(Gallery, IsBoundedAndTheSameHoweverFramesAreShared) {
   for (const std::size_t split : {0, 1, 1500, 3000}) {
-    Gallery gallery = gallery_of_frames(0, split, 3000);
+    evaluation::Gallery gallery = gallery_of_frames(0, split, 3000);
     gallery.append(gallery_of_frames(split, 3000, 3000));
     EXPECT_EQ(frames_of(gallery.samples), "0 500 1000 1500 2000 2500 ");
     EXPECT_EQ(frames_of(gallery.worst), "999 1999 2999 2 5 8 ");

@@ -222,7 +222,7 @@ TEST_F(Rules, Inference) {
   expect_warnings(kInferenceText, "", {{{"inferencer_config.tlt_config={}"}, "will need -m"}});
 }
 
-TEST_F(Rules, DoubtfulData) {
+TEST_F(Rules, WarnsAboutData) {
   expect_warnings(
       kExperimentText, "dataset_config.",
       {{{"data_sources[1]={tfrecords_path: 'rec/*' image_directory_path: a}"}, "count twice"},
@@ -239,7 +239,7 @@ TEST_F(Rules, DoubtfulData) {
   expect_warnings(kKittiText, "kitti_config.", {{{"val_split=0.2"}, "for 20%, write 20"}});
 }
 
-TEST_F(Rules, DoubtfulAugmentation) {
+TEST_F(Rules, WarnsAboutAugmentation) {
   expect_warnings(kExperimentText, "augmentation_config.",
                   {{{"preprocessing.scale_width=50"}, "a factor, not a percentage"},
                    {{"preprocessing.min_bbox_height=400"}, "every box is dropped"},
@@ -252,7 +252,7 @@ TEST_F(Rules, DoubtfulAugmentation) {
                    {{"color_augmentation.hue_rotation_max=0.1"}, "is in degrees"}});
 }
 
-TEST_F(Rules, DoubtfulLearning) {
+TEST_F(Rules, WarnsAboutLearning) {
   expect_warnings(
       kExperimentText, "",
       {{{"model_config.use_batch_norm=false"}, "learns poorly without it"},
@@ -277,7 +277,7 @@ TEST_F(Rules, DoubtfulLearning) {
       {{{"soft_start_epochs=41"}, "never reaches"}, {{"max_learning_rate=1"}, "diverge"}});
 }
 
-TEST_F(Rules, DoubtfulThresholds) {
+TEST_F(Rules, WarnsAboutThresholds) {
   expect_warnings(kExperimentText,
                   "postprocessing_config.target_class_config[drum].clustering_config.",
                   {{{"coverage_threshold=1"}, "no cell passes"},

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "backbones/catalog.h"
+#include "model/backbones/catalog.h"
 
 namespace dnv2::backbones {
 

@@ -4,10 +4,10 @@
 
 #include <cstdint>
 
-#include "checkpoint/example.h"
-#include "checkpoint/format.h"
 #include "fuzz/targets/targets.h"
-#include "graph/quantize.h"
+#include "model/graph/quantize.h"
+#include "training/checkpoint/example.h"
+#include "training/checkpoint/format.h"
 
 namespace dnv2::fuzz {
 namespace {

@@ -5,11 +5,11 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "dataset/coco.h"
-#include "dataset/example.h"
-#include "dataset/kitti_labels.h"
-#include "dataset/voc.h"
-#include "dataset/yolo.h"
+#include "data/labels/coco.h"
+#include "data/labels/kitti_labels.h"
+#include "data/labels/voc.h"
+#include "data/labels/yolo.h"
+#include "data/records/example.h"
 #include "fuzz/targets/targets.h"
 #include "support/test_files.h"
 
@@ -18,33 +18,33 @@ namespace {
 
 constexpr Size kLabelledImage{640, 480};
 
-std::vector<dataset::AnnotatedFrame> read_frames(std::string_view input,
-                                                 dataset::Findings& findings) {
+std::vector<data::AnnotatedFrame> read_frames(std::string_view input,
+                                              data::LabelDiagnostics& diagnostics) {
   const auto file = scratch_file(input.starts_with('#') ? "data.yaml" : "labels", input);
-  if (input.starts_with('{')) return read_coco_file(file, findings);
-  if (input.starts_with('<')) return {read_voc_labels(file, kLabelledImage, findings)};
+  if (input.starts_with('{')) return read_coco_file(file, diagnostics);
+  if (input.starts_with('<')) return {read_voc_labels(file, kLabelledImage, diagnostics)};
 
-  dataset::AnnotatedFrame frame{.size = kLabelledImage};
+  data::AnnotatedFrame frame{.size = kLabelledImage};
   if (input.starts_with('#')) {
     frame.objects = read_yolo_labels(scratch_file("labels", "0 0.5 0.5 0.1 0.1"), kLabelledImage,
-                                     dataset::read_yolo_description(file), findings);
+                                     data::read_yolo_description(file), diagnostics);
   } else if (!input.empty() && std::isdigit(static_cast<unsigned char>(input[0])) != 0) {
-    frame.objects = read_yolo_labels(file, kLabelledImage, {}, findings);
+    frame.objects = read_yolo_labels(file, kLabelledImage, {}, diagnostics);
   } else {
-    frame.objects = read_kitti_labels(file, kLabelledImage, findings);
-    dataset::Findings ignored;
+    frame.objects = read_kitti_labels(file, kLabelledImage, diagnostics);
+    data::LabelDiagnostics ignored;
     read_kitti_detections(file, ignored);
-    dataset::read_yolo_description(file);
+    data::read_yolo_description(file);
   }
   return {frame};
 }
 
 void read_labels(std::string_view input) {
   const log::Capture unseen;
-  dataset::Findings findings;
-  const std::vector<dataset::AnnotatedFrame> frames = read_frames(input, findings);
-  findings.report();
-  for (const dataset::AnnotatedFrame& frame : frames) {
+  data::LabelDiagnostics diagnostics;
+  const std::vector<data::AnnotatedFrame> frames = read_frames(input, diagnostics);
+  diagnostics.report();
+  for (const data::AnnotatedFrame& frame : frames) {
     require(accepts(records_target(), encode_example(frame)), "labels make a sound record");
   }
 }

@@ -5,12 +5,12 @@
 
 #include "base/files.h"
 #include "fuzz/targets/targets.h"
-#include "graph/fold.h"
-#include "graph/quantize.h"
-#include "model_io/config_reader.h"
-#include "model_io/config_writer.h"
-#include "model_io/onnx_writer.h"
-#include "model_io/small_model.h"
+#include "model/graph/fold.h"
+#include "model/graph/quantize.h"
+#include "model/io/config_reader.h"
+#include "model/io/config_writer.h"
+#include "model/io/onnx_writer.h"
+#include "model/io/small_model.h"
 #include "support/test_files.h"
 
 namespace dnv2::fuzz {

@@ -1,7 +1,7 @@
 // An input is a header if it starts with a brace, and otherwise a whole file. The weights go on
 // into a small backbone.
 
-#include "pretrained/safetensors.h"
+#include "model/pretrained/safetensors.h"
 
 #include <nlohmann/json.hpp>
 
@@ -12,8 +12,8 @@
 
 #include "base/log.h"
 #include "fuzz/targets/targets.h"
-#include "pretrained/torch_resnet.h"
-#include "pretrained/transfer.h"
+#include "model/pretrained/torch_resnet.h"
+#include "model/pretrained/transfer.h"
 
 namespace dnv2::fuzz {
 namespace {

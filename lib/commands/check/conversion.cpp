@@ -1,0 +1,61 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "commands/check/check.h"
+#include "commands/check/table.h"
+#include "data/records/convert.h"
+
+namespace dnv2::check {
+namespace {
+
+struct ClassSizes {
+  std::set<const data::AnnotatedFrame*> frames;
+  std::vector<float> widths;
+  std::vector<float> heights;
+};
+
+std::size_t median_pixels(std::vector<float>& lengths) {
+  const auto middle = lengths.begin() + std::ssize(lengths) / 2;
+  std::ranges::nth_element(lengths, middle);
+  return std::lround(*middle);
+}
+
+void print_fold(const data::Fold& fold, std::size_t index) {
+  std::map<std::string, ClassSizes> classes;  // under the names that records hold
+  std::size_t backgrounds = 0;
+  for (const data::AnnotatedFrame& frame : fold.frames) {
+    if (frame.objects.empty()) ++backgrounds;
+    for (const data::Object& object : frame.objects) {
+      ClassSizes& sizes = classes[ascii_lower(object.name)];
+      sizes.frames.insert(&frame);
+      sizes.widths.push_back(object.box.width());
+      sizes.heights.push_back(object.box.height());
+    }
+  }
+  std::vector<ClassRow> rows;
+  rows.reserve(classes.size());
+  for (auto& [name, sizes] : classes) {
+    rows.push_back({name,
+                    {sizes.frames.size(), sizes.widths.size(), median_pixels(sizes.widths),
+                     median_pixels(sizes.heights)}});
+  }
+  print_table(fmt::format("Fold {}", index), fold.frames.size(), backgrounds,
+              {"images", "boxes", "median w", "median h"}, rows);
+}
+
+}  // namespace
+
+void check(const spec::Convert& conversion, const Options& /*options*/) {
+  data::LabelDiagnostics diagnostics;
+  const data::Annotations annotations = data::read_for_conversion(conversion, {}, diagnostics);
+  for (std::size_t i = 0; i < annotations.folds.size(); ++i) print_fold(annotations.folds[i], i);
+}
+
+}  // namespace dnv2::check

@@ -1,0 +1,35 @@
+#include "commands/check/decoding.h"
+
+#include <future>
+#include <vector>
+
+#include "base/log.h"
+#include "base/stopwatch.h"
+#include "base/worker_pool.h"
+#include "data/labels/annotations.h"
+#include "report/progress_bar.h"
+
+namespace dnv2::check {
+
+void decode_all(std::span<const image::ImageFile> images, int threads,
+                const std::function<void(const image::ImageFile&)>& decode) {
+  if (images.empty()) return;
+  log::info("Decoding {} images", images.size());
+  WorkerPool workers(threads);
+  std::vector<std::future<void>> tasks;
+  tasks.reserve(images.size());
+  for (const image::ImageFile& image : images) {
+    tasks.push_back(workers.submit(std::packaged_task<void()>([&] { decode(image); })));
+  }
+
+  data::LabelDiagnostics diagnostics;
+  report::ProgressBar bar;
+  const Stopwatch stopwatch;
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    diagnostics.attempt(images[i].path.string(), [&] { tasks[i].get(); });
+    bar.update_images({i + 1, images.size(), stopwatch.elapsed()});
+  }
+  diagnostics.report();
+}
+
+}  // namespace dnv2::check

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "image/image_files.h"
+
+namespace dnv2::check {
+
+// Calls `decode` on each image. Throws one InputError that lists those for which it threw.
+void decode_all(std::span<const image::ImageFile> images, int threads,
+                const std::function<void(const image::ImageFile&)>& decode);
+
+}  // namespace dnv2::check

@@ -1,0 +1,136 @@
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/log.h"
+#include "base/mistakes.h"
+#include "commands/check/check.h"
+#include "commands/check/decoding.h"
+#include "commands/check/pictures.h"
+#include "commands/check/table.h"
+#include "data/loader/boxes.h"
+#include "image/image.h"
+#include "training/preflight/data_checks.h"
+#include "training/preflight/label_counts.h"
+#include "training/preflight/memory_check.h"
+#include "training/preflight/network_check.h"
+#include "training/setup/initial_model.h"
+#include "training/setup/step_settings.h"
+
+namespace dnv2::check {
+namespace {
+
+using data::Frame;
+using data::Split;
+
+constexpr int kUsualStride = 16;
+
+// Each once. The missing ones have had their error.
+void decode_frames(const training::TrainingData& data, int channels, int threads) {
+  std::vector<image::ImageFile> images;
+  std::set<std::string_view> seen;
+  for (const auto* frames : {&data.training, &data.validation}) {
+    for (const Frame& frame : *frames) {
+      std::error_code ignored;
+      if (seen.insert(frame.image_path).second &&
+          std::filesystem::exists(frame.image_path, ignored)) {
+        images.push_back({frame.image_path, frame.size, frame.orientation});
+      }
+    }
+  }
+  decode_all(images, threads, [&](const image::ImageFile& image) {
+    std::vector<std::uint8_t> pixels(std::size_t{1} * channels * image.size.area());
+    image::decode_image(image.path, image.size, channels, pixels, image.orientation);
+  });
+}
+
+graph::Graph starting_network(const spec::Experiment& experiment) {
+  graph::Graph graph = training::initial_model(experiment);
+  const Size input = graph.input_shape().size;
+  log::info("The network has {} parameters{}, and turns a {}x{} input into {}x{} cells",
+            graph::count_parameters(graph).total,
+            experiment.model.pretrained_model_file.empty() ? ", none pretrained" : "", input.width,
+            input.height, graph.grid().width, graph.grid().height);
+  return graph;
+}
+
+void print_split(const spec::Experiment& experiment, std::span<const Frame> frames, Split split,
+                 Size grid) {
+  if (frames.empty()) return;
+  const bool is_training = split == Split::kTraining;
+  const std::vector<training::LabelCounts> label_counts =
+      training::count_labels(experiment, frames, grid);
+  std::vector<ClassRow> rows;
+  for (int index = 0; index < std::ssize(label_counts); ++index) {
+    const std::size_t images = std::ranges::count_if(frames, [&](const Frame& frame) {
+      return std::ranges::count(frame.boxes, index, &LabelledBox::class_index) > 0;
+    });
+    const auto [boxes, outside, cropped, too_small] =
+        loader::count_lost_boxes(experiment.augmentation.preprocessing, frames, index);
+    const auto [labels, without_cell, scored, findable] = label_counts[index];
+    const std::size_t left = is_training ? labels - without_cell : scored;
+    // Exact scoring keeps the small ones.
+    const std::size_t dropped = is_training || !experiment.evaluation.is_exact ? too_small : 0;
+    rows.push_back(
+        {experiment.classes[index].name,
+         {images, boxes, outside, cropped, dropped, labels + too_small - dropped - left, left}});
+    if (!is_training) rows.back().counts.push_back(findable);
+  }
+
+  std::vector<std::string> headings = {"images", "boxes", "outside", "cropped", "too small"};
+  if (is_training) {
+    headings.insert(headings.end(), {"no cell", "trained"});
+  } else {
+    headings.insert(headings.end(), {"filtered", "scored", "findable"});
+  }
+  const auto is_background = [](const Frame& frame) { return frame.boxes.empty(); };
+  print_table(fmt::format("The {} set", split_name(split)), frames.size(),
+              std::ranges::count_if(frames, is_background), headings, rows);
+}
+
+void check_memory(const spec::Experiment& experiment, const training::TrainingData& data,
+                  const graph::Graph& graph, device::Backend& backend, const Options& options) {
+  const bool use_amp =
+      training::with_precision_of(experiment, {.use_amp = options.use_amp}).use_amp;
+  const device::DataType precision = training::choose_precision(backend, use_amp);
+  log::info("Training would run in {} on {}", device::name_of(precision), backend.description());
+  training::check_memory({experiment, data, graph, backend, precision, options.threads});
+}
+
+}  // namespace
+
+void check(const spec::Experiment& experiment, const Options& options) {
+  Mistakes mistakes;
+  training::TrainingData data = training::load_training_data(experiment, mistakes);
+  mistakes.attempt([&] { training::check_frames(experiment, data); });
+
+  std::optional<graph::Graph> graph;
+  mistakes.attempt([&] { graph = starting_network(experiment); });
+  const Size input = experiment.augmentation.preprocessing.output_size;
+  const Size grid =
+      graph ? graph->grid() : Size{input.width / kUsualStride, input.height / kUsualStride};
+  if (graph) training::check_network(experiment, *graph);
+  training::check_targets(experiment, data, grid);
+  print_split(experiment, data.training, Split::kTraining, grid);
+  print_split(experiment, data.validation, Split::kValidation, grid);
+
+  std::unique_ptr<device::Backend> backend;
+  mistakes.attempt([&] { backend = options.open_backend(); });
+  if (backend && !data.training.empty()) {
+    if (graph) mistakes.attempt([&] { check_memory(experiment, data, *graph, *backend, options); });
+    if (!options.pictures_folder.empty()) {
+      mistakes.attempt([&] { draw_samples(experiment, data.training, grid, *backend, options); });
+    }
+  }
+  mistakes.attempt([&] {
+    decode_frames(data, experiment.augmentation.preprocessing.channels, options.threads);
+  });
+  mistakes.report();
+}
+
+}  // namespace dnv2::check

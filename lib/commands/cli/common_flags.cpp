@@ -1,0 +1,163 @@
+#include "commands/cli/common_flags.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <set>
+#include <thread>
+
+#include "base/host.h"
+#include "base/log.h"
+#include "base/outcome.h"
+#include "compute/backend_choice/gpu_choice.h"
+
+namespace dnv2::cli {
+namespace {
+
+constexpr int kMostThreads = 1024;
+constexpr int kMostLoaderThreads = 16;
+constexpr const char* kHidden = "";
+
+// A rank that a scheduler has bound to its own cores keeps them all.
+int threads_of_rank(const CommonFlags& flags, const comm::Placement& place) {
+  const int share = static_cast<int>(std::thread::hardware_concurrency()) / place.local_size;
+  return flags.threads.value_or(std::clamp(share, 1, usable_cores()));
+}
+
+bool takes_amp(const CLI::App& command) {
+  const std::string& name = command.get_name();
+  return name == "train" || name == "benchmark" || name == "check";
+}
+
+// kGpu if the flags ask for GPUs, so that their absence is an error.
+backend_choice::Choice device_choice(const CommonFlags& flags) {
+  const bool asks_for_gpu = flags.gpus || !flags.gpu_index.empty();
+  return flags.device == backend_choice::Choice::kAuto && asks_for_gpu
+             ? backend_choice::Choice::kGpu
+             : flags.device;
+}
+
+std::filesystem::path tuning_cache_file() {
+  const std::filesystem::path file = "detectnet_v2/cudnn_engines.txt";
+  if (const char* folder = std::getenv("XDG_CACHE_HOME"); folder && *folder) return folder / file;
+  if (const char* home = std::getenv("HOME")) return home / (".cache" / file);
+  return {};
+}
+
+}  // namespace
+
+CLI::Validator real_range(double least, double most) {
+  const auto refuse_nan = [](const std::string& text) {
+    return std::isnan(std::strtod(text.c_str(), nullptr)) ? text + " is not a number" : "";
+  };
+  return CLI::Range(least, most) & CLI::Validator(refuse_nan, "");
+}
+
+void declare_common_flags(CLI::App& command, CommonFlags& flags) {
+  command.add_option("--gpus", flags.gpus, "How many GPUs to use")->check(CLI::Range(1, 1024));
+  command.add_option("--gpu_index", flags.gpu_index, "Which GPUs, among the visible ones")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->check(CLI::Range(0, 1023));
+  command.add_option("--num_processes", flags.num_processes, "Or -np: how many ranks to start")
+      ->check(CLI::Range(-1, 65536));
+  command.add_flag("--use_amp", flags.use_amp, "Train in mixed precision")
+      ->group(takes_amp(command) ? "OPTIONS" : kHidden);
+  command.add_option("--log_file", flags.log_file, "Append all output to this file");
+  command.add_flag("-v,--verbose", flags.verbose, "Show debug records");
+  command.add_flag("--multi-node", flags.multi_node)->group(kHidden);
+  command.add_option("--mpirun-arg", flags.mpirun_arg)->group(kHidden);
+  command.add_flag("--launch_cuda_blocking", flags.launch_cuda_blocking)->group(kHidden);
+
+  using enum backend_choice::Choice;
+  add_choice(command, "--device", flags.device, {{"auto", kAuto}, {"cuda", kCuda}, {"cpu", kCpu}},
+             "auto takes a GPU if there is one")
+      ->group(kOwnFlags);
+  command
+      .add_option("--threads", flags.threads,
+                  "CPU threads of each rank (default: its share of the cores)")
+      ->check(CLI::Range(1, kMostThreads))
+      ->group(kOwnFlags);
+  command
+      .add_flag("--no_cuda_graph", flags.no_cuda_graph, "On a GPU, launch each kernel by itself")
+      ->group(kOwnFlags);
+  command.add_option("--set", flags.overrides, "Override a field of the spec; repeatable")
+      ->type_name("FIELD=VALUE")
+      ->allow_extra_args(false)
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->group(kOwnFlags);
+}
+
+void check_common_flags(const CLI::App& command, const CommonFlags& flags) {
+  if (flags.use_amp && !takes_amp(command)) {
+    throw CLI::ValidationError("--use_amp", "only train, benchmark and check take it");
+  }
+  if (rank_count(flags) > 1 && command.get_name() != "train") {
+    throw CLI::ValidationError("--gpus", "only train runs on several GPUs or ranks");
+  }
+  const std::set<int> distinct(flags.gpu_index.begin(), flags.gpu_index.end());
+  const auto named = static_cast<int>(flags.gpu_index.size());
+  if (std::ssize(distinct) != named || (named > 0 && flags.gpus.value_or(named) != named)) {
+    throw CLI::ValidationError("--gpu_index", "give one distinct index for each of --gpus");
+  }
+}
+
+void apply_common_flags(const CommonFlags& flags) {
+  log::set_verbose(flags.verbose);
+  // A launcher has done this for its ranks.
+  if (!flags.log_file.empty() && !is_launched()) log::redirect_to(flags.log_file);
+  if (flags.launch_cuda_blocking) setenv("CUDA_LAUNCH_BLOCKING", "1", 1);
+}
+
+void declare_key_flag(CLI::App& command) {
+  command.add_option("-k,--key", "Accepted for TAO's scripts; models are not encrypted");
+}
+
+void declare_determinism_flag(CLI::App& command, bool& deterministic) {
+  command.add_flag("--enable_determinism", deterministic,
+                   "On a GPU, give the same bits in every run, at some cost in speed");
+}
+
+void declare_cache_flag(CLI::App& command, std::optional<double>& gigabytes) {
+  command
+      .add_option("--cache_gb", gigabytes,
+                  "GiB of decoded images to keep on each host (default: half of the free memory)")
+      ->check(real_range(0, 1e6))
+      ->group(kOwnFlags);
+}
+
+int rank_count(const CommonFlags& flags) {
+  if (flags.num_processes > 0) return flags.num_processes;
+  return flags.gpus.value_or(std::max(static_cast<int>(flags.gpu_index.size()), 1));
+}
+
+std::unique_ptr<device::Backend> open_backend(const CommonFlags& flags, bool deterministic,
+                                              comm::Ranks* ranks) {
+  const comm::Placement place = ranks ? ranks->placement() : comm::Placement{};
+  device::BackendOptions options{
+      .threads = threads_of_rank(flags, place),
+      .deterministic = deterministic,
+      .records_graphs = !flags.no_cuda_graph && !flags.launch_cuda_blocking,
+      .tuning_cache = tuning_cache_file(),
+      .warn = [](const std::string& message) { log::warning("{}", message); },
+      .explain = [](const std::string& message) { log::debug("{}", message); }};
+  if (ranks)
+    options.warn = [ranks](const std::string& message) { ranks->watchdog().warn(message); };
+  if (flags.device != backend_choice::Choice::kCpu) {
+    const std::vector<std::string> gpus = backend_choice::visible_gpus(flags.device);
+    if (!gpus.empty()) {
+      options.gpu_index = backend_choice::gpu_of_rank(place.local_rank, flags.gpu_index, gpus);
+    }
+  }
+  return backend_choice::open_backend(device_choice(flags), options);
+}
+
+int loader_threads(const CommonFlags& flags, const comm::Placement& place) {
+  return std::min(threads_of_rank(flags, place), kMostLoaderThreads);
+}
+
+std::unique_ptr<device::Backend> open_cpu_backend(CommonFlags flags) {
+  flags.device = backend_choice::Choice::kCpu;
+  return open_backend(flags);
+}
+
+}  // namespace dnv2::cli

@@ -1,0 +1,80 @@
+// The flags that every subcommand takes.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compute/backend_choice/backends.h"
+#include "compute/device/backend.h"
+#include "distributed/comm/ranks.h"
+#include "spec/load.h"
+
+namespace dnv2::cli {
+
+// The help's heading for the flags that TAO lacks. They cannot be shortened, so a new one never
+// makes an abbreviation in someone's script ambiguous.
+inline constexpr const char* kOwnFlags = "Options that TAO does not have";
+
+struct CommonFlags {
+  std::vector<std::string> arguments;  // all of them, for a launcher to pass on
+  std::optional<int> gpus;
+  std::vector<int> gpu_index;
+  int num_processes = -1;
+  bool multi_node = false;
+  std::string mpirun_arg;
+  bool launch_cuda_blocking = false;
+  bool use_amp = false;
+  bool verbose = false;
+  std::filesystem::path log_file;
+  backend_choice::Choice device = backend_choice::Choice::kAuto;
+  std::optional<int> threads;
+  bool no_cuda_graph = false;
+  spec::Overrides overrides;
+};
+
+// A flag whose value is one of the table's names.
+template <typename Choice>
+CLI::Option* add_choice(CLI::App& command, const char* flag, Choice& choice,
+                        const std::map<std::string, Choice>& table, const char* help) {
+  return command
+      .add_option_function<std::string>(
+          flag, [&choice, table](const std::string& name) { choice = table.at(name); }, help)
+      ->check(CLI::IsMember(table));
+}
+
+// CLI::Range for a number with a fraction. That alone lets "nan" pass.
+CLI::Validator real_range(double least, double most);
+
+void declare_common_flags(CLI::App& command, CommonFlags& flags);
+
+// Throws CLI::ValidationError for flags that contradict each other or the subcommand.
+void check_common_flags(const CLI::App& command, const CommonFlags& flags);
+
+// Sets up the log and the environment.
+void apply_common_flags(const CommonFlags& flags);
+
+// Accepts -k. It is never read, so it cannot reach a log or a file.
+void declare_key_flag(CLI::App& command);
+
+// For the subcommands that take training steps.
+void declare_determinism_flag(CLI::App& command, bool& deterministic);
+void declare_cache_flag(CLI::App& command, std::optional<double>& gigabytes);
+
+// --gpus, -np or the length of --gpu_index.
+int rank_count(const CommonFlags& flags);
+
+// For one of `ranks`, which must outlive the backend, or else for a process by itself.
+std::unique_ptr<device::Backend> open_backend(const CommonFlags& flags, bool deterministic = false,
+                                              comm::Ranks* ranks = nullptr);
+int loader_threads(const CommonFlags& flags, const comm::Placement& place = {});
+
+// Whatever device the flags ask for.
+std::unique_ptr<device::Backend> open_cpu_backend(CommonFlags flags);
+
+}  // namespace dnv2::cli

@@ -1,0 +1,55 @@
+#include "base/log.h"
+#include "commands/cli/command.h"
+#include "data/records/convert.h"
+#include "report/next_step.h"
+#include "spec/load.h"
+
+namespace dnv2::cli {
+namespace {
+
+class DatasetConvertCommand final : public Command {
+ public:
+  CLI::App* declare(CLI::App& program) override {
+    CLI::App* command = program.add_subcommand("dataset_convert",
+                                               "Turn KITTI, COCO, VOC or YOLO labels into records");
+    command->add_option("-d,--dataset_export_spec", spec_, "The conversion spec")->required();
+    command->add_option("-o,--output_filename", options_.output_prefix, "Prefix of the shards")
+        ->required();
+    command
+        ->add_option("-f,--validation_fold", options_.validation_fold,
+                     "The fold that the sample modifier leaves alone")
+        ->check(CLI::Range(0, 999));
+    command->add_option("-r,--results_dir", results_folder_, "Where status.json goes");
+    return command;
+  }
+
+  int run(const CommonFlags& common) override {
+    report::StatusLog status(results_folder_, report::StatusLog::Mode::kAppend);
+    run_with_status(status, "Starting Object Detection Dataset Convert.",
+                    "Dataset convert finished successfully.", [&] {
+                      const spec::Convert spec = spec::load_convert(spec_, common.overrides);
+                      status.dataset_converted(data::convert(spec, options_));
+                      name_outputs();
+                    });
+    return 0;
+  }
+
+ private:
+  void name_outputs() const {
+    // Records have no suffix only when the spec asks for neither folds nor shards.
+    const std::filesystem::path prefix = std::filesystem::absolute(options_.output_prefix);
+    const bool is_one_file = std::filesystem::is_regular_file(prefix);
+    log::info(R"(For a training spec, the records are tfrecords_path: "{}{}")", prefix.string(),
+              is_one_file ? "" : "-*");
+    report::suggest_next("train", {"train", "-e", "TRAINING_SPEC", "-r", "results"});
+  }
+
+  std::filesystem::path spec_;
+  std::filesystem::path results_folder_;
+  data::ConvertOptions options_;
+};
+
+const Registration<DatasetConvertCommand> kDatasetConvertRegistration;
+
+}  // namespace
+}  // namespace dnv2::cli

@@ -1,0 +1,165 @@
+#include "commands/export/deployment.h"
+
+#include <algorithm>
+#include <system_error>
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "detect/detector/trained_model.h"
+#include "spec/exported.h"
+#include "spec/inference.h"
+#include "spec/recorded.h"
+
+namespace dnv2::exporter {
+namespace {
+
+// TAO's rule, which scripts count on.
+std::filesystem::path output_file(const Request& request) {
+  std::filesystem::path file = request.output;
+  if (file.empty()) return std::filesystem::path(request.model).replace_extension(".onnx");
+  if (!file.has_filename()) {
+    throw InputError("-o {} names a folder; add a file name", file.string());
+  }
+  if (file.string().find("onnx") == std::string::npos) file += ".onnx";
+  return file;
+}
+
+std::optional<spec::Experiment> find_experiment(const Request& request,
+                                                const spec::Trained& model) {
+  if (!request.spec.empty()) {
+    return spec::load_exported_experiment(request.spec, request.overrides, model);
+  }
+  const bool is_needed = request.for_deepstream || !request.overrides.empty();
+  const bool may_calibrate =
+      request.engine.precision == Precision::kInt8 || request.calibration.is_forced;
+  if (!model.spec_text.empty() && (is_needed || request.decode || may_calibrate)) {
+    return spec::load_recorded_experiment(model, request.model, request.overrides);
+  }
+  if (is_needed) {
+    throw InputError("{} needs the training spec, and {} records none; give it with -e",
+                     request.for_deepstream ? "--gen_ds_config" : "--set", request.model.string());
+  }
+  return std::nullopt;
+}
+
+// At the model's own size.
+graph::Graph fitted_to_spec(model_io::Model model, const Request& request,
+                            spec::Experiment experiment) {
+  const spec::BoxCoding stated = experiment.model.box_coding;
+  const spec::BoxCoding trained =
+      spec::recorded_box_coding(model.metadata.spec_text).value_or(stated);
+  if (trained != stated) {
+    throw InputError(
+        "{}: boxes have scale {} and offset {} here, but {} was trained with {} and {}. Correct "
+        "the spec, or leave it out",
+        experiment.source.locate("model_config.objective_set.bbox").text(), stated.scale,
+        stated.offset, request.model.string(), trained.scale, trained.offset);
+  }
+  experiment.augmentation.preprocessing.output_size = model.graph.input_shape().size;
+  detect::warn_about_recipe(model, experiment);
+  return detect::fit_to_experiment(std::move(model), request.model, experiment);
+}
+
+// Nothing for the model's own.
+std::optional<Size> choose_input_size(const Request& request, const graph::Graph& graph,
+                                      const std::optional<spec::Experiment>& experiment,
+                                      const detect::Fitting& fitting) {
+  if (request.input_size || !experiment) return request.input_size;
+  const Size own = graph.input_shape().size;
+  const Size in_spec = experiment->augmentation.preprocessing.output_size;
+  for (const std::string side : {"width", "height"}) {
+    const std::string field = "augmentation_config.preprocessing.output_image_" + side;
+    if (in_spec != own && spec::is_override(experiment->source.locate(field))) return in_spec;
+  }
+  if (in_spec != own) {
+    log::info("The export has the model's size of {}x{}. For the spec's, add --input_size {}x{}.",
+              own.width, own.height, in_spec.width, in_spec.height);
+  }
+  if (!request.for_deepstream || fitting.stretches()) return std::nullopt;
+
+  // DeepStream scales a frame to the input, so only the input's size can set the scale.
+  const Size frame = fitting.content_of_frame(own);
+  const Size whole{round_up(frame.width, stride_of(graph)),
+                   round_up(frame.height, stride_of(graph))};
+  if (whole == own) return std::nullopt;
+  log::info(
+      "Training saw its frames at {}x{}, cropped or padded to {}x{}. The export has {}x{}, so that "
+      "DeepStream sees them whole at that scale. --input_size chooses another",
+      frame.width, frame.height, own.width, own.height, whole.width, whole.height);
+  return whole;
+}
+
+// DeepStream works out the stride from the two sizes, so the input must be whole cells.
+graph::Graph at_size(const graph::Graph& graph, Size size) {
+  const int stride = stride_of(graph);
+  for (const int side : {size.width, size.height}) {
+    if (side % stride == 0) continue;
+    const int above = round_up(side, stride);
+    throw InputError("--input_size: {} is not a multiple of the model's stride {}; use {} or {}",
+                     side, stride, side < stride ? 2 * stride : above - stride, above);
+  }
+  return graph::with_input_size(graph, size);
+}
+
+graph::BoxRecoding choose_recoding(std::optional<spec::BoxCoding> trained) {
+  const auto [scale, offset] = kDeployedCoding;
+  if (!trained) {
+    log::info(
+        "The model records no spec, so its boxes are taken to have scale {} and offset {}. "
+        "If it was trained with others, give its spec with -e.",
+        scale, offset);
+    return {};
+  }
+  if (*trained != kDeployedCoding) {
+    log::info(
+        "Boxes were trained with scale {} and offset {}. The exported head gives them with "
+        "{} and {}, as DeepStream assumes.",
+        trained->scale, trained->offset, scale, offset);
+  }
+  return {.factor = double{trained->scale} / scale,
+          .shift = (double{offset} - trained->offset) / scale};
+}
+
+}  // namespace
+
+Deployment prepare_deployment(const Request& request) {
+  model_io::Model model = model_io::read_model(request.model);
+  std::optional<spec::Experiment> experiment = find_experiment(request, detect::training_of(model));
+  auto& [graph, metadata] = model;
+  const detect::Fitting fitting(metadata);
+  if (experiment) {
+    graph = fitted_to_spec(model, request, *experiment);
+    metadata.class_names = spec::class_names(*experiment);
+    if (!request.spec.empty() || !request.overrides.empty()) {
+      metadata.spec_text = experiment->source.text;
+    }
+  }
+  metadata.spec_text = spec::without_paths(metadata.spec_text);
+  if (const auto size = choose_input_size(request, graph, experiment, fitting)) {
+    graph = at_size(graph, *size);
+  }
+  const auto recoding = choose_recoding(spec::recorded_box_coding(metadata.spec_text));
+  recode_boxes(graph, recoding);
+  return {.file = output_file(request),
+          .graph = std::move(graph),
+          .recoding = recoding,
+          .metadata = std::move(metadata),
+          .experiment = std::move(experiment),
+          .batch_size = request.batch_size,
+          .fitting = fitting};
+}
+
+std::vector<model_io::NmsThresholds> nms_thresholds(const Deployment& deployment) {
+  std::vector<model_io::NmsThresholds> thresholds;
+  for (int target = 0; target < deployment.graph.class_count(); ++target) {
+    const spec::Clustering nms = spec::with_nms_defaults(
+        deployment.experiment ? deployment.experiment->classes[target].clustering
+                              : spec::Clustering{});
+    thresholds.push_back({.score = std::max(nms.coverage_threshold, nms.nms_confidence_threshold),
+                          .iou = nms.nms_iou_threshold});
+  }
+  return thresholds;
+}
+
+}  // namespace dnv2::exporter

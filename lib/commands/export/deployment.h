@@ -1,0 +1,38 @@
+// A trained model, made ready for inference runtimes.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "commands/export/request.h"
+#include "detect/detector/fitting.h"
+#include "model/graph/fold.h"
+#include "model/io/model_file.h"
+#include "spec/experiment.h"
+
+namespace dnv2::exporter {
+
+// DeepStream and tao deploy decode with these, whatever a model was trained with.
+inline constexpr spec::BoxCoding kDeployedCoding{.scale = 35, .offset = 0.5F};
+
+struct Deployment {
+  std::filesystem::path file;
+  graph::Graph graph;  // at the exported size, with boxes in kDeployedCoding
+  graph::BoxRecoding recoding;
+  model_io::Metadata metadata;
+  std::optional<spec::Experiment> experiment;  // absent if a plain export needs none
+  std::optional<int> batch_size;
+  detect::Fitting fitting;
+  // The ONNX file that engines are built from and named after: `file`, or a copy of it.
+  std::filesystem::path engine_source = file;
+};
+
+// Reads the model and the spec, and throws InputError if they do not fit each other or the request.
+Deployment prepare_deployment(const Request& request);
+
+// For each class, the thresholds that inference would use for NMS.
+std::vector<model_io::NmsThresholds> nms_thresholds(const Deployment& deployment);
+
+}  // namespace dnv2::exporter

@@ -1,0 +1,57 @@
+// What the user asked export for.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include "base/geometry.h"
+#include "model/io/onnx_writer.h"
+#include "spec/load.h"
+
+namespace dnv2::exporter {
+
+enum class Precision { kFp32, kFp16, kInt8 };
+
+// How TensorRT is to build an engine. Only `has_qdq` changes the ONNX file.
+struct EngineSettings {
+  std::filesystem::path file;
+  Precision precision = Precision::kFp32;
+  // With kInt8, the ranges are either in the file's Q/DQ nodes or in the cache.
+  bool has_qdq = false;
+  std::filesystem::path cache = "cal.bin";
+  int min_batch = 1;
+  int opt_batch = 1;
+  int max_batch = 1;
+  std::optional<std::int64_t> workspace_bytes;
+  bool strict_types = false;
+
+  bool uses_cache() const { return precision == Precision::kInt8 && !has_qdq; }
+};
+
+// Without a tensorfile or a folder, the images are the spec's training frames.
+struct Calibration {
+  std::filesystem::path tensorfile;  // made from the other sources if it is missing
+  std::filesystem::path image_folder;
+  int batches = 10;
+  int batch_size = 16;
+  bool is_forced = false;  // even for a model that has learnt its ranges
+};
+
+struct Request {
+  std::filesystem::path model;
+  std::filesystem::path output;  // if empty, beside the model
+  std::filesystem::path spec;    // if empty, the one that the model records, if any
+  spec::Overrides overrides;
+  int opset = model_io::kOldestOpset;
+  std::optional<int> batch_size;  // any, if absent
+  std::optional<Size> input_size;
+  bool decode = false;
+  bool for_deepstream = false;
+  std::filesystem::path sample_image;  // if empty, a drawn pattern
+  EngineSettings engine;
+  Calibration calibration;
+  std::filesystem::path range_json;  // optional
+};
+
+}  // namespace dnv2::exporter

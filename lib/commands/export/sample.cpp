@@ -1,0 +1,129 @@
+#include "commands/export/sample.h"
+
+#include <nlohmann/json.hpp>
+#include <opencv2/imgcodecs.hpp>
+#include <opencv2/imgproc.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "base/log.h"
+#include "compute/runtime/predictor.h"
+#include "detect/detector/objects.h"
+#include "image/encode.h"
+#include "image/network_input.h"
+#include "image/planes.h"
+#include "model/io/onnx_terms.h"
+
+namespace dnv2::exporter {
+namespace {
+
+using Pixels = std::vector<std::uint8_t>;  // [row][column][channel]
+// Keeps keys in order, and prints floats with no more digits than they have.
+using SampleJson = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool,
+                                        std::int64_t, std::uint64_t, float>;
+
+Pixels read_pixels(const std::filesystem::path& image, const Deployment& deployment) {
+  const image::ImageFile file = image::list_images(image).front();
+  log::info("The sample is a copy of {}", file.path.string());
+  const graph::FeatureShape& input = deployment.graph.input_shape();
+  return image::to_network_input(image::read_rgb(file),
+                                 deployment.fitting.content_within(file.size, input.size),
+                                 input.size, input.channels);
+}
+
+// It differs between channels and directions, so that a wrong layout shows.
+Pixels draw_pattern(const graph::FeatureShape& input) {
+  Pixels pixels;
+  for (int y = 0; y < input.size.height; ++y) {
+    for (int x = 0; x < input.size.width; ++x) {
+      for (int channel = 0; channel < input.channels; ++channel) {
+        pixels.push_back((x / 24 * 67 + y / 40 * 101 + x) * (channel + 1) % 256);
+      }
+    }
+  }
+  return pixels;
+}
+
+device::Predictions predict(const graph::Graph& graph, const Pixels& pixels,
+                            device::Backend& backend) {
+  const runtime::Network network(backend, graph, device::DataType::kFloat32);
+  const Size size = graph.input_shape().size;
+  const std::array warps = {device::ImageWarp{.stored = size, .content = size, .canvas = size}};
+  return runtime::Predictor(network, {1, pixels.size()}).predict({pixels, warps}).front();
+}
+
+std::string encode_png(Pixels pixels, const graph::FeatureShape& input) {
+  const cv::Mat image(input.size.height, input.size.width, CV_8UC(input.channels), pixels.data());
+  return image::encode_image(image, ".png");
+}
+
+std::vector<detect::Detection> detect_with_nms(const Deployment& deployment,
+                                               const device::Predictions& predictions) {
+  spec::Inference inference;
+  for (const auto [score, iou] : nms_thresholds(deployment)) {
+    inference.reported_classes.push_back(static_cast<int>(inference.classes.size()));
+    inference.classes.push_back({.clustering = {.algorithm = spec::ClusteringAlgorithm::kNms,
+                                                .coverage_threshold = score,
+                                                .nms_iou_threshold = iou}});
+  }
+  const Size size = deployment.graph.input_shape().size;
+  const detect::CellGeometry geometry{cell_pitch(deployment.graph), kDeployedCoding};
+  return detect::in_source_pixels(detect::find_objects(inference, geometry, predictions), size,
+                                  size);
+}
+
+SampleJson describe_classes(const Deployment& deployment) {
+  SampleJson classes = SampleJson::array();
+  for (const auto [score, iou] : nms_thresholds(deployment)) {
+    classes.push_back({{"name", deployment.metadata.class_names[classes.size()]},
+                       {"score_threshold", score},
+                       {"iou_threshold", iou}});
+  }
+  return classes;
+}
+
+SampleJson describe_detections(const std::vector<detect::Detection>& detections) {
+  SampleJson list = SampleJson::array();
+  for (const auto& [class_index, box, confidence] : detections) {
+    list.push_back(
+        {{"class", class_index}, {"score", confidence}, {"box", {box.x1, box.y1, box.x2, box.y2}}});
+  }
+  return list;
+}
+
+}  // namespace
+
+std::map<std::string, std::string> make_sample(const Deployment& deployment,
+                                               const std::filesystem::path& image,
+                                               device::Backend& backend) {
+  const graph::Graph& graph = deployment.graph;
+  const graph::FeatureShape input = graph.input_shape();
+  const Pixels pixels = image.empty() ? draw_pattern(input) : read_pixels(image, deployment);
+  const device::Predictions predictions = predict(graph, pixels, backend);
+
+  std::map<std::string, std::string> files = {{"input.png", encode_png(pixels, input)}};
+  SampleJson tensors;
+  const auto add_tensor = [&](const char* name, const char* file, graph::LayerId layer,
+                              const std::vector<float>& values) {
+    const auto [channels, size] = graph[layer].shape;
+    tensors[name] = {{"file", file}, {"shape", {1, channels, size.height, size.width}}};
+    files[file].assign(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
+  };
+  add_tensor(model_io::kOnnxInput, "input.bin", 0, image::to_planes(pixels, input.channels));
+  add_tensor(model_io::kOnnxCoverage, "output_cov.bin", graph.coverage_head(),
+             predictions.coverage);
+  add_tensor(model_io::kOnnxBoxes, "output_bbox.bin", graph.box_head(), predictions.boxes);
+
+  const SampleJson description = {
+      {"tensors", tensors},
+      {"classes", describe_classes(deployment)},
+      {"detections", describe_detections(detect_with_nms(deployment, predictions))}};
+  files["sample.json"] =
+      description.dump(2, ' ', /*ensure_ascii=*/false, SampleJson::error_handler_t::replace) + '\n';
+  return files;
+}
+
+}  // namespace dnv2::exporter

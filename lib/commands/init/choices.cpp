@@ -1,0 +1,175 @@
+#include "commands/init/choices.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <map>
+#include <span>
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+
+namespace dnv2::init {
+namespace {
+
+using Frames = std::span<const data::AnnotatedFrame>;
+
+constexpr int kCell = 16;
+constexpr double kFractionAllowedUnderACell = 0.05;
+constexpr double kLeastInputArea = 320 * 240;  // below it, even large objects lose their looks
+constexpr double kMostInputArea = 1920 * 1088;
+constexpr int kMostInputSide = 4096;
+constexpr int kSliver = kCell / 4;
+constexpr int kLeastSteps = 2000;
+constexpr int kMostEpochs = 300;
+constexpr double kMostClassWeight = 4;
+
+// A box's sides as fractions of its image's, which stretching to the input leaves alone.
+struct Extent {
+  double width = 0;
+  double height = 0;
+
+  double area() const { return width * height; }
+};
+
+using ExtentsByClass = std::map<std::string, std::vector<Extent>>;
+
+ExtentsByClass measure_boxes(Frames frames) {
+  ExtentsByClass extents;
+  for (const data::AnnotatedFrame& frame : frames) {
+    for (const data::Object& object : frame.objects) {
+      const Box box = object.box.clipped_to(frame.size);
+      const Extent extent{box.width() / frame.size.width, box.height() / frame.size.height};
+      if (extent.area() > 0) extents[ascii_lower(object.name)].push_back(extent);
+    }
+  }
+  return extents;
+}
+
+// The value that `fraction` of the boxes fall below, if every class counts the same.
+double quantile(const ExtentsByClass& extents, double fraction, const auto& measure) {
+  std::vector<std::pair<double, double>> weighted;
+  for (const auto& [name, boxes] : extents) {
+    for (const Extent& box : boxes)
+      weighted.emplace_back(std::invoke(measure, box), 1.0 / (boxes.size() * extents.size()));
+  }
+  std::ranges::sort(weighted);
+  for (const auto& [value, weight] : weighted) {
+    fraction -= weight;
+    if (fraction < 0) return value;
+  }
+  return weighted.back().first;
+}
+
+double median(Frames frames, const auto& measure) {
+  std::vector<double> values;
+  for (const data::AnnotatedFrame& frame : frames) values.push_back(measure(frame.size));
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+Size choose_input(Frames frames, const ExtentsByClass& extents) {
+  const double aspect = median(frames, [](Size size) { return 1.0 * size.width / size.height; });
+  const double native = median(frames, [](Size size) { return size.area(); });
+  const double needed =
+      kCell * kCell / quantile(extents, kFractionAllowedUnderACell, &Extent::area);
+  const double area = std::min({std::max(needed, kLeastInputArea), native, kMostInputArea});
+  const auto whole_cells = [](double side) {
+    return std::clamp(round_up(static_cast<int>(std::lround(side)), kCell), 2 * kCell,
+                      kMostInputSide);
+  };
+  return {whole_cells(std::sqrt(area * aspect)), whole_cells(std::sqrt(area / aspect))};
+}
+
+// Slivers, as augmentation leaves at the edges, are dropped unless the labels have many so thin.
+Size choose_smallest_box(const ExtentsByClass& extents, Size input) {
+  const auto bound = [&](double Extent::* side, int pixels) {
+    return std::clamp(static_cast<int>(quantile(extents, 0.01, side) * pixels), 1, kSliver);
+  };
+  return {bound(&Extent::width, input.width), bound(&Extent::height, input.height)};
+}
+
+void choose_effort(Choices& choices, int frames) {
+  struct Tier {
+    int least_frames, layers, batch_size, epochs;
+  };
+  constexpr Tier kTiers[] = {{10'000, 18, 16, 30}, {1'000, 18, 8, 60}, {0, 10, 4, 30}};
+  constexpr int kMostBatchPixels = 8'000'000;
+  const Tier& tier =
+      *std::ranges::find_if(kTiers, [&](const Tier& row) { return frames >= row.least_frames; });
+  choices.layers = tier.layers;
+  choices.batch_size =
+      std::min({tier.batch_size, std::max(kMostBatchPixels / choices.input.area(), 4), frames});
+  const int for_enough_steps = divide_up(kLeastSteps, divide_up(frames, choices.batch_size));
+  choices.epochs = std::clamp(round_up(for_enough_steps, 10), tier.epochs, kMostEpochs);
+}
+
+std::vector<ChosenClass> choose_classes(const ExtentsByClass& training,
+                                        const ExtentsByClass& validation, Size input) {
+  std::size_t most = 0;
+  for (const auto& [name, boxes] : training) most = std::max(most, boxes.size());
+  const auto is_too_small = [&](const Extent& box) {
+    return box.area() * input.area() < kCell * kCell;
+  };
+  std::vector<ChosenClass> classes;
+  for (const auto& [name, boxes] : training) {
+    const double count = boxes.size();
+    classes.push_back(
+        {.name = name,
+         .training_boxes = boxes.size(),
+         .validation_boxes = validation.contains(name) ? validation.at(name).size() : 0,
+         .weight = std::min(std::sqrt(most / count), kMostClassWeight),
+         .fraction_too_small = std::ranges::count_if(boxes, is_too_small) / count});
+  }
+  return classes;
+}
+
+void warn_about_classes(const Choices& choices) {
+  for (const ChosenClass& target : choices.classes) {
+    if (target.validation_boxes == 0) {
+      log::warning("The validation set has no {:?}, so it will not be scored", target.name);
+    }
+    if (target.fraction_too_small > 0.5) {
+      log::warning(
+          "{:.0f}% of the {:?} boxes are smaller than a cell of {} pixels in the {}x{} input, "
+          "and may be missed; enlarge the input, or cut the images into tiles",
+          100 * target.fraction_too_small, target.name, kCell, choices.input.width,
+          choices.input.height);
+    }
+  }
+}
+
+}  // namespace
+
+Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
+                        const std::vector<data::AnnotatedFrame>& validation) {
+  ExtentsByClass to_learn = measure_boxes(training);
+  ExtentsByClass to_score = measure_boxes(validation);
+  Choices choices{.has_unlabelled_regions = to_learn.erase(kUnlabelledRegion) > 0};
+  to_score.erase(kUnlabelledRegion);
+  if (to_learn.empty()) {
+    throw InputError("the {} training images have no box to learn from", training.size());
+  }
+  for (const auto& [name, boxes] : to_score) {
+    if (!to_learn.contains(name))
+      log::warning("{:?} is left out, since only the validation set has it", name);
+  }
+  if (std::ranges::none_of(to_score,
+                           [&](const auto& entry) { return to_learn.contains(entry.first); })) {
+    throw InputError(
+        "the {} validation images have no box of a class that is trained; label more "
+        "images, or move some to the validation set",
+        validation.size());
+  }
+  choices.image_extension = training.front().extension;
+  choices.input = choose_input(training, to_learn);
+  choices.smallest_box = choose_smallest_box(to_learn, choices.input);
+  choices.classes = choose_classes(to_learn, to_score, choices.input);
+  choose_effort(choices, static_cast<int>(training.size()));
+  warn_about_classes(choices);
+  return choices;
+}
+
+}  // namespace dnv2::init

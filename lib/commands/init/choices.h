@@ -1,0 +1,40 @@
+// The settings that suit a dataset. docs/init.md gives the rules.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "base/geometry.h"
+#include "data/labels/annotations.h"
+
+namespace dnv2::init {
+
+// KITTI's name for a region that nobody labelled.
+inline constexpr const char* kUnlabelledRegion = "dontcare";
+
+struct ChosenClass {
+  std::string name;
+  std::size_t training_boxes = 0;
+  std::size_t validation_boxes = 0;
+  double weight = 1;              // for TAO's recipe
+  double fraction_too_small = 0;  // of its training boxes, that are under a cell in the input
+};
+
+struct Choices {
+  std::vector<ChosenClass> classes;  // those with training boxes, by name
+  bool has_unlabelled_regions = false;
+  std::string image_extension;
+  Size input;
+  Size smallest_box;  // in the input; smaller ones are dropped
+  int layers = 0;
+  int batch_size = 0;
+  int epochs = 0;
+};
+
+// Logs a warning for each class that is likely to score badly. Throws InputError if the training or
+// the validation frames have no box.
+Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
+                        const std::vector<data::AnnotatedFrame>& validation);
+
+}  // namespace dnv2::init

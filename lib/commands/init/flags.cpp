@@ -1,0 +1,55 @@
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "commands/cli/command.h"
+#include "commands/init/init.h"
+
+namespace dnv2::cli {
+namespace {
+
+class InitCommand final : public Command {
+ public:
+  CLI::App* declare(CLI::App& program) override {
+    CLI::App* command =
+        program.add_subcommand("init", "Write records and specs for a labelled folder");
+    command
+        ->add_option("--data", request_.data, "Images with KITTI, COCO, Pascal VOC or YOLO labels")
+        ->required()
+        ->group(kOwnFlags);
+    command->add_option("-o,--output_dir", request_.output, "Where the specs and records go")
+        ->required()
+        ->group(kOwnFlags);
+    add_choice(*command, "--recipe", request_.recipe,
+               {{"modern", spec::Recipe::kModern}, {"tao", spec::Recipe::kTao}},
+               "How to train (default: modern)")
+        ->group(kOwnFlags);
+    command->add_option("--format", format_, "Which labels to read, if there are several kinds")
+        ->check(CLI::IsMember(
+            std::vector<std::string>(spec::kLabelFormats.begin(), spec::kLabelFormats.end())))
+        ->group(kOwnFlags);
+    command->add_flag("--force", request_.replaces_specs, "Replace specs that are there already")
+        ->group(kOwnFlags);
+    return command;
+  }
+
+  int run(const CommonFlags& common) override {
+    if (!common.overrides.empty()) throw InputError("init reads no spec; give --set to train");
+    if (!format_.empty()) {
+      request_.format = static_cast<spec::LabelFormat>(
+          std::ranges::find(spec::kLabelFormats, format_) - spec::kLabelFormats.begin());
+    }
+    init::initialise(request_);
+    return 0;
+  }
+
+ private:
+  init::Request request_;
+  std::string format_;
+};
+
+const Registration<InitCommand> kInitRegistration;
+
+}  // namespace
+}  // namespace dnv2::cli

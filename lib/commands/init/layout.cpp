@@ -1,0 +1,115 @@
+#include "commands/init/layout.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/paths.h"
+#include "commands/init/inventory.h"
+#include "commands/init/pairing.h"
+#include "commands/init/splits.h"
+#include "data/labels/yolo.h"
+
+namespace dnv2::init {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr float kValidationPercent = 20;
+constexpr std::uint32_t kSplitSeed = 42;
+
+[[noreturn]] void explain_no_labels(const Inventory& inventory) {
+  const std::string root = inventory.root;
+  if (inventory.images.empty()) {
+    throw InputError(
+        "there are no images under {}; --data is the folder that holds both the images "
+        "and their labels; {}",
+        root, describe_folder(root));
+  }
+  const auto& [folder, stems] = *inventory.images.begin();
+  throw InputError(
+      "there are images under {0}, but no labels for them. The image {1} needs {1}.txt "
+      "(KITTI or YOLO), {1}.xml (Pascal VOC) or an entry in a COCO JSON file; {2}",
+      root, *stems.begin(), describe_folder(root));
+}
+
+LabelledImages choose_format(const Inventory& inventory, std::optional<spec::LabelFormat> format) {
+  const std::vector<LabelledImages> found = pair_labels_with_images(inventory);
+  if (found.empty()) explain_no_labels(inventory);
+  const auto most = std::ranges::max_element(found, {}, &LabelledImages::image_count);
+  if (format) {
+    const auto asked = std::ranges::find(found, *format, &LabelledImages::format);
+    if (asked != found.end()) return *asked;
+    throw InputError("--format is {}, but the labels under {} are {}", spec::format_name(*format),
+                     inventory.root.string(), spec::format_name(most->format));
+  }
+  for (const LabelledImages& other : found) {
+    if (other.format == most->format) continue;
+    log::info("There are also labels for {} images that --format {} would read", other.image_count,
+              spec::format_name(other.format));
+  }
+  return *most;
+}
+
+// A project has other YAML too, such as a run's args.yaml.
+std::optional<fs::path> find_class_names(const Inventory& inventory) {
+  std::vector<fs::path> described;
+  for (const fs::path& file : inventory.others) {
+    if (!data::has_yaml_extension(file)) continue;
+    std::string text = read_file(inventory.root / file);
+    std::erase(text, '\0');  // it may be UTF-16
+    if (text.find("names:") != std::string::npos) described.push_back(file);
+  }
+  const auto usual = std::ranges::find(described, "data", &fs::path::stem);
+  if (!described.empty()) return usual == described.end() ? described.front() : *usual;
+  const auto list = std::ranges::find_if(inventory.others, is_class_list);
+  return list == inventory.others.end() ? std::nullopt : std::optional(*list);
+}
+
+void log_images_left_out(const Inventory& inventory, const spec::Folder& folder) {
+  for (const auto& [path, stems] : inventory.images) {
+    const auto holds = [&](const spec::FolderPart& part) {
+      return folder.format == spec::LabelFormat::kCoco ? is_within(path, part.images)
+                                                       : path == part.images;
+    };
+    if (std::ranges::any_of(folder.train, holds) || std::ranges::any_of(folder.validation, holds))
+      continue;
+    log::info("Left out {} images in {}: they have no labels, or are in neither set", stems.size(),
+              (inventory.root / path).lexically_normal().string());
+  }
+}
+
+}  // namespace
+
+spec::Folder recognise_layout(const fs::path& root, std::optional<spec::LabelFormat> format) {
+  const Inventory inventory = take_inventory(root);
+  const LabelledImages labelled = choose_format(inventory, format);
+  for (const auto& [images, labels] : labelled.rivals) {
+    log::warning(
+        "{} is not read, since another folder has labels for {}. If both are meant, put "
+        "their files in one folder, and list the validation images in val.txt",
+        (root / labels).string(), (root / images).lexically_normal().string());
+  }
+  spec::Folder folder{.root_directory_path = root, .format = labelled.format};
+
+  bool is_described = false;
+  if (folder.format == spec::LabelFormat::kYolo) {
+    if (const std::optional<fs::path> file = find_class_names(inventory)) {
+      folder.class_names_file = *file;
+      is_described = split_as_described(folder, labelled.parts,
+                                        data::read_yolo_description(root / *file), *file);
+    }
+  }
+  if (!is_described) split_by_names(folder, labelled.parts, inventory);
+  if (folder.validation.empty() && folder.validation_lists.empty()) {
+    folder.val_split = kValidationPercent;
+    folder.random_seed = kSplitSeed;
+  }
+  log_images_left_out(inventory, folder);
+  return folder;
+}
+
+}  // namespace dnv2::init

@@ -1,0 +1,22 @@
+// Which labels belong to which images. File names decide, so folders may be called anything.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "commands/init/inventory.h"
+#include "spec/convert.h"
+
+namespace dnv2::init {
+
+struct LabelledImages {
+  spec::LabelFormat format = spec::LabelFormat::kKitti;
+  std::vector<spec::FolderPart> parts;
+  std::size_t image_count = 0;           // of those that have labels
+  std::vector<spec::FolderPart> rivals;  // labels that fit images which have others already
+};
+
+// One for each format that is present, in the order of spec::LabelFormat.
+std::vector<LabelledImages> pair_labels_with_images(const Inventory& inventory);
+
+}  // namespace dnv2::init

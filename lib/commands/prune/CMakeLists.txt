@@ -1,0 +1,1 @@
+dnv2_module(commands/prune USES base model/graph model/io report commands/cli)

@@ -1,0 +1,22 @@
+// The prune command.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "commands/prune/ranking.h"
+#include "report/status_log.h"
+
+namespace dnv2::prune {
+
+struct Request {
+  std::filesystem::path model;
+  std::filesystem::path output;  // ".hdf5" is appended if it is missing
+  Criteria criteria;
+  double threshold = 0.1;
+  std::optional<double> target_compute;  // a fraction of the model's; it displaces `threshold`
+};
+
+void prune_model(const Request& request, report::StatusLog& status);
+
+}  // namespace dnv2::prune

@@ -1,0 +1,51 @@
+// Runs kernels on OpenMP threads, in the widest instructions that they gain from and the CPU has.
+#pragma once
+
+#include <omp.h>
+
+#include <cstdint>
+
+#include "compute/kernels/bfloat16.h"
+#include "compute/kernels/launch.h"
+
+namespace dnv2::backend_cpu {
+
+// The kernel is taken by value: its fields then cannot alias what it writes, and stay in registers.
+template <typename Kernel>
+[[gnu::flatten]] void run_rows(Kernel kernel, int begin, int end, int columns) {
+  for (int row = begin; row < end; ++row) {
+    for (int column = 0; column < columns; ++column) kernel(row, column);
+  }
+}
+
+// One AVX2 register holds a group of channels, and memory sets the pace from there on.
+template <typename Kernel>
+[[gnu::flatten, gnu::target("avx2,fma")]] void run_rows_avx2(Kernel kernel, int begin, int end,
+                                                             int columns) {
+  run_rows(kernel, begin, end, columns);
+}
+
+class ThreadLauncher {
+ public:
+  using Half = _Float16;
+  using BFloat16 = kernels::BFloat16;
+  // Few enough rows that they stay in cache while each group of channels visits them.
+  static constexpr int kRowsPerPartial = 32;
+
+  template <typename Kernel>
+  void operator()(kernels::Grid grid, const Kernel& kernel) const {
+    const auto run = has_avx2_ ? run_rows_avx2<Kernel> : run_rows<Kernel>;
+#pragma omp parallel if (grid.rows > 1)
+    {
+      const std::int64_t rows = grid.rows;
+      const int thread = omp_get_thread_num();
+      const int threads = omp_get_num_threads();
+      run(kernel, rows * thread / threads, rows * (thread + 1) / threads, grid.columns);
+    }
+  }
+
+ private:
+  bool has_avx2_ = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+};
+
+}  // namespace dnv2::backend_cpu

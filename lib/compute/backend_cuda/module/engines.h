@@ -1,0 +1,74 @@
+// cuDNN's engines for one convolution. This hides cudnn-frontend, which is slow to compile.
+#pragma once
+
+#include <cudnn.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "compute/backend_cuda/convolution.h"
+
+namespace dnv2::backend_cuda {
+
+// A GPU that need not be there: engines can be found for it, though not run.
+struct DescribedGpu {
+  int sm_version = 0;
+  std::string properties;  // cuDNN's JSON
+};
+
+using EngineTarget = std::variant<cudnnHandle_t, DescribedGpu>;
+
+struct EngineRules {
+  bool deterministic = false;
+  bool admits_narrow_sums = false;
+  std::size_t max_workspace_bytes = std::numeric_limits<std::int64_t>::max();
+  std::size_t max_count = 1;
+  std::string name;  // if not empty, only the engine of this name
+};
+
+// What cuDNN says of an engine's arithmetic.
+struct EngineNotes {
+  bool tensor_cores = false;
+  bool narrow_sums = false;  // it adds some partial sums in 16 bits
+  bool nondeterministic = false;
+};
+
+// Such as "tensor cores, deterministic".
+std::string format_as(const EngineNotes& notes);
+
+class EngineGraph;
+
+// A convolution that is ready to run.
+class Engine {
+ public:
+  Engine(std::shared_ptr<const EngineGraph> graph, std::int64_t index);
+
+  std::size_t workspace_bytes() const { return workspace_bytes_; }
+  // With its knobs, such as "eng23_k2=1". It holds for one version of cuDNN.
+  std::string name() const;
+
+  EngineNotes notes() const;
+
+  // Queues it on the handle's stream.
+  void run(cudnnHandle_t handle, const Addresses& addresses, void* workspace) const;
+
+ private:
+  std::shared_ptr<const EngineGraph> graph_;
+  std::int64_t index_;
+  std::size_t workspace_bytes_;
+};
+
+// The engines that keep the rules: those on tensor cores first, and otherwise in the order that
+// cuDNN's heuristics rank them. Throws Error if there is none.
+std::vector<Engine> find_engines(const Convolution& convolution, const EngineTarget& target,
+                                 const EngineRules& rules);
+
+// For messages.
+std::string describe(const Convolution& convolution);
+
+}  // namespace dnv2::backend_cuda

@@ -1,0 +1,37 @@
+// How a kernel's grid is spread over GPU threads. The tests walk the same threads on the host.
+#pragma once
+
+#include <cstdint>
+
+#include "base/geometry.h"
+#include "compute/kernels/launch.h"
+
+namespace dnv2::backend_cuda {
+
+using kernels::kThreadsPerBlock;
+
+// What every launcher of a GPU's threads has in common (see kernels/launch.h).
+struct GpuLauncherTraits {
+  static constexpr bool kRunsBlocks = true;
+  // Short partial sums keep many threads busy, at the price of a pass or two more.
+  static constexpr int kRowsPerPartial = 32;
+};
+
+inline std::uint64_t thread_count(kernels::Grid grid) {
+  return static_cast<std::uint64_t>(grid.rows) * grid.columns;
+}
+
+inline unsigned block_count(kernels::Grid grid) {
+  return static_cast<unsigned>(divide_up<std::uint64_t>(thread_count(grid), kThreadsPerBlock));
+}
+
+// Neighbouring threads take neighbouring columns, which lie side by side in memory.
+template <typename Kernel>
+DNV2_HOST_DEVICE void run_thread(kernels::Grid grid, const Kernel& kernel, unsigned thread) {
+  const auto columns = static_cast<unsigned>(grid.columns);
+  const unsigned row = thread / columns;
+  if (row >= static_cast<unsigned>(grid.rows)) return;
+  kernel(static_cast<int>(row), static_cast<int>(thread % columns));
+}
+
+}  // namespace dnv2::backend_cuda

@@ -1,0 +1,113 @@
+// What one cell costs for one class, under each kind of loss. Training, validation and the
+// visualizer all use it.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/network_terms.h"
+#include "compute/device/batch_layout.h"
+#include "compute/kernels/giou.h"
+
+namespace dnv2::kernels {
+
+struct Cost {
+  float value = 0;
+  float slope = 0;  // with respect to the prediction
+};
+
+struct BoxCost {
+  double value = 0;
+  Edges slopes{};
+};
+
+struct CellCosts {
+  Cost coverage;
+  BoxCost box;
+};
+
+// What a batch's sums of the two costs are divided by.
+struct Divisors {
+  double coverage = 0;
+  double box = 0;
+};
+
+DNV2_HOST_DEVICE inline float sign_of(float value) {
+  return (value > 0 ? 1.0F : 0.0F) - (value < 0 ? 1.0F : 0.0F);
+}
+
+// The mean distance between the edges, times `weight`.
+DNV2_HOST_DEVICE inline BoxCost l1_cost(const Edges& box, const Edges& wanted, float weight) {
+  BoxCost cost;
+  for (int edge = 0; edge < 4; ++edge) {
+    const float error = box[edge] - wanted[edge];
+    cost.value += weight / 4 * std::abs(error);
+    cost.slopes[edge] = weight / 4 * sign_of(error);
+  }
+  return cost;
+}
+
+// A weighted cross-entropy, of a coverage after the sigmoid, and a weighted L1 distance.
+DNV2_HOST_DEVICE inline CellCosts tao_costs(float coverage, const Edges& box,
+                                            const device::CellTarget& target,
+                                            float foreground_weight) {
+  constexpr float kLogGuard = 1e-5F;
+  const float wanted = target.coverage;
+  const float weight =
+      target.coverage_mask * (wanted > 0.5F ? foreground_weight : 1 - foreground_weight);
+  const float present = coverage + kLogGuard;
+  const float absent = 1 - coverage + kLogGuard;
+  return {{-weight * (wanted * std::log(present) + (1 - wanted) * std::log(absent)),
+           -weight * (wanted / present - (1 - wanted) / absent)},
+          l1_cost(box, target.box, target.box_mask * target.box_weight)};
+}
+
+DNV2_HOST_DEVICE inline bool is_positive(const device::CellTarget& target) {
+  return target.coverage > 0.3F;
+}
+
+// What a cell adds to the quality loss's divisors.
+DNV2_HOST_DEVICE inline Divisors quality_share(const device::CellTarget& target) {
+  return is_positive(target) ? Divisors{1, target.box_weight} : Divisors{};
+}
+
+// From the sums of the shares. A batch may have no positive cell.
+DNV2_HOST_DEVICE inline Divisors quality_divisors(const Divisors& sums) {
+  return {sums.coverage > 0 ? sums.coverage : 1, sums.box > 0 ? sums.box : 1};
+}
+
+// The cross-entropy of sigmoid(logit) against `quality`, times their squared distance, so that
+// the many cells that are nearly right count for little.
+DNV2_HOST_DEVICE inline Cost focal_cost(float logit, float quality, float weight) {
+  const float tail = std::exp(-std::abs(logit));  // cannot overflow
+  const float spread = tail / ((1 + tail) * (1 + tail));
+  const float miss = (logit < 0 ? tail : 1) / (1 + tail) - quality;
+  const float entropy = (logit < 0 ? -quality : 1 - quality) * logit + std::log1p(tail);
+  return {weight * entropy * miss * miss, weight * miss * (miss * miss + 2 * entropy * spread)};
+}
+
+// A positive cell's coverage learns the IoU of its own box, so a better box gets a higher score.
+DNV2_HOST_DEVICE inline CellCosts quality_costs(float logit, const Edges& box,
+                                                const device::CellTarget& target) {
+  if (!is_positive(target)) return {focal_cost(logit, 0, target.coverage_mask), {}};
+
+  // The distance still pulls where the GIoU is flat, as it is for a box turned inside out.
+  constexpr float kDistanceWeight = 0.1F;
+  const float weight = target.box_mask * target.box_weight;
+  const Overlap overlap = overlap_of(box, target.box);
+  BoxCost cost = l1_cost(box, target.box, kDistanceWeight * weight);
+  cost.value += weight * (1 - overlap.giou);
+  for (int edge = 0; edge < 4; ++edge) cost.slopes[edge] -= weight * overlap.giou_slopes[edge];
+  return {focal_cost(logit, overlap.iou, target.coverage_mask), cost};
+}
+
+// For the host, which sees the coverage only after the sigmoid.
+inline CellCosts costs_of(LossKind kind, float coverage, const Edges& box,
+                          const device::CellTarget& target, float foreground_weight) {
+  if (kind == LossKind::kTao) return tao_costs(coverage, box, target, foreground_weight);
+  const double chance = std::clamp<double>(coverage, 1e-30, 1 - 1e-8);
+  return quality_costs(static_cast<float>(std::log(chance / (1 - chance))), box, target);
+}
+
+}  // namespace dnv2::kernels

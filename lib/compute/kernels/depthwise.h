@@ -1,0 +1,150 @@
+// Depthwise convolutions. Memory sets their pace, so they need no library's matrix products.
+#pragma once
+
+#include <algorithm>
+
+#include "compute/device/operations.h"
+#include "compute/kernels/pixel_position.h"
+#include "compute/kernels/reduce.h"
+
+namespace dnv2::kernels {
+
+// The values of i below `count` for which first + i · step lies in an axis of this extent.
+struct InsideSpan {
+  int begin;
+  int end;
+
+  DNV2_HOST_DEVICE InsideSpan(int first, int count, int extent, int step = 1)
+      : begin(divide_up(std::max(-first, 0), step)),
+        end(std::min(count, divide_up(std::max(extent - first, 0), step))) {}
+};
+
+template <typename T>
+struct DepthwiseKernel {
+  device::DepthwiseForward op;
+
+  DNV2_HOST_DEVICE void operator()(int pixel, int group) const {
+    const auto [size, stride, top, left] = op.window;
+    const device::Shape& shape = op.input.shape;
+    const PixelPosition out = PixelPosition::of(op.output.shape, pixel);
+    const PixelPosition corner{out.image, out.y * stride - top, out.x * stride - left};
+    const InsideSpan rows(corner.y, size, shape.height);
+    const InsideSpan columns(corner.x, size, shape.width);
+    Lanes sum{};
+    for (int y = rows.begin; y < rows.end; ++y) {
+      const int line = corner.index_in(shape) + y * shape.width;
+      for (int x = columns.begin; x < columns.end; ++x) {
+        sum = sum + load<T>(op.input.data, group_at(shape, line + x, group)) *
+                        load<T>(op.kernel.data, group_at(shape, y * size + x, group));
+      }
+    }
+    store<T>(op.output.data, group_at(shape, pixel, group), sum);
+  }
+};
+
+// It gathers from the windows over a pixel, so it needs no atomics.
+template <typename T>
+struct DepthwiseDataGradientKernel {
+  device::DepthwiseBackwardData op;
+
+  // Along one axis: the outputs whose windows cover `position`, which counts from the padding.
+  struct Covering {
+    int first;
+    int last;
+  };
+
+  DNV2_HOST_DEVICE Covering covering(int position, int outputs) const {
+    return {divide_up(std::max(position - op.window.size + 1, 0), op.window.stride),
+            std::min(position / op.window.stride, outputs - 1)};
+  }
+
+  DNV2_HOST_DEVICE void operator()(int pixel, int group) const {
+    const auto [size, stride, top, left] = op.window;
+    const device::Shape& shape = op.output_gradient.shape;
+    const PixelPosition in = PixelPosition::of(op.input_gradient.shape, pixel);
+    const Covering rows = covering(in.y + top, shape.height);
+    const Covering columns = covering(in.x + left, shape.width);
+    Lanes sum{};
+    for (int y = rows.first; y <= rows.last; ++y) {
+      const int line = PixelPosition{in.image, y, 0}.index_in(shape);
+      const int tap = (in.y + top - y * stride) * size + in.x + left;
+      for (int x = columns.first; x <= columns.last; ++x) {
+        sum = sum + load<T>(op.output_gradient.data, group_at(shape, line + x, group)) *
+                        load<T>(op.kernel.data, group_at(shape, tap - x * stride, group));
+      }
+    }
+    store<T>(op.input_gradient.data, group_at(shape, pixel, group), sum);
+  }
+};
+
+// A partial sum takes enough of the output's lines to keep the table small beside the tensors.
+constexpr int lines_per_partial(const device::Shape& output) {
+  constexpr int kPixels = 256;
+  return divide_up(kPixels, output.width);
+}
+
+// One thread sums one tap of one group of channels.
+template <typename T>
+struct DepthwiseTapSumsKernel {
+  device::DepthwiseBackwardWeights op;
+  Partials sums;
+
+  DNV2_HOST_DEVICE void operator()(int partial, int column) const {
+    const auto [size, stride, top, left] = op.window;
+    const device::Shape& in = op.input.shape;
+    const device::Shape& out = op.output_gradient.shape;
+    const int group = column % (in.channels / kLanes);
+    const int tap = column / (in.channels / kLanes);
+    const RowRange lines(partial, lines_per_partial(out), out.batch * out.height);
+    const InsideSpan columns(tap % size - left, out.width, in.width, stride);
+    Lanes sum{};
+    for (int line = lines.begin; line < lines.end; ++line) {
+      const PixelPosition start{line / out.height, line % out.height * stride - top + tap / size,
+                                tap % size - left};
+      if (start.y < 0 || start.y >= in.height) continue;
+      for (int x = columns.begin; x < columns.end; ++x) {
+        sum = sum + load<T>(op.input.data, group_at(in, start.index_in(in) + x * stride, group)) *
+                        load<T>(op.output_gradient.data, group_at(in, line * out.width + x, group));
+      }
+    }
+    for (int i = 0; i < kLanes; ++i) sums.at(partial, column * kLanes + i) = sum.lane[i];
+  }
+};
+
+inline Partials tap_sums(const device::DepthwiseBackwardWeights& op, std::byte* scratch) {
+  const device::Shape& out = op.output_gradient.shape;
+  return {reinterpret_cast<double*>(scratch),
+          divide_up(out.batch * out.height, lines_per_partial(out)),
+          static_cast<int>(op.kernel_gradient.shape.elements())};
+}
+
+template <typename Launcher>
+void run(const Launcher& launch, const device::DepthwiseForward& op, std::byte* /*scratch*/) {
+  with_element_type<Launcher>(op.input.type, [&]<typename T>(std::type_identity<T>) {
+    launch(group_grid(op.output.shape), DepthwiseKernel<T>{op});
+  });
+}
+
+template <typename Launcher>
+void run(const Launcher& launch, const device::DepthwiseBackwardData& op, std::byte* /*scratch*/) {
+  with_element_type<Launcher>(op.output_gradient.type, [&]<typename T>(std::type_identity<T>) {
+    launch(group_grid(op.input_gradient.shape), DepthwiseDataGradientKernel<T>{op});
+  });
+}
+
+template <typename Launcher>
+std::size_t scratch_bytes(const device::DepthwiseBackwardWeights& op) {
+  const Partials sums = tap_sums(op, nullptr);
+  return Partials::bytes(sums.rows, sums.columns);
+}
+
+template <typename Launcher>
+void run(const Launcher& launch, const device::DepthwiseBackwardWeights& op, std::byte* scratch) {
+  const Partials sums = tap_sums(op, scratch);
+  with_element_type<Launcher>(op.input.type, [&]<typename T>(std::type_identity<T>) {
+    launch(Grid{sums.rows, sums.columns / kLanes}, DepthwiseTapSumsKernel<T>{op, sums});
+  });
+  store_totals<float>(launch, sums, 1, op.kernel_gradient.data);
+}
+
+}  // namespace dnv2::kernels

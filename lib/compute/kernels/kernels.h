@@ -1,0 +1,32 @@
+// Every device operation but the dense convolutions, written once for all backends (see launch.h).
+//
+//   scratch_bytes<Launcher>(op)   the temporary memory that the operation needs
+//   run(launcher, op, scratch)    launches its kernels; `scratch` is aligned to 16 bytes
+#pragma once
+
+#include "compute/kernels/carry.h"
+#include "compute/kernels/convert.h"
+#include "compute/kernels/depthwise.h"
+#include "compute/kernels/loss.h"
+#include "compute/kernels/noise.h"
+#include "compute/kernels/norm_backward.h"
+#include "compute/kernels/norm_forward.h"
+#include "compute/kernels/norm_statistics.h"
+#include "compute/kernels/pool.h"
+#include "compute/kernels/probe.h"
+#include "compute/kernels/quantize.h"
+#include "compute/kernels/rank_table.h"
+#include "compute/kernels/rearrange.h"
+#include "compute/kernels/update.h"
+#include "compute/kernels/warp.h"
+#include "compute/kernels/whole_images.h"
+
+namespace dnv2::kernels {
+
+// The operations without a reduction.
+template <typename Launcher, typename Op>
+std::size_t scratch_bytes(const Op& /*op*/) {
+  return 0;
+}
+
+}  // namespace dnv2::kernels

@@ -1,0 +1,160 @@
+// The end of a step: inspect everything, decide once, then change all or nothing.
+#pragma once
+
+#include <cmath>
+
+#include "compute/device/operations.h"
+#include "compute/kernels/cost.h"
+#include "compute/kernels/lanes.h"
+#include "compute/kernels/reduce.h"
+
+namespace dnv2::kernels {
+
+// The flat weight buffer is walked as a grid with this many groups in a row.
+inline constexpr int kGroupsPerRow = 32;
+
+// The columns of the inspection's table. The last sums 0 · gradient, which is NaN if one is not
+// finite.
+enum Inspected { kPenalty, kGradientProbe, kInspectedCount };
+
+// What the decision hands to Adam. It lies at the start of the scratch memory.
+struct alignas(16) StepFactors {
+  float unscale;
+  float step_size;
+};
+
+template <typename Launcher>
+Partials inspection_table(const device::Update& op, std::byte* scratch) {
+  const int bands = divide_up(op.group_count, kGroupsPerRow * Launcher::kRowsPerPartial);
+  return {reinterpret_cast<double*>(scratch), bands * kGroupsPerRow, kInspectedCount};
+}
+
+template <int kRows>
+struct InspectKernel {
+  device::Update op;
+  Partials table;
+
+  DNV2_HOST_DEVICE void operator()(int band, int column) const {
+    const RowRange groups(band, kRows * kGroupsPerRow, op.group_count);
+    Lanes penalty{};
+    Lanes probe{};
+    for (int group = groups.begin + column; group < groups.end; group += kGroupsPerRow) {
+      if (op.groups[group].trainable) probe = probe + 0.0F * load<float>(op.gradients, group);
+      if (op.groups[group].regularized) penalty = penalty + penalty_of(group);
+    }
+    const int thread = band * kGroupsPerRow + column;
+    table.at(thread, kPenalty) = sum_of(penalty);
+    table.at(thread, kGradientProbe) = sum_of(probe);
+  }
+
+  DNV2_HOST_DEVICE Lanes penalty_of(int group) const {
+    const Regularizer by = op.regularizer;
+    return map([by](float w) { return by.l1 * std::abs(w) + by.l2 * w * w; },
+               load<float>(op.weights, group));
+  }
+};
+
+struct DecideKernel {
+  device::Update op;
+  Partials table;
+  StepFactors* factors;
+
+  DNV2_HOST_DEVICE void operator()(int /*row*/, int /*column*/) const {
+    device::StepState& state = *op.state;
+    const bool forward_finite = *op.probe == 0;
+    state.regularization_cost = static_cast<float>(table.total(kPenalty));
+    state.applied = forward_finite && table.total(kGradientProbe) == 0;
+    if (state.applied) {
+      accept(state);
+    } else {
+      skip(state, forward_finite);
+    }
+  }
+
+  DNV2_HOST_DEVICE void accept(device::StepState& state) const {
+    const auto update = static_cast<double>(++state.updates);
+    const double correction = std::sqrt(1 - std::pow(double{op.adam.beta2}, update)) /
+                              (1 - std::pow(double{op.adam.beta1}, update));
+    factors->unscale = static_cast<float>(std::exp2(-state.scale_exponent) / op.batches);
+    factors->step_size = static_cast<float>(*op.learning_rate * correction);
+    state.hopeless_steps = 0;
+    if (++state.good_steps >= op.scaling.growth_interval) {
+      state.scale_exponent += op.scaling.increment;
+      state.good_steps = 0;
+    }
+  }
+
+  DNV2_HOST_DEVICE void skip(device::StepState& state, bool forward_finite) const {
+    const double lowered = std::max(state.scale_exponent - op.scaling.decrement, 0.0);
+    const bool curable = forward_finite && lowered < state.scale_exponent;
+    state.hopeless_steps = curable ? 0 : state.hopeless_steps + 1;
+    state.scale_exponent = lowered;
+    state.good_steps = 0;
+    ++state.skipped_steps;
+  }
+};
+
+// Unscaling, the regulariser, Adam and the 16-bit copy, in one pass over the weights.
+template <typename Narrow>
+struct AdamKernel {
+  device::Update op;
+  const StepFactors* factors;
+
+  DNV2_HOST_DEVICE void operator()(int row, int column) const {
+    const int group = row * kGroupsPerRow + column;
+    if (group >= op.group_count || !op.state->applied || !op.groups[group].trainable) return;
+
+    const Lanes weights = load<float>(op.weights, group);
+    const Regularizer by = op.groups[group].regularized ? op.regularizer : Regularizer{};
+    const Lanes pull = map([by](float w) { return by.l1 * sign_of(w) + 2 * by.l2 * w; }, weights);
+    const Lanes gradient = factors->unscale * load<float>(op.gradients, group) + pull;
+
+    const AdamSettings adam = op.adam;
+    const Lanes first =
+        adam.beta1 * load<float>(op.first_moments, group) + (1 - adam.beta1) * gradient;
+    const Lanes second =
+        adam.beta2 * load<float>(op.second_moments, group) + (1 - adam.beta2) * gradient * gradient;
+    const Lanes direction =
+        map([adam](float m, float v) { return m / (std::sqrt(v) + adam.epsilon); }, first, second);
+    const Lanes updated = weights - factors->step_size * direction;
+
+    store<float>(op.first_moments, group, first);
+    store<float>(op.second_moments, group, second);
+    store<float>(op.weights, group, updated);
+    if (op.narrow_weights) store<Narrow>(op.narrow_weights, group, updated);
+  }
+};
+
+struct CommitKernel {
+  device::Staged values;
+  const device::StepState* state;
+
+  DNV2_HOST_DEVICE void operator()(int /*row*/, int index) const {
+    if (state->applied) values.values[index] = values.staged[index];
+  }
+};
+
+template <typename Launcher>
+std::size_t scratch_bytes(const device::Update& op) {
+  const Partials table = inspection_table<Launcher>(op, nullptr);
+  return sizeof(StepFactors) + Partials::bytes(table.rows, table.columns);
+}
+
+template <typename Launcher>
+void run(const Launcher& launch, const device::Update& op, std::byte* scratch) {
+  auto* factors = reinterpret_cast<StepFactors*>(scratch);
+  const Partials table = inspection_table<Launcher>(op, scratch + sizeof(StepFactors));
+  launch(Grid{table.rows / kGroupsPerRow, kGroupsPerRow},
+         InspectKernel<Launcher::kRowsPerPartial>{op, table});
+  launch(Grid{1, 1}, DecideKernel{op, fold(launch, table), factors});
+
+  with_element_type<Launcher>(op.narrow_type, [&]<typename T>(std::type_identity<T>) {
+    launch(Grid{divide_up(op.group_count, kGroupsPerRow), kGroupsPerRow},
+           AdamKernel<T>{op, factors});
+  });
+  if (op.statistics.count > 0) {
+    launch(Grid{1, op.statistics.count}, CommitKernel{op.statistics, op.state});
+  }
+}
+
+}  // namespace dnv2::kernels

@@ -1,0 +1,123 @@
+// Resizing, geometric augmentation and colour augmentation, in one pass from the stored bytes.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "compute/device/operations.h"
+#include "compute/kernels/launch.h"
+
+namespace dnv2::kernels {
+
+template <int kChannels>
+struct Color {
+  float channel[kChannels];
+
+  DNV2_HOST_DEVICE static Color grey(float level) {
+    Color color;
+    for (float& value : color.channel) value = level;
+    return color;
+  }
+};
+
+// Bilinear interpolation of read(x, y). It skips the taps that have no weight, so flips and whole
+// shifts cost one read.
+template <int kChannels, typename Read>
+DNV2_HOST_DEVICE inline Color<kChannels> interpolate(float x, float y, const Read& read) {
+  const float left = std::floor(x);
+  const float top = std::floor(y);
+  Color<kChannels> sum{};
+  for (int down = 0; down < 2; ++down) {
+    for (int across = 0; across < 2; ++across) {
+      const float weight = (down ? y - top : 1 - (y - top)) * (across ? x - left : 1 - (x - left));
+      if (weight == 0) continue;
+      const Color<kChannels> tap =
+          read(static_cast<int>(left) + across, static_cast<int>(top) + down);
+      for (int c = 0; c < kChannels; ++c) sum.channel[c] += weight * tap.channel[c];
+    }
+  }
+  return sum;
+}
+
+// One image as device::ImageWarp describes it, from its bytes up to the canvas.
+template <int kChannels>
+struct Canvas {
+  const std::uint8_t* pixels;
+  const device::ImageWarp& warp;
+
+  DNV2_HOST_DEVICE Color<kChannels> stored_at(int x, int y) const {
+    const std::size_t row = std::min(y, warp.stored.height - 1);
+    const std::size_t column = std::min(x, warp.stored.width - 1);
+    const std::uint8_t* bytes = pixels + (row * warp.stored.width + column) * kChannels;
+    Color<kChannels> color;
+    for (int c = 0; c < kChannels; ++c) color.channel[c] = bytes[c] * (1.0F / 255);
+    return color;
+  }
+
+  DNV2_HOST_DEVICE Color<kChannels> at(int x, int y) const {
+    if (x < 0 || y < 0 || x >= warp.canvas.width || y >= warp.canvas.height) {
+      return Color<kChannels>::grey(0.5F);
+    }
+    if (x >= warp.content.width || y >= warp.content.height) return {};
+    if (warp.content == warp.stored) return stored_at(x, y);
+    const float step_x = static_cast<float>(warp.stored.width) / warp.content.width;
+    const float step_y = static_cast<float>(warp.stored.height) / warp.content.height;
+    return interpolate<kChannels>(x * step_x, y * step_y,
+                                  [this](int u, int v) { return stored_at(u, v); });
+  }
+
+  DNV2_HOST_DEVICE Color<kChannels> sample(int output_x, int output_y) const {
+    const auto coordinate = [&](int axis, int extent) {
+      const auto& matrix = warp.to_canvas;
+      const float exact = (output_x + 0.5F) * matrix[0][axis] +
+                          (output_y + 0.5F) * matrix[1][axis] + matrix[2][axis] - 0.5F;
+      // All is grey beyond this, and a wild zoom must not overflow an int.
+      return std::clamp(exact, -1.0F, static_cast<float>(extent));
+    };
+    return interpolate<kChannels>(coordinate(0, warp.canvas.width),
+                                  coordinate(1, warp.canvas.height),
+                                  [this](int x, int y) { return at(x, y); });
+  }
+};
+
+DNV2_HOST_DEVICE inline Color<3> recolor(const Color<3>& color, const device::ImageWarp& warp) {
+  Color<3> result;
+  for (int c = 0; c < 3; ++c) {
+    float value = warp.color[3][c];
+    for (int from = 0; from < 3; ++from) value += color.channel[from] * warp.color[from][c];
+    result.channel[c] = std::clamp(value, 0.0F, 1.0F);
+  }
+  return result;
+}
+
+template <typename T, int kChannels>
+struct WarpKernel {
+  device::Warp op;
+
+  DNV2_HOST_DEVICE void operator()(int row, int x) const {
+    const device::Shape& shape = op.output.shape;
+    const device::ImageWarp& warp = op.warps[row / shape.height];
+    const Canvas<kChannels> canvas{op.pixels + warp.offset, warp};
+    Color<kChannels> color = canvas.sample(x, row % shape.height);
+    if constexpr (kChannels == 3) color = recolor(color, warp);
+
+    T* output = static_cast<T*>(op.output.data) +
+                (static_cast<std::size_t>(row) * shape.width + x) * shape.channels;
+    for (int c = 0; c < kChannels; ++c) output[c] = static_cast<T>(color.channel[c]);
+    for (int c = kChannels; c < shape.channels; ++c) output[c] = static_cast<T>(0.0F);
+  }
+};
+
+template <typename Launcher>
+void run(const Launcher& launch, const device::Warp& op, std::byte* /*scratch*/) {
+  const Grid grid{op.output.shape.batch * op.output.shape.height, op.output.shape.width};
+  with_element_type<Launcher>(op.output.type, [&]<typename T>(std::type_identity<T>) {
+    if (op.channels == 1) {
+      launch(grid, WarpKernel<T, 1>{op});
+    } else {
+      launch(grid, WarpKernel<T, 3>{op});
+    }
+  });
+}
+
+}  // namespace dnv2::kernels

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "compute/device/backend.h"
+
+namespace dnv2::runtime {
+
+// Stands in for a backend, and only takes note of what is asked of it. Networks and programs can be
+// built on it, to learn what they would need, but not run.
+class DryRun final : public device::Backend {
+ public:
+  // The model must outlive it.
+  explicit DryRun(const device::Planner& model) : model_(model) {}
+
+  // Of all that was ever allocated, without the workspace.
+  std::size_t device_bytes() const { return device_bytes_; }
+  std::size_t host_bytes() const { return host_bytes_; }
+  device::WorkspaceNeed workspace() const { return workspace_; }
+  const std::vector<device::Operation>& operations() const { return operations_; }
+
+  std::string description() const override { return "a dry run"; }
+  device::DataType narrow_type() const override { return model_.narrow_type(); }
+  int image_channels(int channels) const override { return model_.image_channels(channels); }
+  device::DataType kernel_gradient_type(const Window& window,
+                                        device::DataType type) const override {
+    return model_.kernel_gradient_type(window, type);
+  }
+
+  device::Work work_of(const device::Operation& operation) const override {
+    return model_.work_of(operation);
+  }
+
+  device::Buffer allocate(std::size_t bytes) override { return pretend(bytes, device_bytes_); }
+  device::Buffer allocate_host(std::size_t bytes) override { return pretend(bytes, host_bytes_); }
+  void upload(void* /*destination*/, const void* /*source*/, std::size_t /*bytes*/) override {}
+  void download(void* /*destination*/, const void* /*source*/, std::size_t /*bytes*/) override {}
+
+  device::Feed prepare_feed(void* destination, std::size_t most_bytes) override {
+    if (model_.is_gpu()) device_bytes_ += most_bytes;
+    return Backend::prepare_feed(destination, most_bytes);
+  }
+
+  device::PreparedOperation prepare(const device::Operation& operation) override {
+    const device::WorkspaceNeed need = model_.workspace_need(operation);
+    workspace_ = {std::max(workspace_.least, need.least), std::max(workspace_.most, need.most)};
+    operations_.push_back(operation);
+    return [] {};
+  }
+
+  device::Fence fence() override {
+    return [] {};
+  }
+
+ private:
+  // Nothing reads the address, but null would mean "absent".
+  device::Buffer pretend(std::size_t bytes, std::size_t& total) {
+    total += bytes;
+    return {this, bytes, [](void* /*data*/) {}};
+  }
+
+  const device::Planner& model_;
+  std::size_t device_bytes_ = 0;
+  std::size_t host_bytes_ = 0;
+  device::WorkspaceNeed workspace_;
+  std::vector<device::Operation> operations_;
+};
+
+}  // namespace dnv2::runtime

@@ -1,0 +1,343 @@
+#include "compute/runtime/learner.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "base/log.h"
+
+namespace dnv2::runtime {
+namespace {
+
+// Large buckets use a link well, and several let the sums start early.
+std::size_t bucket_size(std::size_t gradients) {
+  return std::min(gradients / 4, std::size_t{4} << 20);
+}
+
+int shared_range_count(const Network& network, const Peers& peers) {
+  return peers.reducer ? network.statistics_layout().range_count() : 0;
+}
+
+// The gradients, and a group for the probe.
+std::size_t summed_count(const Network& network) {
+  return network.weights().size() + device::kChannelGroup;
+}
+
+}  // namespace
+
+Learner::Learner(Network& network, const BatchShape& batch, const OptimizerSettings& settings,
+                 const Peers& peers)
+    : network_(network),
+      backend_(network.backend()),
+      classes_(network.graph().class_count()),
+      passes_(settings.passes),
+      peers_(peers),
+      gradients_(backend_,
+                 summed_count(network) + peers.ranks * shared_range_count(network, peers)),
+      narrow_gradients_(network),
+      accumulated_(backend_, passes_ > 1 ? summed_count(network) : 0),
+      first_moments_(backend_, network.weights().size()),
+      second_moments_(backend_, network.weights().size()),
+      groups_(backend_, network.weights().size() / device::kChannelGroup),
+      staged_statistics_(backend_, network.statistics().size()),
+      targets_(backend_, std::size_t{1} * batch.images * classes_ * network.graph().grid().area()),
+      class_weights_(backend_, classes_),
+      costs_(backend_, 2 * classes_),
+      learning_rate_(backend_, 1),
+      state_(backend_, 1),
+      program_(backend_),
+      forward_(
+          network, batch,
+          Staging{staged_statistics_.data(), state_.data(), settings.loss == LossKind::kQuality},
+          program_) {
+  const int forward_operations = program_.size();
+  const HeadGradients heads = add_loss(settings.loss);
+  const GradientRange probe_range = add_probe();
+  const BackwardPass backward(network, forward_, heads, gradients_.data(), narrow_gradients_,
+                              program_);
+  std::vector<GradientRange> written = backward.written();
+  written.push_back(probe_range);
+  const bool sums_early = peers.reducer && passes_ == 1;
+  if (!sums_early) insert_widening({0, gradients_.size(), program_.size()});
+  if (passes_ > 1) add_accumulation(written);
+  buckets_ = plan_buckets(std::move(written), bucket_size(gradients_.size()));
+  if (sums_early) widen_each_bucket();
+  add_update(settings);
+  program_.compile();
+  cut_program();
+  forward_alone_ = program_.segment(0, forward_operations);
+  find_measured_channels();
+
+  groups_.write(network.weight_layout().groups(network.graph()));
+  // A frozen norm stages nothing, so its commit must find its own values there.
+  staged_statistics_.write(network.statistics().read());
+  state_.write(std::array{device::StepState{.scale_exponent = settings.scaling.initial_exponent}});
+  for (Mailbox& mailbox : mailboxes_) {
+    mailbox.learning_rate = backend_.allocate_host(sizeof(float));
+    mailbox.states = backend_.allocate_host(passes_ * sizeof(device::StepState));
+    mailbox.costs = backend_.allocate_host(passes_ * costs_.size() * sizeof(float));
+  }
+}
+
+Learner::~Learner() {
+  try {
+    backend_.synchronize();
+  } catch (const std::exception& failure) {
+    // The failure that ends the run is already on its way up.
+    log::debug("While stopping: {}", failure.what());
+  }
+}
+
+void Learner::find_measured_channels() {
+  const std::vector<Node>& nodes = network_.fused().nodes;
+  for (NodeId id = 0; id < std::ssize(nodes); ++id) {
+    const auto* node = std::get_if<NormNode>(&nodes[id].kind);
+    if (!node || !node->batch_norm || forward_.statistics_of(id) != device::Statistics::kBatch) {
+      continue;
+    }
+    const graph::Layer& layer = network_.graph()[*node->batch_norm];
+    const double fraction = 1.0 - std::get<graph::BatchNorm>(layer.kind).momentum;
+    if (fraction <= 0) continue;
+    const auto offset_of = [&](graph::WeightRole role) {
+      return network_.statistics_layout().slot(*node->batch_norm, role).offset;
+    };
+    const std::size_t means = offset_of(graph::WeightRole::kMovingMean);
+    const std::size_t variances = offset_of(graph::WeightRole::kMovingVariance);
+    for (int channel = 0; channel < layer.shape.channels; ++channel) {
+      measured_.push_back({means + channel, variances + channel, fraction});
+    }
+  }
+}
+
+// A norm stages moving + fraction * (batch - moving). From 0, that gives the batch's own value with
+// no loss of digits.
+std::vector<float> Learner::statistics_of(const Images& images) {
+  std::vector<float> values = network_.statistics().read();
+  std::vector<float> zeroed = values;
+  for (const MeasuredChannel& channel : measured_)
+    zeroed[channel.mean] = zeroed[channel.variance] = 0;
+  network_.set_statistics(zeroed);
+  forward_.upload(images);
+  forward_alone_();
+  const std::vector<float> staged = staged_statistics_.read();
+  network_.set_statistics(values);
+
+  for (const auto& [mean, variance, fraction] : measured_) {
+    values[mean] = static_cast<float>(staged[mean] / fraction);
+    values[variance] = static_cast<float>(staged[variance] / fraction);
+  }
+  return values;
+}
+
+HeadGradients Learner::add_loss(LossKind kind) {
+  const TensorId coverage = forward_.output_of(network_.fused().coverage);
+  const TensorId boxes = forward_.output_of(network_.fused().boxes);
+  const HeadGradients gradients{program_.declare_like(coverage), program_.declare_like(boxes)};
+  program_.add([=, this]() -> device::Operation {
+    const device::Loss loss{.classes = classes_,
+                            .coverage = program_.use(coverage),
+                            .boxes = program_.use(boxes),
+                            .targets = targets_.data(),
+                            .weights = class_weights_.data(),
+                            .state = state_.data(),
+                            .coverage_gradient = program_.use(gradients.coverage),
+                            .box_gradient = program_.use(gradients.boxes),
+                            .costs = costs_.data()};
+    if (kind == LossKind::kQuality) return device::QualityLoss{loss};
+    return loss;
+  });
+  return gradients;
+}
+
+bool Learner::insert_widening(const GradientRange& range) {
+  const auto widening = narrow_gradients_.widening_of(range, gradients_.data());
+  if (widening) program_.insert(range.ready_after, *widening);
+  return widening.has_value();
+}
+
+void Learner::widen_each_bucket() {
+  int inserted = 0;
+  for (GradientRange& bucket : buckets_) {
+    bucket.ready_after += inserted;
+    if (!insert_widening(bucket)) continue;
+    ++bucket.ready_after;
+    ++inserted;
+  }
+}
+
+// Each pass moves its gradients into a sum. After the last, the sum moves back, and only then is
+// any of it ready for the other ranks.
+void Learner::add_accumulation(std::vector<GradientRange>& written) {
+  const auto groups = static_cast<int>(accumulated_.size() / device::kChannelGroup);
+  program_.add([=, this] { return device::Carry{groups, gradients_.data(), accumulated_.data()}; });
+  repeated_operations_ = program_.size();
+  program_.add([=, this] { return device::Carry{groups, accumulated_.data(), gradients_.data()}; });
+  for (GradientRange& range : written) range.ready_after = program_.size();
+}
+
+GradientRange Learner::add_probe() {
+  if (range_table().count > 0) {
+    program_.add(
+        [this] { return device::OfferValues{staged_ranges(), peers_.rank, range_table()}; });
+  }
+  program_.add([this] { return device::Probe{state_.data(), staged_statistics(), probe()}; });
+  return {network_.weights().size(), gradients_.size(), program_.size()};
+}
+
+device::Staged Learner::staged_statistics() const {
+  return {static_cast<int>(staged_statistics_.size()), staged_statistics_.data(),
+          network_.statistics().data()};
+}
+
+float* Learner::probe() const { return gradients_.data() + network_.weights().size(); }
+
+device::RankTable Learner::range_table() const {
+  return {peers_.ranks, shared_range_count(network_, peers_), probe() + device::kChannelGroup};
+}
+
+float* Learner::staged_ranges() const {
+  return staged_statistics_.data() + staged_statistics_.size() -
+         network_.statistics_layout().range_count();
+}
+
+void Learner::add_update(const OptimizerSettings& settings) {
+  // Unlike moving statistics, ranges act in training, so all ranks must commit the same ones.
+  if (range_table().count > 0) {
+    program_.add([this] { return device::TakeMaxima{range_table(), staged_ranges()}; });
+  }
+  program_.add([=, this] {
+    return device::Update{.group_count = static_cast<int>(groups_.size()),
+                          .groups = groups_.data(),
+                          .weights = network_.weights().data(),
+                          .gradients = gradients_.data(),
+                          .first_moments = first_moments_.data(),
+                          .second_moments = second_moments_.data(),
+                          .narrow_weights = network_.narrow_weights(),
+                          .narrow_type = network_.precision(),
+                          .statistics = staged_statistics(),
+                          .probe = probe(),
+                          .batches = peers_.ranks * passes_,
+                          .learning_rate = learning_rate_.data(),
+                          .adam = settings.adam,
+                          .regularizer = settings.regularizer,
+                          .scaling = settings.scaling,
+                          .state = state_.data()};
+  });
+}
+
+void Learner::start_step(const Images& images, std::span<const device::CellTarget> targets,
+                         float learning_rate) {
+  if (steps_in_flight() == kStepsInFlight || targets.size() != passes_ * targets_.size()) {
+    throw std::logic_error("a step was started too early, or with targets of another shape");
+  }
+  Mailbox& mailbox = mailboxes_[started_++ % kStepsInFlight];
+  *mailbox.learning_rate.data<float>() = learning_rate;
+
+  learning_rate_.upload({mailbox.learning_rate.data<float>(), 1});
+
+  // From the last batch to the first, which the forward pass is then left holding.
+  for (int pass = passes_ - 1; pass >= 0; --pass) {
+    const auto warps = images.warps.subspan(pass * forward_.images(), forward_.images());
+    if (pass == passes_ - 1) {
+      forward_.upload({images.pixels, warps});
+    } else {
+      forward_.select(warps);
+    }
+    targets_.feed(targets.subspan(pass * targets_.size(), targets_.size()));
+    if (pass_) pass_();
+    if (pass == 0) run_program();
+    post_results(mailbox, pass);
+  }
+  mailbox.delivered = backend_.fence();
+  network_.note_change();
+}
+
+std::vector<Timing> Learner::profile() {
+  network_.note_change();
+  std::vector<Timing> timings;
+  for (int pass = 0; pass < passes_; ++pass) program_.profile(0, repeated_operations_, timings);
+  program_.profile(repeated_operations_, program_.size(), timings);
+  return timings;
+}
+
+device::Work Learner::work_of_step() const {
+  device::Work total{.name = "whole step", .launches = 0};
+  for (int index = 0; index < program_.size(); ++index) {
+    const device::Work& work = program_.work()[index];
+    const int times = index < repeated_operations_ ? passes_ : 1;
+    total.launches += times * work.launches;
+    total.bytes += times * work.bytes;
+    total.flops += times * work.flops;
+  }
+  return total;
+}
+
+void Learner::post_results(const Mailbox& mailbox, int pass) {
+  backend_.download(mailbox.states.data<device::StepState>() + pass, state_.data(),
+                    sizeof(device::StepState));
+  backend_.download(mailbox.costs.data<float>() + pass * costs_.size(), costs_.data(),
+                    costs_.size() * sizeof(float));
+}
+
+void Learner::cut_program() {
+  int done = repeated_operations_;
+  if (done > 0) pass_ = program_.segment(0, done);
+  if (peers_.reducer) {
+    for (const GradientRange& bucket : buckets_) {
+      segments_.push_back(
+          program_.segment(std::exchange(done, bucket.ready_after), bucket.ready_after));
+    }
+  }
+  segments_.push_back(program_.segment(done, program_.size()));
+}
+
+// The buckets are fixed, so every rank starts the same sums in the same order. The update comes
+// after them, so one rank's overflow is by then every rank's.
+void Learner::run_program() {
+  if (peers_.reducer) {
+    for (int index = 0; index < std::ssize(buckets_); ++index) {
+      const GradientRange& bucket = buckets_[index];
+      segments_[index]();
+      peers_.reducer->start_sum(index,
+                                {gradients_.data() + bucket.begin, bucket.end - bucket.begin});
+    }
+    peers_.reducer->finish();
+  }
+  segments_.back()();
+}
+
+StepReport Learner::finish_step() {
+  const Mailbox& mailbox = mailboxes_[finished_++ % kStepsInFlight];
+  mailbox.delivered();
+  const device::StepState* states = mailbox.states.data<device::StepState>();
+  const float* costs = mailbox.costs.data<float>();
+  StepReport report{states[0], *mailbox.learning_rate.data<float>(),
+                    std::vector<PerObjective>(classes_)};
+  report.state.task_cost = 0;
+  for (int pass = 0; pass < passes_; ++pass) {
+    report.state.task_cost += states[pass].task_cost / passes_;
+    for (PerObjective& mean : report.costs) {
+      mean.cov += *costs++ / passes_;
+      mean.bbox += *costs++ / passes_;
+    }
+  }
+  return report;
+}
+
+void Learner::set_class_weights(std::span<const device::ClassWeights> weights) {
+  class_weights_.write(weights);
+}
+
+void Learner::restore(const LearnerState& learning) {
+  first_moments_.write(network_.weight_layout().pack(learning.first_moments));
+  second_moments_.write(network_.weight_layout().pack(learning.second_moments));
+  state_.write({&learning.optimizer, 1});
+}
+
+graph::Graph Learner::gradients() const {
+  graph::Graph graph = network_.graph();
+  network_.weight_layout().unpack(gradients_.read(), graph);
+  return graph;
+}
+
+}  // namespace dnv2::runtime

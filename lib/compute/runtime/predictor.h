@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "compute/runtime/forward_pass.h"
+
+namespace dnv2::runtime {
+
+// Runs a network for inference, with whatever weights it has at the time.
+//
+// The host runs ahead of the device: start() only queues a batch, and finish() collects the oldest
+// one. Two batches may be under way.
+class Predictor {
+ public:
+  static constexpr int kBatchesInFlight = 2;
+
+  Predictor(const Network& network, const BatchShape& batch);
+
+  // Leave the images alone until this batch is finished.
+  void start(const Images& images);
+  // One result for each image of the batch.
+  std::vector<device::Predictions> finish();
+
+  std::vector<device::Predictions> predict(const Images& images) {
+    start(images);
+    return finish();
+  }
+
+  // The latest batch at the network's watched layer number `index`: [image][row][column][channel].
+  std::vector<float> read_watched(std::size_t index) const { return forward_.read_watched(index); }
+
+ private:
+  struct Mailbox {
+    HeadCopies heads;
+    device::Fence delivered;
+  };
+
+  const Network& network_;
+  Program program_;
+  ForwardPass forward_;
+  device::PreparedOperation derive_from_weights_;
+  device::PreparedOperation run_;
+  std::optional<std::int64_t> derived_revision_;  // of the network
+
+  std::array<Mailbox, kBatchesInFlight> mailboxes_;
+  std::int64_t started_ = 0;
+  std::int64_t finished_ = 0;
+};
+
+}  // namespace dnv2::runtime

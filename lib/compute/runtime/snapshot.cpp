@@ -1,0 +1,32 @@
+#include "compute/runtime/snapshot.h"
+
+namespace dnv2::runtime {
+
+Snapshot::Snapshot(const Learner& learner)
+    : network_(learner.network_),
+      backend_(network_.backend()),
+      weights_(backend_, network_.weights()),
+      statistics_(backend_, network_.statistics()),
+      first_moments_(backend_, learner.first_moments_),
+      second_moments_(backend_, learner.second_moments_),
+      state_(backend_, learner.state_) {}
+
+void Snapshot::take() {
+  for (Mirror<float>* mirror : {&weights_, &statistics_, &first_moments_, &second_moments_}) {
+    mirror->refresh(backend_);
+  }
+  state_.refresh(backend_);
+  backend_.synchronize();
+}
+
+LearnerState Snapshot::unpack() const {
+  const graph::Graph& graph = network_.graph();
+  LearnerState learning{graph, graph, graph, state_.values().front()};
+  network_.weight_layout().unpack(weights_.values(), learning.weights);
+  network_.statistics_layout().unpack(statistics_.values(), learning.weights);
+  network_.weight_layout().unpack(first_moments_.values(), learning.first_moments);
+  network_.weight_layout().unpack(second_moments_.values(), learning.second_moments);
+  return learning;
+}
+
+}  // namespace dnv2::runtime

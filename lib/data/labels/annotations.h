@@ -1,0 +1,98 @@
+// A labelled dataset in memory, between the reader of a label format and the writer of records.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/diagnostics.h"
+#include "base/geometry.h"
+
+namespace dnv2::data {
+
+struct Object {
+  std::string name;  // as spelt in the labels; records hold it in lower case
+  Box box;
+  float truncation = 0;
+  std::int64_t occlusion = 0;
+  float observation_angle = 0;
+  std::array<float, 7> world_box{};  // height, width, length, x, y, z, rotation
+};
+
+struct AnnotatedFrame {
+  std::string id;  // the image's path under the dataset's root, without its extension
+  Size size;
+  std::vector<Object> objects;
+  std::string extension;  // without the dot; if empty, the experiment's image_extension
+  int orientation = 1;    // EXIF's code for the turn that would set the size and boxes upright
+};
+
+// The frame's size and boxes as viewers, and the network, see them.
+AnnotatedFrame upright(AnnotatedFrame frame);
+
+struct Fold {
+  std::vector<AnnotatedFrame> frames;
+  int shard_count = 0;  // 0: one file, with no suffix
+};
+
+struct Annotations {
+  std::vector<Fold> folds;
+  int declared_fold_count = 0;  // for the shards' names; it counts empty folds too
+};
+
+// What the readers find wrong with a dataset.
+class LabelDiagnostics {
+ public:
+  // Each is reported once, at its first place, with a count.
+  enum class WarningKind {
+    kScoreColumn,
+    kEmptyBox,
+    kBoxOutsideImage,
+    kCrowd,
+    kDifficult,
+    kOtherExtension,
+    kOtherSize,
+    kUnturnedBoxes,
+    kNoLabels,
+    kNoImage,
+    kNoClassNames,
+    kNotFound,
+    kRepeatedFrame
+  };
+  using Corners = std::array<double, 4>;  // x1, y1, x2, y2
+  using SkippedBoxes = std::map<std::string, std::array<int, 4>>;
+
+  void error(Location where, std::string message);
+  void too_many_boxes(Location where);
+  // Runs `read`. An InputError from it, which may name the file, is kept as an error.
+  void attempt(const Location& where, const std::function<void()>& read);
+  void attempt(const std::string& file, const std::function<void()>& read) {
+    attempt(Location{file}, read);
+  }
+  void note(WarningKind kind, const Location& where, std::string message);
+
+  // The box, if it is to be kept. One without area is listed in skipped_boxes() under `key`.
+  std::optional<Box> accept_box(const Corners& corners, std::optional<Size> image,
+                                const Location& where, const std::string& key);
+
+  const SkippedBoxes& skipped_boxes() const { return skipped_boxes_; }
+
+  // Logs the oddities, then throws an InputError if there were errors.
+  void report();
+
+ private:
+  struct Repeats {
+    Diagnostic first;
+    int count = 0;
+  };
+
+  Diagnostics diagnostics_;
+  std::map<WarningKind, Repeats> repeats_;
+  SkippedBoxes skipped_boxes_;
+};
+
+}  // namespace dnv2::data

@@ -1,0 +1,211 @@
+#include "data/labels/coco.h"
+
+#include <nlohmann/json.hpp>
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "data/labels/json_file.h"
+#include "data/labels/label_text.h"
+#include "data/labels/limits.h"
+#include "image/image.h"
+
+namespace dnv2::data {
+namespace {
+
+namespace fs = std::filesystem;
+using Json = nlohmann::json;
+
+constexpr int kDeepestJson = 64;
+
+// Ids are numbers in COCO itself, and strings in some exports.
+std::string coco_id(const Json& entry, const char* key) {
+  const Json& id = entry.at(key);
+  if (id.is_string()) return id;
+  if (!id.is_number()) throw InputError("{} must be a number or a string", key);
+  return id.dump();
+}
+
+class CocoReader {
+ public:
+  CocoReader(fs::path path, LabelDiagnostics& diagnostics)
+      : path_(std::move(path)), diagnostics_(diagnostics) {}
+
+  std::vector<AnnotatedFrame> read() && {
+    const Json file = parse();
+    read_list(file, "categories", &CocoReader::read_category);
+    read_list(file, "images", &CocoReader::read_image);
+    if (file["images"].empty()) throw InputError("the list \"images\" is empty");
+    read_list(file, "annotations", &CocoReader::read_annotation);
+    return std::move(frames_);
+  }
+
+ private:
+  // Sheds the masks, which are most of a file, and stops at the first frame with too many boxes.
+  Json parse() const {
+    using Event = Json::parse_event_t;
+    constexpr int kEntryDepth = 2;
+    std::string list;
+    // Kept aside: with a filter, the parser takes quadratic time over objects that stay in a list.
+    std::map<std::string, Json::array_t> entries;
+    std::map<std::string, std::size_t> boxes_of_image;
+    Json file = read_json_file<Json>(path_, [&](int depth, Event event, Json& value) {
+      if (depth > kDeepestJson) throw InputError("nested deeper than {} levels", kDeepestJson);
+      if (depth == 1 && event == Event::key) list = value;
+      if (depth == 0 || event != Event::object_end) return true;
+      if (depth != kEntryDepth) return false;
+      if (list == "annotations") {
+        const std::string image = value.value("image_id", Json()).dump();
+        if (++boxes_of_image[image] > kMaxBoxesPerFrame) {
+          throw InputError(
+              "image_id {} has more boxes than the limit of {} a frame; tile the image", image,
+              kMaxBoxesPerFrame);
+        }
+      }
+      value.erase("segmentation");
+      entries[list].push_back(std::move(value));
+      return false;
+    });
+    for (auto& [name, objects] : entries) {
+      if (file.contains(name)) file[name] = std::move(objects);
+    }
+    return file;
+  }
+
+  // These files are often one long line, so a place is an entry of a list.
+  void read_list(const Json& file, const char* name, void (CocoReader::*read_entry)(const Json&)) {
+    if (!file.contains(name) || !file[name].is_array()) {
+      throw InputError("there is no list \"{}\"; is it a COCO annotation file?", name);
+    }
+    std::size_t index = 0;
+    for (const Json& entry : file[name]) {
+      place_.file = fmt::format("{}: {}[{}]", path_.string(), name, index++);
+      try {
+        (this->*read_entry)(entry);
+      } catch (const Json::exception& failure) {
+        diagnostics_.error(place_, std::string(json_reason(failure)));
+      } catch (const InputError& failure) {
+        diagnostics_.error(place_, failure.what());
+      }
+    }
+  }
+
+  void read_category(const Json& entry) {
+    const std::string name = class_name(entry.at("name").get<std::string>());
+    const std::string id = coco_id(entry, "id");
+    if (categories_.emplace(id, name).first->second != name) {
+      throw InputError("another category has the id {}", id);
+    }
+  }
+
+  void read_image(const Json& entry) {
+    const std::string id = coco_id(entry, "id");
+    if (!frame_of_image_.emplace(id, frames_.size()).second) {
+      throw InputError("another image has the id {}", id);
+    }
+    AnnotatedFrame& frame = frames_.emplace_back();
+    fs::path name = entry.at("file_name").get<std::string>();
+    if (name.has_extension()) frame.extension = name.extension().string().substr(1);
+    frame.id = name.replace_extension();
+    const double width = entry.at("width");
+    const double height = entry.at("height");
+    if (!(width >= 1 && height >= 1 && width * height <= image::kMaxImagePixels)) {
+      throw InputError("the size {}x{} is not between 1 pixel and {} megapixels", width, height,
+                       image::kMaxImageMegapixels);
+    }
+    frame.size = {static_cast<int>(width), static_cast<int>(height)};
+  }
+
+  void read_annotation(const Json& entry) {
+    AnnotatedFrame& frame = frames_[look_up(frame_of_image_, entry, "image_id")];
+    const std::string& name = look_up(categories_, entry, "category_id");
+    const Json& bbox = entry.at("bbox");
+    if (!bbox.is_array() || bbox.size() != 4) {
+      throw InputError("bbox must be [x, y, width, height]");
+    }
+    const auto [x, y, width, height] = bbox.get<std::array<double, 4>>();
+    const std::optional<Size> image = frame.size.area() > 0 ? frame.size : std::optional<Size>();
+    const std::optional<Box> box =
+        diagnostics_.accept_box({x, y, x + width, y + height}, image, place_, coco_id(entry, "id"));
+    if (!box) return;
+
+    if (const Json crowd = entry.value("iscrowd", Json()); crowd == 1 || crowd == true) {
+      diagnostics_.note(
+          LabelDiagnostics::WarningKind::kCrowd, place_,
+          "a crowd region (iscrowd) is stored as one object, as TAO stores it; remove "
+          "it from the file unless the network should detect crowds");
+    }
+    frame.objects.push_back({.name = name, .box = *box});
+  }
+
+  template <typename Value>
+  static const Value& look_up(const std::map<std::string, Value>& table, const Json& entry,
+                              const char* key) {
+    const std::string id = coco_id(entry, key);
+    const auto found = table.find(id);
+    if (found == table.end()) throw InputError("{} {} is not defined in this file", key, id);
+    return found->second;
+  }
+
+  fs::path path_;
+  LabelDiagnostics& diagnostics_;
+  Location place_;
+  std::map<std::string, std::string> categories_;
+  std::map<std::string, std::size_t> frame_of_image_;
+  std::vector<AnnotatedFrame> frames_;
+};
+
+}  // namespace
+
+std::vector<AnnotatedFrame> read_coco_file(const fs::path& path, LabelDiagnostics& diagnostics) {
+  std::vector<AnnotatedFrame> frames;
+  diagnostics.attempt(path, [&] { frames = CocoReader(path, diagnostics).read(); });
+  return frames;
+}
+
+std::vector<std::string> peek_at_coco_file(const fs::path& path) {
+  constexpr std::string_view kKey = R"("file_name")";
+  std::string text = read_file(path);
+  std::erase(text, '\0');  // so that a UTF-16 file is recognised, and then refused as one
+  std::vector<std::string> names;
+  if (text.find(R"("annotations")") == std::string::npos) return names;
+  for (std::size_t at = 0; (at = text.find(kKey, at)) != std::string::npos;) {
+    at += kKey.size();
+    const std::size_t start = text.find('"', at);
+    if (start == std::string::npos) break;
+    const std::size_t end = text.find('"', start + 1);
+    const Json name = Json::parse(std::string_view(text).substr(start, end - start + 1), nullptr,
+                                  /*allow_exceptions=*/false);
+    if (name.is_string()) names.push_back(name);
+  }
+  return names;
+}
+
+Annotations read_coco(const spec::Coco& coco, LabelDiagnostics& diagnostics) {
+  Annotations annotations{.declared_fold_count = static_cast<int>(coco.folds.size())};
+  std::set<std::string> extensions;
+  for (const spec::CocoFold& fold : coco.folds) {
+    const fs::path path = resolve_path(coco.root_directory_path) / fold.annotation_file;
+    annotations.folds.push_back({read_coco_file(path, diagnostics), fold.num_shards});
+    for (AnnotatedFrame& frame : annotations.folds.back().frames) {
+      frame.id = fs::path(fold.img_dir_name) / frame.id;
+      extensions.insert(frame.extension);
+      frame.orientation = image::orientation_of(resolve_path(coco.root_directory_path) /
+                                                (frame.id + '.' + frame.extension));
+    }
+  }
+  if (extensions.size() > 1) return annotations;
+  for (Fold& fold : annotations.folds) {
+    for (AnnotatedFrame& frame : fold.frames) frame.extension.clear();
+  }
+  return annotations;
+}
+
+}  // namespace dnv2::data

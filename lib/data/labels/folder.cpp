@@ -1,0 +1,266 @@
+#include "data/labels/folder.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <iterator>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "base/paths.h"
+#include "data/labels/coco.h"
+#include "data/labels/holdout.h"
+#include "data/labels/kitti_labels.h"
+#include "data/labels/voc.h"
+#include "data/labels/yolo.h"
+#include "image/image.h"
+
+namespace dnv2::data {
+namespace {
+
+namespace fs = std::filesystem;
+using Frames = std::vector<AnnotatedFrame>;
+using WarningKind = LabelDiagnostics::WarningKind;
+using spec::LabelFormat;
+
+void append_frames(Frames& frames, Frames more) {
+  std::ranges::move(more, std::back_inserter(frames));
+}
+
+// KITTI's files give no size. Only boxes that overstep the upright picture, and not the stored one,
+// show that they were drawn on that.
+Size size_drawn_on(const std::vector<Object>& objects, const image::ImageInfo& image) {
+  const auto all_fit = [&](Size size) {
+    return std::ranges::all_of(objects, [&](const Object& object) {
+      return object.box.x2 <= size.width + 1 && object.box.y2 <= size.height + 1;
+    });
+  };
+  return !all_fit(image.upright_size()) && all_fit(image.size) ? image.size : image.upright_size();
+}
+
+class FolderReader {
+ public:
+  FolderReader(const spec::Folder& folder, const spec::Source& source,
+               LabelDiagnostics& diagnostics)
+      : folder_(folder),
+        source_(source),
+        diagnostics_(diagnostics),
+        root_(fs::current_path() / resolve_path(folder.root_directory_path)) {}
+
+  Annotations read() && {
+    if (folder_.format == LabelFormat::kYolo) read_class_names();
+    Frames training = read_parts(folder_.train, "train");
+    Frames validation = read_parts(folder_.validation, "validation");
+    note_labels_without_images();
+    append_frames(validation,
+                  take_listed(training, under_root(folder_.validation_lists), diagnostics_));
+    if (!folder_.train_lists.empty()) {
+      training = take_listed(training, under_root(folder_.train_lists), diagnostics_);
+    }
+    append_frames(validation, take_at_random(training, folder_.val_split, folder_.random_seed));
+
+    Annotations annotations{.folds = std::vector<Fold>(2), .declared_fold_count = 2};
+    annotations.folds[kValidationFold].frames = std::move(validation);
+    annotations.folds[kTrainingFold].frames = std::move(training);
+    return annotations;
+  }
+
+ private:
+  fs::path under_root(const std::string& path) const { return path == "." ? root_ : root_ / path; }
+
+  std::vector<fs::path> under_root(const std::vector<std::string>& names) const {
+    std::vector<fs::path> paths;
+    paths.reserve(names.size());
+    for (const std::string& name : names) paths.push_back(root_ / name);
+    return paths;
+  }
+
+  void read_class_names() {
+    if (!folder_.class_names_file.empty()) {
+      yolo_ = read_yolo_description(root_ / folder_.class_names_file);
+      return;
+    }
+    diagnostics_.note(
+        WarningKind::kNoClassNames, {root_},
+        "no data.yaml or classes.txt names the classes, so they are class_0, class_1, ...");
+  }
+
+  Frames read_parts(const std::vector<spec::FolderPart>& parts, std::string_view field) {
+    Frames frames;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      const fs::path images = under_root(parts[i].images);
+      const fs::path labels = under_root(parts[i].labels);
+      diagnostics_.attempt(source_.locate(fmt::format("folder_config.{}[{}]", field, i)), [&] {
+        for (const fs::path& path : {images, labels}) {
+          if (std::error_code ignored; fs::exists(path, ignored)) continue;
+          throw InputError("there is no {}; {}", path.string(), describe_folder(path));
+        }
+        append_frames(frames, folder_.format == LabelFormat::kCoco
+                                  ? read_coco_part(images, labels)
+                                  : read_paired_part(images, labels));
+      });
+    }
+    return frames;
+  }
+
+  Frames read_coco_part(const fs::path& images, const fs::path& file) {
+    Frames frames;
+    for (AnnotatedFrame& frame : read_coco_file(file, diagnostics_)) {
+      if (frame.size.area() == 0) continue;  // its entry has had an error
+      const std::string name = fmt::format("{}.{}", frame.id, frame.extension);
+      const std::vector<std::string> endings = path_endings(name);
+      const auto found = std::ranges::find_if(endings, [&](const std::string& ending) {
+        std::error_code ignored;
+        return fs::is_regular_file(images / ending, ignored);
+      });
+      if (found == endings.end()) {
+        diagnostics_.error({file},
+                           fmt::format("it lists {:?}, which is not in {}", name, images.string()));
+        continue;
+      }
+      const fs::path image = images / *found;
+      diagnostics_.attempt(image, [&] {
+        const image::ImageInfo info = image::read_image_info(image);
+        move_onto_stored_pixels(frame, image, info);
+        frames.push_back(name_frame(std::move(frame.objects), image, info));
+      });
+    }
+    return frames;
+  }
+
+  Frames read_paired_part(const fs::path& images, const fs::path& labels) {
+    const std::string extension = folder_.format == LabelFormat::kVoc ? ".xml" : ".txt";
+    std::map<std::string, fs::path> label_of_stem;
+    for (const fs::path name : list_files(labels)) {
+      if (lower_extension(name) != extension) continue;
+      label_of_stem.emplace(name.stem(), labels / name);
+      // Among the images, other text files are lists, class names and notes.
+      if (labels != images && name != "classes.txt") has_image_.emplace(labels / name, false);
+    }
+    if (label_of_stem.empty()) {
+      throw InputError("there is no {} file for its images; {}", extension,
+                       describe_folder(labels));
+    }
+    Frames frames;
+    for (const auto& [stem, image] : list_images(images)) {
+      const fs::path& label =
+          label_of_stem.emplace(stem, labels / (stem + extension)).first->second;
+      has_image_[label] = true;
+      diagnostics_.attempt(image, [&] {
+        if (auto frame = read_frame(image, label)) frames.push_back(std::move(*frame));
+      });
+    }
+    return frames;
+  }
+
+  // By stem. A picture that cannot be read gives way to its converted copy.
+  std::map<std::string, fs::path> list_images(const fs::path& folder) {
+    const std::vector<std::string> names = list_files(folder);
+    std::map<std::string, fs::path> images;
+    for (const fs::path name : names) {
+      if (!image::has_image_extension(name)) continue;
+      const auto [twin, is_new] = images.emplace(name.stem(), folder / name);
+      if (is_new) continue;
+      diagnostics_.error({folder / name},
+                         fmt::format("{} has the same label file; rename or remove one",
+                                     twin->second.filename().string()));
+    }
+    for (const fs::path name : names) {
+      if (image::has_picture_extension(name)) images.emplace(name.stem(), folder / name);
+    }
+    if (images.empty()) throw InputError("there is no image; {}", describe_folder(folder));
+    return images;
+  }
+
+  // Each format has its own custom for an image without a label file.
+  std::optional<AnnotatedFrame> read_frame(const fs::path& image, const fs::path& label) {
+    std::error_code ignored;
+    const bool has_labels = fs::is_symlink(label, ignored) || fs::exists(label, ignored);
+    if (folder_.format == LabelFormat::kVoc && !has_labels) {
+      diagnostics_.note(WarningKind::kNoLabels, {image}, "left out, since it has no label file");
+      return std::nullopt;
+    }
+    const image::ImageInfo info = image::read_image_info(image);
+    if (folder_.format == LabelFormat::kKitti) {
+      AnnotatedFrame labels{.objects =
+                                read_kitti_frame(image, info.upright_size(), label, diagnostics_)};
+      labels.size = size_drawn_on(labels.objects, info);
+      move_onto_stored_pixels(labels, image, info);
+      return name_frame(std::move(labels.objects), image, info);
+    }
+    if (!has_labels) {
+      diagnostics_.note(WarningKind::kNoLabels, {image},
+                        "it has no label file, so it counts as an image without objects");
+      return name_frame({}, image, info);
+    }
+    AnnotatedFrame labels{.size = info.upright_size()};
+    diagnostics_.attempt(label, [&] {
+      if (folder_.format == LabelFormat::kVoc) {
+        labels = read_voc_labels(label, labels.size, diagnostics_);
+      } else {
+        labels.objects = read_yolo_labels(label, labels.size, yolo_, diagnostics_);
+      }
+    });
+    move_onto_stored_pixels(labels, image, info);
+    return name_frame(std::move(labels.objects), image, info);
+  }
+
+  // Labelling programs show a photograph upright, so boxes are taken to be drawn on that picture,
+  // unless the size in the labels rules it out.
+  void move_onto_stored_pixels(AnnotatedFrame& labels, const fs::path& image,
+                               const image::ImageInfo& info) {
+    const Size upright = info.upright_size();
+    if (labels.size != upright) {
+      if (labels.size == info.size) return;
+      diagnostics_.note(
+          WarningKind::kOtherSize, {image},
+          fmt::format(
+              "it is {}x{}, but its labels say {}x{}; was the image resized without its labels?",
+              upright.width, upright.height, labels.size.width, labels.size.height));
+    }
+    for (Object& object : labels.objects) object.box = info.to_stored(object.box);
+  }
+
+  AnnotatedFrame name_frame(std::vector<Object> objects, const fs::path& image,
+                            const image::ImageInfo& info) {
+    const fs::path name = image.lexically_relative(root_);
+    if (!seen_.insert(name).second) {
+      diagnostics_.note(WarningKind::kRepeatedFrame, {image},
+                        "it is in the dataset twice; if it both trains and validates, the AP will "
+                        "flatter the model");
+    }
+    return {.id = name.parent_path() / name.stem(),
+            .size = info.size,
+            .objects = std::move(objects),
+            .extension = name.string().substr(name.string().rfind('.') + 1),
+            .orientation = info.orientation};
+  }
+
+  void note_labels_without_images() {
+    for (const auto& [label, has_image] : has_image_) {
+      if (!has_image)
+        diagnostics_.note(WarningKind::kNoImage, {label}, "left out, since no image has its name");
+    }
+  }
+
+  const spec::Folder& folder_;
+  const spec::Source& source_;
+  LabelDiagnostics& diagnostics_;
+  fs::path root_;
+  YoloDescription yolo_;
+  std::map<fs::path, bool> has_image_;  // by label file; several parts may share their folder
+  std::set<fs::path> seen_;
+};
+
+}  // namespace
+
+Annotations read_folder(const spec::Folder& folder, const spec::Source& source,
+                        LabelDiagnostics& diagnostics) {
+  return FolderReader(folder, source, diagnostics).read();
+}
+
+}  // namespace dnv2::data

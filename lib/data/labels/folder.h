@@ -1,0 +1,16 @@
+// The dataset of a folder_config: images of any format, with KITTI, COCO, VOC or YOLO labels.
+#pragma once
+
+#include "data/labels/annotations.h"
+#include "spec/convert.h"
+
+namespace dnv2::data {
+
+inline constexpr int kValidationFold = 0;
+inline constexpr int kTrainingFold = 1;
+
+// Gives both folds, even if one is empty. Sizes and boxes are in the images' pixels as stored.
+Annotations read_folder(const spec::Folder& folder, const spec::Source& source,
+                        LabelDiagnostics& diagnostics);
+
+}  // namespace dnv2::data

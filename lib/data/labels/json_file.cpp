@@ -1,0 +1,32 @@
+#include "data/labels/json_file.h"
+
+#include <nlohmann/json.hpp>
+
+#include <limits>
+
+#include "base/error.h"
+#include "data/labels/label_text.h"
+
+namespace dnv2::data {
+
+template <typename Json>
+Json read_json_file(const std::filesystem::path& path,
+                    const typename Json::parser_callback_t& filter) {
+  try {
+    return Json::parse(read_text_file(path, std::numeric_limits<std::size_t>::max()), filter);
+  } catch (const nlohmann::json::exception& failure) {
+    throw InputError("{}: not valid JSON: {:.300}", path.string(), json_reason(failure));
+  }
+}
+
+template nlohmann::json read_json_file(const std::filesystem::path&,
+                                       const nlohmann::json::parser_callback_t&);
+template nlohmann::ordered_json read_json_file(const std::filesystem::path&,
+                                               const nlohmann::ordered_json::parser_callback_t&);
+
+std::string_view json_reason(const std::exception& failure) {
+  const std::string_view message = failure.what();
+  return message.substr(message.find(' ') + 1);
+}
+
+}  // namespace dnv2::data

@@ -1,0 +1,123 @@
+#include "data/labels/kitti_labels.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "data/labels/label_text.h"
+
+namespace dnv2::data {
+namespace {
+
+constexpr std::size_t kKittiFields = 15;
+constexpr std::size_t kOcclusionField = 2;
+
+// Indexed by field, so the class's place is unused. The last is the score, if there is one.
+using KittiNumbers = std::array<double, kKittiFields + 1>;
+
+KittiNumbers parse_kitti_numbers(Fields fields) {
+  if (fields.size() > kKittiFields && !parse_number(fields[1]) &&
+      punctuation_hint(fields.subspan(1)).empty()) {
+    throw InputError(
+        "the class name has a space between {:.40?} and {:.40?}; join its words with _", fields[0],
+        fields[1]);
+  }
+  if (fields.size() != kKittiFields && fields.size() != kKittiFields + 1) {
+    throw InputError(
+        "{} fields found, {} expected: CLASS 0 0 0 LEFT TOP RIGHT BOTTOM 0 0 0 0 0 0 0{}",
+        fields.size(), kKittiFields, punctuation_hint(fields));
+  }
+  KittiNumbers numbers{};
+  for (std::size_t i = 1; i < fields.size(); ++i) numbers[i] = number_field(fields, i);
+  if (!(std::abs(numbers[kOcclusionField]) < 1e18)) {
+    throw InputError("the occlusion, {}, does not fit an integer", numbers[kOcclusionField]);
+  }
+  return numbers;
+}
+
+Object make_kitti_object(std::string_view name, const Box& box, const KittiNumbers& numbers) {
+  Object object{.name = std::string(name),
+                .box = box,
+                .truncation = static_cast<float>(numbers[1]),
+                .occlusion = static_cast<std::int64_t>(numbers[kOcclusionField]),
+                .observation_angle = static_cast<float>(numbers[3])};
+  std::copy_n(numbers.begin() + 8, object.world_box.size(), object.world_box.begin());
+  return object;
+}
+
+struct KittiLine {
+  Location where;
+  std::size_t index = 0;  // among the sound lines
+  std::string name;
+  KittiNumbers numbers{};
+  bool has_score = false;
+};
+
+// The sound lines of a file. The others go to `findings`.
+std::vector<KittiLine> read_kitti_lines(const std::filesystem::path& path,
+                                        LabelDiagnostics& diagnostics) {
+  std::vector<KittiLine> lines;
+  for_each_box_line(path, diagnostics, [&](const Location& where, Fields fields) {
+    const KittiNumbers numbers = parse_kitti_numbers(fields);
+    lines.push_back(
+        {where, lines.size(), class_name(fields[0]), numbers, fields.size() > kKittiFields});
+  });
+  return lines;
+}
+
+}  // namespace
+
+std::vector<Object> read_kitti_labels(const std::filesystem::path& path, std::optional<Size> image,
+                                      LabelDiagnostics& diagnostics) {
+  std::vector<Object> objects;
+  for (const auto& [where, index, name, numbers, has_score] : read_kitti_lines(path, diagnostics)) {
+    if (has_score) {
+      diagnostics.note(LabelDiagnostics::WarningKind::kScoreColumn, where,
+                       "the 16th field is taken for a score and ignored");
+    }
+    const LabelDiagnostics::Corners corners{numbers[4], numbers[5], numbers[6], numbers[7]};
+    const std::string key = fmt::format("{}_{}", where.file, index);
+    if (const std::optional<Box> box = diagnostics.accept_box(corners, image, where, key)) {
+      objects.push_back(make_kitti_object(name, *box, numbers));
+    }
+  }
+  return objects;
+}
+
+std::vector<Object> read_kitti_frame(const std::filesystem::path& image, std::optional<Size> size,
+                                     const std::filesystem::path& labels,
+                                     LabelDiagnostics& diagnostics) {
+  if (std::error_code failure; !std::filesystem::exists(labels, failure) && !failure) {
+    diagnostics.error(
+        {image},
+        fmt::format("there is no label file {}; an empty one marks an image without objects",
+                    labels.string()));
+    return {};
+  }
+  std::vector<Object> objects;
+  diagnostics.attempt(labels, [&] { objects = read_kitti_labels(labels, size, diagnostics); });
+  return objects;
+}
+
+std::vector<ScoredObject> read_kitti_detections(const std::filesystem::path& path,
+                                                LabelDiagnostics& diagnostics) {
+  std::vector<ScoredObject> objects;
+  for (const KittiLine& line : read_kitti_lines(path, diagnostics)) {
+    const auto field = [&](std::size_t i) { return static_cast<float>(line.numbers[i]); };
+    const ScoredObject object{line.name, {field(4), field(5), field(6), field(7)}, field(15)};
+    if (!line.has_score) {
+      diagnostics.error(line.where,
+                        "15 fields found, 16 expected: a detection ends with its score");
+    } else if (!std::isfinite(object.box.width() + object.box.height() + object.score)) {
+      diagnostics.error(line.where, "the box or the score is not a finite number");
+    } else {
+      objects.push_back(object);
+    }
+  }
+  return objects;
+}
+
+}  // namespace dnv2::data

@@ -1,0 +1,15 @@
+// The largest frame that a dataset may hold.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/files.h"
+
+namespace dnv2::data {
+
+inline constexpr std::size_t kMaxBoxesPerFrame = 10'000;
+inline constexpr std::size_t kMaxLabelFileBytes = 16 * kMebibyte;
+inline constexpr std::size_t kMaxClassNameBytes = 255;
+
+}  // namespace dnv2::data

@@ -1,0 +1,176 @@
+#include "data/labels/yolo.h"
+
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/paths.h"
+#include "data/labels/label_text.h"
+
+namespace dnv2::data {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMaxDescriptionBytes = kMebibyte;
+constexpr std::size_t kYoloBoxFields = 5;
+constexpr std::size_t kYoloTriangleFields = 7;
+
+void add_yolo_name(YoloDescription& description, int number, std::string_view name,
+                   const Location& where) {
+  try {
+    if (name.starts_with("“") || name.starts_with("‘")) {
+      throw InputError("typographic quotes; use straight ones (\")");
+    }
+    if (!description.names.emplace(number, class_name(name)).second) {
+      throw InputError("another class has the number {}", number);
+    }
+  } catch (const InputError& failure) {
+    throw InputError("{}: {}", where.text(), failure.what());
+  }
+}
+
+std::vector<std::string> yaml_paths(const YAML::Node& node) {
+  if (!node || node.IsNull()) return {};
+  if (node.IsSequence()) return node.as<std::vector<std::string>>();
+  return {node.as<std::string>()};
+}
+
+YoloDescription parse_yolo_yaml(const YAML::Node& file, const fs::path& path) {
+  if (!file.IsMap() || !file["names"] || file["names"].size() == 0) {
+    throw InputError("{}: expected a list of classes, as in names: [crate, drum]", path.string());
+  }
+  YoloDescription description{.has_keypoints = file["kpt_shape"].IsDefined(),
+                              .train = yaml_paths(file["train"]),
+                              .validation = yaml_paths(file[file["val"] ? "val" : "validation"]),
+                              .test = yaml_paths(file["test"])};
+  const YAML::Node names = file["names"];
+  int count = 0;
+  for (const auto& entry : names) {
+    const YAML::Node name = names.IsMap() ? entry.second : YAML::Node(entry);
+    add_yolo_name(description, names.IsMap() ? entry.first.as<int>() : count, name.Scalar(),
+                  {path, name.Mark().line + 1});
+    ++count;
+  }
+  if (file["nc"] && file["nc"].as<int>() != count) {
+    throw InputError("{}:{}: nc is {}, but names lists {}", path.string(),
+                     file["nc"].Mark().line + 1, file["nc"].Scalar(), count);
+  }
+  return description;
+}
+
+std::string yolo_class(Fields fields, const YoloDescription& description) {
+  const double number = number_field(fields, 0);
+  if (!(number >= 0 && number < 1e9) || number != std::floor(number)) {
+    throw InputError("the class is {}, but classes are counted 0, 1, 2, ...", number);
+  }
+  if (description.names.empty()) return fmt::format("class_{}", static_cast<int>(number));
+  const auto found = description.names.find(static_cast<int>(number));
+  if (found == description.names.end()) {
+    throw InputError("class {} has no name; class_names_file names {} classes, from {} to {}",
+                     number, description.names.size(), description.names.begin()->first,
+                     description.names.rbegin()->first);
+  }
+  return found->second;
+}
+
+double fraction_field(Fields fields, std::size_t index) {
+  constexpr double kLargest = 1.5;  // a box may overhang its image
+  const double value = number_field(fields, index);
+  if (std::abs(value) <= kLargest) return value;
+  throw InputError("field {} is {}, but YOLO's coordinates are fractions of the image, from 0 to 1",
+                   index + 1, value);
+}
+
+LabelDiagnostics::Corners centred_box(Fields fields) {
+  const double x = fraction_field(fields, 1);
+  const double y = fraction_field(fields, 2);
+  const double width = fraction_field(fields, 3);
+  const double height = fraction_field(fields, 4);
+  return {x - width / 2, y - height / 2, x + width / 2, y + height / 2};
+}
+
+LabelDiagnostics::Corners polygon_bounds(Fields fields) {
+  LabelDiagnostics::Corners bounds{HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+  for (std::size_t i = 1; i < fields.size(); i += 2) {
+    const double x = fraction_field(fields, i);
+    const double y = fraction_field(fields, i + 1);
+    bounds = {std::min(bounds[0], x), std::min(bounds[1], y), std::max(bounds[2], x),
+              std::max(bounds[3], y)};
+  }
+  return bounds;
+}
+
+LabelDiagnostics::Corners yolo_fractions(Fields fields, bool has_keypoints) {
+  const std::size_t count = fields.size();
+  if (count >= kYoloBoxFields && (count < kYoloTriangleFields || has_keypoints)) {
+    return centred_box(fields);
+  }
+  if (count >= kYoloTriangleFields && count % 2 == 1) return polygon_bounds(fields);
+  throw InputError(
+      "{} fields found, {} expected: CLASS X Y WIDTH HEIGHT, or else CLASS and a "
+      "polygon's X Y pairs{}",
+      count, kYoloBoxFields, punctuation_hint(fields));
+}
+
+// To a hundredth, so that a whole pixel comes back whole from its six decimals.
+LabelDiagnostics::Corners to_pixels(const LabelDiagnostics::Corners& fractions, Size image) {
+  const auto scale = [](double fraction, int side) {
+    return std::round(fraction * side * 100) / 100;
+  };
+  return {scale(fractions[0], image.width), scale(fractions[1], image.height),
+          scale(fractions[2], image.width), scale(fractions[3], image.height)};
+}
+
+}  // namespace
+
+bool has_yaml_extension(const fs::path& path) {
+  const std::string extension = lower_extension(path);
+  return extension == ".yaml" || extension == ".yml";
+}
+
+YoloDescription read_yolo_description(const fs::path& path) {
+  if (has_yaml_extension(path)) {
+    try {
+      return parse_yolo_yaml(YAML::Load(read_file(path, kMaxDescriptionBytes)), path);
+    } catch (const YAML::Exception& failure) {
+      throw InputError("{}: not valid as YOLO's YAML: {}",
+                       Location{path, failure.mark.line + 1}.text(), failure.msg);
+    }
+  }
+  YoloDescription description;
+  for_each_line(path, kMaxDescriptionBytes, [&](const Location& where, std::string_view name) {
+    add_yolo_name(description, where.line - 1, name, where);
+  });
+  if (description.names.empty()) throw InputError("{}: it names no class", path.string());
+  return description;
+}
+
+std::vector<Object> read_yolo_labels(const fs::path& path, Size image,
+                                     const YoloDescription& description,
+                                     LabelDiagnostics& diagnostics) {
+  std::vector<Object> objects;
+  std::size_t index = 0;
+  for_each_box_line(path, diagnostics, [&](const Location& where, Fields fields) {
+    const std::string key = fmt::format("{}_{}", where.file, index++);
+    const LabelDiagnostics::Corners corners =
+        to_pixels(yolo_fractions(fields, description.has_keypoints), image);
+    std::string name = yolo_class(fields, description);
+    if (fields.size() == kYoloBoxFields + 1) {
+      diagnostics.note(LabelDiagnostics::WarningKind::kScoreColumn, where,
+                       "the 6th field is taken for a score and ignored");
+    }
+    if (const std::optional<Box> box = diagnostics.accept_box(corners, image, where, key)) {
+      objects.push_back({.name = std::move(name), .box = *box});
+    }
+  });
+  return objects;
+}
+
+}  // namespace dnv2::data

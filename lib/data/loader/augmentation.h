@@ -1,0 +1,47 @@
+// From a spec and a position to the warp of one image. Every function is pure.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "base/geometry.h"
+#include "compute/device/batch_layout.h"
+#include "data/loader/sample_order.h"
+#include "data/records/split.h"
+#include "spec/experiment.h"
+
+namespace dnv2::loader {
+
+// The random choices for one image. The defaults change nothing.
+struct Draws {
+  double rotation = 0;  // radians
+  double zoom = 1;      // above 1, objects shrink
+  double zoom_origin_x = 0;
+  double zoom_origin_y = 0;
+  int translate_x = 0;
+  int translate_y = 0;
+  bool hflip = false;
+  bool vflip = false;
+
+  double contrast = 0;
+  double hue = 0;  // degrees
+  double saturation = 1;
+  double brightness = 0;
+
+  bool operator==(const Draws&) const = default;
+};
+
+Draws draw_augmentation(const spec::Augmentation& augmentation, std::uint64_t seed,
+                        Position position);
+
+// For the layers that drop whole images in training.
+std::uint32_t draw_noise(std::uint64_t seed, Position position);
+
+// The field of zeros that each of these frames is placed on.
+Size canvas_size(const spec::Preprocessing& preprocessing, std::span<const data::Frame> frames);
+
+// Its `offset` is left at 0.
+device::ImageWarp make_warp(const spec::Augmentation& augmentation, Size image, Size canvas,
+                            const Draws& draws = {});
+
+}  // namespace dnv2::loader

@@ -1,0 +1,74 @@
+#include "data/loader/sampler.h"
+
+#include <algorithm>
+
+namespace dnv2::loader {
+namespace {
+
+// The frames of a source are consecutive.
+std::vector<std::vector<std::size_t>> frames_by_source(std::span<const data::Frame> frames) {
+  std::vector<std::vector<std::size_t>> sources;
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    if (i == 0 || frames[i].source != frames[i - 1].source) sources.emplace_back();
+    sources.back().push_back(i);
+  }
+  return sources;
+}
+
+}  // namespace
+
+Sampler::Sampler(const spec::Experiment& experiment, std::span<const data::Frame> frames,
+                 const LoaderOptions& options)
+    : seed_(experiment.random_seed), frame_count_(frames.size()), options_(options) {
+  if (options.mode == Mode::kTraining) {
+    if (experiment.dataset.sampling == spec::Sampling::kEachSource) {
+      even_sources_ = frames_by_source(frames);
+    }
+    move_to(options.start);
+  } else {
+    position_.sample = share_start(options.rank);
+  }
+}
+
+int Sampler::steps() const {
+  if (options_.mode == Mode::kTraining) {
+    return steps_per_epoch(frame_count_, options_.batch_size, options_.rank_count);
+  }
+  const std::size_t share = share_start(options_.rank + 1) - share_start(options_.rank);
+  return steps_per_epoch(share, options_.batch_size, /*rank_count=*/1);
+}
+
+std::vector<Pick> Sampler::next() {
+  return options_.mode == Mode::kTraining ? next_for_training() : next_for_evaluation();
+}
+
+// A step's ranks take consecutive runs of positions, so together they equal one large batch.
+std::vector<Pick> Sampler::next_for_training() {
+  const std::size_t batch_size = options_.batch_size;
+  const std::size_t first = position_.sample + options_.rank * batch_size;
+  std::vector<Pick> picks;
+  for (std::size_t sample = first; sample < first + batch_size; ++sample) {
+    picks.push_back({order_[sample % frame_count_], {position_.epoch, sample}});
+  }
+  move_to({position_.epoch, position_.sample + options_.rank_count * batch_size});
+  return picks;
+}
+
+std::vector<Pick> Sampler::next_for_evaluation() {
+  const std::size_t end =
+      std::min(position_.sample + options_.batch_size, share_start(options_.rank + 1));
+  std::vector<Pick> picks;
+  while (position_.sample < end) picks.push_back({.frame = position_.sample++});
+  return picks;
+}
+
+void Sampler::move_to(Position position) {
+  if (position.sample >= frame_count_) position = {position.epoch + 1, 0};
+  if (order_.empty() || position.epoch != position_.epoch) {
+    order_ = even_sources_.empty() ? epoch_order(seed_, position.epoch, frame_count_)
+                                   : even_epoch_order(seed_, position.epoch, even_sources_);
+  }
+  position_ = position;
+}
+
+}  // namespace dnv2::loader

@@ -1,0 +1,133 @@
+#include "data/records/lasting_split.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "data/labels/folder.h"
+#include "data/records/example.h"
+#include "data/records/tfrecord.h"
+
+namespace dnv2::data {
+namespace {
+
+using FoldsById = std::map<std::string, int>;
+
+// Empty if the dataset itself says which frames validate.
+std::string split_settings_of(const spec::Convert& spec) {
+  if (const auto* kitti = std::get_if<spec::Kitti>(&spec.labels)) {
+    return kitti->partition_mode == spec::PartitionMode::kSequence
+               ? fmt::format("{} folds of sequences", kitti->num_partitions)
+               : fmt::format("the first {}% by name", kitti->val_split);
+  }
+  const auto* folder = std::get_if<spec::Folder>(&spec.labels);
+  if (folder == nullptr || folder->val_split == 0) return {};
+  return fmt::format("{}% with seed {}", folder->val_split, folder->random_seed);
+}
+
+FoldsById folds_in(const Annotations& annotations) {
+  FoldsById folds;
+  for (int fold = 0; fold < std::ssize(annotations.folds); ++fold) {
+    for (const AnnotatedFrame& frame : annotations.folds[fold].frames) folds[frame.id] = fold;
+  }
+  return folds;
+}
+
+Inheritance read_from_shards(const RecordSet& records) {
+  constexpr std::string_view kFold = "-fold-";
+  Inheritance found;
+  for (const std::string& suffix : records.find_shards()) {
+    const auto fold = static_cast<int>(
+        suffix.starts_with(kFold) ? std::strtol(&suffix[kFold.size()], nullptr, 10) : 0);
+    try {
+      RecordReader reader(records.file(suffix));
+      while (const auto payload = reader.next()) {
+        const AnnotatedFrame frame = decode_example(*payload);
+        found.folds[frame.id] = fold;
+        found.has_trained = true;
+        if (!found.optional_classes) found.optional_classes.emplace();
+        for (const Object& object : frame.objects) found.optional_classes->insert(object.name);
+      }
+    } catch (const InputError& damage) {
+      log::debug("{}", damage.what());  // converting again is the cure
+    }
+  }
+  return found;
+}
+
+FoldsById binding_folds(const spec::Convert& spec, const Inheritance& earlier) {
+  const auto is_split = [](const auto& frame) { return frame.second != 0; };
+  if (std::ranges::none_of(earlier.folds, is_split)) return {};
+
+  const std::string settings = split_settings_of(spec);
+  if (!settings.empty()) {
+    return earlier.has_trained || earlier.split_settings == settings ? earlier.folds : FoldsById{};
+  }
+  // The dataset's own split is followed, except where it would validate on a frame that has
+  // trained.
+  if (!earlier.has_trained || !std::holds_alternative<spec::Folder>(spec.labels)) return {};
+  FoldsById trained = earlier.folds;
+  std::erase_if(trained, [](const auto& frame) { return frame.second != kTrainingFold; });
+  return trained;
+}
+
+std::size_t move_frames(Annotations& annotations, const FoldsById& binding) {
+  std::vector<Fold>& folds = annotations.folds;
+  std::vector<std::pair<int, AnnotatedFrame>> moved;
+  for (int fold = 0; fold < std::ssize(folds); ++fold) {
+    for (AnnotatedFrame& frame : std::exchange(folds[fold].frames, {})) {
+      const auto earlier = binding.find(frame.id);
+      if (earlier == binding.end() || earlier->second == fold || earlier->second < 0 ||
+          earlier->second >= std::ssize(folds)) {
+        folds[fold].frames.push_back(std::move(frame));
+      } else {
+        moved.emplace_back(earlier->second, std::move(frame));
+      }
+    }
+  }
+  for (auto& [fold, frame] : moved) folds[fold].frames.push_back(std::move(frame));
+  return moved.size();
+}
+
+}  // namespace
+
+Inheritance inheritance_of(const RecordSet& records, const spec::Convert& spec) {
+  const std::optional<Manifest> manifest = records.read_manifest();
+  if (!manifest) return read_from_shards(records);
+  // Removing the shards and changing the settings is how a user starts over.
+  if (records.find_shards().empty() && manifest->split.settings != split_settings_of(spec))
+    return {};
+  const bool is_same_dataset =
+      manifest->root == root_of(spec) || manifest->spec_text == spec.source.text;
+  return {manifest->split.settings, manifest->split.folds, records.has_trained(),
+          is_same_dataset ? std::optional(manifest->optional_classes) : std::nullopt};
+}
+
+LastingSplit keep_earlier_folds(Annotations& annotations, const spec::Convert& spec,
+                                const Inheritance& earlier) {
+  const std::string settings = split_settings_of(spec);
+  FoldsById binding = binding_folds(spec, earlier);
+  const auto moved = static_cast<std::int64_t>(move_frames(annotations, binding));
+  if (moved > 0 && !settings.empty() && earlier.split_settings.value_or(settings) != settings) {
+    throw InputError(
+        "these records have trained, and a split of {} would move {} {} to another fold. For a new "
+        "split, convert into another folder, and train a new run",
+        settings, moved, noun_for(moved, "frame"));
+  }
+  if (moved > 0) {
+    log::info(
+        "Kept {} {} in the fold of an earlier conversion, so that none that has trained is "
+        "validated on. For a new split, convert into another folder",
+        moved, noun_for(moved, "frame"));
+  }
+  LastingSplit split{settings, folds_in(annotations)};
+  split.folds.merge(binding);
+  return split;
+}
+
+}  // namespace dnv2::data

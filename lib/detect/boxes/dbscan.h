@@ -1,0 +1,25 @@
+// DBSCAN, for callers that judge a cluster by its members.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "detect/boxes/decoder.h"
+#include "detect/boxes/trace.h"
+#include "spec/clustering.h"
+
+namespace dnv2::detect {
+
+struct DenseCluster {
+  Detection merged;          // its confidence is the sum of the members'
+  std::vector<int> members;  // positions among the candidates, ascending
+};
+
+// The clusters that are tall enough, whatever their confidence, in the order that they were found.
+// No candidate's box may be inverted.
+std::vector<DenseCluster> find_dense_clusters(std::span<const Detection> candidates,
+                                              const spec::Clustering& settings);
+std::vector<DenseCluster> find_dense_clusters(std::span<const Detection> candidates,
+                                              const spec::Clustering& settings, Trace& trace);
+
+}  // namespace dnv2::detect

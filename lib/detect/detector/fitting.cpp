@@ -1,0 +1,63 @@
+#include "detect/detector/fitting.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/graph/limits.h"
+#include "spec/recorded.h"
+
+namespace dnv2::detect {
+namespace {
+
+// Past the limit of a side, which a graph refuses with the reason.
+Size scaled_by(Size size, double across, double down) {
+  const auto side = [](double length) {
+    return static_cast<int>(std::clamp(std::round(length), 1.0, 2.0 * graph::kMaxExtent));
+  };
+  return {side(size.width * across), side(size.height * down)};
+}
+
+Size scaled_to_fit(Size image, Size bounds) {
+  const double factor =
+      std::min(double{1} * bounds.width / image.width, double{1} * bounds.height / image.height);
+  return scaled_by(image, factor, factor);
+}
+
+}  // namespace
+
+Fitting::Fitting(const model_io::Metadata& model) {
+  if (!model.frames) return;
+  frames_ = *model.frames;
+  preprocessing_ = spec::recorded_preprocessing(model.spec_text);
+  if (!preprocessing_) return;
+  // Frames that all fill the input were stretched to it, if not by training then before.
+  const bool are_alike =
+      preprocessing_->auto_resize || (!frames_.vary && !preprocessing_->resize_to);
+  if (are_alike && trained_size_of(frames_.size) == preprocessing_->output_size) {
+    preprocessing_.reset();
+  }
+}
+
+bool Fitting::keeps_shape() const {
+  return preprocessing_ && !preprocessing_->auto_resize &&
+         preprocessing_->scale_width == preprocessing_->scale_height;
+}
+
+Size Fitting::trained_size_of(Size image) const {
+  return scaled_by(spec::content_size(*preprocessing_, image), preprocessing_->scale_width,
+                   preprocessing_->scale_height);
+}
+
+Size Fitting::content_of(Size image, Size input) const {
+  if (stretches()) return input;
+  // If training saw frames of one size, another size is the same view at another resolution.
+  const bool is_other_resolution =
+      !preprocessing_->resize_to && !frames_.vary && !frames_.is_like(image);
+  return trained_size_of(is_other_resolution ? scaled_to_fit(image, frames_.size) : image);
+}
+
+Size Fitting::content_within(Size image, Size input) const {
+  return keeps_shape() ? scaled_to_fit(image, input) : input;
+}
+
+}  // namespace dnv2::detect

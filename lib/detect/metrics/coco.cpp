@@ -1,0 +1,55 @@
+#include "detect/metrics/coco.h"
+
+#include <algorithm>
+#include <cstddef>
+
+#include "detect/boxes/overlap.h"
+
+namespace dnv2::detect {
+namespace {
+
+constexpr std::size_t kMostCocoDetections = 100;
+
+// The slack keeps an IoU that is exactly on a threshold there, after boxes are scaled as floats.
+double coco_threshold(int overlap) { return 0.5 + 0.05 * overlap - 1e-5; }
+
+struct Contact {
+  std::size_t label = 0;
+  double iou = 0;
+};
+
+std::vector<Contact> contacts_of(const Box& detected, std::span<const Box> labels) {
+  std::vector<Contact> contacts;
+  for (std::size_t label = 0; label < labels.size(); ++label) {
+    const double iou = area_iou(detected, labels[label]);
+    if (iou >= coco_threshold(0)) contacts.push_back({label, iou});
+  }
+  return contacts;
+}
+
+}  // namespace
+
+// Unlike in TAO, a detection takes the best label that is still free. Of equals it takes the last.
+std::vector<CocoVerdict> match_as_coco(std::span<const Box> labels,
+                                       std::span<const Detection> ranked) {
+  std::vector<CocoVerdict> verdicts;
+  std::vector<std::uint32_t> taken(labels.size());
+  for (const Detection& detection : ranked.first(std::min(ranked.size(), kMostCocoDetections))) {
+    CocoVerdict& verdict = verdicts.emplace_back(detection.confidence);
+    const std::vector<Contact> contacts = contacts_of(detection.box, labels);
+    for (int overlap = 0; overlap < kCocoOverlaps; ++overlap) {
+      const std::uint32_t bit = 1U << overlap;
+      const Contact* best = nullptr;
+      for (const Contact& contact : contacts) {
+        const bool is_free = (taken[contact.label] & bit) == 0;
+        if (is_free && contact.iou >= (best ? best->iou : coco_threshold(overlap))) best = &contact;
+      }
+      if (!best) continue;
+      taken[best->label] |= bit;
+      verdict.matches |= bit;
+    }
+  }
+  return verdicts;
+}
+
+}  // namespace dnv2::detect

@@ -1,0 +1,193 @@
+#include "detect/metrics/metrics.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <cstddef>
+#include <functional>
+#include <limits>
+#include <numeric>
+#include <ranges>
+
+#include "base/liveness.h"
+
+namespace dnv2::detect {
+namespace {
+
+constexpr int kTaoRecalls = 11;
+constexpr int kCocoRecalls = 101;
+
+// The precision just after each match. Misses only lower it, so no formula needs another point.
+std::vector<double> precision_at_matches(const auto& ranked, const auto& is_match) {
+  std::vector<double> precisions;
+  for (std::size_t rank = 1; rank <= ranked.size(); ++rank) {
+    if (std::invoke(is_match, ranked[rank - 1])) {
+      precisions.push_back((precisions.size() + 1.0) / rank);
+    }
+  }
+  return precisions;
+}
+
+// For evenly spaced recalls from 0 to 1, the best precision at that recall or beyond.
+std::vector<double> sampled_curve(std::span<const double> precisions, std::int64_t labels,
+                                  int levels) {
+  std::vector<double> curve(levels);
+  double best = 0;
+  std::size_t matches = precisions.size();
+  for (int level = levels - 1; level >= 0; --level) {
+    // As in TAO and COCO, 3 * 0.1 is a little above 3 / 10.0, and so are some other levels.
+    const double recall = level * (1.0 / (levels - 1));
+    while (matches > 0 && static_cast<double>(matches) / labels >= recall) {
+      best = std::max(best, precisions[--matches]);
+    }
+    curve[level] = best;
+  }
+  return curve;
+}
+
+double sampled_precision(std::span<const double> precisions, std::int64_t labels, int levels) {
+  const std::vector<double> curve = sampled_curve(precisions, labels, levels);
+  return std::accumulate(curve.begin(), curve.end(), 0.0) / levels;
+}
+
+// TAO's area under the curve. Each step in recall is weighted from its left end, and the precision
+// at the final recall is never seen. The step up to the first match counts only after a miss.
+double integrated_precision(std::span<const double> precisions, std::int64_t labels,
+                            bool starts_with_miss) {
+  double sum = 0;
+  double best = 0;
+  for (auto matches = std::ssize(precisions) - 1; matches >= 1; --matches) {
+    best = std::max(best, precisions[matches - 1]);
+    sum += best;
+  }
+  if (starts_with_miss) sum += best;
+  return sum / labels;
+}
+
+// The whole area under the curve: each match adds a step of recall, at the best precision there or
+// beyond.
+double exact_precision(std::span<const double> precisions, std::int64_t labels) {
+  double sum = 0;
+  double best = 0;
+  for (const double precision : std::views::reverse(precisions)) {
+    best = std::max(best, precision);
+    sum += best;
+  }
+  return sum / labels;
+}
+
+double average_precision(const spec::Evaluation& rules, std::span<const double> precisions,
+                         std::int64_t labels, bool starts_with_miss) {
+  if (rules.mode == spec::AveragePrecisionMode::kSample) {
+    return sampled_precision(precisions, labels, kTaoRecalls);
+  }
+  return rules.is_exact ? exact_precision(precisions, labels)
+                        : integrated_precision(precisions, labels, starts_with_miss);
+}
+
+CocoPrecision coco_precision(std::vector<CocoVerdict> verdicts, std::int64_t labels) {
+  std::ranges::stable_sort(verdicts, std::greater{}, &CocoVerdict::confidence);
+  CocoPrecision coco;
+  for (int overlap = 0; overlap < kCocoOverlaps; ++overlap) {
+    const auto is_match = [&](const CocoVerdict& verdict) { return verdict.is_match(overlap); };
+    const double ap =
+        sampled_precision(precision_at_matches(verdicts, is_match), labels, kCocoRecalls);
+    if (overlap == 0) coco.ap50 = ap;
+    coco.ap50_95 += ap / kCocoOverlaps;
+  }
+  return coco;
+}
+
+// A number of few digits that parts two confidences, whether equality then passes or not.
+float threshold_between(float dropped, float kept) {
+  for (int digits = 1; digits <= std::numeric_limits<float>::max_digits10; ++digits) {
+    const std::string text = fmt::format("{:.{}g}", std::midpoint(dropped, kept), digits);
+    float rounded = 0;
+    std::from_chars(text.data(), text.data() + text.size(), rounded);
+    if (dropped < rounded && rounded < kept) return rounded;
+  }
+  return dropped;
+}
+
+OperatingPoint best_operating_point(std::span<const Verdict> ranked, std::int64_t labels) {
+  OperatingPoint best;
+  std::size_t best_count = 0;
+  double matches = 0;
+  for (std::size_t count = 1; count <= ranked.size(); ++count) {
+    if (ranked[count - 1].is_match) ++matches;
+    // No threshold parts equal confidences.
+    if (count < ranked.size() && ranked[count].confidence == ranked[count - 1].confidence) continue;
+    const double f1 = 2 * matches / (count + labels);
+    if (f1 <= best.f1) continue;
+    best = {.precision = matches / count, .recall = matches / labels, .f1 = f1};
+    best_count = count;
+  }
+  const float kept = ranked[best_count - 1].confidence;
+  const float just_below = kept - std::max(std::abs(kept) / 100, 1e-6F);
+  best.threshold = threshold_between(
+      best_count < ranked.size() ? ranked[best_count].confidence : just_below, kept);
+  return best;
+}
+
+std::optional<CocoPrecision> mean_coco_precision(std::span<const ClassMetrics> classes) {
+  CocoPrecision sum;
+  int count = 0;
+  for (const ClassMetrics& target : classes) {
+    if (!target.coco) continue;
+    sum.ap50 += target.coco->ap50;
+    sum.ap50_95 += target.coco->ap50_95;
+    ++count;
+  }
+  if (count == 0) return std::nullopt;
+  return CocoPrecision{sum.ap50 / count, sum.ap50_95 / count};
+}
+
+ClassMetrics class_metrics(const spec::Experiment& experiment, std::size_t class_index,
+                           std::span<const FrameMatches> frames) {
+  ClassMetrics metrics{.name = experiment.classes[class_index].name};
+  std::vector<Verdict> ranked;
+  std::vector<CocoVerdict> coco;
+  for (const FrameMatches& frame : frames) {
+    const ClassMatches& part = frame.at(class_index);
+    metrics.labels += part.labels;
+    metrics.excluded_labels += part.excluded_labels;
+    metrics.excluded_detections += part.excluded_detections;
+    ranked.insert(ranked.end(), part.verdicts.begin(), part.verdicts.end());
+    coco.insert(coco.end(), part.coco_verdicts.begin(), part.coco_verdicts.end());
+  }
+  std::ranges::stable_sort(ranked, std::greater{}, &Verdict::confidence);
+
+  const std::vector<double> precisions = precision_at_matches(ranked, &Verdict::is_match);
+  metrics.detections = std::ssize(ranked);
+  metrics.matches = std::ssize(precisions);
+  metrics.is_in_mean = metrics.labels > 0 || !experiment.evaluation.is_exact;
+  if (metrics.matches > 0) {
+    metrics.average_precision = average_precision(experiment.evaluation, precisions, metrics.labels,
+                                                  !ranked.front().is_match);
+    metrics.precision_curve = sampled_curve(precisions, metrics.labels, kCocoRecalls);
+    metrics.best_f1 = best_operating_point(ranked, metrics.labels);
+  }
+  if (const std::int64_t labels = metrics.labels + metrics.excluded_labels; labels > 0) {
+    metrics.coco = coco_precision(std::move(coco), labels);
+  }
+  return metrics;
+}
+
+}  // namespace
+
+Metrics compute_metrics(const spec::Experiment& experiment, std::span<const FrameMatches> frames) {
+  Metrics metrics;
+  double sum = 0;
+  for (std::size_t index = 0; index < experiment.classes.size(); ++index) {
+    sum += metrics.classes.emplace_back(class_metrics(experiment, index, frames)).average_precision;
+    note_progress();
+  }
+  const auto counted = std::ranges::count(metrics.classes, true, &ClassMetrics::is_in_mean);
+  metrics.mean_average_precision = counted > 0 ? sum / counted : 0;
+  metrics.coco = mean_coco_precision(metrics.classes);
+  return metrics;
+}
+
+}  // namespace dnv2::detect

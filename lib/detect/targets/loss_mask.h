@@ -1,0 +1,30 @@
+// Decides how much each cell of an image counts in the cost.
+#pragma once
+
+#include <span>
+
+#include "base/geometry.h"
+#include "compute/device/batch_layout.h"
+#include "spec/experiment.h"
+
+namespace dnv2::detect {
+
+class LossMasker {
+ public:
+  LossMasker(const spec::Experiment& experiment, Size grid);
+
+  // Sets the masks of one image's rasterized `targets`: `weight`, times the spec's multiplier under
+  // a selected box. All boxes are in pixels of the network's input. Thread-safe.
+  void mask(std::span<const LabelledBox> labels, std::span<const spec::MaskRegion> regions,
+            float weight, std::span<device::CellTarget> targets) const;
+
+ private:
+  void cover(const Box& box, const spec::MaskRule& rule, int class_index, float weight,
+             std::span<device::CellTarget> targets) const;
+
+  Size input_;
+  Size grid_;
+  spec::LossMasks masks_;
+};
+
+}  // namespace dnv2::detect

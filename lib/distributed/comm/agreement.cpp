@@ -1,0 +1,43 @@
+#include "distributed/comm/agreement.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/host.h"
+
+namespace dnv2::comm {
+namespace {
+
+struct Testimony {
+  std::string host;
+  std::vector<NamedValue> facts;
+
+  static auto fields(auto& self) { return std::tie(self.host, self.facts); }
+};
+
+// The line of `text` in which it first departs from `other`.
+std::string_view first_differing_line(std::string_view text, std::string_view other) {
+  const std::size_t at = std::ranges::mismatch(text, other).in1 - text.begin();
+  text.remove_prefix(text.substr(0, at).rfind('\n') + 1);
+  text = text.substr(0, text.find('\n'));
+  return text.substr(std::min(text.find_first_not_of(' '), text.size()));
+}
+
+}  // namespace
+
+void require_same_on_all_ranks(Ranks& ranks, Collective collective,
+                               const std::vector<NamedValue>& facts) {
+  const std::vector<Testimony> all = ranks.gather(collective, Testimony{host_name(), facts});
+  for (std::size_t index = 0; index < facts.size(); ++index) {
+    const std::string& first = all.front().facts.at(index).value;
+    for (int rank = 1; rank < ranks.size(); ++rank) {
+      const std::string& theirs = all[rank].facts.at(index).value;
+      if (theirs == first) continue;
+      throw InputError("rank {} on {} differs from rank 0 in {}: it has {:?} where rank 0 has {:?}",
+                       rank, all[rank].host, facts[index].name, first_differing_line(theirs, first),
+                       first_differing_line(first, theirs));
+    }
+  }
+}
+
+}  // namespace dnv2::comm

@@ -1,0 +1,185 @@
+#include "distributed/comm/watchdog.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstdlib>
+#include <utility>
+
+#include "base/host.h"
+#include "base/liveness.h"
+#include "base/log.h"
+#include "distributed/comm/message.h"
+
+namespace dnv2::comm {
+namespace {
+
+constexpr Seconds kHeartbeatPeriod{0.2};
+constexpr Seconds kUnresponsive{2};
+// For the other ranks' last heartbeats, which may change the diagnosis.
+constexpr Seconds kHearingTime{0.5};
+// For the lowest rank to speak, before another does.
+constexpr Seconds kSpeakingTime{4};
+constexpr std::size_t kRecentCalls = 64;
+
+// Returns false if asked to stop.
+bool sleep_for(Seconds time, const std::stop_token& stop) {
+  std::mutex mutex;
+  std::unique_lock lock(mutex);
+  std::condition_variable_any().wait_for(lock, stop, time, [] { return false; });
+  return !stop.stop_requested();
+}
+
+// Time during which this process was itself suspended is nobody's stall.
+Seconds time_awake(Stopwatch& stopwatch) { return std::min(stopwatch.lap(), 5 * kHeartbeatPeriod); }
+
+}  // namespace
+
+Watchdog::Watchdog(Transport* transport, Seconds timeout)
+    : transport_(transport),
+      placement_(transport ? transport->placement() : Placement{}),
+      timeout_(timeout),
+      views_(placement_.size),
+      own_{.rank = placement_.rank, .host = host_name()} {
+  for (int rank = 0; rank < placement_.size; ++rank) views_[rank].latest.rank = rank;
+  thread_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+}
+
+void Watchdog::record(const Call& call) {
+  note_progress();
+  const std::scoped_lock lock(mutex_);
+  std::vector<Call>& recent = own_.recent_calls;
+  if (recent.size() == kRecentCalls) recent.erase(recent.begin());
+  recent.push_back(call);
+  ++own_.call_count;
+}
+
+void Watchdog::report(const Failure& failure) {
+  const std::scoped_lock lock(mutex_);
+  own_.failure = failure.message;
+  own_.failure_status = failure.status;
+}
+
+void Watchdog::warn(const std::string& message) {
+  const std::scoped_lock lock(mutex_);
+  own_.warnings.push_back(message);
+  log_warnings_of(own_);
+}
+
+void Watchdog::set_failure_handler(LastWords action) {
+  const std::scoped_lock lock(mutex_);
+  failure_handler_ = std::move(action);
+}
+
+void Watchdog::set_reducer(device::GradientReducer* reducer) {
+  const std::scoped_lock lock(mutex_);
+  reducer_ = reducer;
+}
+
+void Watchdog::run_failure_handler(const Failure& failure) {
+  const std::scoped_lock lock(mutex_);
+  try {
+    if (failure_handler_) std::exchange(failure_handler_, {})(failure);
+  } catch (const std::exception& second_failure) {
+    log::debug("While stopping: {}", second_failure.what());
+  }
+}
+
+void Watchdog::watch(const std::stop_token& stop) {
+  Stopwatch stopwatch;
+  Seconds dead_for{};
+  do {
+    const Seconds elapsed = time_awake(stopwatch);
+    check_reducer();
+    exchange_heartbeats(elapsed);
+    const std::optional<Failure> verdict = diagnose(views_, timeout_);
+    dead_for = verdict ? dead_for + elapsed : Seconds{};
+    if (dead_for >= (is_lowest_responsive_rank() ? kHearingTime : kSpeakingTime)) end_job(*verdict);
+  } while (sleep_for(kHeartbeatPeriod, stop));
+}
+
+void Watchdog::check_reducer() {
+  const std::scoped_lock lock(mutex_);
+  if (!reducer_ || own_.failure_status != 0) return;
+  try {
+    reducer_->check();
+  } catch (const std::exception& failure) {
+    own_.failure = failure.what();
+    own_.failure_status = kFailure;
+  }
+}
+
+void Watchdog::exchange_heartbeats(Seconds elapsed) {
+  for (RankView& view : views_) {
+    view.since_heard += elapsed;
+    view.since_progress += elapsed;
+  }
+  Heartbeat own = [this] {
+    const std::scoped_lock lock(mutex_);
+    return own_;
+  }();
+  own.progress = progress_count();
+  const std::string note = to_bytes(own);
+  hear(std::move(own));
+  if (!transport_) return;
+
+  try {
+    while (const auto received = transport_->take_note()) hear(from_bytes<Heartbeat>(*received));
+    for (int rank = 0; rank < placement_.size; ++rank) {
+      if (rank != placement_.rank) transport_->post_note(rank, note);
+    }
+  } catch (const std::exception& failure) {
+    // A broken link shows as a silent rank, which names the culprit better.
+    log::debug("Heartbeat: {}", failure.what());
+  }
+}
+
+void Watchdog::hear(Heartbeat heartbeat) {
+  RankView& view = views_.at(heartbeat.rank);
+  view.since_heard = {};
+  if (heartbeat.progress != view.latest.progress) view.since_progress = {};
+  view.latest = std::move(heartbeat);
+  const std::scoped_lock lock(mutex_);
+  log_warnings_of(view.latest);
+}
+
+// The caller holds the mutex.
+void Watchdog::log_warnings_of(const Heartbeat& rank) {
+  if (placement_.rank != 0) return;
+  for (const std::string& message : rank.warnings) {
+    if (!logged_warnings_.insert(message).second) continue;
+    log::warning("{}{}", rank.rank == 0 ? "" : fmt::format("Rank {}: ", rank.rank), message);
+  }
+}
+
+bool Watchdog::is_lowest_responsive_rank() const {
+  return std::all_of(views_.begin(), views_.begin() + placement_.rank,
+                     [](const RankView& view) { return view.since_heard >= kUnresponsive; });
+}
+
+void Watchdog::end_job(const Failure& failure) {
+  log::set_muted(false);
+  report_failure(failure);
+  const int status = print_final_status(failure.status);
+  // What stalled the job may stall these too.
+  const std::jthread deadline = start_deadline(kSpeakingTime / 2, {.status = status});
+  run_failure_handler(failure);
+  // A released device finishes its step with a partial sum. The lock is never given back, which
+  // holds the main thread at its next collective, before it can save that.
+  const std::scoped_lock lock(mutex_);
+  if (reducer_) reducer_->abort();
+  if (transport_) transport_->abort(status);
+  std::_Exit(status);
+}
+
+std::jthread start_deadline(Seconds limit, Failure failure) {
+  return std::jthread([limit, failure = std::move(failure)](const std::stop_token& stop) {
+    Stopwatch stopwatch;
+    for (Seconds waited{}; waited < limit; waited += time_awake(stopwatch)) {
+      if (!sleep_for(kHeartbeatPeriod, stop)) return;
+    }
+    std::_Exit(failure.message.empty() ? failure.status
+                                       : print_final_status(report_failure(failure)));
+  });
+}
+
+}  // namespace dnv2::comm

@@ -1,0 +1,116 @@
+#include "distributed/launch/mpirun.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <set>
+
+#include "base/error.h"
+#include "base/host.h"
+#include "base/log.h"
+#include "base/outcome.h"
+
+namespace dnv2::launch {
+namespace {
+
+// An unpacked archive has its own Open MPI, which must be told where it now lies.
+std::string find_mpirun(Environment& environment) {
+  const std::filesystem::path bundled = install_prefix() / "bin" / "mpirun";
+  if (!std::filesystem::exists(install_prefix() / "share" / "prte")) return DNV2_MPIRUN;
+  for (const char* name : {"OPAL_PREFIX", "PRTE_PREFIX", "PMIX_PREFIX"}) {
+    environment[name] = install_prefix();
+  }
+  return bundled;
+}
+
+// Ranks on other hosts inherit nothing but what mpirun is told to pass on. It is told only the
+// names, so no token shows in a command line.
+std::set<std::string> variables_to_pass_on(const Environment& settings, bool multi_node) {
+  constexpr std::array kBeginnings = {"NCCL_",
+                                      "CUDA_",
+                                      "HF_",
+                                      "DATA_BASE_PATH=",
+                                      "VIRTUAL_ENV=",
+                                      "CONDA_PREFIX=",
+                                      "LD_LIBRARY_PATH=",
+                                      "NVIDIA_TF32_OVERRIDE="};
+  std::set<std::string> names;
+  for (const auto& [name, value] : settings) names.insert(name);
+  for (char** entry = environ; *entry; ++entry) {
+    const std::string_view text = *entry;
+    if (std::ranges::any_of(kBeginnings, [&](auto start) { return text.starts_with(start); })) {
+      names.emplace(text.substr(0, text.find('=')));
+    }
+  }
+  if (multi_node) names.erase("CUDA_VISIBLE_DEVICES");  // each host has its own GPUs
+  return names;
+}
+
+bool users_file_has_a_list() {
+  const char* home = std::getenv("HOME");
+  std::ifstream file(std::filesystem::path(home ? home : "/") / ".openmpi/mca-params.conf");
+  for (std::string line; std::getline(file >> std::ws, line);) {
+    if (line.starts_with("btl_tcp_if_")) return true;
+  }
+  return false;
+}
+
+// Every host gives its container bridges the same addresses, so a rank that tries one reaches its
+// own host. The user's own list stands: Open MPI refuses to have both kinds.
+void avoid_container_bridges(const Options& options, Environment& settings) {
+  const auto names_a_list = [](std::string_view word) {
+    return word.find("btl_tcp_if_") != word.npos;
+  };
+  if (std::getenv("OMPI_MCA_btl_tcp_if_include") || std::getenv("OMPI_MCA_btl_tcp_if_exclude") ||
+      std::ranges::any_of(options.mpirun_arguments, names_a_list) || users_file_has_a_list()) {
+    return;
+  }
+  // Open MPI takes each name as a prefix.
+  settings["OMPI_MCA_btl_tcp_if_exclude"] = "127.0.0.1/8,sppp,docker,br-,virbr,podman,lxcbr,lxdbr";
+}
+
+// mpirun takes a lone colon for the start of another program, so that value is joined to its flag.
+void append_argument(std::vector<std::string>& words, const std::string& argument) {
+  if (argument != ":") return words.push_back(argument);
+  std::string& flag = words.back();
+  if (!flag.starts_with('-')) throw InputError("the argument \":\" follows no flag; remove it");
+  flag += flag.starts_with("--") ? "=:" : ":";
+}
+
+}  // namespace
+
+ChildCommand command_for_ranks(const Options& options, Environment settings) {
+  settings[kLaunchedVariable] = "1";
+  // mpirun gives its ranks a terminal even when it writes to a file itself.
+  if (!log::is_terminal()) settings["TERM"] = "dumb";
+  if (options.multi_node) avoid_container_bridges(options, settings);
+
+  ChildCommand command{.environment = settings};
+  std::vector<std::string>& words = command.arguments;
+  if (options.ranks > 1) {
+    Environment& environment = command.environment;
+    environment["OMPI_ALLOW_RUN_AS_ROOT"] = environment["OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"] = "1";
+    if (!std::getenv("HOME")) environment["HOME"] = "/";  // mpirun does not start without one
+    if (!options.multi_node && !std::getenv("OMPI_MCA_btl")) {
+      environment["OMPI_MCA_btl"] = "self,sm";
+    }
+
+    words = {find_mpirun(environment), "-np", std::to_string(options.ranks)};
+    // As a default, which --mpirun-arg can replace. Otherwise a rank's threads may share one core.
+    environment["PRTE_MCA_hwloc_default_binding_policy"] = "none";
+    if (!options.multi_node) words.emplace_back("--oversubscribe");
+    for (const std::string& name : variables_to_pass_on(settings, options.multi_node)) {
+      words.insert(words.end(), {"-x", name});
+    }
+    words.insert(words.end(), options.mpirun_arguments.begin(), options.mpirun_arguments.end());
+  }
+  words.push_back(program_path());
+  for (const std::string& argument : options.arguments) append_argument(words, argument);
+  return command;
+}
+
+}  // namespace dnv2::launch

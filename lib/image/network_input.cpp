@@ -1,0 +1,118 @@
+#include "image/network_input.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+namespace dnv2::image {
+namespace {
+
+// OpenCV's Lanczos filter has four lobes and does not widen as it shrinks, so it aliases.
+constexpr double kLobes = 3;
+constexpr int kFractionBits = 22;  // of the fixed-point weights
+constexpr int kOneHalf = 1 << (kFractionBits - 1);
+
+double lanczos(double x) {
+  const auto sinc = [](double t) {
+    return t == 0 ? 1 : std::sin(std::numbers::pi * t) / (std::numbers::pi * t);
+  };
+  return std::abs(x) < kLobes ? sinc(x) * sinc(x / kLobes) : 0;
+}
+
+// The run of source pixels that one output pixel is made of.
+struct Taps {
+  int first = 0;
+  std::vector<int> weights;
+};
+
+std::vector<Taps> taps_along(int source_length, int output_length) {
+  const double step = static_cast<double>(source_length) / output_length;
+  const double widening = std::max(step, 1.0);
+  std::vector<Taps> all(output_length);
+  for (int output = 0; output < output_length; ++output) {
+    const double center = (output + 0.5) * step;
+    const int first = std::max<int>(std::lround(center - kLobes * widening), 0);
+    const int end = std::min<int>(std::lround(center + kLobes * widening), source_length);
+    std::vector<double> exact;
+    for (int i = first; i < end; ++i) exact.push_back(lanczos((i - center + 0.5) / widening));
+    const double total = std::accumulate(exact.begin(), exact.end(), 0.0);
+    all[output].first = first;
+    for (const double weight : exact) {
+      all[output].weights.push_back(std::lround(weight / total * (1 << kFractionBits)));
+    }
+  }
+  return all;
+}
+
+std::uint8_t to_byte(int sum) { return std::clamp((sum + kOneHalf) >> kFractionBits, 0, 255); }
+
+RgbImage with_width(const RgbImage& source, int width) {
+  const std::vector<Taps> columns = taps_along(source.size.width, width);
+  RgbImage result{{width, source.size.height}, {}};
+  result.pixels.resize(std::size_t{3} * width * source.size.height);
+  std::uint8_t* output = result.pixels.data();
+  for (std::size_t row = 0; std::cmp_less(row, source.size.height); ++row) {
+    for (const Taps& taps : columns) {
+      const std::uint8_t* pixel = &source.pixels[3 * (row * source.size.width + taps.first)];
+      std::array<int, 3> sums{};
+      for (const int weight : taps.weights) {
+        sums[0] += weight * pixel[0];
+        sums[1] += weight * pixel[1];
+        sums[2] += weight * pixel[2];
+        pixel += 3;
+      }
+      output = std::ranges::transform(sums, output, to_byte).out;
+    }
+  }
+  return result;
+}
+
+RgbImage with_height(const RgbImage& source, int height) {
+  const std::size_t row_bytes = std::size_t{3} * source.size.width;
+  RgbImage result{{source.size.width, height}, std::vector<std::uint8_t>(row_bytes * height)};
+  std::uint8_t* output = result.pixels.data();
+  for (const Taps& taps : taps_along(source.size.height, height)) {
+    const std::uint8_t* row = &source.pixels[taps.first * row_bytes];
+    std::vector<int> sums(row_bytes);
+    for (const int weight : taps.weights) {
+      for (std::size_t i = 0; i < row_bytes; ++i) sums[i] += weight * row[i];
+      row += row_bytes;
+    }
+    output = std::ranges::transform(sums, output, to_byte).out;
+  }
+  return result;
+}
+
+// ITU-R 601's weights, in 16 bits.
+std::vector<std::uint8_t> luma_of(const RgbImage& image) {
+  std::vector<std::uint8_t> grey(image.size.area());
+  for (std::size_t i = 0; i < grey.size(); ++i) {
+    const std::uint8_t* rgb = &image.pixels[3 * i];
+    grey[i] = (19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 32768) >> 16;
+  }
+  return grey;
+}
+
+RgbImage padded_to(const RgbImage& source, Size size) {
+  RgbImage result{size, std::vector<std::uint8_t>(std::size_t{3} * size.area())};
+  const std::size_t row_bytes = std::size_t{3} * source.size.width;
+  for (std::size_t row = 0; std::cmp_less(row, source.size.height); ++row) {
+    std::copy_n(&source.pixels[row * row_bytes], row_bytes, &result.pixels[3 * row * size.width]);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::vector<std::uint8_t> to_network_input(RgbImage image, Size content, Size input, int channels) {
+  if (image.size.width != content.width) image = with_width(image, content.width);
+  if (image.size.height != content.height) image = with_height(image, content.height);
+  if (content != input) image = padded_to(image, input);
+  return channels == 1 ? luma_of(image) : std::move(image.pixels);
+}
+
+}  // namespace dnv2::image

@@ -1,0 +1,126 @@
+#include "model/backbones/builder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <utility>
+
+#include "model/backbones/heads.h"
+
+namespace dnv2::backbones {
+namespace {
+
+void fill_glorot_uniform(graph::Weight& kernel, Random random) {
+  const int taps = kernel.shape[0] * kernel.shape[1];
+  const double limit = std::sqrt(6.0 / (taps * (kernel.shape[2] + kernel.shape[3])));
+  for (float& value : kernel.values) value = static_cast<float>(random.uniform(-limit, limit));
+}
+
+void fill_he_normal(graph::Weight& kernel, Random random) {
+  constexpr double kLeftByTruncation = 0.87962566;
+  const int fan_out = kernel.shape[0] * kernel.shape[1] * kernel.shape[3];
+  const double deviation = std::sqrt(2.0 / fan_out) / kLeftByTruncation;
+  for (float& value : kernel.values) value = static_cast<float>(random.truncated_normal(deviation));
+}
+
+// With these, a fresh cell gives an object a chance of 2%, and a box of twice the coding's scale.
+constexpr float kBackgroundLogit = -4;
+constexpr float kTypicalDistance = 1;
+
+}  // namespace
+
+std::string block_prefix(int stage, int block) {
+  constexpr int kAlphabet = 26;
+  std::string letters;
+  for (int rest = block; rest >= 0; rest = rest / kAlphabet - 1) {
+    letters.insert(letters.begin(), static_cast<char>('a' + rest % kAlphabet));
+  }
+  return fmt::format("block_{}{}_", stage, letters);
+}
+
+std::optional<int> number_after(std::string_view prefix, std::string_view layer) {
+  if (!layer.starts_with(prefix)) return std::nullopt;
+  int number = 0;
+  const auto parsed =
+      std::from_chars(layer.data() + prefix.size(), layer.data() + layer.size(), number);
+  return parsed.ec == std::errc() ? std::optional(number) : std::nullopt;
+}
+
+Builder::Builder(std::string_view backbone_name, Request request, Style style)
+    : request_(std::move(request)),
+      style_(style),
+      graph_(fmt::format("{}_detectnet_v2", backbone_name)) {
+  graph_.add("input_1", graph::Input{request_.input});
+}
+
+LayerId Builder::conv(std::string name, LayerId from, const graph::Conv& conv) {
+  const LayerId id = graph_.add(std::move(name), conv, {from});
+  const auto fill =
+      style_.has_he_kernels && !graph_[id].is_head() ? fill_he_normal : fill_glorot_uniform;
+  fill(graph_[id].weights.front(), random_of(id));
+  return id;
+}
+
+LayerId Builder::batch_norm(std::string name, LayerId from) {
+  if (!request_.design.use_batch_norm) return from;
+  return graph_.add(std::move(name), graph::BatchNorm{.momentum = style_.momentum}, {from});
+}
+
+LayerId Builder::activate(std::string name, LayerId from) {
+  return graph_.add(std::move(name), graph::Activate{style_.activation}, {from});
+}
+
+LayerId Builder::unit(UnitNames names, LayerId from, const graph::Conv& kind) {
+  const LayerId convolved = conv(std::move(names.conv), from, kind);
+  return activate(std::move(names.activation), batch_norm(std::move(names.norm), convolved));
+}
+
+LayerId Builder::max_pool(std::string name, LayerId from, int size, int stride) {
+  const graph::Pool pool{PoolKind::kMax, {size, stride, (size - 1) / 2}};
+  return graph_.add(std::move(name), pool, {from});
+}
+
+LayerId Builder::layer(std::string name, const graph::LayerKind& kind, std::vector<LayerId> from) {
+  return graph_.add(std::move(name), kind, std::move(from));
+}
+
+std::string Builder::numbered(const std::string& stem) {
+  return fmt::format("{}_{}", stem, ++last_numbers_[stem]);
+}
+
+void Builder::head(std::string_view name, LayerId from, const graph::Conv& kind, float expected) {
+  const LayerId id = conv(std::string(name), from, kind);
+  if (request_.design.fresh_heads == FreshHeads::kLikeOtherLayers) return;
+
+  constexpr double kDeviation = 0.01;
+  Random random = random_of(id);
+  for (float& value : graph_[id].weights.front().values) {
+    value = static_cast<float>(kDeviation * random.normal());
+  }
+  std::ranges::fill(graph_[id].weights.back().values, expected);
+}
+
+Random Builder::random_of(LayerId id) const {
+  return Random(request_.seed, RandomUse::kWeights, {static_cast<std::uint64_t>(id)});
+}
+
+graph::Graph Builder::finish(LayerId features) {
+  const auto input_of = [&](std::string_view objective, const std::string& text) {
+    return text.empty() ? features : find_head_input(graph_, text, objective);
+  };
+  const HeadInputs& inputs = request_.design.head_inputs;
+  if (!graph_.find(graph::kBoxHead)) {
+    head(graph::kBoxHead, input_of("bbox", inputs.bbox), {.filters = 4 * request_.classes},
+         kTypicalDistance);
+  }
+  if (!graph_.find(graph::kCoverageHead)) {
+    head(graph::kCoverageHead, input_of("cov", inputs.cov),
+         {.filters = request_.classes, .activation = Activation::kSigmoid}, kBackgroundLogit);
+  }
+  require_one_grid(graph_);
+  return without_idle_layers(std::move(graph_));
+}
+
+}  // namespace dnv2::backbones

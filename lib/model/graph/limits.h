@@ -1,0 +1,50 @@
+// Limits on the network that a file may declare, far above any real detector. docs/limits.md lists
+// them. Each is an InputError, raised before memory is taken, that leaves the path to the caller.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/graph/graph.h"
+
+namespace dnv2::graph {
+
+inline constexpr std::uintmax_t kMaxFileBytes = std::uintmax_t{1} << 31;
+inline constexpr std::size_t kMaxTextBytes = std::size_t{1} << 24;  // JSON, names and the spec
+inline constexpr std::int64_t kMaxWeights = std::int64_t{1} << 28;
+inline constexpr int kMaxLayers = 10'000;
+inline constexpr std::size_t kMaxLayerInputs = 64;
+inline constexpr std::size_t kMaxNameBytes = 256;
+inline constexpr int kMaxExtent = 16'384;  // an image's side, or a number of channels
+inline constexpr int kMaxWindow = 64;      // a window's side, its stride or its padding
+inline constexpr std::int64_t kMaxLayerOutput = std::int64_t{1} << 31;  // values for one image
+
+// Counts the weights that a file declares. No format stores one in less than a byte, so a small
+// file cannot claim much memory.
+class WeightAllowance {
+ public:
+  explicit WeightAllowance(std::uintmax_t file_bytes);
+
+  std::int64_t limit() const { return limit_; }
+
+  // `count` is a double, as a product of declared sides could overflow an integer.
+  void spend(double count, std::string_view spender);
+
+ private:
+  std::uintmax_t file_bytes_;
+  std::int64_t limit_;
+  double spent_ = 0;
+};
+
+// The layers that `reader` names as its inputs.
+std::vector<LayerId> find_inputs(const Graph& graph, std::string_view reader,
+                                 const std::vector<std::string>& names);
+
+// Graph::add(), for a layer whose sizes come from a file.
+LayerId add_within_limits(Graph& graph, const std::string& name, const LayerKind& kind,
+                          const std::vector<LayerId>& inputs, WeightAllowance& allowance);
+
+}  // namespace dnv2::graph

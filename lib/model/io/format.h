@@ -1,0 +1,66 @@
+// What the readers and the writers of model files agree on.
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <sstream>
+#include <string>
+
+#include "base/error.h"
+#include "model/graph/limits.h"
+#include "model/io/model_file.h"
+
+namespace dnv2::model_io {
+
+// Raise this only for a change that older programs would misread.
+inline constexpr int kFormatVersion = 1;
+
+inline void refuse_newer_format(double version) {
+  if (version > kFormatVersion) {
+    throw InputError("has format version {}, and this program reads up to {}; use a newer release",
+                     version, kFormatVersion);
+  }
+}
+
+// Our attributes on HDF5's root group, and our metadata in ONNX. Other programs ignore them.
+inline constexpr const char* kVersionAttribute = "dnv2_format_version";
+inline constexpr const char* kClassNamesAttribute = "dnv2_class_names";
+inline constexpr const char* kSpecAttribute = "dnv2_spec";
+inline constexpr const char* kBoxRecodingAttribute = "dnv2_box_recoding";  // only in ONNX
+inline constexpr const char* kFramesAttribute = "dnv2_training_frames";    // optional
+
+// "1242x375", or "500x375 varied".
+inline std::string format_frames(const TrainingFrames& frames) {
+  return fmt::format("{}x{}{}", frames.size.width, frames.size.height,
+                     frames.vary ? " varied" : "");
+}
+
+inline std::optional<TrainingFrames> parse_frames(const std::string& text) {
+  if (text.empty()) return std::nullopt;
+  TrainingFrames frames{.vary = text.ends_with(" varied")};
+  char cross = 0;
+  std::istringstream(text) >> frames.size.width >> cross >> frames.size.height;
+  const auto [width, height] = frames.size;
+  if (format_frames(frames) != text || width < 1 || height < 1 ||
+      width > std::numeric_limits<int>::max() / 16 / height) {
+    throw InputError("its {} is damaged", kFramesAttribute);
+  }
+  return frames;
+}
+
+// The zeros that TAO's padding "same" adds on every side of a window of this size.
+constexpr int same_conv_padding(int size) { return size / 2; }
+constexpr int same_pool_padding(int size) { return (size - 1) / 2; }
+
+// TAO leaves depthwise layers with TensorFlow's "same", which is symmetric only for these windows.
+constexpr bool has_same_depthwise_padding(const Window& window) {
+  return window.stride == 1 && window.size % 2 == 1;
+}
+
+using graph::kMaxExtent;
+using graph::kMaxFileBytes;
+using graph::kMaxLayers;
+using graph::kMaxTextBytes;
+using graph::kMaxWindow;
+
+}  // namespace dnv2::model_io

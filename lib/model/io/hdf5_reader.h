@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/io/model_file.h"
+
+namespace dnv2::model_io {
+
+struct FileContents {
+  std::optional<std::string> model_config;  // absent from a weights-only file
+  StoredWeights weights;
+  std::vector<std::string> class_names;
+  std::string spec_text;
+  std::string frames;
+};
+
+// Throws InputError, with a message that leaves the path to the caller.
+FileContents read_hdf5(const std::filesystem::path& path);
+
+}  // namespace dnv2::model_io

@@ -1,0 +1,77 @@
+// Models in TAO's .hdf5 layout, which is that of Keras 2.2.4. docs/models.md describes it.
+// The readers also take DetectNet_v2 in ONNX, as docs/deploy.md describes. The content decides.
+//
+// Call these from one thread at a time, as HDF5 requires. A file that cannot be used, non-finite
+// weights included, raises an InputError that starts with its path.
+#pragma once
+
+#include <cstdlib>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/network_terms.h"
+#include "model/graph/graph.h"
+
+namespace dnv2::model_io {
+
+// The images that a model was trained on, before any resizing.
+struct TrainingFrames {
+  Size size;          // of the median one
+  bool vary = false;  // over a tenth are not like it
+
+  // Within 5% on both sides, as KITTI's frames are.
+  bool is_like(Size image) const {
+    return std::abs(image.width - size.width) <= size.width / 20 &&
+           std::abs(image.height - size.height) <= size.height / 20;
+  }
+  bool operator==(const TrainingFrames&) const = default;
+};
+
+// What a file holds beside the network. TAO's own files have only the regulariser.
+struct Metadata {
+  Regularizer regularizer;
+  std::vector<std::string> class_names;  // in the order of the output channels
+  std::string spec_text;
+  std::optional<TrainingFrames> frames;
+
+  bool operator==(const Metadata&) const = default;
+};
+
+struct Model {
+  graph::Graph graph;
+  Metadata metadata;
+};
+
+// With kOptional, an HDF5 file may lack either head or both.
+enum class Heads { kRequired, kOptional };
+
+// A detector with the layers and widths that the file describes, in the file's order.
+//
+// From ONNX, a batch norm that was folded into its convolution is absent. One that the file holds
+// only as a scale and a shift, as TAO's exports do, is a frozen norm with mean 0 and deviation 1:
+// its gamma and beta are right only with those statistics, not with a batch's.
+Model read_model(const std::filesystem::path& path, Heads heads = Heads::kRequired);
+
+// The bytes of an .hdf5 file. Equal arguments give equal bytes.
+std::string encode_model(const graph::Graph& graph, const Metadata& metadata);
+
+struct StoredTensor {
+  std::vector<int> shape;
+  std::vector<float> values;  // row-major
+
+  bool operator==(const StoredTensor&) const = default;
+};
+
+// By layer name; each layer's tensors are in Keras's order. A layer without weights has none.
+using StoredWeights = std::map<std::string, std::vector<StoredTensor>, std::less<>>;
+
+StoredWeights weights_of(const graph::Graph& graph);
+
+// The weights of any Keras file, full model or weights only, whatever kinds of layer it has; or
+// those of an ONNX detector, even one whose padding or clipping read_model() refuses.
+StoredWeights read_weights(const std::filesystem::path& path);
+
+}  // namespace dnv2::model_io

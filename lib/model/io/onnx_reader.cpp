@@ -1,0 +1,93 @@
+#include "model/io/onnx_reader.h"
+
+#include <nlohmann/json.hpp>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/json_depth.h"
+#include "model/graph/fold.h"
+#include "model/io/bounded_message.h"
+#include "model/io/finite.h"
+#include "model/io/format.h"
+#include "model/io/onnx_layers.h"
+#include "onnx/onnx.pb.h"
+
+namespace dnv2::model_io {
+namespace {
+
+using Properties = std::map<std::string, std::string, std::less<>>;
+
+Properties our_properties(const onnx::Model& file) {
+  Properties properties;
+  for (const onnx::Model::Property& property : file.metadata_props()) {
+    if (property.key().starts_with("dnv2_")) properties[property.key()] = property.value();
+  }
+  return properties;
+}
+
+// A file that ends between two fields still parses. The operator sets follow the graph, and our
+// version follows our other properties.
+bool is_whole(const onnx::Model& file) {
+  const Properties properties = our_properties(file);
+  return file.has_graph() && file.opset_import_size() > 0 &&
+         (properties.empty() || properties.contains(kVersionAttribute));
+}
+
+void apply_properties(Properties properties, Model& model) {
+  for (const auto& [key, text] : properties) {
+    if (text.size() > kMaxTextBytes) {
+      throw InputError("its {} is past the limit of {} MiB", key, kMaxTextBytes / kMebibyte);
+    }
+  }
+  const auto parsed = [&](const char* key) {
+    check_json_depth(properties[key]);
+    return nlohmann::json::parse(properties[key]);
+  };
+  try {
+    refuse_newer_format(parsed(kVersionAttribute));
+    model.metadata.class_names = parsed(kClassNamesAttribute);
+    model.metadata.spec_text = properties[kSpecAttribute];
+    model.metadata.frames = parse_frames(properties[kFramesAttribute]);
+    const nlohmann::json recoded = parsed(kBoxRecodingAttribute);
+    const graph::BoxRecoding recoding{recoded.at("factor"), recoded.at("shift")};
+    if (recoding.factor <= 0) throw InputError("its {} is damaged", kBoxRecodingAttribute);
+    recode_boxes(model.graph, recoding.inverse());
+  } catch (const nlohmann::json::exception& failure) {
+    throw InputError("its dnv2_ metadata is damaged ({:.300}); export it again", failure.what());
+  }
+}
+
+// Each constant is finite, but what the reader has made of several may not be.
+void refuse_overflows(const graph::Graph& graph) {
+  for (const graph::Layer& layer : graph.layers()) {
+    for (const graph::Weight& weight : layer.weights) {
+      if (!all_finite(weight.values)) {
+        throw InputError("is damaged: the {} of layer {} comes to infinity", weight.name(),
+                         layer.name);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+OnnxContents read_onnx(const std::filesystem::path& path) {
+  onnx::Model file;
+  if (!parse_bounded(read_file(path), file) || !is_whole(file)) {
+    throw InputError(
+        "an ONNX file that is cut short at {} bytes, or damaged; copy or download it again",
+        std::filesystem::file_size(path));
+  }
+  OnnxContents contents = read_layers(file.graph(), graph::WeightAllowance(file_size(path)));
+  if (Properties properties = our_properties(file); !properties.empty()) {
+    apply_properties(std::move(properties), contents.model);
+  }
+  refuse_overflows(contents.model.graph);
+  return contents;
+}
+
+}  // namespace dnv2::model_io

@@ -1,0 +1,80 @@
+#include "model/io/onnx_windows.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/io/format.h"
+
+namespace dnv2::model_io {
+namespace {
+
+constexpr auto kIsSanePad = [](auto zeros) { return zeros >= 0 && zeros <= kMaxWindow; };
+
+int square_side(const OnnxNode& node, std::string_view what, const OnnxNode::Integers& pair) {
+  if (pair.size() != 2 || pair[0] != pair[1] || pair[0] < 1 || pair[0] > kMaxWindow) {
+    node.refuse("has {} {}, and only a square of 1 to {} is supported", what, pair, kMaxWindow);
+  }
+  return static_cast<int>(pair[0]);
+}
+
+Window read_window(const OnnxNode& node, int size) {
+  if (square_side(node, "dilations", node.integers("dilations", {1, 1})) != 1) {
+    node.refuse("is dilated, which is not supported");
+  }
+  return {size, square_side(node, "strides", node.integers("strides", {1, 1}))};
+}
+
+// In the order of ONNX's lists.
+graph::Pad pad_of(int top, int left, int bottom, int right) { return {top, bottom, left, right}; }
+
+}  // namespace
+
+Window read_conv_window(const OnnxNode& node, const StoredTensor& kernel) {
+  return read_window(node, square_side(node, "a kernel of", {kernel.shape[2], kernel.shape[3]}));
+}
+
+Window read_pool_window(const OnnxNode& node) {
+  return read_window(node, square_side(node, "a window of", node.integers("kernel_shape", {})));
+}
+
+graph::Pad read_own_zeros(const OnnxNode& node, const Window& window, Size input) {
+  const std::string rule = node.text("auto_pad", "NOTSET");
+  if (!rule.starts_with("SAME")) {
+    const OnnxNode::Integers pads = node.integers("pads", {0, 0, 0, 0});
+    if (pads.size() != 4 || !std::ranges::all_of(pads, kIsSanePad)) {
+      node.refuse("has pads {}", pads);
+    }
+    return pad_of(pads[0], pads[1], pads[2], pads[3]);
+  }
+  const auto total = [&](int extent) {
+    return std::max(round_up(extent, window.stride) - window.stride + window.size - extent, 0);
+  };
+  const int rows = total(input.height);
+  const int columns = total(input.width);
+  const int extra_before = rule == "SAME_LOWER" ? 1 : 0;  // where a total is odd
+  const int top = (rows + extra_before) / 2;
+  const int left = (columns + extra_before) / 2;
+  return pad_of(top, left, rows - top, columns - left);
+}
+
+graph::Pad read_pad_node(const OnnxNode& node) {
+  // Before opset 11, the amounts and the value were attributes.
+  const OnnxNode::Integers listed = node.integers("pads", {});
+  const std::vector<float> pads = node.has_input(1)
+                                      ? node.constant(1).values
+                                      : std::vector<float>(listed.begin(), listed.end());
+  const float fill = node.has_input(2) ? node.values(2, 1)[0] : node.number("value", 0);
+  // The amounts come before each of the four axes, and then after each.
+  if (pads.size() != 8 || !std::ranges::all_of(pads, kIsSanePad) || node.has_input(3) ||
+      pads[0] + pads[1] + pads[4] + pads[5] != 0 || fill != 0 ||
+      node.text("mode", "constant") != "constant") {
+    node.refuse("does not just put zeros around the image, which is all that is supported");
+  }
+  return pad_of(pads[2], pads[3], pads[6], pads[7]);
+}
+
+}  // namespace dnv2::model_io

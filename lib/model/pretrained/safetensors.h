@@ -1,0 +1,21 @@
+// The safetensors format: the length of a JSON header, that header, and the tensors' bytes.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+#include "model/io/model_file.h"
+
+namespace dnv2::pretrained {
+
+using NamedTensors = std::map<std::string, model_io::StoredTensor, std::less<>>;
+
+// By its first bytes. False if it cannot be read.
+bool is_safetensors(const std::filesystem::path& path);
+
+// The floating-point tensors, as float32. Throws InputError, with a message that leaves the path to
+// the caller.
+NamedTensors read_safetensors(const std::filesystem::path& path);
+
+}  // namespace dnv2::pretrained

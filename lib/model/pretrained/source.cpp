@@ -1,0 +1,54 @@
+#include "model/pretrained/source.h"
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <string>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "model/pretrained/hub.h"
+#include "model/pretrained/safetensors.h"
+#include "model/pretrained/torch_resnet.h"
+
+namespace dnv2::pretrained {
+namespace {
+
+// Since PyTorch 1.6 a pickle comes in a zip file.
+bool is_pytorch_pickle(const std::filesystem::path& file) {
+  constexpr std::array kExtensions = {".pth", ".pt", ".bin"};
+  if (std::ranges::count(kExtensions, ascii_lower(file.extension().string())) == 0) return false;
+  const int first_byte = std::ifstream(file).get();
+  return first_byte == 'P' || first_byte == 0x80;
+}
+
+}  // namespace
+
+model_io::StoredWeights read_source_weights(const std::filesystem::path& source) {
+  const std::filesystem::path file = local_file(source);
+  if (is_safetensors(file)) {
+    try {
+      return from_torch_resnet(read_safetensors(file));
+    } catch (const InputError& error) {
+      throw InputError("{}: {}", file.string(), error.what());
+    }
+  }
+  if (is_pytorch_pickle(file)) {
+    throw InputError(
+        "{}: only Python can read a PyTorch pickle. Convert it once, with "
+        "safetensors.torch.save_file(torch.load(PATH), \"model.safetensors\")",
+        file.string());
+  }
+  return model_io::read_weights(file);
+}
+
+model_io::Model read_source_model(const std::filesystem::path& source, model_io::Heads heads) {
+  const std::filesystem::path file = local_file(source);
+  if (is_safetensors(file)) {
+    throw InputError("{}: a safetensors file holds weights but no network; leave out load_graph",
+                     source.string());
+  }
+  return model_io::read_model(file, heads);
+}
+
+}  // namespace dnv2::pretrained

@@ -1,0 +1,104 @@
+// What is learnt about a spec while it is read: where its fields are, and what is wrong with them.
+#pragma once
+
+#include <fmt/format.h>
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/diagnostics.h"
+#include "spec/source.h"
+
+namespace dnv2::spec {
+
+// "a.b[0]" for "a.b[0].c", then "a.b", "a" and "".
+std::string_view parent_path(std::string_view path);
+
+// "; did you mean X?" if a candidate is close to `word`, else nothing.
+std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates);
+
+class SpecDiagnostics {
+ public:
+  explicit SpecDiagnostics(std::string file) : source_{.file = std::move(file)} {}
+
+  Diagnostics& diagnostics() { return diagnostics_; }
+  const Source& source() const { return source_; }
+
+  // Logs the warnings, then throws an InputError if there are errors.
+  void report();
+
+ private:
+  friend class FieldRef;
+
+  struct RepeatedWarning {
+    Diagnostic first;
+    int count = 0;
+  };
+
+  Source source_;
+  Diagnostics diagnostics_;
+  std::set<std::string, std::less<>> faulty_paths_;
+  std::map<std::string, RepeatedWarning> warnings_;
+};
+
+// A field of a spec, present or not: `at / "data_sources"` is a member and `at[0]` an element.
+class FieldRef {
+ public:
+  // The whole spec.
+  explicit FieldRef(SpecDiagnostics& diagnostics) : diagnostics_(&diagnostics) {}
+
+  FieldRef operator/(std::string_view name) const;
+  FieldRef operator[](std::string_view key) const;
+  FieldRef operator[](int index) const;
+
+  const std::string& path() const { return path_; }
+  Location location() const { return diagnostics_->source_.locate(path_); }
+
+  // Whether the field was given, even as 0.
+  bool is_written() const { return diagnostics_->source_.fields.contains(path_); }
+  // Whether --set gave it, or anything inside it.
+  bool is_overridden() const;
+  void written_at(const Location& where) const { diagnostics_->source_.fields[path_] = where; }
+  // Drops the locations of the field and of all inside it, when it is replaced.
+  void forget() const;
+
+  // A faulty field has had its error, and its value means nothing. Rules keep quiet about it and
+  // all inside it, so that one mistake gets one message.
+  void mark_invalid() const { diagnostics_->faulty_paths_.insert(path_); }
+  bool is_valid() const;
+
+  // Reports a broken rule, unless the field is faulty.
+  template <typename... Args>
+  void error(fmt::format_string<Args...> text, Args&&... args) const {
+    if (is_valid()) error_at(location(), fmt::format(text, std::forward<Args>(args)...));
+  }
+
+  // The same warning about the same field of many classes is given once, with a count.
+  template <typename... Args>
+  void warning(fmt::format_string<Args...> text, Args&&... args) const {
+    add_warning(fmt::to_string(text.get()), fmt::format(text, std::forward<Args>(args)...));
+  }
+  // A warning about a file, which may have been written for TAO, but an error about --set.
+  void no_effect(std::string_view reason) const;
+
+  // Reports a mistake in the text itself, faulty or not.
+  void error_at(const Location& where, std::string_view message) const;
+  // Reports a value that cannot be used, and marks the field faulty.
+  void reject(const Location& where, std::string_view message) const;
+
+ private:
+  FieldRef(SpecDiagnostics* diagnostics, std::string path)
+      : diagnostics_(diagnostics), path_(std::move(path)) {}
+
+  Diagnostic describe(const Location& where, std::string_view message) const;
+  void add_warning(std::string_view kind, std::string_view message) const;
+
+  SpecDiagnostics* diagnostics_;
+  std::string path_;
+};
+
+}  // namespace dnv2::spec

@@ -1,0 +1,30 @@
+// A checkpoint as bytes. docs/checkpoints.md describes the format.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "training/checkpoint/checkpoint.h"
+
+namespace dnv2::checkpoint {
+
+inline constexpr std::uint32_t kFormatVersion = 1;
+
+// The bytes are not what was written. An older checkpoint may do instead.
+class Damaged : public InputError {
+ public:
+  using InputError::InputError;
+};
+
+std::string encode(const Checkpoint& checkpoint);
+
+// Throws Damaged for any truncation or changed byte, and InputError for a newer format.
+// `name` is for the messages.
+void verify(std::string_view bytes, std::string_view name);
+
+// Verifies too.
+Checkpoint decode(std::string_view bytes, std::string_view name);
+
+}  // namespace dnv2::checkpoint

@@ -1,0 +1,200 @@
+#include "training/loop/job.h"
+
+#include <limits>
+
+#include "base/file_lock.h"
+#include "base/log.h"
+#include "distributed/comm/agreement.h"
+#include "report/next_step.h"
+#include "report/text.h"
+#include "training/checkpoint/format.h"
+#include "training/loop/fingerprints.h"
+#include "training/loop/resume.h"
+#include "training/loop/trainer.h"
+#include "training/preflight/data_checks.h"
+#include "training/preflight/memory_check.h"
+#include "training/preflight/network_check.h"
+#include "training/setup/schedule.h"
+#include "training/setup/step_settings.h"
+
+namespace dnv2::training {
+namespace {
+
+using comm::Collective;
+
+constexpr std::string_view kStarted = "Starting DetectNet_v2 Training job";
+constexpr std::string_view kSucceeded = "DetectNet_v2 training job complete.";
+
+class Job {
+ public:
+  Job(Options options, const Providers& providers, comm::Ranks& ranks)
+      : options_(std::move(options)),
+        providers_(providers),
+        ranks_(ranks),
+        results_(ranks.is_first() ? options_.results_folder : "", options_.model_name),
+        status_(results_.path(), report::StatusLog::Mode::kAppend) {}
+
+  // Nothing is written until it is clear that there is work to do, or a failure to record.
+  void run() {
+    record_failures(/*has_started=*/false);
+    experiment_ = providers_.load_spec();
+    options_ = with_precision_of(experiment_, options_);
+    comm::require_same_on_all_ranks(ranks_, Collective::kCompareInputs,
+                                    input_facts(experiment_, options_));
+    std::optional<Resumed> resumed = newest_checkpoint();
+    if (resumed) {
+      fit_network(*resumed, experiment_);
+      if (is_finished(experiment_, resumed->checkpoint.progress)) return confirm_finished(*resumed);
+    }
+
+    status_.started(kStarted);
+    record_failures(/*has_started=*/true);
+    train_from(std::move(resumed));
+    status_.running("Training op complete.");
+    status_.succeeded(kSucceeded);
+  }
+
+ private:
+  // The watchdog's thread may call this at any moment, so it shares nothing with this one.
+  void record_failures(bool has_started) {
+    ranks_.watchdog().set_failure_handler(
+        [has_started, folder = results_.path(), lock = results_.lock()](const Failure& failure) {
+          report::StatusLog status(folder, report::StatusLog::Mode::kAppend);
+          if (!has_started) status.started(kStarted);
+          status.failed(failure.message);
+        });
+  }
+
+  // Only the first rank reads it, so the hosts need not share the results folder.
+  std::optional<Resumed> newest_checkpoint() {
+    std::optional<checkpoint::File> file = results_.newest_checkpoint();
+    const std::string name = file ? file->path.string() : "the checkpoint";
+    const std::string bytes =
+        ranks_.broadcast(Collective::kShareCheckpoint, file ? std::move(file->bytes) : "");
+    if (bytes.empty()) return std::nullopt;
+    return Resumed{name, checkpoint::decode(bytes, name)};
+  }
+
+  void confirm_finished(const Resumed& resumed) {
+    if (!ranks_.is_first()) return;
+    Mistakes mistakes;
+    const TrainingData data = load_training_data(experiment_, mistakes);
+    mistakes.report();
+    results_.require_final_model(resumed.checkpoint.learning.weights);
+    confirm_result(resumed, experiment_, inputs_of(experiment_, data));
+    if (!std::filesystem::exists(results_.final_model())) {
+      results_.save_model(results_.final_model(), resumed.checkpoint.learning.weights,
+                          metadata_of(experiment_, data));
+    }
+    // A crash, or a mistyped command since, may have left another last line.
+    if (report::last_status(results_.path()) != "SUCCESS") status_.succeeded(kSucceeded);
+    log::info("The trained model is {}", results_.final_model().string());
+    suggest_next_step();
+  }
+
+  TrainingData checked_data() const {
+    Mistakes mistakes;
+    TrainingData data = load_training_data(experiment_, mistakes);
+    if (ranks_.is_first()) mistakes.attempt([&] { check_frames(experiment_, data); });
+    mistakes.report();
+    return data;
+  }
+
+  checkpoint::Checkpoint starting_point(std::optional<Resumed> resumed, const TrainingData& data,
+                                        const device::Backend& backend) {
+    const auto setup = [&] {
+      return setup_of(experiment_, options_, data, ranks_.size(), backend);
+    };
+    if (!resumed) {
+      checkpoint::Checkpoint start = fresh_start(experiment_);
+      start.setup = setup();  // second, so that a bad pretrained file is not read to its end
+      return start;
+    }
+    refuse_trained_validation(*resumed, data);
+    const bool had_best = resumed->checkpoint.progress.best_map.has_value();
+    checkpoint::Checkpoint start = adapt_checkpoint(std::move(*resumed), experiment_, setup());
+    if (had_best && !start.progress.best_map) results_.keep_best_model(start.progress.epochs);
+    return start;
+  }
+
+  void train_from(std::optional<Resumed> resumed) {
+    status_.running("Training gridbox model.");
+    if (resumed) {
+      results_.adopt_files(resumed->checkpoint.setup.spec_text,
+                           resumed->checkpoint.progress.epochs);
+    }
+    results_.require_models(resumed ? resumed->checkpoint.progress.epochs + 1 : 0,
+                            experiment_.training.num_epochs);
+    const TrainingData data = checked_data();
+    const std::unique_ptr<device::Backend> backend = providers_.open_backend();
+
+    status_.running("Building DetectNet V2 model");
+    checkpoint::Checkpoint start = starting_point(std::move(resumed), data, *backend);
+    if (ranks_.is_first()) {
+      check_network(experiment_, start.learning.weights);
+      check_targets(experiment_, data, start.learning.weights.grid());
+    }
+    const device::DataType precision = choose_precision(*backend, options_.use_amp);
+    log::print(report::format_layers(start.learning.weights));
+    log::info("Training in {} on {}{}", device::name_of(precision), backend->description(),
+              ranks_.size() > 1 ? fmt::format(", as one of {} ranks", ranks_.size()) : "");
+    // No rank gets past the next collective, and takes its memory, before all have looked.
+    const std::size_t spare_bytes =
+        check_memory({experiment_, data, start.learning.weights, *backend, precision,
+                      options_.loader_threads, ranks_.placement().local_size, ranks_.size()});
+
+    const auto reducer = providers_.connect_reducer(ranks_, *backend);
+    const CacheMemory cache(data, experiment_.augmentation.preprocessing.channels,
+                            cache_budget(options_.cache_gigabytes, spare_bytes), ranks_);
+    runtime::Network network(*backend, std::move(start.learning.weights), precision);
+    Trainer trainer({experiment_, options_, data, cache, results_, status_, ranks_, reducer.get()},
+                    network, std::move(start));
+    status_.running("Running training loop.");
+    log::info("Running training loop.");
+    // Guarded here, because unwinding the trainer would wait for steps that need the other ranks.
+    ranks_.guard([&] { trainer.run(); });
+
+    status_.running("Training loop completed.");
+    status_.running("Saving trained model.");
+    status_.model_saved(network.graph(), results_.final_model());
+    log::info("Saved the trained model as {}", results_.final_model().string());
+    suggest_next_step();
+  }
+
+  // The spec in the results folder has --set applied.
+  void suggest_next_step() const {
+    if (experiment_.dataset.has_validation()) {
+      report::suggest_next("measure it",
+                           {"evaluate", "-e", results_.spec(), "-m", results_.final_model()});
+    } else {
+      report::suggest_next("deploy it",
+                           {"export", "-m", results_.final_model(), "--gen_ds_config"});
+    }
+  }
+
+  Options options_;
+  const Providers& providers_;
+  comm::Ranks& ranks_;
+  ResultsFolder results_;
+  report::StatusLog status_;
+  spec::Experiment experiment_;
+};
+
+}  // namespace
+
+void train(const Options& options, const Providers& providers, comm::Ranks& ranks) {
+  Job(options, providers, ranks).run();
+}
+
+void record_death(const std::filesystem::path& results_folder) {
+  if (results_folder.empty() || report::last_status(results_folder).empty()) return;
+  const FileLock lock = FolderLock::take(results_folder);
+  const std::string last = report::last_status(results_folder);
+  if (lock.state() == FileLock::State::kBusy || !lock.is_in_place()) return;
+  if (last != "STARTED" && last != "RUNNING") return;
+  report::rewind_status(results_folder, std::numeric_limits<int>::max());
+  report::StatusLog(results_folder, report::StatusLog::Mode::kAppend)
+      .failed("A process of the job was killed, or crashed. The same command continues the run");
+}
+
+}  // namespace dnv2::training

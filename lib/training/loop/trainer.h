@@ -1,0 +1,79 @@
+// The training loop: steps, and what happens between epochs. Every rank runs all of it alike; only
+// the first also has a monitor and a saver, which are told what happened and decide nothing.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "compute/runtime/learner.h"
+#include "data/loader/loader.h"
+#include "training/checkpoint/checkpoint.h"
+#include "training/loop/monitor.h"
+#include "training/loop/saver.h"
+#include "training/loop/validator.h"
+#include "training/loop/vote.h"
+#include "training/setup/cache_memory.h"
+#include "training/setup/options.h"
+#include "training/setup/training_data.h"
+
+namespace dnv2::training {
+
+// All of it must outlive the trainer.
+struct TrainerContext {
+  const spec::Experiment& experiment;
+  const Options& options;
+  const TrainingData& data;
+  const CacheMemory& cache;
+  ResultsFolder& results;
+  report::StatusLog& status;
+  comm::Ranks& ranks;
+  device::GradientReducer* reducer;
+};
+
+class Trainer {
+ public:
+  // The network already holds the weights of `start`.
+  Trainer(const TrainerContext& context, runtime::Network& network, checkpoint::Checkpoint start);
+
+  void run();
+
+ private:
+  void start_writers(const TrainerContext& context, const checkpoint::Setup& setup);
+  void train_rest_of_epoch();
+  void start_step();
+  Vote vote(comm::Collective collective, bool finishes_step, const Halt& halt = {});
+  void account_for(const runtime::StepReport& report);
+  void end_epoch();
+  evaluation::Evaluation validate(std::span<const PerObjective> weights);
+  void refresh_statistics();
+  std::vector<report::Frame> latest_frames() const;
+  void save(std::vector<std::filesystem::path> models = {});
+  [[noreturn]] void save_and_end(const Halt& halt);
+  bool has_samples_left() const {
+    return std::cmp_less(progress_.epoch.samples, data_.training.size());
+  }
+
+  const spec::Experiment& experiment_;
+  const Options& options_;
+  const TrainingData& data_;
+  ResultsFolder& results_;
+  comm::Ranks& ranks_;
+  runtime::Network& network_;
+  checkpoint::Progress progress_;
+  int images_per_step_;
+
+  loader::LoaderOptions loader_options_;
+  // Before the learner, whose destructor waits for the uploads from the loader's buffers.
+  loader::Loader loader_;
+  runtime::Learner learner_;
+  std::optional<Validator> validator_;
+  std::optional<Monitor> monitor_;
+  std::optional<Saver> saver_;
+
+  std::deque<StepPlace> in_flight_;
+  const loader::Batch* latest_batch_ = nullptr;
+  Stopwatch since_save_;
+  bool is_save_due_ = false;
+};
+
+}  // namespace dnv2::training

@@ -1,0 +1,116 @@
+#include "training/preflight/memory_check.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "compute/runtime/dry_run.h"
+#include "compute/runtime/predictor.h"
+#include "compute/runtime/snapshot.h"
+#include "data/loader/loader.h"
+#include "training/setup/step_settings.h"
+
+namespace dnv2::training {
+namespace {
+
+// A save holds the weights and their two moments as graphs, as a message and as the file's bytes.
+constexpr std::size_t kCopiesOfWeightsInASave = 9;
+
+bool fits_gpu(const Memory& planned, const Memory& free) { return planned.gpu <= free.gpu; }
+
+bool fits(const Memory& planned, const Memory& free) {
+  return planned.host <= free.host && fits_gpu(planned, free);
+}
+
+// 0 if not even one image fits.
+int largest_batch_below(int too_large, const Workload& workload, const Memory& free) {
+  const auto sizes = std::views::iota(1, too_large);
+  const auto end = std::ranges::partition_point(
+      sizes, [&](int size) { return fits(plan_memory(workload, size), free); });
+  return static_cast<int>(end - sizes.begin());
+}
+
+[[noreturn]] void refuse_batch(const Workload& workload, const Memory& planned,
+                               const Memory& free) {
+  const int batch_size = workload.experiment.training.batch_size;
+  const int largest = largest_batch_below(batch_size, workload, free);
+  const Size size = workload.graph.input_shape().size;
+  const bool lacks_gpu = !fits_gpu(planned, free);
+  const bool amp_would_help = workload.precision != workload.backend.narrow_type();
+  throw InputError(
+      "{}: a batch of {} at {}x{} needs {} of {} memory, and {} is free. {}{}",
+      workload.experiment.source.locate("training_config.batch_size_per_gpu").text(), batch_size,
+      size.width, size.height, format_bytes(lacks_gpu ? *planned.gpu : planned.host),
+      lacks_gpu ? "GPU" : "host", format_bytes(lacks_gpu ? *free.gpu : free.host),
+      largest > 0 ? fmt::format("batch_size_per_gpu: {} would fit, and extensions.accumulate_steps "
+                                "joins such batches into one step",
+                                largest)
+                  : "Not even a batch of 1 fits; use a smaller input size or network",
+      amp_would_help ? ". --use_amp nearly halves the need" : "");
+}
+
+}  // namespace
+
+PlannedMemory plan_memory(const Workload& workload, int batch_size) {
+  const auto footprint_of = [&](std::span<const data::Frame> frames, int passes) {
+    return loader::footprint_of(workload.experiment, frames,
+                                {.batch_size = batch_size * passes,
+                                 .grid = workload.graph.grid(),
+                                 .threads = workload.loader_threads});
+  };
+  runtime::DryRun dry_run(workload.backend);
+  runtime::Network network(dry_run, workload.graph, workload.precision);
+  const runtime::OptimizerSettings settings =
+      optimizer_settings(workload.experiment.training, /*use_amp=*/false);
+  const loader::Footprint training = footprint_of(workload.data.training, settings.passes);
+  const runtime::Learner learner(network, {batch_size, training.max_pixel_bytes}, settings);
+
+  std::size_t each_rank = training.host_bytes;
+  // The loader that measures the norms' statistics is gone before validation's starts.
+  std::size_t between_epochs = footprint_of(workload.data.training, 1).host_bytes;
+  if (!workload.data.validation.empty()) {
+    const loader::Footprint validation = footprint_of(workload.data.validation, 1);
+    const runtime::Predictor predictor(network, {batch_size, validation.max_pixel_bytes});
+    between_epochs = std::max(between_epochs, validation.host_bytes);
+  }
+  each_rank += between_epochs;
+  const std::size_t on_device = dry_run.device_bytes() + dry_run.workspace().least +
+                                workload.backend.library_bytes(workload.ranks);
+  const std::size_t pinned = dry_run.host_bytes();
+  each_rank += pinned + (workload.backend.is_gpu() ? 0 : on_device);
+
+  PlannedMemory planned{{.host = workload.ranks_on_host * each_rank}, dry_run.workspace()};
+  if (workload.backend.is_gpu()) planned.gpu = on_device;
+  if (workload.saves) {
+    const runtime::Snapshot snapshot(learner);
+    planned.host += dry_run.host_bytes() - pinned +
+                    kCopiesOfWeightsInASave * network.weights().size() * sizeof(float);
+  }
+  return planned;
+}
+
+std::size_t check_memory(const Workload& workload, const Memory& free) {
+  PlannedMemory planned = plan_memory(workload, workload.experiment.training.batch_size);
+  if (!fits(planned, free)) refuse_batch(workload, planned, free);
+  if (planned.gpu) {
+    const auto [least, most] = planned.workspace;
+    const std::size_t extra = std::min(most - least, *free.gpu - *planned.gpu);
+    workload.backend.limit_workspace(least + extra);
+    *planned.gpu += extra;
+  }
+  const std::size_t held = workload.ranks_on_host * resident_bytes();
+  log::info("Planned memory: {} of the host's {}{}", format_bytes(held + planned.host),
+            format_bytes(held + free.host),
+            planned.gpu ? fmt::format(", and {} of the GPU's free {}", format_bytes(*planned.gpu),
+                                      format_bytes(*free.gpu))
+                        : "");
+  return free.host - planned.host;
+}
+
+std::size_t check_memory(const Workload& workload) {
+  return check_memory(workload, {free_host_bytes(), workload.backend.free_bytes()});
+}
+
+}  // namespace dnv2::training

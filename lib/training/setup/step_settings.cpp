@@ -1,0 +1,38 @@
+#include "training/setup/step_settings.h"
+
+#include "base/log.h"
+
+namespace dnv2::training {
+
+Options with_precision_of(const spec::Experiment& experiment, Options options) {
+  if (experiment.model.trains_in_float16 && !options.use_amp) {
+    log::info("training_precision is FLOAT16, which turns on --use_amp");
+    options.use_amp = true;
+  }
+  return options;
+}
+
+device::DataType choose_precision(const device::Backend& backend, bool use_amp) {
+  if (!use_amp) return device::DataType::kFloat32;
+  if (backend.narrow_type() == device::DataType::kFloat32) {
+    log::warning("--use_amp: this CPU has no bf16 instructions, so it computes in fp32");
+  }
+  return backend.narrow_type();
+}
+
+device::LossScaling loss_scaling(const spec::CostScaling& cost_scaling, bool use_amp) {
+  if (cost_scaling.enabled) {
+    return {.initial_exponent = cost_scaling.initial_exponent,
+            .increment = cost_scaling.increment,
+            .decrement = cost_scaling.decrement};
+  }
+  if (!use_amp) return {};
+  return {.initial_exponent = 15, .increment = 1, .growth_interval = 2000, .decrement = 1};
+}
+
+runtime::OptimizerSettings optimizer_settings(const spec::Training& training, bool use_amp) {
+  return {training.adam, training.regularizer, loss_scaling(training.cost_scaling, use_amp),
+          training.loss, training.accumulate_steps};
+}
+
+}  // namespace dnv2::training

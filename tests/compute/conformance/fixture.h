@@ -1,0 +1,101 @@
+// What lets one test body serve every backend and precision.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cstring>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <ostream>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compute/conformance/values.h"
+#include "compute/device/backend.h"
+
+namespace dnv2::conformance {
+
+struct Subject {
+  std::string name;
+  device::DataType type = device::DataType::kFloat32;
+  std::function<std::unique_ptr<device::Backend>()> open;
+  // The reason to skip, if there is one.
+  std::function<std::optional<std::string>()> why_absent = [] { return std::nullopt; };
+  // On each side of every array. The default leaves it the 32-byte alignment promised, and no more.
+  std::size_t guard_bytes = 288;
+  double convolution_error = kFloatError;  // see is_close()
+};
+
+// Each test program defines its own.
+std::vector<Subject> subjects();
+
+// Also names the tests: Backends/Pools.AverageCountsThePadding/cuda_fp16.
+inline void PrintTo(const Subject& subject, std::ostream* stream) {
+  *stream << subject.name << '_' << name_of(subject.type);
+}
+
+// Guards and outputs start as NaNs, which spoil any result that reads them. A test fails if a guard
+// or an input has changed when it ends.
+class Fixture : public testing::TestWithParam<Subject> {
+ protected:
+  enum class Access { kRead, kWrite };
+
+  void SetUp() override;
+  void TearDown() override;
+
+  device::Backend& backend() { return *backend_; }
+  static device::DataType type() { return GetParam().type; }
+  Random& random() { return random_; }
+
+  // Each gives an absent tensor, or null, for absent values.
+  device::Tensor input(const Values& values, device::DataType data_type = type(),
+                       Access access = Access::kRead);
+  float* floats(const Values& values, Access access = Access::kRead);
+
+  device::Tensor output(device::Shape shape, device::DataType data_type = type());
+  float* output_floats(int count);
+
+  template <typename T>
+  T* array(const std::vector<T>& items, Access access = Access::kRead) {
+    return static_cast<T*>(place(std::as_bytes(std::span(items)), access));
+  }
+
+  Values read(const device::Tensor& tensor);
+  Values read(const float* data);  // the whole array
+
+  template <typename T>
+  T read_one(const T* data) {
+    T item;
+    std::memcpy(&item, bytes_at(data).data(), sizeof item);
+    return item;
+  }
+
+  // Prepares the operation, and undoes what timing it may have written.
+  device::PreparedOperation prepare(const device::Operation& operation);
+  // The same, and runs it once.
+  void run(const device::Operation& operation);
+
+ private:
+  struct Array {
+    device::Buffer buffer;
+    std::vector<std::byte> initial;  // guards included
+    Access access = Access::kRead;
+  };
+
+  void* place(std::span<const std::byte> bytes, Access access);
+  std::vector<std::byte> contents(const device::Buffer& buffer);
+  std::vector<std::byte> bytes_at(const void* data);
+
+  Random random_{2};
+  std::unique_ptr<device::Backend> backend_;
+  std::map<const void*, Array> arrays_;
+};
+
+#define DNV2_RUN_ON_EVERY_SUBJECT(suite)                                   \
+  INSTANTIATE_TEST_SUITE_P(Backends, suite, testing::ValuesIn(subjects()), \
+                           testing::PrintToStringParamName())
+
+}  // namespace dnv2::conformance

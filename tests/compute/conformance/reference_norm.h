@@ -1,0 +1,47 @@
+// NormForward and NormBackward in plain loops.
+#pragma once
+
+#include "compute/conformance/values.h"
+#include "compute/device/operations.h"
+
+namespace dnv2::conformance {
+
+// The parts that an operation leaves out are absent.
+struct NormInputs {
+  device::Statistics statistics = device::Statistics::kNone;
+  Activation activation = Activation::kLinear;
+  float epsilon = 1e-3F;
+  float momentum = 0.9F;
+  Values input;
+  Values residual;
+  Values bias;
+  Values gamma;
+  Values beta;
+  Values moving_mean;
+  Values moving_variance;
+};
+
+struct NormOutputs {
+  Values slope;       // of each channel: gamma / deviation
+  Values normalized;  // before gamma and beta
+  Values sum;         // before the activation
+  Values output;
+  Values staged_mean;
+  Values staged_variance;
+};
+
+struct NormGradients {
+  Values input;
+  Values residual;
+  Values bias;
+  Values gamma;
+  Values beta;
+};
+
+double activate(Activation activation, double sum);
+
+NormOutputs norm_forward(const NormInputs& in);
+NormGradients norm_backward(const NormInputs& in, const NormOutputs& out,
+                            const Values& output_gradient);
+
+}  // namespace dnv2::conformance

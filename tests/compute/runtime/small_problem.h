@@ -1,0 +1,157 @@
+// Small networks and made-up batches, for tests of whole training steps.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/random.h"
+#include "compute/runtime/learner.h"
+#include "model/backbones/detector_graph.h"
+
+namespace dnv2::test {
+
+inline constexpr graph::FeatureShape kSmallInput{3, {48, 32}};
+inline constexpr int kSmallClasses = 3;
+inline constexpr int kSmallBatch = 3;
+
+// Moves biases and norms off their special starting values, which could hide a mistake.
+inline graph::Graph with_random_weights(graph::Graph graph) {
+  Random random(11);
+  for (graph::LayerId id = 0; id < graph.size(); ++id) {
+    for (graph::Weight& weight : graph[id].weights) {
+      const bool is_kernel = weight.role == graph::WeightRole::kKernel;
+      const double spread =
+          is_kernel ? std::sqrt(3.0 * graph[id].shape.channels / weight.values.size()) : 0.2;
+      for (float& value : weight.values) {
+        value = static_cast<float>((is_kernel ? 0 : value) + random.uniform(-spread, spread));
+      }
+    }
+  }
+  return graph;
+}
+
+inline graph::Graph small_resnet(const backbones::Design& model) {
+  return with_random_weights(backbones::build_detector(model, kSmallInput, kSmallClasses, 1));
+}
+
+// Every case that the runtime tells apart, at widths that need padding.
+inline graph::Graph mixed_network() {
+  using namespace graph;
+  Graph net("mixed");
+  const auto conv = [&](const std::string& name, LayerId input, int filters, Window window) {
+    return net.add(name, Conv{filters, window}, {input});
+  };
+  const auto relu = [&](const std::string& name, LayerId input) {
+    return net.add(name, Activate{}, {input});
+  };
+
+  LayerId x = conv("frozen_conv", net.add("input_1", Input{kSmallInput}), 13, {7, 2, 3});
+  net[x].trainable = false;
+  x = relu("stem", net.add("stem_bn", BatchNorm{}, {x}));
+  x = net.add("max_pool", Pool{PoolKind::kMax, {3, 2, 1}}, {x});
+
+  // An identity shortcut from a pool, round a convolution with a frozen norm.
+  LayerId main = net.add("frozen_bn", BatchNorm{.frozen = true}, {conv("a", x, 13, {3, 1, 1})});
+  x = relu("block_a", net.add("add_a", Add{}, {x, main}));
+
+  // Three readers: a branch without a norm, one without a bias, and a projection.
+  main = conv("b2", relu("b1_relu", conv("b1", x, 20, {3, 1, 1})), 18, {1, 1, 0});
+  const LayerId bare = net.add("bare", Conv{18, {3, 1, 1}, false}, {x});
+  main = net.add("average_pool", Pool{PoolKind::kAverage, {3, 2, 1}},
+                 {net.add("add_b", Add{}, {main, bare})});
+  const LayerId shortcut =
+      net.add("shortcut_bn", BatchNorm{}, {conv("shortcut", x, 18, {1, 2, 0})});
+  x = relu("block_c", net.add("add_c", Add{}, {main, shortcut}));
+
+  conv(std::string(kBoxHead), x, 4 * kSmallClasses, {});
+  net.add(std::string(kCoverageHead), Conv{kSmallClasses, {}, true, Activation::kSigmoid}, {x});
+  return with_random_weights(std::move(net));
+}
+
+// The same for the layers that only backbones other than ResNet have.
+inline graph::Graph branching_network() {
+  using namespace graph;
+  Graph net("branching");
+  const auto pad = [&](const std::string& name, LayerId input, Pad zeros) {
+    return net.add(name, zeros, {input});
+  };
+  const auto depthwise = [&](const std::string& name, LayerId input, Window window) {
+    return net.add(name, Conv{.window = window, .depthwise = true}, {input});
+  };
+
+  LayerId x = pad("uneven_pad", net.add("input_1", Input{kSmallInput}), {0, 1, 1, 1});
+  x = net.add("stem_bn", BatchNorm{}, {net.add("stem", Conv{11, {3, 2}, false}, {x})});
+  x = net.add("leaky", Activate{Activation::kLeakyRelu}, {x});
+
+  // Zeros that a convolution adds by itself, and zeros that need a pass of their own.
+  const LayerId even = pad("even_pad", x, Pad::all_round(1));
+  const LayerId first = net.add("first", Conv{5, {3, 2}}, {even});
+  const LayerId second = net.add("second", Pool{PoolKind::kAverage, {3, 2}}, {even});
+  const LayerId third = depthwise("third", pad("third_pad", x, {1, 2, 2, 1}), {5, 2});
+  x = net.add("joined", Concat{}, {first, second, third, first});
+
+  LayerId gate = net.add("reshape", Reshape{}, {net.add("mean", GlobalPool{}, {x})});
+  gate = net.add("reduce", Conv{.filters = 3, .activation = Activation::kSwish}, {gate});
+  gate = net.add("expand", Conv{.filters = 32, .activation = Activation::kSigmoid}, {gate});
+  x = net.add("narrow", Conv{.filters = 13}, {net.add("gated", Gate{}, {x, gate})});
+
+  LayerId branch = net.add("branch_bn", BatchNorm{}, {depthwise("branch", x, {3, 1, 1})});
+  branch = net.add("drop", Drop{0.4F}, {branch});
+  x = net.add("swish", Activate{Activation::kSwish}, {net.add("sum", Add{}, {branch, x})});
+
+  net.add(std::string(kBoxHead), Conv{4 * kSmallClasses}, {x});
+  net.add(std::string(kCoverageHead), Conv{kSmallClasses, {}, true, Activation::kSigmoid}, {x});
+  return with_random_weights(std::move(net));
+}
+
+struct MadeUpBatch {
+  std::vector<std::uint8_t> pixels;
+  std::vector<device::ImageWarp> warps;
+  std::vector<device::CellTarget> targets;
+
+  MadeUpBatch(const graph::Graph& graph, int seed) {
+    Random random(seed);
+    const auto [channels, size] = graph.input_shape();
+    for (int image = 0; image < kSmallBatch; ++image) {
+      warps.push_back({pixels.size(), size, size, size});
+      warps.back().noise = seed * kSmallBatch + image;
+      for (int i = 0; i < channels * size.area(); ++i) pixels.push_back(random.integer(0, 255));
+    }
+    targets.resize(kSmallBatch * graph.class_count() * graph.grid().area());
+    for (device::CellTarget& target : targets) {
+      if (random.chance(0.5)) continue;
+      target.coverage = random.integer(1, 16) / 16.0F;
+      target.box_weight = target.coverage / 4;
+      for (float& edge : target.box) edge = static_cast<float>(random.uniform(-0.5, 2));
+    }
+  }
+
+  runtime::Images images() const { return {pixels, warps}; }
+};
+
+// A network and its learner, stepped on made-up batches.
+struct SmallRun {
+  static constexpr float kLearningRate = 5e-4F;
+  static constexpr std::array<device::ClassWeights, kSmallClasses> kClassWeights = {
+      {{0.05F, 0.1F, 0.3F}, {0.3F, 0.05F, 0.2F}, {0.6F, 0.15F, 0.2F}}};
+
+  float learning_rate = kLearningRate;
+  runtime::Network network;
+  runtime::Learner learner;
+
+  SmallRun(device::Backend& backend, const graph::Graph& graph, device::DataType precision,
+           const runtime::OptimizerSettings& settings = {})
+      : network(backend, graph, precision),
+        learner(network, {kSmallBatch / settings.passes, MadeUpBatch(graph, 0).pixels.size()},
+                settings) {
+    learner.set_class_weights(kClassWeights);
+  }
+
+  runtime::StepReport step(const MadeUpBatch& batch) {
+    learner.start_step(batch.images(), batch.targets, learning_rate);
+    return learner.finish_step();
+  }
+  runtime::StepReport step(int seed) { return step(MadeUpBatch(network.graph(), seed)); }
+};
+
+}  // namespace dnv2::test

@@ -1,0 +1,13 @@
+// Convolutions and matrix products, computed on the CPU and rounded as tensor cores round them.
+#pragma once
+
+#include "compute/backend_cuda/lowering.h"
+
+namespace dnv2::stand_in {
+
+// The result is multiplied by `factor`.
+void compute(const backend_cuda::BoundConvolution& bound, float factor);
+
+void compute(const backend_cuda::Gemm& gemm, bool allows_tf32);
+
+}  // namespace dnv2::stand_in

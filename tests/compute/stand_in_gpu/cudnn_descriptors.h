@@ -1,0 +1,26 @@
+// Lets the real cuDNN plan without a GPU, and reads back what a plan was built to compute.
+//
+// The module's calls on descriptors pass through here. Where they name a handle, cuDNN is given a
+// described GPU instead.
+#pragma once
+
+#include <cudnn.h>
+
+#include <cstddef>
+
+#include "compute/backend_cuda/lowering.h"
+
+namespace dnv2::stand_in {
+
+// What one call of cudnnBackendExecute() asks for.
+struct Execution {
+  backend_cuda::BoundConvolution bound;
+  void* workspace = nullptr;
+  std::size_t workspace_bytes = 0;
+  int rank = 0;  // of the engine, in the list that the heuristics gave
+  bool has_narrow_sums = false;
+};
+
+Execution execution_of(cudnnBackendDescriptor_t plan, cudnnBackendDescriptor_t variant_pack);
+
+}  // namespace dnv2::stand_in
