@@ -6,7 +6,6 @@
 #include <tuple>
 #include <utility>
 
-#include "base/error.h"
 #include "base/log.h"
 
 namespace dnv2 {
@@ -24,7 +23,7 @@ std::vector<std::string> lines_in_order(std::vector<Diagnostic> diagnostics) {
       lines.push_back(fmt::format("... and {} more", diagnostics.size() - kMostListed));
       break;
     }
-    lines.push_back(diagnostic.text());
+    lines.push_back(fmt::format("{}: {}", diagnostic.where.text(), diagnostic.message));
   }
   return lines;
 }
@@ -37,35 +36,55 @@ std::string Location::text() const {
   return fmt::format("{}:{}:{}", file, line, column);
 }
 
-std::string Diagnostic::text() const { return fmt::format("{}: {}", where.text(), message); }
-
 void Diagnostics::error(Location where, std::string message) {
   errors_.push_back({std::move(where), std::move(message)});
 }
 
-void Diagnostics::warning(Location where, std::string message) {
-  warnings_.push_back({std::move(where), std::move(message)});
+void Diagnostics::warning(const std::string& kind, Diagnostic warning) {
+  auto& [first, count] = warnings_[kind];
+  const bool is_earlier =
+      warning.where.file == first.where.file && warning.where.line < first.where.line;
+  if (++count == 1 || is_earlier) first = std::move(warning);
 }
 
 void Diagnostics::attempt(const Location& where, const std::function<void()>& read) {
   try {
     read();
   } catch (const InputError& failure) {
-    std::string message = failure.what();
-    if (const std::string place = where.file + ": "; message.starts_with(place)) {
-      message.erase(0, place.size());
+    if (failure.where().file == where.file) {
+      error(failure.where().line > 0 ? failure.where() : where, failure.reason());
+    } else {
+      error(where, failure.what());
     }
-    error(where, std::move(message));
+  }
+}
+
+void Diagnostics::attempt(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const InputError& failure) {
+    if (std::ranges::count(failed_steps_, failure.what()) == 0) {
+      failed_steps_.emplace_back(failure.what());
+    }
   }
 }
 
 void Diagnostics::report() {
-  for (const std::string& line : lines_in_order(std::exchange(warnings_, {}))) {
-    log::warning("{}", line);
+  std::vector<Diagnostic> warnings;
+  for (auto& [kind, repeated] : std::exchange(warnings_, {})) {
+    auto& [first, count] = repeated;
+    if (count > 1) first.message += fmt::format(" (and {} more like it)", count - 1);
+    warnings.push_back(std::move(first));
   }
-  if (errors_.empty()) return;
-  if (errors_.size() == 1) throw InputError("{}", errors_.front().text());
-  throw InputError("{} mistakes:\n{}", errors_.size(), fmt::join(lines_in_order(errors_), "\n"));
+  for (const std::string& line : lines_in_order(std::move(warnings))) log::warning("{}", line);
+
+  std::vector<std::string> paragraphs = failed_steps_;
+  if (!errors_.empty()) {
+    const std::string heading =
+        errors_.size() > 1 ? fmt::format("{} mistakes:\n", errors_.size()) : "";
+    paragraphs.push_back(fmt::format("{}{}", heading, fmt::join(lines_in_order(errors_), "\n")));
+  }
+  if (!paragraphs.empty()) throw InputError("{}", fmt::join(paragraphs, "\n\n"));
 }
 
 }  // namespace dnv2

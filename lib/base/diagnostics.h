@@ -2,45 +2,52 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "base/error.h"
+
 namespace dnv2 {
-
-struct Location {
-  std::string file;
-  int line = 0;    // from 1; 0 means the whole file
-  int column = 0;  // from 1; 0 means the whole line
-
-  // "train.txt:31:5", without the parts that are 0.
-  std::string text() const;
-};
 
 struct Diagnostic {
   Location where;
   std::string message;
-
-  std::string text() const;
 };
 
 // Not thread-safe.
 class Diagnostics {
  public:
   void error(Location where, std::string message);
-  void warning(Location where, std::string message);
-  // Runs `read`. An InputError from it, which may name the file, is kept as an error.
-  void attempt(const Location& where, const std::function<void()>& read);
+  bool has_errors() const { return !errors_.empty() || !failed_steps_.empty(); }
 
-  const std::vector<Diagnostic>& errors() const { return errors_; }
-  const std::vector<Diagnostic>& warnings() const { return warnings_; }
+  // Warnings of the same `kind` are reported once, at the first place, with a count of the rest.
+  void warning(const std::string& kind, Diagnostic warning);
+  // The same, where warnings are of one kind if they have the same format string.
+  template <typename... Args>
+  void warn_once(const Location& where, fmt::format_string<Args...> text, Args&&... args) {
+    warning(fmt::to_string(text.get()), {where, fmt::format(text, std::forward<Args>(args)...)});
+  }
+
+  // Runs `read`, and records an InputError from it as an error at `where`.
+  void attempt(const Location& where, const std::function<void()>& read);
+  // Runs one of several independent steps. An InputError from it becomes a paragraph of the report,
+  // unless an earlier step failed with the same message.
+  void attempt(const std::function<void()>& step);
 
   // Logs the warnings, then throws an InputError that lists the errors, if there are any.
   // Both come in order of file and line, and a very long list ends with a count of the rest.
   void report();
 
  private:
+  struct RepeatedWarning {
+    Diagnostic first;
+    int count = 0;
+  };
+
   std::vector<Diagnostic> errors_;
-  std::vector<Diagnostic> warnings_;
+  std::vector<std::string> failed_steps_;
+  std::map<std::string, RepeatedWarning> warnings_;
 };
 
 }  // namespace dnv2

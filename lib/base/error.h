@@ -5,9 +5,20 @@
 #include <fmt/format.h>
 
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 namespace dnv2 {
+
+// A place in a user's file.
+struct Location {
+  std::string file;
+  int line = 0;    // from 1; 0 means the whole file
+  int column = 0;  // from 1; 0 means the whole line
+
+  // "train.txt:31:5", without the parts that are 0.
+  std::string text() const;
+};
 
 class Error : public std::runtime_error {
  public:
@@ -20,6 +31,21 @@ class Error : public std::runtime_error {
 class InputError : public Error {
  public:
   using Error::Error;
+
+  // The message is "WHERE: REASON".
+  template <typename... Args>
+  InputError(Location where, fmt::format_string<Args...> reason, Args&&... args)
+      : Error("{}: {}", where.text(), fmt::format(reason, std::forward<Args>(args)...)),
+        where_(std::move(where)) {}
+
+  // Its file is empty if no location was given.
+  const Location& where() const { return where_; }
+  const char* reason() const {
+    return what() + (where_.file.empty() ? 0 : where_.text().size() + 2);
+  }
+
+ private:
+  Location where_;
 };
 
 }  // namespace dnv2

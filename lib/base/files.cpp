@@ -64,7 +64,7 @@ void write_all(const fs::path& path, int mode, std::string_view content, const f
   const bool may_pass = errno == EIO || errno == ESTALE;
   const std::string reason = system_reason();
   if (may_pass) throw Error("{}: cannot read: {}", path.string(), reason);
-  throw InputError("{}: cannot read: {}", path.string(), reason);
+  throw InputError(Location{path}, "cannot read: {}", reason);
 }
 
 void read_blocks(const fs::path& path, const std::function<void(std::string_view)>& take) {
@@ -138,7 +138,7 @@ void sync_to_disk(const fs::path& path) {
 std::string read_file(const fs::path& path, std::size_t limit) {
   const auto check_size = [&](std::size_t size) {
     if (size > limit) {
-      throw InputError("{}: larger than the limit of {} MiB; is it the right file?", path.string(),
+      throw InputError(Location{path}, "larger than the limit of {} MiB; is it the right file?",
                        limit / kMebibyte);
     }
   };

@@ -27,7 +27,7 @@ fs::path resolve_path(const fs::path& path) {
 std::vector<std::string> list_folder(const fs::path& folder) {
   std::error_code failure;
   const fs::directory_iterator entries(folder.empty() ? "." : folder, failure);
-  if (failure) throw InputError("{}: cannot list: {}", folder.string(), failure.message());
+  if (failure) throw InputError(Location{folder}, "cannot list: {}", failure.message());
   std::vector<std::string> names;
   for (const fs::directory_entry& entry : entries) names.push_back(entry.path().filename());
   std::ranges::sort(names);
@@ -92,7 +92,7 @@ std::string describe_folder(const fs::path& folder) {
 std::ifstream open_for_reading(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) {
-    throw InputError("{}: cannot read: {}", path.string(), std::generic_category().message(errno));
+    throw InputError(Location{path}, "cannot read: {}", std::generic_category().message(errno));
   }
   return file;
 }

@@ -71,7 +71,7 @@ std::vector<std::vector<detect::Detection>> read_detection_files(
   };
   for (std::size_t i = 0; i < frames.size(); ++i) {
     if (fs::exists(paths[i])) {
-      diagnostics.attempt(paths[i], [&] { read_frame(i); });
+      diagnostics.attempt({paths[i]}, [&] { read_frame(i); });
     } else {
       diagnostics.error({paths[i]}, "missing; a frame without detections needs an empty file");
     }

@@ -22,22 +22,23 @@ namespace fs = std::filesystem;
 constexpr std::size_t kMaxImageFileBytes = 1024 * kMebibyte;
 
 [[noreturn]] void throw_damaged_image(const fs::path& path) {
-  throw InputError("{}: the image is cut short or damaged; replace or remove it", path.string());
+  throw InputError(Location{path}, "the image is cut short or damaged; replace or remove it");
 }
 
 ImageHeader read_image_header(const fs::path& path) {
   std::ifstream file = open_for_reading(path);
   const std::optional<ImageHeader> found = parse_image_header(file);
   if (!found)
-    throw InputError("{}: not a {} image; convert or remove it", path.string(), kImageFormats);
+    throw InputError(Location{path}, "not a {} image; convert or remove it", kImageFormats);
   const ImageHeader& header = *found;
   if (header.width == 0 || header.height == 0) throw_damaged_image(path);
   if (!is_valid_image_size(header.width, header.height)) {
-    throw InputError("{}: {}x{} is more than the limit of {} megapixels; shrink or tile the image",
-                     path.string(), header.width, header.height, kMaxImageMegapixels);
+    throw InputError(Location{path},
+                     "{}x{} is more than the limit of {} megapixels; shrink or tile the image",
+                     header.width, header.height, kMaxImageMegapixels);
   }
   if (std::error_code failure; fs::file_size(path, failure) > kMaxImageFileBytes && !failure) {
-    throw InputError("{}: larger than the limit of {} MiB", path.string(),
+    throw InputError(Location{path}, "larger than the limit of {} MiB",
                      kMaxImageFileBytes / kMebibyte);
   }
   return header;
@@ -59,7 +60,7 @@ void decode_file(const fs::path& path, int channels, cv::Mat& image) {
   try {
     if (cv::imdecode(input, flags, &image).empty()) throw_damaged_image(path);
   } catch (const cv::Exception& failure) {
-    throw InputError("{}: cannot decode the image: {}", path.string(), failure.err);
+    throw InputError(Location{path}, "cannot decode the image: {}", failure.err);
   }
 }
 
@@ -142,8 +143,9 @@ void decode_image(const fs::path& path, Size size, int channels, std::span<std::
   const Size stored = ImageInfo{size, orientation}.upright_size();  // turning twice undoes it
   if (header.width != stored.width || header.height != stored.height) {
     throw InputError(
-        "{}: the image is {}x{}, but its record says {}x{}; {} and run dataset_convert again",
-        path.string(), header.width, header.height, stored.width, stored.height,
+        Location{path},
+        "the image is {}x{}, but its record says {}x{}; {} and run dataset_convert again",
+        header.width, header.height, stored.width, stored.height,
         header.orientation >= 5 ? "it has an EXIF orientation, so use folder_config"
                                 : "make the labels match the image");
   }

@@ -41,14 +41,14 @@ Size read_ppm_size(const fs::path& path) {
   const std::int64_t height = read_ppm_number(file);
   const bool is_color = magic == "P3" || magic == "P6";
   if (!file || !(is_color || magic == "P2" || magic == "P5")) {
-    throw InputError("{}: not a PPM image; convert or remove it", path.string());
+    throw InputError(Location{path}, "not a PPM image; convert or remove it");
   }
   if (!is_valid_image_size(width, height)) {
-    throw InputError("{}: {}x{} is empty, or more than the limit of {} megapixels", path.string(),
+    throw InputError(Location{path}, "{}x{} is empty, or more than the limit of {} megapixels",
                      width, height, kMaxImageMegapixels);
   }
   if (static_cast<std::int64_t>(fs::file_size(path)) < width * height * (is_color ? 3 : 1)) {
-    throw InputError("{}: the image is cut short; replace or remove it", path.string());
+    throw InputError(Location{path}, "the image is cut short; replace or remove it");
   }
   return {static_cast<int>(width), static_cast<int>(height)};
 }
@@ -56,8 +56,8 @@ Size read_ppm_size(const fs::path& path) {
 std::vector<std::uint8_t> decode_ppm(const ImageFile& file) {
   const cv::Mat image = cv::imread(file.path.string(), cv::IMREAD_COLOR_RGB);
   if (Size{image.cols, image.rows} != file.size) {
-    throw InputError("{}: the image is cut short or damaged; replace or remove it",
-                     file.path.string());
+    throw InputError(Location{file.path},
+                     "the image is cut short or damaged; replace or remove it");
   }
   return {image.datastart, image.dataend};
 }
@@ -66,12 +66,12 @@ std::vector<fs::path> image_paths(const fs::path& path) {
   std::error_code failure;
   const fs::file_status status = fs::status(path, failure);
   if (failure) {
-    throw InputError("{}: cannot read: {}; {}", path.string(), failure.message(),
+    throw InputError(Location{path}, "cannot read: {}; {}", failure.message(),
                      describe_folder(path));
   }
   if (!fs::is_directory(status)) {
     if (fs::is_regular_file(status) && can_read(path)) return {path};
-    throw InputError("{}: neither a folder nor a {} file", path.string(), kImageKinds);
+    throw InputError(Location{path}, "neither a folder nor a {} file", kImageKinds);
   }
   std::vector<fs::path> paths;
   for (const std::string& name : list_folder(path)) {
@@ -80,7 +80,7 @@ std::vector<fs::path> image_paths(const fs::path& path) {
     if (!fs::is_directory(path / name, failure)) paths.push_back(path / name);
   }
   if (paths.empty()) {
-    throw InputError("{}: no {} file is directly in this folder; {}", path.string(), kImageKinds,
+    throw InputError(Location{path}, "no {} file is directly in this folder; {}", kImageKinds,
                      describe_folder(path));
   }
   return paths;

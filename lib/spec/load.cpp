@@ -76,7 +76,7 @@ class SpecReader {
     if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
     // A comment would otherwise run on past a line that ends in CR alone.
     const std::string lines = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
-    tree_ = parse_syntax(lines, {.file = file, .line = 1}, diagnostics_.diagnostics());
+    tree_ = parse_syntax(lines, {.file = file, .line = 1}, diagnostics_);
   }
 
   SpecKind kind() const {
@@ -137,7 +137,7 @@ class SpecReader {
 
   // The same, but without errors it keeps its warnings to itself.
   Source finish_quietly(const Message& spec) {
-    if (!diagnostics_.diagnostics().errors().empty()) diagnostics_.report();
+    if (diagnostics_.has_errors()) diagnostics_.report();
     return source_of(spec);
   }
 
@@ -218,8 +218,9 @@ Experiment load_exported_experiment(const std::filesystem::path& path, const Ove
                                     const Trained& model) {
   SpecReader reader(path);
   if (const SpecKind kind = reader.kind(); kind != SpecKind::kExperiment) {
-    throw InputError("{}: this is a spec for {}; export needs the one that trained the model",
-                     path.string(), kind_name(kind));
+    throw InputError(Location{path},
+                     "this is a spec for {}; export needs the one that trained the model",
+                     kind_name(kind));
   }
   const auto [written, spec] = read_messages(reader, overrides, Purpose::kEvaluate, model);
   return translate(spec, reader.finish(written));

@@ -170,12 +170,11 @@ void apply_override(std::string_view assignment, Message& spec, SpecDiagnostics&
   const Location where{.file = fmt::format("--set {}", path)};
   const std::vector<std::string_view> steps = split_path(path);
   if (equals == std::string_view::npos || steps.empty()) {
-    diagnostics.diagnostics().error(where,
-                                    "expected PATH=VALUE, as in training_config.num_epochs=5");
+    diagnostics.error(where, "expected PATH=VALUE, as in training_config.num_epochs=5");
     return;
   }
   const std::string_view value = absl::StripAsciiWhitespace(assignment.substr(equals + 1));
-  Override(where, value, diagnostics.diagnostics()).apply({&spec, FieldRef(diagnostics)}, steps);
+  Override(where, value, diagnostics).apply({&spec, FieldRef(diagnostics)}, steps);
 }
 
 }  // namespace dnv2::spec

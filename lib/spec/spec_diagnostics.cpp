@@ -29,16 +29,6 @@ std::string did_you_mean(std::string_view word, const std::vector<std::string>& 
   return match ? fmt::format("; did you mean {}?", *match) : "";
 }
 
-void SpecDiagnostics::report() {
-  for (auto& [kind, warning] : std::exchange(warnings_, {})) {
-    if (warning.count > 1) {
-      warning.first.message += fmt::format(" (and {} more like it)", warning.count - 1);
-    }
-    diagnostics_.warning(warning.first.where, warning.first.message);
-  }
-  diagnostics_.report();
-}
-
 FieldRef FieldRef::operator/(std::string_view name) const {
   return {diagnostics_, path_.empty() ? std::string(name) : fmt::format("{}.{}", path_, name)};
 }
@@ -80,7 +70,7 @@ void FieldRef::no_effect(std::string_view reason) const {
 
 bool FieldRef::is_valid() const {
   for (std::string_view path = path_;; path = parent_path(path)) {
-    if (diagnostics_->faulty_paths_.contains(path)) return false;
+    if (diagnostics_->invalid_paths_.contains(path)) return false;
     if (path.empty()) return true;
   }
 }
@@ -97,16 +87,12 @@ Diagnostic FieldRef::describe(const Location& where, std::string_view message) c
 }
 
 void FieldRef::error_at(const Location& where, std::string_view message) const {
-  diagnostics_->diagnostics_.error(where, describe(where, message).message);
+  diagnostics_->error(where, describe(where, message).message);
 }
 
 void FieldRef::add_warning(std::string_view kind, std::string_view message) const {
   if (!is_valid()) return;
-  Diagnostic diagnostic = describe(location(), message);
-  auto& warning = diagnostics_->warnings_[without_subscripts(path_).append(kind)];
-  if (++warning.count == 1 || diagnostic.where.line < warning.first.where.line) {
-    warning.first = std::move(diagnostic);
-  }
+  diagnostics_->warning(without_subscripts(path_).append(kind), describe(location(), message));
 }
 
 }  // namespace dnv2::spec

@@ -3,7 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -21,28 +20,17 @@ std::string_view parent_path(std::string_view path);
 // "; did you mean X?" if a candidate is close to `word`, else nothing.
 std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates);
 
-class SpecDiagnostics {
+class SpecDiagnostics : public Diagnostics {
  public:
   explicit SpecDiagnostics(std::string file) : source_{.file = std::move(file)} {}
 
-  Diagnostics& diagnostics() { return diagnostics_; }
   const Source& source() const { return source_; }
-
-  // Logs the warnings, then throws an InputError if there are errors.
-  void report();
 
  private:
   friend class FieldRef;
 
-  struct RepeatedWarning {
-    Diagnostic first;
-    int count = 0;
-  };
-
   Source source_;
-  Diagnostics diagnostics_;
-  std::set<std::string, std::less<>> faulty_paths_;
-  std::map<std::string, RepeatedWarning> warnings_;
+  std::set<std::string, std::less<>> invalid_paths_;
 };
 
 // A field of a spec, present or not: `at / "data_sources"` is a member and `at[0]` an element.
@@ -68,7 +56,7 @@ class FieldRef {
 
   // A faulty field has had its error, and its value means nothing. Rules keep quiet about it and
   // all inside it, so that one mistake gets one message.
-  void mark_invalid() const { diagnostics_->faulty_paths_.insert(path_); }
+  void mark_invalid() const { diagnostics_->invalid_paths_.insert(path_); }
   bool is_valid() const;
 
   // Reports a broken rule, unless the field is faulty.

@@ -164,8 +164,8 @@ class SyntaxParser {
 SyntaxTree parse_syntax(std::string_view text, const Location& origin, Diagnostics& diagnostics) {
   // This also bounds the parser's recursion.
   if (const std::optional<int> line = line_nested_beyond(text, kDeepestNesting)) {
-    throw InputError("{}: blocks are nested deeper than the limit of {} levels",
-                     Location{origin.file, origin.line * *line}.text(), kDeepestNesting);
+    throw InputError(Location{origin.file, origin.line * *line},
+                     "blocks are nested deeper than the limit of {} levels", kDeepestNesting);
   }
   return SyntaxParser(text, origin, diagnostics).parse();
 }

@@ -1,3 +1,3 @@
 dnv2_module(commands/check USES base image spec compute/device compute/runtime detect/detector
-    data/labels data/records data/loader report training/setup training/preflight commands/cli
+    data/records data/loader report training/setup training/preflight commands/cli
   PRIVATE ${opencv})

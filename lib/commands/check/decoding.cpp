@@ -3,10 +3,10 @@
 #include <future>
 #include <vector>
 
+#include "base/diagnostics.h"
 #include "base/log.h"
 #include "base/stopwatch.h"
 #include "base/worker_pool.h"
-#include "data/labels/annotations.h"
 #include "report/progress_bar.h"
 
 namespace dnv2::check {
@@ -22,11 +22,11 @@ void decode_all(std::span<const image::ImageFile> images, int threads,
     tasks.push_back(workers.submit(std::packaged_task<void()>([&] { decode(image); })));
   }
 
-  data::LabelDiagnostics diagnostics;
+  Diagnostics diagnostics;
   report::ProgressBar bar;
   const Stopwatch stopwatch;
   for (std::size_t i = 0; i < images.size(); ++i) {
-    diagnostics.attempt(images[i].path.string(), [&] { tasks[i].get(); });
+    diagnostics.attempt({images[i].path}, [&] { tasks[i].get(); });
     bar.update_images({i + 1, images.size(), stopwatch.elapsed()});
   }
   diagnostics.report();

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/diagnostics.h"
 #include "base/log.h"
-#include "base/mistakes.h"
 #include "commands/check/check.h"
 #include "commands/check/decoding.h"
 #include "commands/check/pictures.h"
@@ -105,12 +105,12 @@ void check_memory(const spec::Experiment& experiment, const training::TrainingDa
 }  // namespace
 
 void check(const spec::Experiment& experiment, const Options& options) {
-  Mistakes mistakes;
-  training::TrainingData data = training::load_training_data(experiment, mistakes);
-  mistakes.attempt([&] { training::check_frames(experiment, data); });
+  Diagnostics diagnostics;
+  training::TrainingData data = training::load_training_data(experiment, diagnostics);
+  diagnostics.attempt([&] { training::check_frames(experiment, data); });
 
   std::optional<graph::Graph> graph;
-  mistakes.attempt([&] { graph = starting_network(experiment); });
+  diagnostics.attempt([&] { graph = starting_network(experiment); });
   const Size input = experiment.augmentation.preprocessing.output_size;
   const Size grid =
       graph ? graph->grid() : Size{input.width / kUsualStride, input.height / kUsualStride};
@@ -120,17 +120,19 @@ void check(const spec::Experiment& experiment, const Options& options) {
   print_split(experiment, data.validation, Split::kValidation, grid);
 
   std::unique_ptr<device::Backend> backend;
-  mistakes.attempt([&] { backend = options.open_backend(); });
+  diagnostics.attempt([&] { backend = options.open_backend(); });
   if (backend && !data.training.empty()) {
-    if (graph) mistakes.attempt([&] { check_memory(experiment, data, *graph, *backend, options); });
+    if (graph)
+      diagnostics.attempt([&] { check_memory(experiment, data, *graph, *backend, options); });
     if (!options.pictures_folder.empty()) {
-      mistakes.attempt([&] { draw_samples(experiment, data.training, grid, *backend, options); });
+      diagnostics.attempt(
+          [&] { draw_samples(experiment, data.training, grid, *backend, options); });
     }
   }
-  mistakes.attempt([&] {
+  diagnostics.attempt([&] {
     decode_frames(data, experiment.augmentation.preprocessing.channels, options.threads);
   });
-  mistakes.report();
+  diagnostics.report();
 }
 
 }  // namespace dnv2::check

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "base/diagnostics.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "base/mistakes.h"
 #include "commands/check/check.h"
 #include "commands/check/decoding.h"
 #include "compute/runtime/dry_run.h"
@@ -42,17 +42,17 @@ void describe_memory(const detect::Plan& plan, const device::Backend& backend) {
 }  // namespace
 
 void check(const spec::Inference& inference, const Options& options) {
-  Mistakes mistakes;
-  mistakes.attempt([&] {
+  Diagnostics diagnostics;
+  diagnostics.attempt([&] {
     const detect::Plan plan = detect::plan_model(inference, model_io::read_model(inference.model));
     describe_model(plan);
     describe_memory(plan, *options.open_backend());
   });
   if (!options.images.empty()) {
-    mistakes.attempt(
+    diagnostics.attempt(
         [&] { decode_all(image::list_images(options.images), options.threads, image::read_rgb); });
   }
-  mistakes.report();
+  diagnostics.report();
 }
 
 }  // namespace dnv2::check

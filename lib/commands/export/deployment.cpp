@@ -51,10 +51,10 @@ graph::Graph fitted_to_spec(model_io::Model model, const Request& request,
       spec::recorded_box_coding(model.metadata.spec_text).value_or(stated);
   if (trained != stated) {
     throw InputError(
-        "{}: boxes have scale {} and offset {} here, but {} was trained with {} and {}. Correct "
+        experiment.source.locate("model_config.objective_set.bbox"),
+        "boxes have scale {} and offset {} here, but {} was trained with {} and {}. Correct "
         "the spec, or leave it out",
-        experiment.source.locate("model_config.objective_set.bbox").text(), stated.scale,
-        stated.offset, request.model.string(), trained.scale, trained.offset);
+        stated.scale, stated.offset, request.model.string(), trained.scale, trained.offset);
   }
   experiment.augmentation.preprocessing.output_size = model.graph.input_shape().size;
   detect::warn_about_recipe(model, experiment);

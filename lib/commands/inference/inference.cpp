@@ -92,8 +92,8 @@ graph::Graph graph_for(const Group& group, const detect::Plan& plan) {
   try {
     return graph::with_input_size(plan.graph, group.input);
   } catch (const InputError& error) {
-    throw InputError("{}: too large to be seen at the scale of training: {}",
-                     group.images.front().path.string(), error.what());
+    throw InputError(Location{group.images.front().path},
+                     "too large to be seen at the scale of training: {}", error.what());
   }
 }
 

@@ -79,8 +79,8 @@ Outputs::Outputs(const spec::Inference& spec, const fs::path& results_folder,
   for (const image::ImageFile& image : images) {
     std::error_code absent;
     if (spec_.writes_overlays && fs::equivalent(image.path, overlay_file(image), absent)) {
-      throw InputError("{}: its annotated copy would replace it; give -r another folder",
-                       image.path.string());
+      throw InputError(Location{image.path},
+                       "its annotated copy would replace it; give -r another folder");
     }
     if (spec_.writes_overlays) refuse_foreign(overlay_file(image));
     if (!spec_.writes_labels) continue;

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -44,54 +43,20 @@ struct Annotations {
   int declared_fold_count = 0;  // for the shards' names; it counts empty folds too
 };
 
-// What the readers find wrong with a dataset.
-class LabelDiagnostics {
+// Diagnostics, with the checks of a box that every label format needs.
+class LabelDiagnostics : public Diagnostics {
  public:
-  // Each is reported once, at its first place, with a count.
-  enum class WarningKind {
-    kScoreColumn,
-    kEmptyBox,
-    kBoxOutsideImage,
-    kCrowd,
-    kDifficult,
-    kOtherExtension,
-    kOtherSize,
-    kUnturnedBoxes,
-    kNoLabels,
-    kNoImage,
-    kNoClassNames,
-    kNotFound,
-    kRepeatedFrame
-  };
   using Corners = std::array<double, 4>;  // x1, y1, x2, y2
   using SkippedBoxes = std::map<std::string, std::array<int, 4>>;
 
-  void error(Location where, std::string message);
   void too_many_boxes(Location where);
-  // Runs `read`. An InputError from it, which may name the file, is kept as an error.
-  void attempt(const Location& where, const std::function<void()>& read);
-  void attempt(const std::string& file, const std::function<void()>& read) {
-    attempt(Location{file}, read);
-  }
-  void note(WarningKind kind, const Location& where, std::string message);
 
-  // The box, if it is to be kept. One without area is listed in skipped_boxes() under `key`.
+  // Returns the box if it is to be kept. One without area is listed in skipped_boxes() under `key`.
   std::optional<Box> accept_box(const Corners& corners, std::optional<Size> image,
                                 const Location& where, const std::string& key);
-
   const SkippedBoxes& skipped_boxes() const { return skipped_boxes_; }
 
-  // Logs the oddities, then throws an InputError if there were errors.
-  void report();
-
  private:
-  struct Repeats {
-    Diagnostic first;
-    int count = 0;
-  };
-
-  Diagnostics diagnostics_;
-  std::map<WarningKind, Repeats> repeats_;
   SkippedBoxes skipped_boxes_;
 };
 

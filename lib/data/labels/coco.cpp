@@ -137,8 +137,8 @@ class CocoReader {
     if (!box) return;
 
     if (const Json crowd = entry.value("iscrowd", Json()); crowd == 1 || crowd == true) {
-      diagnostics_.note(
-          LabelDiagnostics::WarningKind::kCrowd, place_,
+      diagnostics_.warn_once(
+          place_,
           "a crowd region (iscrowd) is stored as one object, as TAO stores it; remove "
           "it from the file unless the network should detect crowds");
     }
@@ -166,7 +166,7 @@ class CocoReader {
 
 std::vector<AnnotatedFrame> read_coco_file(const fs::path& path, LabelDiagnostics& diagnostics) {
   std::vector<AnnotatedFrame> frames;
-  diagnostics.attempt(path, [&] { frames = CocoReader(path, diagnostics).read(); });
+  diagnostics.attempt({path}, [&] { frames = CocoReader(path, diagnostics).read(); });
   return frames;
 }
 

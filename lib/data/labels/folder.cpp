@@ -24,7 +24,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Frames = std::vector<AnnotatedFrame>;
-using WarningKind = LabelDiagnostics::WarningKind;
 using spec::LabelFormat;
 
 void append_frames(Frames& frames, Frames more) {
@@ -84,8 +83,8 @@ class FolderReader {
       yolo_ = read_yolo_description(root_ / folder_.class_names_file);
       return;
     }
-    diagnostics_.note(
-        WarningKind::kNoClassNames, {root_},
+    diagnostics_.warn_once(
+        {root_},
         "no data.yaml or classes.txt names the classes, so they are class_0, class_1, ...");
   }
 
@@ -123,7 +122,7 @@ class FolderReader {
         continue;
       }
       const fs::path image = images / *found;
-      diagnostics_.attempt(image, [&] {
+      diagnostics_.attempt({image}, [&] {
         const image::ImageInfo info = image::read_image_info(image);
         move_onto_stored_pixels(frame, image, info);
         frames.push_back(name_frame(std::move(frame.objects), image, info));
@@ -150,7 +149,7 @@ class FolderReader {
       const fs::path& label =
           label_of_stem.emplace(stem, labels / (stem + extension)).first->second;
       has_image_[label] = true;
-      diagnostics_.attempt(image, [&] {
+      diagnostics_.attempt({image}, [&] {
         if (auto frame = read_frame(image, label)) frames.push_back(std::move(*frame));
       });
     }
@@ -181,7 +180,7 @@ class FolderReader {
     std::error_code ignored;
     const bool has_labels = fs::is_symlink(label, ignored) || fs::exists(label, ignored);
     if (folder_.format == LabelFormat::kVoc && !has_labels) {
-      diagnostics_.note(WarningKind::kNoLabels, {image}, "left out, since it has no label file");
+      diagnostics_.warn_once({image}, "left out, since it has no label file");
       return std::nullopt;
     }
     const image::ImageInfo info = image::read_image_info(image);
@@ -193,12 +192,12 @@ class FolderReader {
       return name_frame(std::move(labels.objects), image, info);
     }
     if (!has_labels) {
-      diagnostics_.note(WarningKind::kNoLabels, {image},
-                        "it has no label file, so it counts as an image without objects");
+      diagnostics_.warn_once({image},
+                             "it has no label file, so it counts as an image without objects");
       return name_frame({}, image, info);
     }
     AnnotatedFrame labels{.size = info.upright_size()};
-    diagnostics_.attempt(label, [&] {
+    diagnostics_.attempt({label}, [&] {
       if (folder_.format == LabelFormat::kVoc) {
         labels = read_voc_labels(label, labels.size, diagnostics_);
       } else {
@@ -216,11 +215,10 @@ class FolderReader {
     const Size upright = info.upright_size();
     if (labels.size != upright) {
       if (labels.size == info.size) return;
-      diagnostics_.note(
-          WarningKind::kOtherSize, {image},
-          fmt::format(
-              "it is {}x{}, but its labels say {}x{}; was the image resized without its labels?",
-              upright.width, upright.height, labels.size.width, labels.size.height));
+      diagnostics_.warn_once(
+          {image},
+          "it is {}x{}, but its labels say {}x{}; was the image resized without its labels?",
+          upright.width, upright.height, labels.size.width, labels.size.height);
     }
     for (Object& object : labels.objects) object.box = info.to_stored(object.box);
   }
@@ -229,9 +227,10 @@ class FolderReader {
                             const image::ImageInfo& info) {
     const fs::path name = image.lexically_relative(root_);
     if (!seen_.insert(name).second) {
-      diagnostics_.note(WarningKind::kRepeatedFrame, {image},
-                        "it is in the dataset twice; if it both trains and validates, the AP will "
-                        "flatter the model");
+      diagnostics_.warn_once(
+          {image},
+          "it is in the dataset twice; if it both trains and validates, the AP will "
+          "flatter the model");
     }
     return {.id = name.parent_path() / name.stem(),
             .size = info.size,
@@ -242,8 +241,7 @@ class FolderReader {
 
   void note_labels_without_images() {
     for (const auto& [label, has_image] : has_image_) {
-      if (!has_image)
-        diagnostics_.note(WarningKind::kNoImage, {label}, "left out, since no image has its name");
+      if (!has_image) diagnostics_.warn_once({label}, "left out, since no image has its name");
     }
   }
 

@@ -94,16 +94,15 @@ std::vector<AnnotatedFrame> take_listed(std::vector<AnnotatedFrame>& frames,
       if (const std::optional<std::size_t> found = index.find(line)) {
         marks[*found] = true;
       } else {
-        diagnostics.note(
-            LabelDiagnostics::WarningKind::kNotFound, where,
-            fmt::format("{:.200?} is skipped: there is no such labelled image, or it is "
-                        "in the validation set already",
-                        line));
+        diagnostics.warn_once(where,
+                              "{:.200?} is skipped: there is no such labelled image, or it is "
+                              "in the validation set already",
+                              line);
       }
     });
   };
   for (const fs::path& list : lists) {
-    diagnostics.attempt(list, [&] { for_each_line(list, kMaxListBytes, mark); });
+    diagnostics.attempt({list}, [&] { for_each_line(list, kMaxListBytes, mark); });
   }
   return take_marked(frames, marks);
 }

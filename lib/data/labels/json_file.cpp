@@ -15,7 +15,7 @@ Json read_json_file(const std::filesystem::path& path,
   try {
     return Json::parse(read_text_file(path, std::numeric_limits<std::size_t>::max()), filter);
   } catch (const nlohmann::json::exception& failure) {
-    throw InputError("{}: not valid JSON: {:.300}", path.string(), json_reason(failure));
+    throw InputError(Location{path}, "not valid JSON: {:.300}", json_reason(failure));
   }
 }
 

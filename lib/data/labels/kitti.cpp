@@ -74,17 +74,17 @@ class KittiReader {
       }
     }
     if (extension_of_.empty()) {
-      throw InputError("{}: 0 files match image_extension \"{}\"; {}",
-                       source_.locate("kitti_config.image_extension").text(), wanted,
+      throw InputError(source_.locate("kitti_config.image_extension"),
+                       "0 files match image_extension \"{}\"; {}", wanted,
                        describe_folder(images_));
     }
     for (const fs::path& name : others) {
       const bool has_labels = fs::exists(label_path(name.stem()));
       if (has_labels && extension_of_.emplace(name.stem(), name.extension()).second) continue;
-      diagnostics_.note(LabelDiagnostics::WarningKind::kOtherExtension, {images_ / name},
-                        fmt::format("left out, since image_extension is \"{}\" and it has no label "
-                                    "file of its own",
-                                    wanted));
+      diagnostics_.warn_once({images_ / name},
+                             "left out, since image_extension is \"{}\" and it has no label "
+                             "file of its own",
+                             wanted);
     }
   }
 
@@ -157,10 +157,10 @@ class KittiReader {
         extension_of_.emplace(stem, kitti_.image_extension).first->second;
     const fs::path image = images_ / (stem + extension);
     std::optional<image::ImageInfo> info;
-    diagnostics_.attempt(image, [&] { info = image::read_image_info(image); });
+    diagnostics_.attempt({image}, [&] { info = image::read_image_info(image); });
     if (info && info->is_turned()) {
-      diagnostics_.note(
-          LabelDiagnostics::WarningKind::kUnturnedBoxes, {image},
+      diagnostics_.warn_once(
+          {image},
           "viewers turn this image by its EXIF orientation, but kitti_config reads its "
           "boxes in the pixels as stored, as TAO does; if they were drawn on the turned "
           "picture, use folder_config");

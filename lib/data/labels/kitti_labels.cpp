@@ -75,8 +75,7 @@ std::vector<Object> read_kitti_labels(const std::filesystem::path& path, std::op
   std::vector<Object> objects;
   for (const auto& [where, index, name, numbers, has_score] : read_kitti_lines(path, diagnostics)) {
     if (has_score) {
-      diagnostics.note(LabelDiagnostics::WarningKind::kScoreColumn, where,
-                       "the 16th field is taken for a score and ignored");
+      diagnostics.warn_once(where, "the 16th field is taken for a score and ignored");
     }
     const LabelDiagnostics::Corners corners{numbers[4], numbers[5], numbers[6], numbers[7]};
     const std::string key = fmt::format("{}_{}", where.file, index);
@@ -98,7 +97,7 @@ std::vector<Object> read_kitti_frame(const std::filesystem::path& image, std::op
     return {};
   }
   std::vector<Object> objects;
-  diagnostics.attempt(labels, [&] { objects = read_kitti_labels(labels, size, diagnostics); });
+  diagnostics.attempt({labels}, [&] { objects = read_kitti_labels(labels, size, diagnostics); });
   return objects;
 }
 

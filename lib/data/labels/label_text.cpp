@@ -29,7 +29,7 @@ std::string_view trim_line(std::string_view line) {
 std::string read_text_file(const std::filesystem::path& path, std::size_t limit) {
   std::string text = read_file(path, limit);
   if (text.find('\0') != std::string::npos) {
-    throw InputError("{}: this is a binary or UTF-16 file; save it as UTF-8 text", path.string());
+    throw InputError(Location{path}, "this is a binary or UTF-16 file; save it as UTF-8 text");
   }
   return text;
 }

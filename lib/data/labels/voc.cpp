@@ -93,8 +93,8 @@ class VocReader {
     const std::optional<Box> box = diagnostics_.accept_box(corners, frame_.size, place_, key);
     if (!box) return;
     if (object.child("difficult").text().as_bool()) {
-      diagnostics_.note(LabelDiagnostics::WarningKind::kDifficult, place_,
-                        "an object marked difficult is trained on and scored like any other");
+      diagnostics_.warn_once(place_,
+                             "an object marked difficult is trained on and scored like any other");
     }
     frame_.objects.push_back({.name = std::move(name), .box = *box});
   }

@@ -32,7 +32,7 @@ void add_yolo_name(YoloDescription& description, int number, std::string_view na
       throw InputError("another class has the number {}", number);
     }
   } catch (const InputError& failure) {
-    throw InputError("{}: {}", where.text(), failure.what());
+    throw InputError(where, "{}", failure.what());
   }
 }
 
@@ -44,7 +44,7 @@ std::vector<std::string> yaml_paths(const YAML::Node& node) {
 
 YoloDescription parse_yolo_yaml(const YAML::Node& file, const fs::path& path) {
   if (!file.IsMap() || !file["names"] || file["names"].size() == 0) {
-    throw InputError("{}: expected a list of classes, as in names: [crate, drum]", path.string());
+    throw InputError(Location{path}, "expected a list of classes, as in names: [crate, drum]");
   }
   YoloDescription description{.has_keypoints = file["kpt_shape"].IsDefined(),
                               .train = yaml_paths(file["train"]),
@@ -140,15 +140,15 @@ YoloDescription read_yolo_description(const fs::path& path) {
     try {
       return parse_yolo_yaml(YAML::Load(read_file(path, kMaxDescriptionBytes)), path);
     } catch (const YAML::Exception& failure) {
-      throw InputError("{}: not valid as YOLO's YAML: {}",
-                       Location{path, failure.mark.line + 1}.text(), failure.msg);
+      throw InputError(Location{path, failure.mark.line + 1}, "not valid as YOLO's YAML: {}",
+                       failure.msg);
     }
   }
   YoloDescription description;
   for_each_line(path, kMaxDescriptionBytes, [&](const Location& where, std::string_view name) {
     add_yolo_name(description, where.line - 1, name, where);
   });
-  if (description.names.empty()) throw InputError("{}: it names no class", path.string());
+  if (description.names.empty()) throw InputError(Location{path}, "it names no class");
   return description;
 }
 
@@ -163,8 +163,7 @@ std::vector<Object> read_yolo_labels(const fs::path& path, Size image,
         to_pixels(yolo_fractions(fields, description.has_keypoints), image);
     std::string name = yolo_class(fields, description);
     if (fields.size() == kYoloBoxFields + 1) {
-      diagnostics.note(LabelDiagnostics::WarningKind::kScoreColumn, where,
-                       "the 6th field is taken for a score and ignored");
+      diagnostics.warn_once(where, "the 6th field is taken for a score and ignored");
     }
     if (const std::optional<Box> box = diagnostics.accept_box(corners, image, where, key)) {
       objects.push_back({.name = std::move(name), .box = *box});

@@ -29,8 +29,9 @@ std::set<RecordSet> record_sets_of(const spec::DataSource& source) {
 
 [[noreturn]] void refuse_partial_set(const spec::DataSource& source, const fs::path& shard,
                                      std::string_view fault) {
-  throw InputError("{}: {} is {}, so the records are not whole; run dataset_convert again",
-                   source.tfrecords_location.text(), shard.string(), fault);
+  throw InputError(source.tfrecords_location,
+                   "{} is {}, so the records are not whole; run dataset_convert again",
+                   shard.string(), fault);
 }
 
 // A shard's name says how many its fold has.

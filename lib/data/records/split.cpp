@@ -50,9 +50,8 @@ class SplitReader {
 
   std::vector<Frame> read() && {
     if (split_ == Split::kValidation && !dataset_.has_validation()) {
-      throw InputError(
-          "{}: there is no validation set; add validation_fold or validation_data_source",
-          locate("dataset_config").text());
+      throw InputError(locate("dataset_config"),
+                       "there is no validation set; add validation_fold or validation_data_source");
     }
     if (split_ == Split::kValidation && dataset_.validation_source) {
       read_source(*dataset_.validation_source);

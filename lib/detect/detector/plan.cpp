@@ -40,8 +40,8 @@ void check_stride(const spec::Inference& spec, int own) {
   if (spec.stride == 0 || spec.stride == own) return;
   const Location where = spec.source.locate("inferencer_config.stride");
   if (spec::is_override(where)) {
-    throw InputError("{}: the model's stride is {}, and any other would misplace its boxes",
-                     where.text(), own);
+    throw InputError(where, "the model's stride is {}, and any other would misplace its boxes",
+                     own);
   }
   log::warning("{}: stride is {}, but the model's is {}, and that is used; remove it", where.text(),
                spec.stride, own);

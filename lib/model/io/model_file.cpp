@@ -62,7 +62,7 @@ auto naming_the_file(const std::filesystem::path& path, const auto& read) {
   try {
     return read();
   } catch (const InputError& error) {
-    throw InputError("{}: {}", path.string(), error.what());
+    throw InputError(Location{path}, "{}", error.what());
   }
 }
 

@@ -94,8 +94,8 @@ graph::Graph fit_model(Model model, const std::filesystem::path& path,
   try {
     return graph::with_input_size(model.graph, wanted.size);
   } catch (const InputError& error) {
-    throw InputError("{}: {} cannot run at this size: {}", requirements.size_at.text(),
-                     path.string(), error.what());
+    throw InputError(requirements.size_at, "{} cannot run at this size: {}", path.string(),
+                     error.what());
   }
 }
 

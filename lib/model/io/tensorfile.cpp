@@ -100,7 +100,7 @@ std::vector<float> read_image(const H5::H5File& file, const BatchExtents& extent
 
 auto blaming_tensorfile(const std::filesystem::path& path, const auto& read) {
   const auto failure = [&](std::string_view reason) {
-    return InputError("{}: {}; make one with calibration_tensorfile", path.string(), reason);
+    return InputError(Location{path}, "{}; make one with calibration_tensorfile", reason);
   };
   try {
     return read();

@@ -30,14 +30,13 @@ model_io::StoredWeights read_source_weights(const std::filesystem::path& source)
     try {
       return from_torch_resnet(read_safetensors(file));
     } catch (const InputError& error) {
-      throw InputError("{}: {}", file.string(), error.what());
+      throw InputError(Location{file}, "{}", error.what());
     }
   }
   if (is_pytorch_pickle(file)) {
-    throw InputError(
-        "{}: only Python can read a PyTorch pickle. Convert it once, with "
-        "safetensors.torch.save_file(torch.load(PATH), \"model.safetensors\")",
-        file.string());
+    throw InputError(Location{file},
+                     "only Python can read a PyTorch pickle. Convert it once, with "
+                     "safetensors.torch.save_file(torch.load(PATH), \"model.safetensors\")");
   }
   return model_io::read_weights(file);
 }
@@ -45,8 +44,8 @@ model_io::StoredWeights read_source_weights(const std::filesystem::path& source)
 model_io::Model read_source_model(const std::filesystem::path& source, model_io::Heads heads) {
   const std::filesystem::path file = local_file(source);
   if (is_safetensors(file)) {
-    throw InputError("{}: a safetensors file holds weights but no network; leave out load_graph",
-                     source.string());
+    throw InputError(Location{source},
+                     "a safetensors file holds weights but no network; leave out load_graph");
   }
   return model_io::read_model(file, heads);
 }

@@ -77,9 +77,9 @@ class Job {
 
   void confirm_finished(const Resumed& resumed) {
     if (!ranks_.is_first()) return;
-    Mistakes mistakes;
-    const TrainingData data = load_training_data(experiment_, mistakes);
-    mistakes.report();
+    Diagnostics diagnostics;
+    const TrainingData data = load_training_data(experiment_, diagnostics);
+    diagnostics.report();
     results_.require_final_model(resumed.checkpoint.learning.weights);
     confirm_result(resumed, experiment_, inputs_of(experiment_, data));
     if (!std::filesystem::exists(results_.final_model())) {
@@ -93,10 +93,10 @@ class Job {
   }
 
   TrainingData checked_data() const {
-    Mistakes mistakes;
-    TrainingData data = load_training_data(experiment_, mistakes);
-    if (ranks_.is_first()) mistakes.attempt([&] { check_frames(experiment_, data); });
-    mistakes.report();
+    Diagnostics diagnostics;
+    TrainingData data = load_training_data(experiment_, diagnostics);
+    if (ranks_.is_first()) diagnostics.attempt([&] { check_frames(experiment_, data); });
+    diagnostics.report();
     return data;
   }
 

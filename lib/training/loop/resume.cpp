@@ -126,11 +126,10 @@ void confirm_result(const Resumed& resumed, const spec::Experiment& experiment,
                     const checkpoint::Setup& inputs) {
   const checkpoint::Progress& progress = resumed.checkpoint.progress;
   if (!progress.is_final) {
-    throw InputError(
-        "{}: num_epochs is {}, but {} is already past epoch {} of a longer run; raise it, "
-        "or use a new results folder",
-        experiment.source.locate("training_config.num_epochs").text(),
-        experiment.training.num_epochs, resumed.name, progress.epochs);
+    throw InputError(experiment.source.locate("training_config.num_epochs"),
+                     "num_epochs is {}, but {} is already past epoch {} of a longer run; raise it, "
+                     "or use a new results folder",
+                     experiment.training.num_epochs, resumed.name, progress.epochs);
   }
   if (const auto changes = changed_inputs(resumed.checkpoint, inputs); !changes.empty()) {
     throw InputError(

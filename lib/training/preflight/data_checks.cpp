@@ -49,7 +49,7 @@ class FolderListings {
 
 // A split is refused for the first missing image of a shard, yet its labels have more to tell.
 void add_refused_splits(const spec::Experiment& experiment, TrainingData& data) {
-  Mistakes known;
+  Diagnostics known;
   const log::Muting muting(true);  // the warnings have been given
   for (const data::Split split : {data::Split::kTraining, data::Split::kValidation}) {
     std::vector<data::Frame>& frames =
@@ -71,9 +71,9 @@ void require_images(const spec::Experiment& experiment, const TrainingData& data
   if (missing.empty()) return;
   const std::size_t named = std::min(missing.size(), kMostMissingNamed);
   throw InputError(
-      "{}: the records name images that are missing; restore them, or run dataset_convert "
+      experiment.source.locate("dataset_config"),
+      "the records name images that are missing; restore them, or run dataset_convert "
       "again:\n{}{}",
-      experiment.source.locate("dataset_config").text(),
       fmt::join(missing.begin(), std::next(missing.begin(), named), "\n"),
       named < missing.size() ? fmt::format("\n... and {} more", missing.size() - named) : "");
 }
@@ -104,9 +104,10 @@ void refuse_overlapping_folds(const spec::Experiment& experiment, const Training
   });
   if (shared == data.training.end()) return;
   throw InputError(
-      "{}: {} is in validation_fold and in another fold too. Does tfrecords_path match two "
+      experiment.source.locate("dataset_config.validation_fold"),
+      "{} is in validation_fold and in another fold too. Does tfrecords_path match two "
       "conversions? If this is meant, use validation_data_source",
-      experiment.source.locate("dataset_config.validation_fold").text(), shared->image_path);
+      shared->image_path);
 }
 
 void warn_about_validation_set(const spec::Experiment& experiment, const TrainingData& data) {

@@ -40,9 +40,9 @@ int largest_batch_below(int too_large, const Workload& workload, const Memory& f
   const bool lacks_gpu = !fits_gpu(planned, free);
   const bool amp_would_help = workload.precision != workload.backend.narrow_type();
   throw InputError(
-      "{}: a batch of {} at {}x{} needs {} of {} memory, and {} is free. {}{}",
-      workload.experiment.source.locate("training_config.batch_size_per_gpu").text(), batch_size,
-      size.width, size.height, format_bytes(lacks_gpu ? *planned.gpu : planned.host),
+      workload.experiment.source.locate("training_config.batch_size_per_gpu"),
+      "a batch of {} at {}x{} needs {} of {} memory, and {} is free. {}{}", batch_size, size.width,
+      size.height, format_bytes(lacks_gpu ? *planned.gpu : planned.host),
       lacks_gpu ? "GPU" : "host", format_bytes(lacks_gpu ? *free.gpu : free.host),
       largest > 0 ? fmt::format("batch_size_per_gpu: {} would fit, and extensions.accumulate_steps "
                                 "joins such batches into one step",

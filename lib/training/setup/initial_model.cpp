@@ -27,7 +27,7 @@ auto blaming_field(const spec::Experiment& experiment, std::string_view field, c
   try {
     return action();
   } catch (const InputError& error) {
-    throw InputError("{}: {}", experiment.source.locate(field).text(), error.what());
+    throw InputError(experiment.source.locate(field), "{}", error.what());
   }
 }
 
@@ -73,10 +73,11 @@ void modify_and_report(model_io::Model& model, const spec::Experiment& experimen
 void require_same_class_count(const graph::Graph& loaded, const spec::Experiment& experiment) {
   if (loaded.class_count() == class_count(experiment)) return;
   throw InputError(
-      "{}: the number of classes is {} here and {} in {}. List the model's classes or, to give it "
+      experiment.source.locate("cost_function_config"),
+      "the number of classes is {} here and {} in {}. List the model's classes or, to give it "
       "new heads for these, set {}allow_loaded_model_modification: true",
-      experiment.source.locate("cost_function_config").text(), class_count(experiment),
-      loaded.class_count(), experiment.model.pretrained_model_file.string(),
+      class_count(experiment), loaded.class_count(),
+      experiment.model.pretrained_model_file.string(),
       experiment.model.load_graph ? "" : "load_graph: true and ");
 }
 
@@ -115,9 +116,9 @@ void require_same_depth(const graph::Graph& built, const model_io::StoredWeights
     const bool is_optional = layer.is_head() || layer.name.ends_with("shortcut");
     if (!layer.is<graph::Conv>() || is_optional || pruned.contains(layer.name)) continue;
     throw InputError(
-        "{}: {} is a pruned model of another network, without {}. To retrain it as it is, set "
+        experiment.source.locate(kPretrainedField),
+        "{} is a pruned model of another network, without {}. To retrain it as it is, set "
         "load_graph: true",
-        experiment.source.locate(kPretrainedField).text(),
         experiment.model.pretrained_model_file.string(), layer.name);
   }
 }

@@ -27,12 +27,12 @@ void refuse_swapped_folds(const spec::Experiment& experiment, const TrainingData
     return;
   }
   throw InputError(
-      "{}: validation_fold 1 would train on {} frames and validate on {}. dataset_convert puts "
+      experiment.source.locate("dataset_config.validation_fold"),
+      "validation_fold 1 would train on {} frames and validate on {}. dataset_convert puts "
       "val_split's frames in fold 0, so set validation_fold: 0. If this is meant, name the two "
       "folds "
       "in data_sources and validation_data_source",
-      experiment.source.locate("dataset_config.validation_fold").text(), data.training.size(),
-      data.validation.size());
+      data.training.size(), data.validation.size());
 }
 
 }  // namespace
@@ -42,21 +42,21 @@ model_io::Metadata metadata_of(const spec::Experiment& experiment, const Trainin
           describe_sizes(data.training)};
 }
 
-TrainingData load_training_data(const spec::Experiment& experiment, Mistakes& mistakes) {
+TrainingData load_training_data(const spec::Experiment& experiment, Diagnostics& diagnostics) {
   TrainingData data;
-  mistakes.attempt([&] {
+  diagnostics.attempt([&] {
     data.training = load_split(experiment, data::Split::kTraining, data::ImageUse::kLearning);
   });
-  mistakes.attempt([&] {
+  diagnostics.attempt([&] {
     if (experiment.dataset.has_validation()) {
       data.validation = load_split(experiment, data::Split::kValidation);
     } else if (std::holds_alternative<spec::EarlyStoppingAnnealing>(
                    experiment.training.learning_rate)) {
-      throw InputError("{}: early stopping needs validation_fold or validation_data_source",
-                       experiment.source.locate("dataset_config").text());
+      throw InputError(experiment.source.locate("dataset_config"),
+                       "early stopping needs validation_fold or validation_data_source");
     }
   });
-  mistakes.attempt([&] { refuse_swapped_folds(experiment, data); });
+  diagnostics.attempt([&] { refuse_swapped_folds(experiment, data); });
   return data;
 }
 

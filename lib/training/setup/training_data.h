@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/mistakes.h"
+#include "base/diagnostics.h"
 #include "data/records/split.h"
 #include "model/io/model_file.h"
 #include "spec/experiment.h"
@@ -23,7 +23,7 @@ inline std::string_view file_name(std::string_view path) {
 // What a model's file records of its training.
 model_io::Metadata metadata_of(const spec::Experiment& experiment, const TrainingData& data);
 
-// A split that cannot be read is left empty, and the cause is added to `mistakes`.
-TrainingData load_training_data(const spec::Experiment& experiment, Mistakes& mistakes);
+// A split that cannot be read is left empty, and the cause is added to `diagnostics`.
+TrainingData load_training_data(const spec::Experiment& experiment, Diagnostics& diagnostics);
 
 }  // namespace dnv2::training
