@@ -4,7 +4,7 @@
 set(opencv opencv_core opencv_imgcodecs opencv_imgproc)
 set(json nlohmann_json::nlohmann_json)
 
-dnv2_module(base PUBLIC fmt::fmt Threads::Threads PRIVATE spdlog::spdlog)
+dnv2_module(base PUBLIC fmt::fmt Threads::Threads PRIVATE absl::strings spdlog::spdlog)
 
 dnv2_module(image USES base PRIVATE ${opencv})
 

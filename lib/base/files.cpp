@@ -1,5 +1,6 @@
 #include "base/files.h"
 
+#include <absl/strings/str_replace.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -162,11 +163,14 @@ std::uint64_t digest_of_file(const fs::path& path) {
   return digest.value();
 }
 
-std::uint64_t skip_hole(const fs::path& path, std::uint64_t offset) {
-  const Descriptor file(path, O_RDONLY);
-  const off_t data = lseek(file.number(), static_cast<off_t>(offset), SEEK_DATA);
-  if (data >= 0) return data;
-  return errno == ENXIO ? fs::file_size(path) : offset;  // ENXIO: no data follows
+std::string read_text(const fs::path& path, std::size_t limit) {
+  std::string text = read_file(path, limit);
+  if (text.find('\0') != std::string::npos) {
+    throw InputError(Location{path}, "this is a binary or UTF-16 file; save it as UTF-8 text");
+  }
+  // Files that were joined together have a byte-order mark at the start of any line.
+  absl::StrReplaceAll({{"\ufeff", ""}, {"\r\r\n", "\n"}, {"\r\n", "\n"}, {"\r", "\n"}}, &text);
+  return text;
 }
 
 void create_folder(const fs::path& path) {

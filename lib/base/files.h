@@ -17,11 +17,13 @@ inline constexpr std::size_t kMebibyte = std::size_t{1} << 20;
 std::string read_file(const std::filesystem::path& path,
                       std::size_t limit = std::numeric_limits<std::size_t>::max());
 
+// The same for UTF-8 text. The result has no byte-order mark, and its lines end in "\n". Throws
+// InputError for a binary or UTF-16 file.
+std::string read_text(const std::filesystem::path& path,
+                      std::size_t limit = std::numeric_limits<std::size_t>::max());
+
 // The Digest of a file's bytes, in constant memory. Throws as read_file() does.
 std::uint64_t digest_of_file(const std::filesystem::path& path);
-
-// Where the hole at `offset` of a sparse file ends, or `offset` if there is none.
-std::uint64_t skip_hole(const std::filesystem::path& path, std::uint64_t offset);
 
 // Creates a folder and those above it. An empty path is the working directory.
 void create_folder(const std::filesystem::path& path);

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdlib>
+#include <limits>
 #include <sstream>
 #include <string>
 
@@ -97,6 +98,15 @@ ImageHeader read_webp_header(std::istream& file) {
   return {read_little(file.seekg(26), 2) & kFourteenBits, read_little(file, 2) & kFourteenBits};
 }
 
+std::int64_t read_ppm_number(std::istream& file) {
+  while ((file >> std::ws).peek() == '#') {
+    file.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+  }
+  std::int64_t number = 0;
+  file >> number;
+  return number;
+}
+
 }  // namespace
 
 std::optional<ImageHeader> parse_image_header(std::istream& file) {
@@ -112,6 +122,9 @@ std::optional<ImageHeader> parse_image_header(std::istream& file) {
   if (holds_at(file, 0, "BM")) return checked(read_bmp_header(file));
   if (holds_at(file, 0, "RIFF") && holds_at(file, 8, "WEBP"))
     return checked(read_webp_header(file));
+  for (const char* magic : {"P2", "P3", "P5", "P6"}) {
+    if (holds_at(file, 0, magic)) return checked({read_ppm_number(file), read_ppm_number(file)});
+  }
   return std::nullopt;
 }
 

@@ -15,7 +15,7 @@ struct ImageHeader {
   bool ends_properly = false;  // if not, only decoding tells whether the file is whole
 };
 
-inline constexpr std::string_view kImageFormats = "PNG, JPEG, BMP or WebP";
+inline constexpr std::string_view kImageFormats = "PNG, JPEG, BMP, WebP or PPM";
 
 // Nothing if the file is in none of those formats.
 std::optional<ImageHeader> parse_image_header(std::istream& file);

@@ -1,7 +1,5 @@
 #include "spec/load.h"
 
-#include <absl/strings/str_replace.h>
-
 #include <algorithm>
 #include <array>
 #include <string>
@@ -66,17 +64,10 @@ int resemblance(const SyntaxTree& tree, const KindTraits& kind) {
 class SpecReader {
  public:
   explicit SpecReader(const std::filesystem::path& path)
-      : SpecReader(path.string(), read_file(path, kLargestSpec)) {}
+      : SpecReader(path.string(), read_text(path, kLargestSpec)) {}
 
   SpecReader(const std::string& file, std::string_view text) : diagnostics_(file) {
-    if (text.find('\0') != std::string_view::npos) {
-      throw InputError("{}: this is a binary or UTF-16 file; a spec is text, saved as UTF-8", file);
-    }
-    constexpr std::string_view kByteOrderMark = "\ufeff";
-    if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-    // A comment would otherwise run on past a line that ends in CR alone.
-    const std::string lines = absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
-    tree_ = parse_syntax(lines, {.file = file, .line = 1}, diagnostics_);
+    tree_ = parse_syntax(text, {.file = file, .line = 1}, diagnostics_);
   }
 
   SpecKind kind() const {

@@ -119,15 +119,16 @@ class SyntaxParser {
   }
 
   void parse_block(Entry& entry) {
+    // The limit bounds the parser's recursion.
+    if (++depth_ > kDeepestNesting) {
+      throw InputError(line_of(current()), "blocks are nested deeper than the limit of {} levels",
+                       kDeepestNesting);
+    }
     entry.form = Entry::Form::kBlock;
     const std::string_view closer = take().text == "{" ? "}" : ">";
-    while (!accept(closer)) {
-      if (at_end()) {
-        if (!tree_.unclosed_block) tree_.unclosed_block = entry.where;
-        return;
-      }
-      parse_field(entry.children);
-    }
+    while (!at_end() && !current().is_any_of(closer)) parse_field(entry.children);
+    if (!accept(closer) && !tree_.unclosed_block) tree_.unclosed_block = entry.where;
+    --depth_;
   }
 
   // As in 0,5. In a list, that is two numbers.
@@ -153,6 +154,7 @@ class SyntaxParser {
 
   std::vector<Token> tokens_;
   std::size_t position_ = 0;
+  int depth_ = 0;
   Location origin_;
   Diagnostics& diagnostics_;
   std::set<int> lines_with_mistakes_;
@@ -162,11 +164,6 @@ class SyntaxParser {
 }  // namespace
 
 SyntaxTree parse_syntax(std::string_view text, const Location& origin, Diagnostics& diagnostics) {
-  // This also bounds the parser's recursion.
-  if (const std::optional<int> line = line_nested_beyond(text, kDeepestNesting)) {
-    throw InputError(Location{origin.file, origin.line * *line},
-                     "blocks are nested deeper than the limit of {} levels", kDeepestNesting);
-  }
   return SyntaxParser(text, origin, diagnostics).parse();
 }
 

@@ -67,20 +67,6 @@ void explain_flaw(Token& token) {
 
 }  // namespace
 
-std::optional<int> line_nested_beyond(std::string_view text, std::size_t levels) {
-  Scanner scanner(text);
-  std::string closers;
-  while (scanner.tokenizer.Next()) {
-    const Tokenizer::Token& token = scanner.tokenizer.current();
-    if (token.type != Tokenizer::TYPE_SYMBOL) continue;
-    const char symbol = token.text.front();
-    if (symbol == '{' || symbol == '<') closers += symbol == '{' ? '}' : '>';
-    if (closers.ends_with(symbol)) closers.pop_back();
-    if (closers.size() > levels) return token.line + 1;
-  }
-  return std::nullopt;
-}
-
 std::vector<Token> tokenize(std::string_view text) {
   Scanner scanner(text);
   Tokenizer& tokenizer = scanner.tokenizer;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,10 +22,6 @@ struct Token {
     return kind == Kind::kOther && text.size() == 1 && symbols.find(text) != std::string_view::npos;
   }
 };
-
-// The line on which brackets first nest deeper than `levels`, if they do. It stores no tokens, so
-// it is quick on any text.
-std::optional<int> line_nested_beyond(std::string_view text, std::size_t levels);
 
 // Comments are dropped. The last token is the end.
 std::vector<Token> tokenize(std::string_view text);

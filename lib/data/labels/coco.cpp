@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "base/json_depth.h"
 #include "base/paths.h"
 #include "data/labels/json_file.h"
 #include "data/labels/label_text.h"
@@ -22,8 +22,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
-
-constexpr int kDeepestJson = 64;
 
 // Ids are numbers in COCO itself, and strings in some exports.
 std::string coco_id(const Json& entry, const char* key) {
@@ -57,7 +55,7 @@ class CocoReader {
     std::map<std::string, Json::array_t> entries;
     std::map<std::string, std::size_t> boxes_of_image;
     Json file = read_json_file<Json>(path_, [&](int depth, Event event, Json& value) {
-      if (depth > kDeepestJson) throw InputError("nested deeper than {} levels", kDeepestJson);
+      limit_json_depth(depth, event);
       if (depth == 1 && event == Event::key) list = value;
       if (depth == 0 || event != Event::object_end) return true;
       if (depth != kEntryDepth) return false;
@@ -170,22 +168,19 @@ std::vector<AnnotatedFrame> read_coco_file(const fs::path& path, LabelDiagnostic
   return frames;
 }
 
-std::vector<std::string> peek_at_coco_file(const fs::path& path) {
-  constexpr std::string_view kKey = R"("file_name")";
-  std::string text = read_file(path);
-  std::erase(text, '\0');  // so that a UTF-16 file is recognised, and then refused as one
+std::vector<std::string> list_coco_images(const fs::path& path) {
   std::vector<std::string> names;
-  if (text.find(R"("annotations")") == std::string::npos) return names;
-  for (std::size_t at = 0; (at = text.find(kKey, at)) != std::string::npos;) {
-    at += kKey.size();
-    const std::size_t start = text.find('"', at);
-    if (start == std::string::npos) break;
-    const std::size_t end = text.find('"', start + 1);
-    const Json name = Json::parse(std::string_view(text).substr(start, end - start + 1), nullptr,
-                                  /*allow_exceptions=*/false);
-    if (name.is_string()) names.push_back(name);
-  }
-  return names;
+  std::string key;
+  bool has_annotations = false;
+  read_json_file<Json>(path, [&](int depth, Json::parse_event_t event, const Json& value) {
+    if (event == Json::parse_event_t::key) key = value;
+    if (depth == 1 && key == "annotations") has_annotations = true;
+    if (event == Json::parse_event_t::value && key == "file_name" && value.is_string()) {
+      names.push_back(value);
+    }
+    return event != Json::parse_event_t::object_end && event != Json::parse_event_t::value;
+  });
+  return has_annotations ? names : std::vector<std::string>();
 }
 
 Annotations read_coco(const spec::Coco& coco, LabelDiagnostics& diagnostics) {

@@ -14,9 +14,9 @@ namespace dnv2::data {
 std::vector<AnnotatedFrame> read_coco_file(const std::filesystem::path& path,
                                            LabelDiagnostics& diagnostics);
 
-// The file_name of each image, or none if the file does not look like COCO's. It only searches the
-// text, so it is quick, and recognises a file that read_coco_file() will find fault with.
-std::vector<std::string> peek_at_coco_file(const std::filesystem::path& path);
+// The file_name of each image, or none if the file is not COCO's. Throws InputError if it is not
+// valid JSON.
+std::vector<std::string> list_coco_images(const std::filesystem::path& path);
 
 // Keeps the files' order. Sizes come from the JSON: no image is opened. As in TAO, the frames have
 // no extension, unless theirs differ.

@@ -2,10 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include <limits>
-
 #include "base/error.h"
-#include "data/labels/label_text.h"
+#include "base/files.h"
 
 namespace dnv2::data {
 
@@ -13,7 +11,7 @@ template <typename Json>
 Json read_json_file(const std::filesystem::path& path,
                     const typename Json::parser_callback_t& filter) {
   try {
-    return Json::parse(read_text_file(path, std::numeric_limits<std::size_t>::max()), filter);
+    return Json::parse(read_text(path), filter);
   } catch (const nlohmann::json::exception& failure) {
     throw InputError(Location{path}, "not valid JSON: {:.300}", json_reason(failure));
   }

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <ranges>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -16,32 +15,16 @@ namespace dnv2::data {
 namespace {
 
 constexpr std::string_view kBlanks = " \t\n\r\v\f";
-constexpr std::string_view kByteOrderMark = "\ufeff";
-
-std::string_view trim_line(std::string_view line) {
-  // Files that were joined together have such a mark on any line.
-  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
-  return absl::StripAsciiWhitespace(line);
-}
 
 }  // namespace
 
-std::string read_text_file(const std::filesystem::path& path, std::size_t limit) {
-  std::string text = read_file(path, limit);
-  if (text.find('\0') != std::string::npos) {
-    throw InputError(Location{path}, "this is a binary or UTF-16 file; save it as UTF-8 text");
-  }
-  return text;
-}
-
 void for_each_line(const std::filesystem::path& path, std::size_t limit,
                    const std::function<void(const Location&, std::string_view)>& visit) {
-  const std::string text = read_text_file(path, limit);
-  const char line_end = text.find('\n') == std::string::npos ? '\r' : '\n';  // as Excel for Mac
+  const std::string text = read_text(path, limit);
   Location where{path};
-  for (const auto piece : std::views::split(text, line_end)) {
+  for (std::string_view line : absl::StrSplit(text, '\n')) {
     ++where.line;
-    const std::string_view line = trim_line({piece.begin(), piece.end()});
+    line = absl::StripAsciiWhitespace(line);
     if (!line.empty()) visit(where, line);
   }
 }

@@ -15,10 +15,8 @@
 
 namespace dnv2::data {
 
-// Throws InputError if the file is unreadable, larger than `limit`, binary or UTF-16.
-std::string read_text_file(const std::filesystem::path& path, std::size_t limit);
-
-// Visits the lines of such a file that are not blank, without the blanks around them.
+// Visits the lines of a text file that are not blank, without the blanks around them. Throws as
+// read_text() does.
 void for_each_line(const std::filesystem::path& path, std::size_t limit,
                    const std::function<void(const Location&, std::string_view)>& visit);
 

@@ -7,7 +7,6 @@
 #include <string>
 #include <string_view>
 
-#include "base/files.h"
 #include "base/geometry.h"
 
 namespace dnv2::model_io {
@@ -76,7 +75,7 @@ bool has_endless_heap(const std::filesystem::path& path) {
   for (std::uint64_t at = 0; file.has_header_at(at);) {
     const std::string_view piece = file.from(at);
     if (!piece.starts_with(kMark)) {
-      at = skip_hole(path, at + std::min(piece.find(kMark), piece.size() - kMark.size()));
+      at += std::min(piece.find(kMark), piece.size() - kMark.size());
     } else if (const std::optional<std::uint64_t> end = walk_heap(file, at)) {
       at = *end;
     } else {

@@ -1,12 +1,13 @@
 #include "model/io/model_file.h"
 
+#include <H5Cpp.h>
 #include <fmt/ranges.h>
 
 #include <utility>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "model/io/config_reader.h"
-#include "model/io/file_kind.h"
 #include "model/io/format.h"
 #include "model/io/hdf5_reader.h"
 #include "model/io/onnx_reader.h"
@@ -58,11 +59,30 @@ Model exact_model(OnnxContents contents) {
   return std::move(contents.model);
 }
 
+// A model is HDF5 or else ONNX, whatever its name. Throws InputError if the file cannot be either.
+bool is_hdf5(const std::filesystem::path& path) {
+  std::error_code failure;
+  const std::filesystem::file_status status = std::filesystem::status(path, failure);
+  if (failure) throw InputError("cannot read: {}", failure.message());
+  if (!is_regular_file(status))
+    throw InputError("not a file; give the path of a .hdf5 or .onnx model");
+  if (file_size(path) == 0) throw InputError("the file is empty; copy or download it again");
+
+  H5::Exception::dontPrint();
+  const bool has_signature = H5Fis_accessible(path.c_str(), H5P_DEFAULT) > 0;
+  // Keras files may hold the optimiser's state too. ONNX files hold only weights, of 4 bytes each.
+  const std::uintmax_t limit = has_signature ? kMaxFileBytes : 4 * graph::kMaxWeights;
+  if (file_size(path) > limit) {
+    throw InputError("larger than the limit of {} MiB; is it a model?", limit / kMebibyte);
+  }
+  return has_signature;
+}
+
 auto naming_the_file(const std::filesystem::path& path, const auto& read) {
   try {
     return read();
   } catch (const InputError& error) {
-    throw InputError(Location{path}, "{}", error.what());
+    throw InputError(Location{path}, "{}", error.reason());
   }
 }
 
@@ -70,15 +90,13 @@ auto naming_the_file(const std::filesystem::path& path, const auto& read) {
 
 Model read_model(const std::filesystem::path& path, Heads heads) {
   return naming_the_file(path, [&] {
-    return identify_file(path) == FileKind::kOnnx ? exact_model(read_onnx(path))
-                                                  : read_keras_model(path, heads);
+    return is_hdf5(path) ? read_keras_model(path, heads) : exact_model(read_onnx(path));
   });
 }
 
 StoredWeights read_weights(const std::filesystem::path& path) {
   return naming_the_file(path, [&] {
-    return identify_file(path) == FileKind::kOnnx ? weights_of(read_onnx(path).model.graph)
-                                                  : read_hdf5(path).weights;
+    return is_hdf5(path) ? read_hdf5(path).weights : weights_of(read_onnx(path).model.graph);
   });
 }
 

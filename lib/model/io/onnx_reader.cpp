@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/json_depth.h"
+#include "base/paths.h"
 #include "model/graph/fold.h"
 #include "model/io/bounded_message.h"
 #include "model/io/finite.h"
@@ -73,15 +74,29 @@ void refuse_overflows(const graph::Graph& graph) {
   }
 }
 
+[[noreturn]] void refuse_unreadable(const std::filesystem::path& path) {
+  if (lower_extension(path) == ".etlt") {
+    throw InputError(
+        "an .etlt file is an encrypted export for deployment, which cannot be trained or "
+        "evaluated. Use the .hdf5 model that it was exported from, or convert that model's .tlt");
+  }
+  if (lower_extension(path) == ".tlt") {
+    throw InputError(
+        "a .tlt model is encrypted, and only TAO can open it. Convert it once, keeping every "
+        "channel, with TAO 5: tao model detectnet_v2 prune -m MODEL.tlt -k KEY -o MODEL.hdf5 -pth "
+        "-1");
+  }
+  throw InputError(
+      "not an HDF5 file or an ONNX one, or else cut short at {} bytes or damaged; if it is a model "
+      "from TAO or from this program, copy or download it again",
+      file_size(path));
+}
+
 }  // namespace
 
 OnnxContents read_onnx(const std::filesystem::path& path) {
   onnx::Model file;
-  if (!parse_bounded(read_file(path), file) || !is_whole(file)) {
-    throw InputError(
-        "an ONNX file that is cut short at {} bytes, or damaged; copy or download it again",
-        std::filesystem::file_size(path));
-  }
+  if (!parse_bounded(read_file(path), file) || !is_whole(file)) refuse_unreadable(path);
   OnnxContents contents = read_layers(file.graph(), graph::WeightAllowance(file_size(path)));
   if (Properties properties = our_properties(file); !properties.empty()) {
     apply_properties(std::move(properties), contents.model);

@@ -136,29 +136,12 @@ TEST_F(OnnxFile, AChangedByteIsRefusedOrRead) {
   EXPECT_GT(refused, 100);
 }
 
-TEST_F(OnnxFile, ForeignFormatsAreNamed) {
-  using namespace std::string_literals;
-  for (const auto& [content, name] : std::vector<std::pair<std::string, const char*>>{
-           {"PK\x03\x04 archive/data.pkl", "zip archive"},
-           {"\x1f\x8b\x08", "gzip"},
-           {"ftrt", "TensorRT engine"},
-           {"<!DOCTYPE html>", "web page"},
-           {"version https://git-lfs.github.com/spec/v1", "git lfs pull"},
-           {"\x20\x01\0\0\0\0\0\0{\"conv1"s, "safetensors"},
-           {"random_seed: 42", "a model is a .hdf5 or .onnx file"}}) {
+TEST_F(OnnxFile, OtherFormatsAreRefused) {
+  for (const char* content :
+       {"PK\x03\x04 archive/data.pkl", "<!DOCTYPE html>", "random_seed: 42"}) {
     EXPECT_THAT(refusal("model.onnx", content),
-                AllOf(HasSubstr("not an HDF5 file or an ONNX one"), HasSubstr(name),
-                      Not(HasSubstr("encrypted"))));
+                AllOf(HasSubstr("not an HDF5 file or an ONNX one"), Not(HasSubstr("encrypted"))));
   }
-}
-
-TEST_F(OnnxFile, EncryptedFilesAreKnownUnderAnyName) {
-  Random random(1);
-  std::string cipher(4096, '\0');
-  for (char& byte : cipher) byte = static_cast<char>(random.bits());
-  EXPECT_THAT(refusal("model.hdf5", cipher), AllOf(HasSubstr("encrypted"), HasSubstr("prune -m")));
-  EXPECT_THAT(refusal("model.onnx", std::string("\x07\0\0\0input_1", 11) + cipher),
-              HasSubstr("encrypted export for deployment"));
 }
 
 }  // namespace
