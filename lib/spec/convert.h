@@ -1,13 +1,11 @@
 // A validated dataset_convert spec. Paths are as the user wrote them.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
-#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -40,15 +38,6 @@ struct Coco {
   std::vector<CocoFold> folds;
 };
 
-enum class LabelFormat { kKitti, kCoco, kVoc, kYolo };
-
-// As specs and flags spell them, in the order of LabelFormat.
-inline constexpr std::array<std::string_view, 4> kLabelFormats = {"kitti", "coco", "voc", "yolo"};
-
-constexpr std::string_view format_name(LabelFormat format) {
-  return kLabelFormats.at(static_cast<std::size_t>(format));
-}
-
 struct FolderPart {
   std::string images;
   std::string labels;  // a folder, or COCO's file
@@ -58,7 +47,7 @@ struct FolderPart {
 
 struct Folder {
   std::string root_directory_path;
-  LabelFormat format = LabelFormat::kKitti;
+  std::string format = "kitti";  // a name in data/labels/formats.cpp
   std::string class_names_file;
   std::vector<FolderPart> train;
   std::vector<FolderPart> validation;

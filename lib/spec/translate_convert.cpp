@@ -43,9 +43,8 @@ std::vector<FolderPart> to_folder_parts(const auto& configs) {
 }
 
 Folder to_folder(const tao::FolderConfig& config) {
-  const auto format = std::ranges::find(kLabelFormats, config.format()) - kLabelFormats.begin();
   return {.root_directory_path = config.root_directory_path(),
-          .format = static_cast<LabelFormat>(format),
+          .format = config.format(),
           .class_names_file = config.class_names_file(),
           .train = to_folder_parts(config.train()),
           .validation = to_folder_parts(config.validation()),

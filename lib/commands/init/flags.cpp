@@ -1,10 +1,10 @@
-#include <algorithm>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
 #include "commands/cli/command.h"
 #include "commands/init/init.h"
+#include "data/labels/formats.h"
 
 namespace dnv2::cli {
 namespace {
@@ -25,9 +25,12 @@ class InitCommand final : public Command {
                {{"modern", spec::Recipe::kModern}, {"tao", spec::Recipe::kTao}},
                "How to train (default: modern)")
         ->group(kOwnFlags);
-    command->add_option("--format", format_, "Which labels to read, if there are several kinds")
-        ->check(CLI::IsMember(
-            std::vector<std::string>(spec::kLabelFormats.begin(), spec::kLabelFormats.end())))
+    std::vector<std::string> formats;
+    for (const data::LabelFormat& format : data::label_formats()) formats.emplace_back(format.name);
+    command
+        ->add_option("--format", request_.format,
+                     "Which labels to read, if there are several kinds")
+        ->check(CLI::IsMember(formats))
         ->group(kOwnFlags);
     command->add_flag("--force", request_.replaces_specs, "Replace specs that are there already")
         ->group(kOwnFlags);
@@ -36,17 +39,12 @@ class InitCommand final : public Command {
 
   int run(const CommonFlags& common) override {
     if (!common.overrides.empty()) throw InputError("init reads no spec; give --set to train");
-    if (!format_.empty()) {
-      request_.format = static_cast<spec::LabelFormat>(
-          std::ranges::find(spec::kLabelFormats, format_) - spec::kLabelFormats.begin());
-    }
     init::initialise(request_);
     return 0;
   }
 
  private:
   init::Request request_;
-  std::string format_;
 };
 
 const Registration<InitCommand> kInitRegistration;

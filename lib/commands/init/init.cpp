@@ -71,9 +71,8 @@ std::vector<data::AnnotatedFrame> upright_frames(const data::Fold& fold) {
 void log_summary(const spec::Folder& folder, const data::Annotations& annotations,
                  const Choices& choices) {
   const auto frames_in = [&](int fold) { return annotations.folds[fold].frames.size(); };
-  log::info("Found {} labels: {} images to train on and {} to validate on, {}",
-            spec::format_name(folder.format), frames_in(data::kTrainingFold),
-            frames_in(data::kValidationFold),
+  log::info("Found {} labels: {} images to train on and {} to validate on, {}", folder.format,
+            frames_in(data::kTrainingFold), frames_in(data::kValidationFold),
             folder.val_split > 0 ? "drawn at random" : "as the dataset has them");
   std::string table = "  training  validation  class";
   for (const ChosenClass& target : choices.classes) {

@@ -13,7 +13,7 @@ struct Request {
   std::filesystem::path data;
   std::filesystem::path output;
   spec::Recipe recipe = spec::Recipe::kModern;
-  std::optional<spec::LabelFormat> format;
+  std::string format;  // empty for the one that labels most images
   bool replaces_specs = false;
 };
 

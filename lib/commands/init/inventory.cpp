@@ -7,6 +7,7 @@
 
 #include "base/paths.h"
 #include "base/text.h"
+#include "data/labels/formats.h"
 #include "data/labels/yolo.h"
 #include "image/image.h"
 
@@ -25,11 +26,13 @@ bool is_clutter(const std::string& name) {
 void add_file(Inventory& inventory, const fs::path& folder, const fs::path& name) {
   const std::string extension = lower_extension(name);
   if (image::has_picture_extension(name)) inventory.images[folder].insert(name.stem());
-  if (extension == ".txt") inventory.texts[folder].insert(name.stem());
-  if (extension == ".xml") inventory.xml_files[folder].insert(name.stem());
-  if (extension == ".json" || data::has_yaml_extension(name) || is_class_list(name)) {
-    inventory.others.push_back((folder / name).lexically_normal());
-  }
+  const fs::path file = (folder / name).lexically_normal();
+  if (data::has_yaml_extension(name) || is_class_list(name)) inventory.class_files.push_back(file);
+  const auto format =
+      std::ranges::find(data::label_formats(), extension, &data::LabelFormat::extension);
+  if (format == data::label_formats().end()) return;
+  inventory.label_files[format->extension][folder].insert(name.stem());
+  if (!format->has_file_per_image()) inventory.list_files.push_back(file);
 }
 
 }  // namespace
@@ -47,6 +50,8 @@ bool is_within(const fs::path& path, const fs::path& folder) {
 
 Inventory take_inventory(const fs::path& root) {
   Inventory inventory{.root = root};
+  for (const data::LabelFormat& format : data::label_formats())
+    inventory.label_files[format.extension];
   std::set<fs::path> visited;  // links may go round in a circle
   std::queue<fs::path> folders;
   for (folders.emplace("."); !folders.empty(); folders.pop()) {

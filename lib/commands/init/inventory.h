@@ -16,10 +16,16 @@ using StemsByFolder = std::map<std::filesystem::path, std::set<std::string>>;
 struct Inventory {
   std::filesystem::path root;
   StemsByFolder images;
-  StemsByFolder texts;
-  StemsByFolder xml_files;
-  // JSON, YAML and whatever is named like a list of classes, the shallowest first.
-  std::vector<std::filesystem::path> others;
+  // The files that may hold labels, by the extension of their format in lower case.
+  std::map<std::string_view, StemsByFolder> label_files;
+  // YAML files and whatever is named like a list of classes, the shallowest first.
+  std::vector<std::filesystem::path> class_files;
+  // The files that may label many images each, the shallowest first.
+  std::vector<std::filesystem::path> list_files;
+
+  const StemsByFolder& files_ending(std::string_view extension) const {
+    return label_files.at(extension);
+  }
 };
 
 // Follows links, and passes over hidden files and what archives and Windows leave behind.

@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/log.h"
 #include "base/paths.h"
 #include "commands/init/inventory.h"
 #include "commands/init/pairing.h"
 #include "commands/init/splits.h"
+#include "data/labels/formats.h"
 #include "data/labels/yolo.h"
 
 namespace dnv2::init {
@@ -36,44 +36,41 @@ constexpr std::uint32_t kSplitSeed = 42;
       root, *stems.begin(), describe_folder(root));
 }
 
-LabelledImages choose_format(const Inventory& inventory, std::optional<spec::LabelFormat> format) {
+LabelledImages choose_format(const Inventory& inventory, std::string_view asked) {
   const std::vector<LabelledImages> found = pair_labels_with_images(inventory);
-  if (found.empty()) explain_no_labels(inventory);
   const auto most = std::ranges::max_element(found, {}, &LabelledImages::image_count);
-  if (format) {
-    const auto asked = std::ranges::find(found, *format, &LabelledImages::format);
-    if (asked != found.end()) return *asked;
-    throw InputError("--format is {}, but the labels under {} are {}", spec::format_name(*format),
-                     inventory.root.string(), spec::format_name(most->format));
+  const auto chosen =
+      asked.empty() ? most : std::ranges::find(found, asked, &LabelledImages::format);
+  if (found.empty()) explain_no_labels(inventory);
+  if (chosen == found.end()) {
+    throw InputError("--format is {}, but the labels under {} are {}", asked,
+                     inventory.root.string(), most->format);
   }
+  if (chosen->unreadable_file) throw InputError("{}", *chosen->unreadable_file);
   for (const LabelledImages& other : found) {
-    if (other.format == most->format) continue;
+    if (!asked.empty() || &other == &*chosen || other.image_count == 0) continue;
     log::info("There are also labels for {} images that --format {} would read", other.image_count,
-              spec::format_name(other.format));
+              other.format);
   }
-  return *most;
+  return *chosen;
 }
 
-// A project has other YAML too, such as a run's args.yaml.
 std::optional<fs::path> find_class_names(const Inventory& inventory) {
-  std::vector<fs::path> described;
-  for (const fs::path& file : inventory.others) {
-    if (!data::has_yaml_extension(file)) continue;
-    std::string text = read_file(inventory.root / file);
-    std::erase(text, '\0');  // it may be UTF-16
-    if (text.find("names:") != std::string::npos) described.push_back(file);
-  }
+  std::vector<fs::path> described = inventory.class_files;
+  std::erase_if(described, [&](const fs::path& file) {
+    return !data::is_yolo_description(inventory.root / file);
+  });
   const auto usual = std::ranges::find(described, "data", &fs::path::stem);
   if (!described.empty()) return usual == described.end() ? described.front() : *usual;
-  const auto list = std::ranges::find_if(inventory.others, is_class_list);
-  return list == inventory.others.end() ? std::nullopt : std::optional(*list);
+  const auto list = std::ranges::find_if(inventory.class_files, is_class_list);
+  return list == inventory.class_files.end() ? std::nullopt : std::optional(*list);
 }
 
 void log_images_left_out(const Inventory& inventory, const spec::Folder& folder) {
   for (const auto& [path, stems] : inventory.images) {
     const auto holds = [&](const spec::FolderPart& part) {
-      return folder.format == spec::LabelFormat::kCoco ? is_within(path, part.images)
-                                                       : path == part.images;
+      return data::label_format(folder.format).has_file_per_image() ? path == part.images
+                                                                    : is_within(path, part.images);
     };
     if (std::ranges::any_of(folder.train, holds) || std::ranges::any_of(folder.validation, holds))
       continue;
@@ -84,7 +81,7 @@ void log_images_left_out(const Inventory& inventory, const spec::Folder& folder)
 
 }  // namespace
 
-spec::Folder recognise_layout(const fs::path& root, std::optional<spec::LabelFormat> format) {
+spec::Folder recognise_layout(const fs::path& root, std::string_view format) {
   const Inventory inventory = take_inventory(root);
   const LabelledImages labelled = choose_format(inventory, format);
   for (const auto& [images, labels] : labelled.rivals) {
@@ -93,10 +90,10 @@ spec::Folder recognise_layout(const fs::path& root, std::optional<spec::LabelFor
         "their files in one folder, and list the validation images in val.txt",
         (root / labels).string(), (root / images).lexically_normal().string());
   }
-  spec::Folder folder{.root_directory_path = root, .format = labelled.format};
+  spec::Folder folder{.root_directory_path = root, .format = std::string(labelled.format)};
 
   bool is_described = false;
-  if (folder.format == spec::LabelFormat::kYolo) {
+  if (data::label_format(folder.format).numbers_classes) {
     if (const std::optional<fs::path> file = find_class_names(inventory)) {
       folder.class_names_file = *file;
       is_described = split_as_described(folder, labelled.parts,

@@ -14,16 +14,13 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "commands/init/splits.h"
-#include "data/labels/coco.h"
-#include "data/labels/label_text.h"
-#include "data/labels/limits.h"
-#include "data/labels/yolo.h"
+#include "data/labels/formats.h"
 
 namespace dnv2::init {
 namespace {
 
 namespace fs = std::filesystem;
-using spec::LabelFormat;
+using data::LabelFormat;
 using Stems = std::set<std::string>;
 
 // Orders the folders of images that some labels could belong to. The splits of a dataset often use
@@ -34,37 +31,18 @@ auto closeness(const fs::path& labels, const fs::path& images) {
                     std::ranges::count_if(images, is_shared));
 }
 
-std::optional<LabelFormat> format_of_line(data::Fields fields) {
-  const bool has_kitti_length = fields.size() == 15 || fields.size() == 16;
-  if (!data::parse_number(fields[0])) {
-    return has_kitti_length ? std::optional(LabelFormat::kKitti) : std::nullopt;
-  }
-  const auto is_in_pixels = [](std::string_view field) {
-    return data::parse_number(field).value_or(0) > 2;
-  };
-  if (has_kitti_length && std::ranges::any_of(fields.subspan(1), is_in_pixels))
-    return LabelFormat::kKitti;
-  return fields.size() >= 5 ? std::optional(LabelFormat::kYolo) : std::nullopt;
-}
-
-// By the first line that is like either KITTI's or YOLO's. A README may have such a line, so only
-// files with an image's name count.
-std::optional<LabelFormat> format_of_texts(const fs::path& folder, const Stems& stems,
-                                           const Stems& image_stems) {
-  std::optional<LabelFormat> format;
+// Returns the format of the first file in a folder that any format recognises, or null. A README
+// may look like labels, so only the files that are named after an image count.
+const LabelFormat* format_of_folder(const fs::path& folder, std::string_view extension,
+                                    const Stems& stems, const Stems& image_stems) {
   for (const std::string& stem : stems) {
     if (!image_stems.contains(stem)) continue;
-    try {
-      data::for_each_line(folder / (stem + ".txt"), data::kMaxLabelFileBytes,
-                          [&](const Location&, std::string_view line) {
-                            if (!format) format = format_of_line(data::split_fields(line));
-                          });
-    } catch (const InputError&) {
-      continue;  // if it is a label file, its reader will say what is wrong
+    for (const LabelFormat& format : data::label_formats()) {
+      if (format.extension != extension || !format.has_file_per_image()) continue;
+      if (format.recognises(folder / (stem + std::string(extension)))) return &format;
     }
-    if (format) break;
   }
-  return format;
+  return nullptr;
 }
 
 struct LabelFolder {
@@ -75,7 +53,7 @@ struct LabelFolder {
 };
 
 // Gives each label file to one folder of images, and one folder of labels to each of those.
-LabelledImages pair_folders(LabelFormat format, std::vector<LabelFolder> folders,
+LabelledImages pair_folders(std::string_view format, std::vector<LabelFolder> folders,
                             const Inventory& inventory) {
   using Rank = std::tuple<decltype(closeness({}, {})), bool, std::size_t>;
   struct Candidate {
@@ -115,54 +93,40 @@ LabelledImages pair_folders(LabelFormat format, std::vector<LabelFolder> folders
   return found;
 }
 
-std::vector<LabelledImages> pair_text_labels(const Inventory& inventory) {
+// For a format with a file for each image. At least one folder must be recognisably in the format.
+LabelledImages pair_by_name(const LabelFormat& format, const Inventory& inventory) {
   Stems image_stems;
   for (const auto& [path, stems] : inventory.images) image_stems.insert(stems.begin(), stems.end());
-  std::map<fs::path, std::optional<LabelFormat>> format_of;
-  for (const auto& [path, stems] : inventory.texts)
-    format_of[path] = format_of_texts(inventory.root / path, stems, image_stems);
-  const auto pair_as = [&](LabelFormat format) {
-    std::vector<LabelFolder> folders;
-    for (const auto& [path, stems] : inventory.texts) {
-      const std::optional<LabelFormat>& own = format_of.at(path);
-      if (own.value_or(format) == format) folders.push_back({path, stems, own.has_value()});
-    }
-    return pair_folders(format, std::move(folders), inventory);
-  };
-  std::vector<LabelledImages> found;
-  for (const LabelFormat format : {LabelFormat::kKitti, LabelFormat::kYolo}) {
-    LabelledImages labelled = pair_as(format);
-    const auto is_certain = [&](const spec::FolderPart& part) {
-      return format_of.at(part.labels).has_value();
-    };
-    if (std::ranges::any_of(labelled.parts, is_certain)) found.push_back(std::move(labelled));
+  std::vector<LabelFolder> folders;
+  std::set<fs::path> recognised;
+  for (const auto& [path, stems] : inventory.files_ending(format.extension)) {
+    const LabelFormat* own =
+        format_of_folder(inventory.root / path, format.extension, stems, image_stems);
+    if (own == &format) recognised.insert(path);
+    if (own == &format || !own) folders.push_back({path, stems, own != nullptr});
   }
-  return found;
+  const LabelledImages found = pair_folders(format.name, std::move(folders), inventory);
+  const auto is_recognised = [&](const spec::FolderPart& part) {
+    return recognised.contains(part.labels);
+  };
+  return std::ranges::any_of(found.parts, is_recognised) ? found : LabelledImages{};
 }
 
-// Text files with the images' names and no sound line: the likelier reader will explain them.
+// For text files that have the images' names but no valid line. They go to the likelier format,
+// whose reader will explain what is wrong with them.
 LabelledImages pair_unreadable_labels(const Inventory& inventory) {
   std::vector<LabelFolder> folders;
-  for (const auto& [path, stems] : inventory.texts) folders.push_back({path, stems});
-  const bool has_classes = std::ranges::any_of(inventory.others, [](const fs::path& file) {
-    return is_class_list(file) || data::has_yaml_extension(file);
-  });
-  return pair_folders(has_classes ? LabelFormat::kYolo : LabelFormat::kKitti, std::move(folders),
+  for (const auto& [path, stems] : inventory.files_ending(".txt")) folders.push_back({path, stems});
+  return pair_folders(inventory.class_files.empty() ? "kitti" : "yolo", std::move(folders),
                       inventory);
 }
 
-LabelledImages pair_voc_labels(const Inventory& inventory) {
-  std::vector<LabelFolder> folders;
-  for (const auto& [path, stems] : inventory.xml_files) folders.push_back({path, stems});
-  return pair_folders(LabelFormat::kVoc, std::move(folders), inventory);
-}
-
-// COCO's own captions and keypoints describe the same images as its instances.
-std::vector<fs::path> json_files(const Inventory& inventory) {
+// Leaves out COCO's own captions and keypoints, which describe the same images as its instances.
+std::vector<fs::path> list_files_of(const LabelFormat& format, const Inventory& inventory) {
   std::vector<fs::path> files;
-  std::ranges::copy_if(inventory.others, std::back_inserter(files), [](const fs::path& file) {
-    const std::string name = ascii_lower(file.filename().string());
-    return name.ends_with(".json") && !name.starts_with("captions_");
+  std::ranges::copy_if(inventory.list_files, std::back_inserter(files), [&](const fs::path& file) {
+    return lower_extension(file) == format.extension &&
+           !ascii_lower(file.filename().string()).starts_with("captions_");
   });
   const auto is_instances = [](const fs::path& file) {
     return file.filename().string().starts_with("instances_");
@@ -171,10 +135,10 @@ std::vector<fs::path> json_files(const Inventory& inventory) {
   return files;
 }
 
-// The folder that a COCO file's names start from, judged by the first of them that is there.
-std::optional<fs::path> find_coco_images(const fs::path& file,
-                                         const std::vector<std::string>& names,
-                                         const Inventory& inventory) {
+// The folder that a file's image names start from, judged by the first of them that is there.
+std::optional<fs::path> find_listed_images(const fs::path& file,
+                                           const std::vector<std::string>& names,
+                                           const Inventory& inventory) {
   std::set<fs::path> starts = {"."};
   for (const auto& [folder, stems] : inventory.images) {
     for (fs::path start = folder; !start.empty(); start = start.parent_path()) starts.insert(start);
@@ -195,11 +159,17 @@ std::optional<fs::path> find_coco_images(const fs::path& file,
   return std::nullopt;
 }
 
-LabelledImages pair_coco_labels(const Inventory& inventory) {
-  LabelledImages found{LabelFormat::kCoco};
-  for (const fs::path& file : json_files(inventory)) {
-    const std::vector<std::string> names = data::peek_at_coco_file(inventory.root / file);
-    if (const std::optional<fs::path> images = find_coco_images(file, names, inventory)) {
+// For a format whose files list their images.
+LabelledImages pair_by_list(const LabelFormat& format, const Inventory& inventory) {
+  LabelledImages found{format.name};
+  for (const fs::path& file : list_files_of(format, inventory)) {
+    std::vector<std::string> names;
+    try {
+      names = format.list_images(inventory.root / file);
+    } catch (const InputError& failure) {
+      found.unreadable_file = failure.what();
+    }
+    if (const std::optional<fs::path> images = find_listed_images(file, names, inventory)) {
       found.parts.push_back({*images, file});
       found.image_count += names.size();
     } else if (!names.empty()) {
@@ -213,13 +183,15 @@ LabelledImages pair_coco_labels(const Inventory& inventory) {
 }  // namespace
 
 std::vector<LabelledImages> pair_labels_with_images(const Inventory& inventory) {
-  std::vector<LabelledImages> found = pair_text_labels(inventory);
-  found.push_back(pair_coco_labels(inventory));
-  found.push_back(pair_voc_labels(inventory));
-  const auto is_absent = [](const LabelledImages& labelled) { return labelled.parts.empty(); };
-  if (std::ranges::all_of(found, is_absent)) found.push_back(pair_unreadable_labels(inventory));
-  std::erase_if(found, is_absent);
-  std::ranges::sort(found, {}, &LabelledImages::format);
+  std::vector<LabelledImages> found;
+  for (const LabelFormat& format : data::label_formats()) {
+    found.push_back((format.has_file_per_image() ? pair_by_name : pair_by_list)(format, inventory));
+  }
+  const auto has_no_parts = [](const LabelledImages& labelled) { return labelled.parts.empty(); };
+  if (std::ranges::all_of(found, has_no_parts)) found.push_back(pair_unreadable_labels(inventory));
+  std::erase_if(found, [](const LabelledImages& labelled) {
+    return labelled.parts.empty() && !labelled.unreadable_file;
+  });
   for (LabelledImages& labelled : found)
     std::ranges::stable_sort(labelled.parts, {}, &spec::FolderPart::images);
   return found;

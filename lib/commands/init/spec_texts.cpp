@@ -207,7 +207,7 @@ folder_config {
     }
   };
   add_text("root_directory_path", folder.root_directory_path);
-  add_text("format", spec::format_name(folder.format));
+  add_text("format", folder.format);
   add_text("class_names_file", folder.class_names_file);
   add_parts("train", folder.train);
   add_parts("validation", folder.validation);

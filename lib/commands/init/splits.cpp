@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/paths.h"
 #include "base/text.h"
+#include "data/labels/formats.h"
 #include "data/labels/label_text.h"
 
 namespace dnv2::init {
@@ -72,7 +73,7 @@ bool is_label_file(const fs::path& folder, const std::string& stem, const Parts&
 std::vector<std::string> find_lists(const Parts& parts, const Inventory& inventory,
                                     std::initializer_list<const char*> stems) {
   std::vector<std::string> lists;
-  for (const auto& [folder, present] : inventory.texts) {
+  for (const auto& [folder, present] : inventory.files_ending(".txt")) {
     if (folder.parent_path().filename() == "ImageSets" && folder.filename() != "Main") continue;
     for (const std::string stem : stems) {
       if (!present.contains(stem) || is_label_file(folder, stem, parts, inventory)) continue;
@@ -154,13 +155,13 @@ void split_by_names(spec::Folder& folder, const Parts& parts, const Inventory& i
     if (role == Role::kNone) role = role_of(part.images);
     by_role[role].push_back(part);
   }
-  const bool is_coco = folder.format == spec::LabelFormat::kCoco;
+  const bool lists_images = !data::label_format(folder.format).has_file_per_image();
   const bool has_validation = by_role.contains(Role::kValidation);
   folder.train = by_role[Role::kTrain];
-  if (is_coco && has_validation) drop_trainval_files(folder.train);
+  if (lists_images && has_validation) drop_trainval_files(folder.train);
   folder.validation = by_role[has_validation ? Role::kValidation : Role::kTest];
   // Beside train.json and val.json, a file with neither name is the one that they were cut from.
-  if (!is_coco || folder.train.empty()) {
+  if (!lists_images || folder.train.empty()) {
     folder.train.insert(folder.train.end(), by_role[Role::kNone].begin(),
                         by_role[Role::kNone].end());
   }

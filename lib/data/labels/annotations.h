@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "base/diagnostics.h"
 #include "base/geometry.h"
+#include "image/image.h"
 
 namespace dnv2::data {
 
@@ -32,6 +34,20 @@ struct AnnotatedFrame {
 
 // The frame's size and boxes as viewers, and the network, see them.
 AnnotatedFrame upright(AnnotatedFrame frame);
+
+// What a separate file says of the classes, for the formats that number them.
+struct ClassList {
+  std::map<int, std::string> names;  // if empty, the classes are class_0, class_1, ...
+  bool has_keypoints = false;
+};
+
+// An image and the file that has its labels.
+struct LabelledImage {
+  std::filesystem::path image;
+  std::filesystem::path labels;
+  image::ImageInfo info;
+  const ClassList& classes;
+};
 
 struct Fold {
   std::vector<AnnotatedFrame> frames;

@@ -12,10 +12,8 @@
 
 #include "base/error.h"
 #include "base/paths.h"
-#include "data/labels/coco.h"
+#include "data/labels/formats.h"
 #include "data/labels/holdout.h"
-#include "data/labels/kitti_labels.h"
-#include "data/labels/voc.h"
 #include "data/labels/yolo.h"
 #include "image/image.h"
 
@@ -24,21 +22,9 @@ namespace {
 
 namespace fs = std::filesystem;
 using Frames = std::vector<AnnotatedFrame>;
-using spec::LabelFormat;
 
 void append_frames(Frames& frames, Frames more) {
   std::ranges::move(more, std::back_inserter(frames));
-}
-
-// KITTI's files give no size. Only boxes that overstep the upright picture, and not the stored one,
-// show that they were drawn on that.
-Size size_drawn_on(const std::vector<Object>& objects, const image::ImageInfo& image) {
-  const auto all_fit = [&](Size size) {
-    return std::ranges::all_of(objects, [&](const Object& object) {
-      return object.box.x2 <= size.width + 1 && object.box.y2 <= size.height + 1;
-    });
-  };
-  return !all_fit(image.upright_size()) && all_fit(image.size) ? image.size : image.upright_size();
 }
 
 class FolderReader {
@@ -46,12 +32,13 @@ class FolderReader {
   FolderReader(const spec::Folder& folder, const spec::Source& source,
                LabelDiagnostics& diagnostics)
       : folder_(folder),
+        format_(label_format(folder.format)),
         source_(source),
         diagnostics_(diagnostics),
         root_(fs::current_path() / resolve_path(folder.root_directory_path)) {}
 
   Annotations read() && {
-    if (folder_.format == LabelFormat::kYolo) read_class_names();
+    if (format_.numbers_classes) read_class_names();
     Frames training = read_parts(folder_.train, "train");
     Frames validation = read_parts(folder_.validation, "validation");
     note_labels_without_images();
@@ -80,7 +67,7 @@ class FolderReader {
 
   void read_class_names() {
     if (!folder_.class_names_file.empty()) {
-      yolo_ = read_yolo_description(root_ / folder_.class_names_file);
+      classes_ = read_yolo_description(root_ / folder_.class_names_file);
       return;
     }
     diagnostics_.warn_once(
@@ -98,17 +85,16 @@ class FolderReader {
           if (std::error_code ignored; fs::exists(path, ignored)) continue;
           throw InputError("there is no {}; {}", path.string(), describe_folder(path));
         }
-        append_frames(frames, folder_.format == LabelFormat::kCoco
-                                  ? read_coco_part(images, labels)
-                                  : read_paired_part(images, labels));
+        append_frames(frames, format_.has_file_per_image() ? read_paired_part(images, labels)
+                                                           : read_listed_part(images, labels));
       });
     }
     return frames;
   }
 
-  Frames read_coco_part(const fs::path& images, const fs::path& file) {
+  Frames read_listed_part(const fs::path& images, const fs::path& file) {
     Frames frames;
-    for (AnnotatedFrame& frame : read_coco_file(file, diagnostics_)) {
+    for (AnnotatedFrame& frame : format_.read_all(file, diagnostics_)) {
       if (frame.size.area() == 0) continue;  // its entry has had an error
       const std::string name = fmt::format("{}.{}", frame.id, frame.extension);
       const std::vector<std::string> endings = path_endings(name);
@@ -132,7 +118,7 @@ class FolderReader {
   }
 
   Frames read_paired_part(const fs::path& images, const fs::path& labels) {
-    const std::string extension = folder_.format == LabelFormat::kVoc ? ".xml" : ".txt";
+    const std::string extension(format_.extension);
     std::map<std::string, fs::path> label_of_stem;
     for (const fs::path name : list_files(labels)) {
       if (lower_extension(name) != extension) continue;
@@ -179,31 +165,19 @@ class FolderReader {
   std::optional<AnnotatedFrame> read_frame(const fs::path& image, const fs::path& label) {
     std::error_code ignored;
     const bool has_labels = fs::is_symlink(label, ignored) || fs::exists(label, ignored);
-    if (folder_.format == LabelFormat::kVoc && !has_labels) {
+    if (!has_labels && format_.unlabelled == Unlabelled::kLeftOut) {
       diagnostics_.warn_once({image}, "left out, since it has no label file");
       return std::nullopt;
     }
     const image::ImageInfo info = image::read_image_info(image);
-    if (folder_.format == LabelFormat::kKitti) {
-      AnnotatedFrame labels{.objects =
-                                read_kitti_frame(image, info.upright_size(), label, diagnostics_)};
-      labels.size = size_drawn_on(labels.objects, info);
-      move_onto_stored_pixels(labels, image, info);
-      return name_frame(std::move(labels.objects), image, info);
-    }
-    if (!has_labels) {
+    if (!has_labels && format_.unlabelled == Unlabelled::kBackground) {
       diagnostics_.warn_once({image},
                              "it has no label file, so it counts as an image without objects");
       return name_frame({}, image, info);
     }
     AnnotatedFrame labels{.size = info.upright_size()};
-    diagnostics_.attempt({label}, [&] {
-      if (folder_.format == LabelFormat::kVoc) {
-        labels = read_voc_labels(label, labels.size, diagnostics_);
-      } else {
-        labels.objects = read_yolo_labels(label, labels.size, yolo_, diagnostics_);
-      }
-    });
+    diagnostics_.attempt(
+        {label}, [&] { labels = format_.read({image, label, info, classes_}, diagnostics_); });
     move_onto_stored_pixels(labels, image, info);
     return name_frame(std::move(labels.objects), image, info);
   }
@@ -246,10 +220,11 @@ class FolderReader {
   }
 
   const spec::Folder& folder_;
+  const LabelFormat& format_;
   const spec::Source& source_;
   LabelDiagnostics& diagnostics_;
   fs::path root_;
-  YoloDescription yolo_;
+  YoloDescription classes_;
   std::map<fs::path, bool> has_image_;  // by label file; several parts may share their folder
   std::set<fs::path> seen_;
 };

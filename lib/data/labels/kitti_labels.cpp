@@ -119,4 +119,29 @@ std::vector<ScoredObject> read_kitti_detections(const std::filesystem::path& pat
   return objects;
 }
 
+bool is_kitti_file(const std::filesystem::path& path) {
+  return has_line(path, [](Fields fields) {
+    // A YOLO polygon can have as many fields, but all its coordinates are fractions.
+    const auto is_pixels = [](std::string_view field) {
+      return parse_number(field).value_or(0) > 2;
+    };
+    return (fields.size() == 15 || fields.size() == 16) &&
+           (!parse_number(fields[0]) || std::ranges::any_of(fields.subspan(1), is_pixels));
+  });
+}
+
+// KITTI's files give no image size. The boxes are taken to be drawn on the upright picture, unless
+// they fit only the stored one.
+AnnotatedFrame read_kitti_image(const LabelledImage& pair, LabelDiagnostics& diagnostics) {
+  const Size upright = pair.info.upright_size();
+  std::vector<Object> objects = read_kitti_frame(pair.image, upright, pair.labels, diagnostics);
+  const auto all_fit = [&](Size size) {
+    return std::ranges::all_of(objects, [&](const Object& object) {
+      return object.box.x2 <= size.width + 1 && object.box.y2 <= size.height + 1;
+    });
+  };
+  const Size drawn_on = !all_fit(upright) && all_fit(pair.info.size) ? pair.info.size : upright;
+  return {.size = drawn_on, .objects = std::move(objects)};
+}
+
 }  // namespace dnv2::data

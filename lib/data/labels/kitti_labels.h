@@ -20,6 +20,10 @@ std::vector<Object> read_kitti_frame(const std::filesystem::path& image, std::op
                                      const std::filesystem::path& labels,
                                      LabelDiagnostics& diagnostics);
 
+// For the table of formats.
+bool is_kitti_file(const std::filesystem::path& path);
+AnnotatedFrame read_kitti_image(const LabelledImage& pair, LabelDiagnostics& diagnostics);
+
 struct ScoredObject {
   std::string name;
   Box box;

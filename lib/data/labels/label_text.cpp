@@ -41,6 +41,16 @@ void for_each_box_line(const std::filesystem::path& path, LabelDiagnostics& diag
   });
 }
 
+bool has_line(const std::filesystem::path& path, bool (*test)(Fields)) {
+  bool found = false;
+  Diagnostics().attempt([&] {
+    for_each_line(path, kMaxLabelFileBytes, [&](const Location& /*where*/, std::string_view line) {
+      found = found || test(split_fields(line));
+    });
+  });
+  return found;
+}
+
 std::vector<std::string_view> split_fields(std::string_view line) {
   return absl::StrSplit(line, absl::ByAnyChar(kBlanks), absl::SkipEmpty());
 }

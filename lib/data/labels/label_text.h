@@ -27,6 +27,9 @@ using Fields = std::span<const std::string_view>;
 void for_each_box_line(const std::filesystem::path& path, LabelDiagnostics& diagnostics,
                        const std::function<void(const Location&, Fields)>& visit);
 
+// Whether any line of a label file passes the test. An unreadable file has no such line.
+bool has_line(const std::filesystem::path& path, bool (*test)(Fields));
+
 std::vector<std::string_view> split_fields(std::string_view line);
 
 std::optional<double> parse_number(std::string_view text);

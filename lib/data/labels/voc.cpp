@@ -108,9 +108,8 @@ class VocReader {
 
 }  // namespace
 
-AnnotatedFrame read_voc_labels(const std::filesystem::path& path, Size image,
-                               LabelDiagnostics& diagnostics) {
-  return VocReader(path, diagnostics).read(image);
+AnnotatedFrame read_voc_image(const LabelledImage& pair, LabelDiagnostics& diagnostics) {
+  return VocReader(pair.labels, diagnostics).read(pair.info.upright_size());
 }
 
 }  // namespace dnv2::data

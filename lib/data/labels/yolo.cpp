@@ -65,7 +65,7 @@ YoloDescription parse_yolo_yaml(const YAML::Node& file, const fs::path& path) {
   return description;
 }
 
-std::string yolo_class(Fields fields, const YoloDescription& description) {
+std::string yolo_class(Fields fields, const ClassList& description) {
   const double number = number_field(fields, 0);
   if (!(number >= 0 && number < 1e9) || number != std::floor(number)) {
     throw InputError("the class is {}, but classes are counted 0, 1, 2, ...", number);
@@ -152,16 +152,31 @@ YoloDescription read_yolo_description(const fs::path& path) {
   return description;
 }
 
-std::vector<Object> read_yolo_labels(const fs::path& path, Size image,
-                                     const YoloDescription& description,
-                                     LabelDiagnostics& diagnostics) {
+bool is_yolo_description(const fs::path& path) {
+  if (!has_yaml_extension(path)) return false;
+  try {
+    const YAML::Node file = YAML::Load(read_file(path));
+    return file.IsMap() && file["names"];
+  } catch (const YAML::Exception&) {
+    return true;
+  }
+}
+
+bool is_yolo_file(const fs::path& path) {
+  return has_line(path, [](Fields fields) {
+    return fields.size() >= kYoloBoxFields && parse_number(fields[0]).has_value();
+  });
+}
+
+AnnotatedFrame read_yolo_image(const LabelledImage& pair, LabelDiagnostics& diagnostics) {
+  const Size image = pair.info.upright_size();
   std::vector<Object> objects;
   std::size_t index = 0;
-  for_each_box_line(path, diagnostics, [&](const Location& where, Fields fields) {
+  for_each_box_line(pair.labels, diagnostics, [&](const Location& where, Fields fields) {
     const std::string key = fmt::format("{}_{}", where.file, index++);
     const LabelDiagnostics::Corners corners =
-        to_pixels(yolo_fractions(fields, description.has_keypoints), image);
-    std::string name = yolo_class(fields, description);
+        to_pixels(yolo_fractions(fields, pair.classes.has_keypoints), image);
+    std::string name = yolo_class(fields, pair.classes);
     if (fields.size() == kYoloBoxFields + 1) {
       diagnostics.warn_once(where, "the 6th field is taken for a score and ignored");
     }
@@ -169,7 +184,7 @@ std::vector<Object> read_yolo_labels(const fs::path& path, Size image,
       objects.push_back({.name = std::move(name), .box = *box});
     }
   });
-  return objects;
+  return {.size = image, .objects = std::move(objects)};
 }
 
 }  // namespace dnv2::data

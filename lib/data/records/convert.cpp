@@ -224,15 +224,15 @@ std::string format_skipped_boxes(const LabelDiagnostics::SkippedBoxes& boxes) {
 }
 
 Annotations read_labels(const spec::Convert& spec, LabelDiagnostics& diagnostics) {
-  const auto announce = [](spec::LabelFormat format) {
-    log::info("Instantiating a {} converter", spec::format_name(format));
+  const auto announce = [](std::string_view format) {
+    log::info("Instantiating a {} converter", format);
   };
   if (const auto* kitti = std::get_if<spec::Kitti>(&spec.labels)) {
-    announce(spec::LabelFormat::kKitti);
+    announce("kitti");
     return read_kitti(*kitti, spec.source, diagnostics);
   }
   if (const auto* coco = std::get_if<spec::Coco>(&spec.labels)) {
-    announce(spec::LabelFormat::kCoco);
+    announce("coco");
     return read_coco(*coco, diagnostics);
   }
   const auto& folder = std::get<spec::Folder>(spec.labels);

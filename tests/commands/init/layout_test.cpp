@@ -11,7 +11,6 @@
 namespace dnv2::init {
 namespace {
 
-using spec::LabelFormat;
 using test::mentions;
 using testing::ElementsAre;
 using testing::IsEmpty;
@@ -32,7 +31,7 @@ class Layout : public testing::Test {
     folder.write(path,
                  nlohmann::json{{"images", {{{"file_name", image}}}}, {"annotations", {}}}.dump());
   }
-  spec::Folder recognise(std::optional<LabelFormat> format = {}) {
+  spec::Folder recognise(const std::string& format = "") {
     return recognise_layout(folder.path(), format);
   }
 
@@ -46,7 +45,7 @@ TEST_F(Layout, KittiAsItIsDownloaded) {
   fill("training/calib", ".txt", "P0: 7 0 6 0 0 7 1 0 0 0 1 0\n");
   fill("training/label_2", ".txt", kKittiLine);
   const spec::Folder found = recognise();
-  EXPECT_EQ(found.format, LabelFormat::kKitti);
+  EXPECT_EQ(found.format, "kitti");
   EXPECT_THAT(found.train, ElementsAre(Part{"training/image_2", "training/label_2"}));
   EXPECT_EQ(found.val_split, 20);
   EXPECT_THAT(log.text(), mentions("Left out 3 images in", "testing/image_2"));
@@ -148,7 +147,7 @@ TEST_F(Layout, ANoteAmongTheLabelsDoesNotDecideTheirFormat) {
   folder.write("cat.jpg", "");
   folder.write("cat.txt", kKittiLine);
   folder.write("README.txt", "120 pictures were taken in May\n");
-  EXPECT_EQ(recognise().format, LabelFormat::kKitti);
+  EXPECT_EQ(recognise().format, "kitti");
 }
 
 TEST_F(Layout, YoloAsItsYamlSays) {
@@ -180,7 +179,7 @@ TEST_F(Layout, YoloWithAListOfClasses) {
   }
   folder.write("labels/train/classes.txt", "a\n");
   const spec::Folder found = recognise();
-  EXPECT_EQ(found.format, LabelFormat::kYolo);
+  EXPECT_EQ(found.format, "yolo");
   EXPECT_EQ(found.class_names_file, "labels/train/classes.txt");
   EXPECT_THAT(found.validation, ElementsAre(Part{"images/val", "labels/val"}));
 }
@@ -189,10 +188,10 @@ TEST_F(Layout, TheFormatThatLabelsMostImagesUnlessAnotherIsAskedFor) {
   fill("images", ".jpg");
   fill("kitti", ".txt", kKittiLine, 2);
   fill("voc", ".xml");
-  EXPECT_EQ(recognise().format, LabelFormat::kVoc);
+  EXPECT_EQ(recognise().format, "voc");
   EXPECT_THAT(log.text(), mentions("2 images that --format kitti would read"));
-  EXPECT_THAT(recognise(LabelFormat::kKitti).train, ElementsAre(Part{"images", "kitti"}));
-  EXPECT_THAT(test::error_of([&] { recognise(LabelFormat::kYolo); }), mentions("are voc"));
+  EXPECT_THAT(recognise("kitti").train, ElementsAre(Part{"images", "kitti"}));
+  EXPECT_THAT(test::error_of([&] { recognise("yolo"); }), mentions("are voc"));
 }
 
 TEST_F(Layout, ASpecCalledTrainTxtIsNoList) {

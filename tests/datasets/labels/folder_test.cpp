@@ -13,7 +13,6 @@ namespace dnv2::data {
 namespace {
 
 using namespace std::string_literals;
-using spec::LabelFormat;
 using test::mentions;
 using testing::ElementsAre;
 using testing::Not;
@@ -83,12 +82,12 @@ class ReadFolder : public testing::Test {
   }
 
   // The boxes that these labels give, or the error.
-  std::string outcome(LabelFormat format, std::string_view labels) {
+  std::string outcome(const std::string& format, std::string_view labels) {
     config.format = format;
-    config.train[0].labels = format == LabelFormat::kCoco ? "a.json" : "labels";
-    folder.write(format == LabelFormat::kCoco  ? "a.json"
-                 : format == LabelFormat::kVoc ? "labels/a.xml"
-                                               : "labels/a.txt",
+    config.train[0].labels = format == "coco" ? "a.json" : "labels";
+    folder.write(format == "coco"  ? "a.json"
+                 : format == "voc" ? "labels/a.xml"
+                                   : "labels/a.txt",
                  labels);
     try {
       const std::vector<AnnotatedFrame> found = frames();
@@ -102,10 +101,10 @@ class ReadFolder : public testing::Test {
       return failure.what();
     }
   }
-  std::string kitti(std::string_view labels) { return outcome(LabelFormat::kKitti, labels); }
-  std::string coco(std::string_view labels) { return outcome(LabelFormat::kCoco, labels); }
-  std::string voc(std::string_view labels) { return outcome(LabelFormat::kVoc, labels); }
-  std::string yolo(std::string_view labels) { return outcome(LabelFormat::kYolo, labels); }
+  std::string kitti(std::string_view labels) { return outcome("kitti", labels); }
+  std::string coco(std::string_view labels) { return outcome("coco", labels); }
+  std::string voc(std::string_view labels) { return outcome("voc", labels); }
+  std::string yolo(std::string_view labels) { return outcome("yolo", labels); }
   std::string yolo_with(const std::string& file, std::string_view text,
                         std::string_view labels = kYoloCrate) {
     config.class_names_file = folder.write(file, text);
