@@ -41,7 +41,7 @@ TableRow layer_row(const graph::Graph& graph, const graph::Layer& layer) {
   std::vector<std::string_view> inputs;
   inputs.reserve(layer.inputs.size());
   for (const graph::LayerId input : layer.inputs) inputs.emplace_back(graph[input].name);
-  const auto& [channels, size] = layer.shape;
+  const auto& [channels, size, stride] = layer.shape;
   return {fmt::format("{} ({})", layer.name, keras_class(layer.kind)),
           fmt::format("(None, {}, {}, {})", channels, size.height, size.width),
           fmt::to_string(layer.parameter_count()), fmt::to_string(fmt::join(inputs, ", "))};

@@ -139,7 +139,7 @@ void benchmark_steps(const spec::Experiment& experiment, const training::Options
   const Size size = network.graph().input_shape().size;
   log::info("The network has {} parameters, {:.2f} G multiply-adds an image and stride {}",
             count_parameters(network.graph()).total, multiply_adds(network.graph()) / 1e9,
-            stride_of(network.graph()));
+            network.graph().stride());
   log::info("Timing {} steps: {} images of {}x{}, in {} on {}", steps, rehearsal.batch_size(),
             size.width, size.height, device::name_of(precision), backend.description());
   const float rate = training::learning_rate(experiment.training, {}, 0);

@@ -94,7 +94,7 @@ graph::Ranges calibrate(const graph::Graph& graph, const Calibration& settings,
   const std::vector<graph::LayerId> layers = hidden_layers(graph);
   log::info("Calibrating {} tensors on {} images", layers.size(), images.count);
 
-  const auto [channels, size] = graph.input_shape();
+  const auto [channels, size, stride] = graph.input_shape();
   const std::array warps = {device::ImageWarp{.stored = size, .content = size, .canvas = size}};
   const runtime::Network network(backend, graph, device::DataType::kFloat32, layers);
   runtime::Predictor predictor(network, {1, std::size_t{1} * size.area() * channels});

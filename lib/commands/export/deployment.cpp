@@ -80,8 +80,7 @@ std::optional<Size> choose_input_size(const Request& request, const graph::Graph
 
   // DeepStream scales a frame to the input, so only the input's size can set the scale.
   const Size frame = fitting.content_of_frame(own);
-  const Size whole{round_up(frame.width, stride_of(graph)),
-                   round_up(frame.height, stride_of(graph))};
+  const Size whole{round_up(frame.width, graph.stride()), round_up(frame.height, graph.stride())};
   if (whole == own) return std::nullopt;
   log::info(
       "Training saw its frames at {}x{}, cropped or padded to {}x{}. The export has {}x{}, so that "
@@ -92,7 +91,7 @@ std::optional<Size> choose_input_size(const Request& request, const graph::Graph
 
 // DeepStream works out the stride from the two sizes, so the input must be whole cells.
 graph::Graph at_size(const graph::Graph& graph, Size size) {
-  const int stride = stride_of(graph);
+  const int stride = graph.stride();
   for (const int side : {size.width, size.height}) {
     if (side % stride == 0) continue;
     const int above = round_up(side, stride);

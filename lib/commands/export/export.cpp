@@ -151,7 +151,7 @@ std::string onnx_bytes(const Request& request, const Deployment& deployment,
 void describe_tensors(const Request& request, const Deployment& deployment) {
   const graph::Graph& graph = deployment.graph;
   const auto shape = [&](graph::LayerId id) {
-    const auto [channels, size] = graph[id].shape;
+    const auto [channels, size, stride] = graph[id].shape;
     return fmt::format("[{}, {}, {}, {}]",
                        request.batch_size ? std::to_string(*request.batch_size) : "N", channels,
                        size.height, size.width);
@@ -171,7 +171,7 @@ void describe_tensors(const Request& request, const Deployment& deployment) {
     log::warning(
         "DeepStream rounds these steps up, which shifts its boxes; train at sides that are "
         "multiples of {}",
-        stride_of(graph));
+        graph.stride());
   }
   if (request.decode) {
     log::info("Outputs boxes, scores and classes: the strongest detections after NMS, at most {}",

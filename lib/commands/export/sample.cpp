@@ -108,7 +108,7 @@ std::map<std::string, std::string> make_sample(const Deployment& deployment,
   SampleJson tensors;
   const auto add_tensor = [&](const char* name, const char* file, graph::LayerId layer,
                               const std::vector<float>& values) {
-    const auto [channels, size] = graph[layer].shape;
+    const auto [channels, size, stride] = graph[layer].shape;
     tensors[name] = {{"file", file}, {"shape", {1, channels, size.height, size.width}}};
     files[file].assign(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
   };

@@ -37,7 +37,7 @@ std::string trtexec_command(const Deployment& deployment, const EngineSettings& 
   std::vector<std::string> words = {"trtexec", "--onnx=" + deployment.file.string(),
                                     "--saveEngine=" + file.string()};
   const auto add_shape = [&](std::string_view bound, int batch) {
-    const auto [channels, size] = deployment.graph.input_shape();
+    const auto [channels, size, stride] = deployment.graph.input_shape();
     // trtexec needs these quotes around a name that has a colon.
     words.push_back(fmt::format("--{}Shapes='{}':{}x{}x{}x{}", bound, model_io::kOnnxInput, batch,
                                 channels, size.height, size.width));

@@ -64,7 +64,7 @@ struct Group {
 std::vector<Group> group_by_input(const detect::Plan& plan) {
   constexpr int kCellsInAStep = 4;
   const Size least = plan.spec.input_size;
-  const auto side = [step = kCellsInAStep * stride_of(plan.graph)](int content, int input) {
+  const auto side = [step = kCellsInAStep * plan.graph.stride()](int content, int input) {
     return content <= input ? input : input + round_up(content - input, step);
   };
   std::map<std::pair<int, int>, std::vector<image::ImageFile>> by_size;

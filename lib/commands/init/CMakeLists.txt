@@ -1,1 +1,2 @@
-dnv2_module(commands/init USES base image spec data/labels data/records report commands/cli)
+dnv2_module(commands/init USES base image model/backbones spec data/labels data/records report
+    commands/cli)

@@ -10,18 +10,17 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "model/backbones/detector_graph.h"
 
 namespace dnv2::init {
 namespace {
 
 using Frames = std::span<const data::AnnotatedFrame>;
 
-constexpr int kCell = 16;
 constexpr double kFractionAllowedUnderACell = 0.05;
 constexpr double kLeastInputArea = 320 * 240;  // below it, even large objects lose their looks
 constexpr double kMostInputArea = 1920 * 1088;
 constexpr int kMostInputSide = 4096;
-constexpr int kSliver = kCell / 4;
 constexpr int kLeastSteps = 2000;
 constexpr int kMostEpochs = 300;
 constexpr double kMostClassWeight = 4;
@@ -70,23 +69,23 @@ double median(Frames frames, const auto& measure) {
   return values[values.size() / 2];
 }
 
-Size choose_input(Frames frames, const ExtentsByClass& extents) {
+Size choose_input(Frames frames, const ExtentsByClass& extents, int stride) {
   const double aspect = median(frames, [](Size size) { return 1.0 * size.width / size.height; });
   const double native = median(frames, [](Size size) { return size.area(); });
   const double needed =
-      kCell * kCell / quantile(extents, kFractionAllowedUnderACell, &Extent::area);
+      stride * stride / quantile(extents, kFractionAllowedUnderACell, &Extent::area);
   const double area = std::min({std::max(needed, kLeastInputArea), native, kMostInputArea});
-  const auto whole_cells = [](double side) {
-    return std::clamp(round_up(static_cast<int>(std::lround(side)), kCell), 2 * kCell,
+  const auto whole_cells = [&](double side) {
+    return std::clamp(round_up(static_cast<int>(std::lround(side)), stride), 2 * stride,
                       kMostInputSide);
   };
   return {whole_cells(std::sqrt(area * aspect)), whole_cells(std::sqrt(area / aspect))};
 }
 
 // Slivers, as augmentation leaves at the edges, are dropped unless the labels have many so thin.
-Size choose_smallest_box(const ExtentsByClass& extents, Size input) {
+Size choose_smallest_box(const ExtentsByClass& extents, Size input, int stride) {
   const auto bound = [&](double Extent::* side, int pixels) {
-    return std::clamp(static_cast<int>(quantile(extents, 0.01, side) * pixels), 1, kSliver);
+    return std::clamp(static_cast<int>(quantile(extents, 0.01, side) * pixels), 1, stride / 4);
   };
   return {bound(&Extent::width, input.width), bound(&Extent::height, input.height)};
 }
@@ -107,11 +106,11 @@ void choose_effort(Choices& choices, int frames) {
 }
 
 std::vector<ChosenClass> choose_classes(const ExtentsByClass& training,
-                                        const ExtentsByClass& validation, Size input) {
+                                        const ExtentsByClass& validation, Size input, int stride) {
   std::size_t most = 0;
   for (const auto& [name, boxes] : training) most = std::max(most, boxes.size());
   const auto is_too_small = [&](const Extent& box) {
-    return box.area() * input.area() < kCell * kCell;
+    return box.area() * input.area() < stride * stride;
   };
   std::vector<ChosenClass> classes;
   for (const auto& [name, boxes] : training) {
@@ -135,7 +134,7 @@ void warn_about_classes(const Choices& choices) {
       log::warning(
           "{:.0f}% of the {:?} boxes are smaller than a cell of {} pixels in the {}x{} input, "
           "and may be missed; enlarge the input, or cut the images into tiles",
-          100 * target.fraction_too_small, target.name, kCell, choices.input.width,
+          100 * target.fraction_too_small, target.name, choices.stride, choices.input.width,
           choices.input.height);
     }
   }
@@ -164,9 +163,10 @@ Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
         validation.size());
   }
   choices.image_extension = training.front().extension;
-  choices.input = choose_input(training, to_learn);
-  choices.smallest_box = choose_smallest_box(to_learn, choices.input);
-  choices.classes = choose_classes(to_learn, to_score, choices.input);
+  choices.stride = backbones::stride_of({.num_layers = 10});  // every ResNet has the same
+  choices.input = choose_input(training, to_learn, choices.stride);
+  choices.smallest_box = choose_smallest_box(to_learn, choices.input, choices.stride);
+  choices.classes = choose_classes(to_learn, to_score, choices.input, choices.stride);
   choose_effort(choices, static_cast<int>(training.size()));
   warn_about_classes(choices);
   return choices;

@@ -25,6 +25,7 @@ struct Choices {
   std::vector<ChosenClass> classes;  // those with training boxes, by name
   bool has_unlabelled_regions = false;
   std::string image_extension;
+  int stride = 0;  // of the network
   Size input;
   Size smallest_box;  // in the input; smaller ones are dropped
   int layers = 0;

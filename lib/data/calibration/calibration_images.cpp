@@ -14,9 +14,6 @@
 namespace dnv2::data {
 namespace {
 
-// The loader wants a grid for its targets, which nothing here reads.
-constexpr int kAnyStride = 16;
-
 template <typename T>
 std::vector<T> shuffled(std::vector<T> items, std::uint64_t seed) {
   std::vector<T> result;
@@ -35,9 +32,7 @@ class FrameReader {
         frames_(std::move(frames)),
         channels_(input.channels),
         loader_(experiment_, frames_, backend,
-                {.mode = loader::Mode::kEvaluation,
-                 .grid = {divide_up(input.size.width, kAnyStride),
-                          divide_up(input.size.height, kAnyStride)}}),
+                {.mode = loader::Mode::kEvaluation, .grid = {1, 1} /* no target is read */}),
         pixels_(backend, loader_.max_pixel_bytes()),
         warp_(backend, 1),
         image_(backend, std::size_t{1} * input.size.area() * channels_),

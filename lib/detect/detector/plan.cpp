@@ -18,7 +18,7 @@ spec::Inference implied_spec(const model_io::Model& model, const Request& reques
         "do; give an inference spec with -e",
         request.model.string());
   }
-  const auto [channels, size] = model.graph.input_shape();
+  const auto [channels, size, stride] = model.graph.input_shape();
   return spec::load_implied_inference(
       spec::implied_inference_spec(model.metadata.spec_text, size, channels), request.overrides,
       request.model);
@@ -77,7 +77,7 @@ Plan plan_model(spec::Inference spec, model_io::Model model) {
     fitting = Fitting(model.metadata);
   }
   warn_about_input_size(spec, trained);
-  check_stride(spec, stride_of(model.graph));
+  check_stride(spec, model.graph.stride());
   spec::warn_about_clustering_for(
       model.metadata.spec_text, spec.classes[spec.reported_classes.front()].clustering.algorithm,
       spec.source.locate("bbox_handler_config"), "set clustering_algorithm: NMS, or leave out -e");

@@ -14,6 +14,11 @@ namespace dnv2::backbones {
 graph::Graph build_detector(const Design& design, graph::FeatureShape input, int classes,
                             std::uint64_t seed);
 
+// The stride of that network, whatever its input.
+inline int stride_of(const Design& design) {
+  return build_detector(design, {3, {256, 256}}, /*classes=*/1, /*seed=*/0).stride();
+}
+
 // Adds a fresh head for each that is missing: where `design` says, or else beside the other one, or
 // else on the last layer.
 graph::Graph with_both_heads(graph::Graph graph, int classes, std::uint64_t seed,

@@ -19,96 +19,96 @@ Weight filled_weight(WeightRole role, std::vector<int> shape, float value) {
   return {role, std::move(shape), std::vector<float>(count, value)};
 }
 
-// Gives a new layer the shape and the weights that its kind and its inputs imply.
+// Gives a new layer the weights that its kind and its inputs imply, and returns its shape.
 struct LayerCompleter {
   Layer& layer;
   std::vector<FeatureShape> inputs;
 
-  void operator()(const Input& input) const {
+  FeatureShape operator()(const Input& input) const {
     expect_inputs(0);
-    layer.shape = input.shape;
+    return input.shape;
   }
 
-  void operator()(const Conv& conv) const {
-    expect_inputs(1);
-    const int channels = inputs[0].channels;
+  FeatureShape operator()(const Conv& conv) const {
+    const int channels = only_input().channels;
     const int filters = conv.depthwise ? channels : conv.filters;
     std::get<Conv>(layer.kind).filters = filters;
-    layer.shape = {filters, slide(conv.window)};
+    const FeatureShape shape = slide(conv.window, filters);
     const int size = conv.window.size;
     layer.weights.push_back(filled_weight(WeightRole::kKernel,
                                           {size, size, channels, conv.depthwise ? 1 : filters}, 0));
     if (conv.has_bias) layer.weights.push_back(filled_weight(WeightRole::kBias, {filters}, 0));
+    return shape;
   }
 
-  void operator()(const BatchNorm&) const {
-    expect_inputs(1);
-    layer.shape = inputs[0];
-    const int channels = layer.shape.channels;
+  FeatureShape operator()(const BatchNorm&) const {
+    const int channels = only_input().channels;
     layer.weights = {filled_weight(WeightRole::kGamma, {channels}, 1),
                      filled_weight(WeightRole::kBeta, {channels}, 0),
                      filled_weight(WeightRole::kMovingMean, {channels}, 0),
                      filled_weight(WeightRole::kMovingVariance, {channels}, 1)};
+    return inputs[0];
   }
 
-  void operator()(const Activate&) const {
-    expect_inputs(1);
-    layer.shape = inputs[0];
-  }
+  FeatureShape operator()(const Activate&) const { return only_input(); }
 
-  void operator()(const Add&) const {
+  FeatureShape operator()(const Add&) const {
     expect_inputs(2);
-    if (inputs[0] != inputs[1]) refuse("adds tensors of different shapes", inputs[1]);
-    layer.shape = inputs[0];
-  }
-
-  void operator()(const Pool& pool) const {
-    expect_inputs(1);
-    layer.shape = {inputs[0].channels, slide(pool.window)};
-  }
-
-  void operator()(const Pad& pad) const {
-    expect_inputs(1);
-    layer.shape = inputs[0];
-    layer.shape.size.width += pad.left + pad.right;
-    layer.shape.size.height += pad.top + pad.bottom;
-  }
-
-  void operator()(const Concat&) const {
-    expect_inputs(std::max<std::size_t>(inputs.size(), 2));
-    layer.shape.size = inputs[0].size;
-    for (const FeatureShape& input : inputs) {
-      if (input.size != layer.shape.size) refuse("joins tensors of different sizes", input);
-      layer.shape.channels += input.channels;
+    if (inputs[0].channels != inputs[1].channels || inputs[0].size != inputs[1].size) {
+      refuse("adds tensors of different shapes", inputs[1]);
     }
+    return inputs[0];
   }
 
-  void operator()(const GlobalPool&) const {
+  FeatureShape operator()(const Pool& pool) const {
+    return slide(pool.window, only_input().channels);
+  }
+
+  FeatureShape operator()(const Pad& pad) const {
+    FeatureShape shape = only_input();
+    shape.size.width += pad.left + pad.right;
+    shape.size.height += pad.top + pad.bottom;
+    return shape;
+  }
+
+  FeatureShape operator()(const Concat&) const {
+    expect_inputs(std::max<std::size_t>(inputs.size(), 2));
+    FeatureShape shape{0, inputs[0].size, inputs[0].stride};
+    for (const FeatureShape& input : inputs) {
+      if (input.size != shape.size) refuse("joins tensors of different sizes", input);
+      shape.channels += input.channels;
+    }
+    return shape;
+  }
+
+  FeatureShape operator()(const GlobalPool&) const {
     expect_inputs(1);
-    layer.shape = one_pixel();
+    return one_pixel();
   }
 
-  void operator()(const Reshape&) const {
-    expect_inputs(1);
-    if (inputs[0] != one_pixel()) refuse("reshapes more than one pixel", one_pixel());
-    layer.shape = inputs[0];
+  FeatureShape operator()(const Reshape&) const {
+    if (only_input() != one_pixel()) refuse("reshapes more than one pixel", one_pixel());
+    return inputs[0];
   }
 
-  void operator()(const Gate&) const {
+  FeatureShape operator()(const Gate&) const {
     expect_inputs(2);
-    if (inputs[1] != one_pixel()) refuse("does not multiply by one value a channel", inputs[1]);
-    layer.shape = inputs[0];
+    if (inputs[1].channels != inputs[0].channels || inputs[1].size != Size{1, 1}) {
+      refuse("does not multiply by one value a channel", inputs[1]);
+    }
+    return inputs[0];
   }
 
-  void operator()(const Drop&) const {
-    expect_inputs(1);
-    layer.shape = inputs[0];
-  }
+  FeatureShape operator()(const Drop&) const { return only_input(); }
 
-  void operator()(const Quantize&) const {
-    expect_inputs(1);
-    layer.shape = inputs[0];
+  FeatureShape operator()(const Quantize&) const {
     layer.weights = {filled_weight(WeightRole::kRange, {}, kRelu6Ceiling)};
+    return only_input();
+  }
+
+  const FeatureShape& only_input() const {
+    expect_inputs(1);
+    return inputs[0];
   }
 
   void expect_inputs(std::size_t count) const {
@@ -122,15 +122,20 @@ struct LayerCompleter {
                      describe(other));
   }
 
-  FeatureShape one_pixel() const { return {inputs[0].channels, {1, 1}}; }
+  FeatureShape one_pixel() const { return {inputs[0].channels, {1, 1}, inputs[0].stride}; }
 
-  Size slide(const Window& window) const {
+  FeatureShape slide(const Window& window, int channels) const {
     const Size size = inputs[0].size;
     if (std::min(size.width, size.height) + 2 * window.padding < window.size) {
       throw InputError("layer {} has a window of {}, larger than its input of {}", layer.name,
                        window.size, describe(inputs[0]));
     }
-    return {window.output_extent(size.width), window.output_extent(size.height)};
+    // The strides in a damaged file could overflow an int.
+    const auto stride =
+        std::min<std::int64_t>(std::int64_t{1} * inputs[0].stride * window.stride, kMaxExtent);
+    return {channels,
+            {window.output_extent(size.width), window.output_extent(size.height)},
+            static_cast<int>(stride)};
   }
 
   static std::string describe(const FeatureShape& shape) {
@@ -171,7 +176,7 @@ LayerId Graph::add(std::string name, const LayerKind& kind, std::vector<LayerId>
   Layer layer{.name = std::move(name), .kind = kind, .inputs = std::move(inputs)};
   LayerCompleter completer{layer};
   for (const LayerId input : layer.inputs) completer.inputs.push_back(layers_.at(input).shape);
-  std::visit(completer, kind);
+  layer.shape = std::visit(completer, kind);
   ids_[layer.name] = size();
   layers_.push_back(std::move(layer));
   return size() - 1;
@@ -226,15 +231,6 @@ std::vector<std::vector<LayerId>> find_readers(const Graph& graph) {
 bool is_image(const Graph& graph, LayerId id) {
   while (graph[id].is<Quantize>() || graph[id].is<Pad>()) id = graph[id].inputs[0];
   return id == 0;
-}
-
-int stride_of(const Graph& graph) {
-  double stride = 1;  // a file's strides could overflow an integer
-  for (LayerId id = graph.coverage_head(); id != 0; id = graph[id].inputs.front()) {
-    if (const auto* conv = std::get_if<Conv>(&graph[id].kind)) stride *= conv->window.stride;
-    if (const auto* pool = std::get_if<Pool>(&graph[id].kind)) stride *= pool->window.stride;
-  }
-  return static_cast<int>(std::min<double>(stride, kMaxExtent));
 }
 
 CellPitch cell_pitch(const Graph& graph) {

@@ -19,6 +19,7 @@ namespace dnv2::graph {
 struct FeatureShape {
   int channels = 0;
   Size size;
+  int stride = 1;  // pixels of the image from one position to the next
 
   bool operator==(const FeatureShape&) const = default;
 };
@@ -186,6 +187,7 @@ class Graph {
   LayerId box_head() const;
   int class_count() const { return (*this)[coverage_head()].shape.channels; }
   Size grid() const { return (*this)[coverage_head()].shape.size; }
+  int stride() const { return (*this)[coverage_head()].shape.stride; }
 
   bool operator==(const Graph&) const = default;
 
@@ -207,9 +209,6 @@ std::vector<std::vector<LayerId>> find_readers(const Graph& graph);
 
 // Whether the layer's output is the input image, perhaps padded or rounded.
 bool is_image(const Graph& graph, LayerId id);
-
-// By how much the layers up to the heads shrink an image.
-int stride_of(const Graph& graph);
 
 // Pixels from one cell to the next, as training lays the grid over the input. Both are the stride
 // if the input's sides are multiples of it.

@@ -97,7 +97,7 @@ LayerId add_within_limits(Graph& graph, const std::string& name, const LayerKind
   allowance.spend(declared_weights(kind, inputs.empty() ? 0 : graph[inputs[0]].shape.channels),
                   "layer " + name);
   const LayerId id = graph.add(name, kind, inputs);
-  const auto [channels, size] = graph[id].shape;
+  const auto [channels, size, stride] = graph[id].shape;
   if (channels > kMaxExtent) {
     throw InputError("layer {} has {} channels, past the limit of {}", name, channels, kMaxExtent);
   }

@@ -34,7 +34,7 @@ struct LayerDescriber {
   Regularizer regularizer;
 
   KerasJson operator()(const graph::Input& input) const {
-    const auto& [channels, size] = input.shape;
+    const auto& [channels, size, stride] = input.shape;
     return {{"batch_input_shape", {nullptr, channels, size.height, size.width}},
             {"dtype", "float32"},
             {"sparse", false}};

@@ -14,7 +14,7 @@ void check_heads(const graph::Graph& graph) {
   const graph::Layer& boxes = graph[graph.box_head()];
   if (!is_conv_with(graph[graph.coverage_head()], Activation::kSigmoid) ||
       !is_conv_with(boxes, Activation::kLinear) ||
-      boxes.shape != graph::FeatureShape{4 * graph.class_count(), graph.grid()}) {
+      boxes.shape.channels != 4 * graph.class_count() || boxes.shape.size != graph.grid()) {
     throw InputError(
         "its heads are not DetectNet_v2's: {} must be a convolution with a sigmoid, and {} a "
         "linear one with four times the channels, on the same grid",

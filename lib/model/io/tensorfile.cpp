@@ -38,7 +38,7 @@ H5::DataSpace select_image(const BatchExtents& batch, hsize_t image) {
 }
 
 void write_batches(const H5::H5File& file, const ImageStream& images, hsize_t batch_size) {
-  const auto [channels, size] = images.shape;
+  const auto [channels, size, stride] = images.shape;
   const BatchExtents extents = {batch_size, static_cast<hsize_t>(channels),
                                 static_cast<hsize_t>(size.height),
                                 static_cast<hsize_t>(size.width)};

@@ -5,7 +5,7 @@
 namespace dnv2::training {
 
 void check_network(const spec::Experiment& experiment, const graph::Graph& graph) {
-  const int stride = stride_of(graph);
+  const int stride = graph.stride();
   const Size input = graph.input_shape().size;
   const Size whole{round_up(input.width, stride), round_up(input.height, stride)};
   if (input == whole) return;

@@ -111,7 +111,7 @@ struct MadeUpBatch {
 
   MadeUpBatch(const graph::Graph& graph, int seed) {
     Random random(seed);
-    const auto [channels, size] = graph.input_shape();
+    const auto [channels, size, stride] = graph.input_shape();
     for (int image = 0; image < kSmallBatch; ++image) {
       warps.push_back({pixels.size(), size, size, size});
       warps.back().noise = seed * kSmallBatch + image;

@@ -85,7 +85,7 @@ TEST_P(OtherParameters, AreAsManyAsInTao) {
   const Graph graph = three_class_detector(design);
   EXPECT_EQ(count_parameters(graph).total, GetParam().total);
   EXPECT_EQ(count_parameters(graph).trainable, GetParam().trainable);
-  EXPECT_EQ(stride_of(graph), GetParam().stride);
+  EXPECT_EQ(graph.stride(), GetParam().stride);
 }
 
 INSTANTIATE_TEST_SUITE_P(Tao, OtherParameters,
