@@ -24,6 +24,15 @@ enum class PoolKind { kMax, kAverage };
 // What the heads are trained to lower. docs/training.md and docs/recipe.md give the formulas.
 enum class LossKind { kTao, kQuality };
 
+struct LossSettings {
+  LossKind kind = LossKind::kTao;
+  // For kQuality.
+  float positive_coverage = 0;  // a cell with a higher target coverage learns its object's box
+  float distance_weight = 0;    // of the L1 distance between the edges, beside the GIoU
+
+  bool operator==(const LossSettings&) const = default;
+};
+
 // A penalty on every convolution's kernel and bias: l1·Σ|w| + l2·Σw².
 struct Regularizer {
   float l1 = 0;

@@ -164,7 +164,7 @@ class ClassPainter {
   Size grid_;
   std::span<const device::CellTarget> targets_;
   detect::Decoder decoder_;
-  LossKind loss_;
+  LossSettings loss_;
 };
 
 void check_frame(const spec::Experiment& experiment, const Frame& frame) {

@@ -180,7 +180,7 @@ struct Training {
   CostScaling cost_scaling;
   Visualizer visualizer;
   bool enable_qat = false;
-  LossKind loss = LossKind::kTao;
+  LossSettings loss;
   int accumulate_steps = 1;  // passes in a step
 
   int images_per_rank_and_step() const { return batch_size * accumulate_steps; }
@@ -197,6 +197,9 @@ struct Evaluation {
 
 // For advice alone: what a recipe does is all in the other fields.
 enum class Recipe { kTao, kModern };
+
+// Of the MODERN recipe. Versions count from 1.
+inline constexpr std::uint32_t kNewestRecipeVersion = 1;
 
 struct Experiment {
   Source source;

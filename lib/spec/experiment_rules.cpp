@@ -3,6 +3,7 @@
 #include <numbers>
 #include <string_view>
 
+#include "spec/experiment.h"
 #include "spec/rules.h"
 
 namespace dnv2::spec {
@@ -120,6 +121,16 @@ void check_training(const tao::TrainingConfig& training, const FieldRef& at) {
 
 void check_extensions(const tao::Experiment& spec, const FieldRef& at) {
   const tao::ExperimentExtensions& extensions = spec.extensions();
+  if (extensions.has_recipe_version()) {
+    const std::uint32_t version = extensions.recipe_version();
+    if (version < 1 || version > kNewestRecipeVersion) {
+      (at / "recipe_version")
+          .error(
+              "{} is unknown: versions start at 1, and the newest in this release is {}; use one "
+              "of those, or upgrade",
+              version, kNewestRecipeVersion);
+    }
+  }
   if (extensions.has_peak_learning_rate()) {
     if (extensions.recipe() != tao::ExperimentExtensions::MODERN) {
       (at / "peak_learning_rate")

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <string>
 #include <utility>
@@ -14,19 +15,49 @@
 namespace dnv2::spec {
 namespace {
 
-constexpr float kPeakLearningRate = 1e-3F;
-constexpr float kWarmUp = 0.05F;
-constexpr float kLargestLogZoom = 0.25F;
-constexpr float kLargestShift = 0.1F;  // of the input's shorter side
-constexpr float kLeastScore = 0.01F;
-constexpr float kSuppressingIou = 0.4F;
+// The numbers of one version of the recipe. Models and checkpoints record only the version, so a
+// released row must never change: add a new one.
+struct Numbers {
+  float peak_learning_rate;
+  float warm_up;  // the fraction of the run
+  float largest_log_zoom;
+  float largest_shift;  // as a fraction of the input's shorter side
+  float ellipse_radius;
+  float least_ellipse_radius;
+  float box_weight;  // beside 1 for the coverage
+  float least_score;
+  float suppressing_iou;
+  LossSettings loss;
+  backbones::HeadPrior head_prior;
+};
+
+constexpr std::array<Numbers, kNewestRecipeVersion> kVersions = {{
+    {.peak_learning_rate = 1e-3F,
+     .warm_up = 0.05F,
+     .largest_log_zoom = 0.25F,
+     .largest_shift = 0.1F,
+     .ellipse_radius = 0.5F,
+     .least_ellipse_radius = 0.75F,
+     .box_weight = 2,
+     .least_score = 0.01F,
+     .suppressing_iou = 0.4F,
+     .loss = {LossKind::kQuality, /*positive_coverage=*/0.3F, /*distance_weight=*/0.1F},
+     // A new cell gives an object a chance of 2%.
+     .head_prior = {.coverage_logit = -4, .edge_distance = 1, .kernel_deviation = 0.01}},
+}};
+
+// An unknown version is reported by the rules, which still need a spec to check.
+const Numbers& numbers_of(const tao::ExperimentExtensions& extensions) {
+  return kVersions.at(std::clamp(extensions.recipe_version(), 1U, kNewestRecipeVersion) - 1);
+}
 
 bool is_modern(const tao::ExperimentExtensions& extensions) {
   return extensions.recipe() == tao::ExperimentExtensions::MODERN;
 }
 
 float peak_learning_rate(const tao::ExperimentExtensions& extensions) {
-  return extensions.has_peak_learning_rate() ? extensions.peak_learning_rate() : kPeakLearningRate;
+  return extensions.has_peak_learning_rate() ? extensions.peak_learning_rate()
+                                             : numbers_of(extensions).peak_learning_rate;
 }
 
 bool asks_for_nms(const tao::PostprocessingConfig::TargetClass& entry) {
@@ -38,24 +69,24 @@ bool is_for_dbscan(const tao::PostprocessingConfig::TargetClass& entry) {
 }
 
 // Whether an image may be mirrored or turned depends on what it shows, so the spec still decides.
-void set_warps(tao::AugmentationConfig& augmentation) {
+void set_warps(const Numbers& numbers, tao::AugmentationConfig& augmentation) {
   if (!augmentation.has_spatial_augmentation()) {
     augmentation.mutable_spatial_augmentation()->set_hflip_probability(0.5F);
   }
   const tao::Preprocessing& input = augmentation.preprocessing();
   const float shorter = std::min(input.output_image_width(), input.output_image_height());
   tao::SpatialAugmentation& warps = *augmentation.mutable_spatial_augmentation();
-  warps.set_zoom_min(std::exp(-kLargestLogZoom));
-  warps.set_zoom_max(std::exp(kLargestLogZoom));
-  warps.set_translate_max_x(std::round(kLargestShift * shorter));
+  warps.set_zoom_min(std::exp(-numbers.largest_log_zoom));
+  warps.set_zoom_max(std::exp(numbers.largest_log_zoom));
+  warps.set_translate_max_x(std::round(numbers.largest_shift * shorter));
   warps.set_translate_max_y(warps.translate_max_x());
 }
 
-void set_objectives(tao::CostFunctionConfig::TargetClass& target) {
+void set_objectives(const Numbers& numbers, tao::CostFunctionConfig::TargetClass& target) {
   if (target.class_weight() == 0) target.set_class_weight(1);
   target.set_coverage_foreground_weight(0.5F);
   target.clear_objectives();
-  for (const auto& [name, weight] : {std::pair{"cov", 1.0F}, {"bbox", 2.0F}}) {
+  for (const auto& [name, weight] : {std::pair{"cov", 1.0F}, {"bbox", numbers.box_weight}}) {
     tao::CostFunctionConfig::Objective& objective = *target.add_objectives();
     objective.set_name(name);
     objective.set_initial_weight(weight);
@@ -63,16 +94,17 @@ void set_objectives(tao::CostFunctionConfig::TargetClass& target) {
   }
 }
 
-void set_ellipse(tao::RasterizerConfig::Ellipse& ellipse) {
+void set_ellipse(const Numbers& numbers, tao::RasterizerConfig::Ellipse& ellipse) {
   ellipse.set_cov_center_x(0.5F);
   ellipse.set_cov_center_y(0.5F);
-  ellipse.set_cov_radius_x(0.5F);
-  ellipse.set_cov_radius_y(0.5F);
-  ellipse.set_bbox_min_radius(0.75F);
+  ellipse.set_cov_radius_x(numbers.ellipse_radius);
+  ellipse.set_cov_radius_y(numbers.ellipse_radius);
+  ellipse.set_bbox_min_radius(numbers.least_ellipse_radius);
 }
 
 // A class keeps the thresholds that it gives, unless they were chosen for DBSCAN.
-void set_nms(const std::string& name, tao::PostprocessingConfig& postprocessing) {
+void set_nms(const Numbers& numbers, const std::string& name,
+             tao::PostprocessingConfig& postprocessing) {
   auto& table = *postprocessing.mutable_target_class_config();
   const auto given = std::ranges::find_if(
       table, [&](const auto& entry) { return ascii_lower(entry.first) == ascii_lower(name); });
@@ -84,17 +116,17 @@ void set_nms(const std::string& name, tao::PostprocessingConfig& postprocessing)
     nms.set_nms_iou_threshold(written.nms_iou_threshold());
   }
   nms.set_clustering_algorithm(tao::ClusteringConfig::NMS);
-  if (nms.coverage_threshold() == 0) nms.set_coverage_threshold(kLeastScore);
-  if (nms.nms_iou_threshold() == 0) nms.set_nms_iou_threshold(kSuppressingIou);
+  if (nms.coverage_threshold() == 0) nms.set_coverage_threshold(numbers.least_score);
+  if (nms.nms_iou_threshold() == 0) nms.set_nms_iou_threshold(numbers.suppressing_iou);
 }
 
 // TAO has no cosine. This schedule stands in for it in the copy of the spec that export writes.
-void set_optimizer(tao::TrainingConfig& training) {
+void set_optimizer(const Numbers& numbers, tao::TrainingConfig& training) {
   training.clear_learning_rate();
   auto& schedule = *training.mutable_learning_rate()->mutable_soft_start_annealing_schedule();
-  schedule.set_min_learning_rate(kPeakLearningRate / 100);
-  schedule.set_max_learning_rate(kPeakLearningRate);
-  schedule.set_soft_start(kWarmUp);
+  schedule.set_min_learning_rate(numbers.peak_learning_rate / 100);
+  schedule.set_max_learning_rate(numbers.peak_learning_rate);
+  schedule.set_soft_start(numbers.warm_up);
   schedule.set_annealing(0.5F);
 
   const AdamSettings usual;
@@ -149,18 +181,19 @@ tao::Experiment with_recipe(tao::Experiment spec) {
   if (!spec.extensions().has_scoring()) {
     spec.mutable_extensions()->set_scoring(tao::ExperimentExtensions::EXACT);
   }
+  const Numbers& numbers = numbers_of(spec.extensions());
   // A block that is missing stays so, for the rules to report.
-  if (spec.has_augmentation_config()) set_warps(*spec.mutable_augmentation_config());
-  if (spec.has_training_config()) set_optimizer(*spec.mutable_training_config());
+  if (spec.has_augmentation_config()) set_warps(numbers, *spec.mutable_augmentation_config());
+  if (spec.has_training_config()) set_optimizer(numbers, *spec.mutable_training_config());
   if (!spec.has_cost_function_config()) return spec;
 
   spec.mutable_cost_function_config()->clear_enable_autoweighting();
   spec.clear_bbox_rasterizer_config();
   auto& ellipses = *spec.mutable_bbox_rasterizer_config()->mutable_target_class_config();
   for (auto& target : *spec.mutable_cost_function_config()->mutable_target_classes()) {
-    set_objectives(target);
-    set_ellipse(ellipses[target.name()]);
-    set_nms(target.name(), *spec.mutable_postprocessing_config());
+    set_objectives(numbers, target);
+    set_ellipse(numbers, ellipses[target.name()]);
+    set_nms(numbers, target.name(), *spec.mutable_postprocessing_config());
   }
   return spec;
 }
@@ -178,11 +211,12 @@ tao::Experiment with_recipe_for_rules(tao::Experiment spec, const FieldRef& root
 
 void complete_recipe(const tao::ExperimentExtensions& extensions, Experiment& experiment) {
   if (!is_modern(extensions)) return;
+  const Numbers& numbers = numbers_of(extensions);
   experiment.recipe = Recipe::kModern;
   experiment.augmentation.spatial.zooming = Zooming::kCentered;
-  experiment.model.fresh_heads = backbones::FreshHeads::kExpectBackground;
-  experiment.training.loss = LossKind::kQuality;
-  experiment.training.learning_rate = WarmUpCosine{peak_learning_rate(extensions), kWarmUp};
+  experiment.model.head_prior = numbers.head_prior;
+  experiment.training.loss = numbers.loss;
+  experiment.training.learning_rate = WarmUpCosine{peak_learning_rate(extensions), numbers.warm_up};
   for (TargetClass& target : experiment.classes) target.ellipse.keeps_shape = false;
 }
 

@@ -4,6 +4,8 @@
 
 #include <string>
 
+#include "base/error.h"
+#include "spec/experiment.h"
 #include "tao/experiment.pb.h"
 
 namespace dnv2::spec {
@@ -21,7 +23,19 @@ inline tao::Experiment parse_resolved(const std::string& text) {
   tao::Experiment spec;
   google::protobuf::TextFormat::Parser parser;
   parser.AllowUnknownField(true);  // a later version may have written it
-  parser.ParseFromString(text, &spec);
+  if (!parser.ParseFromString(text, &spec)) {
+    throw InputError(
+        "the spec recorded in the model or checkpoint is damaged, or is from a later release; copy "
+        "the file again, or upgrade");
+  }
+  if (spec.extensions().recipe_version() > kNewestRecipeVersion) {
+    throw InputError(
+        "the model or checkpoint was trained by version {} of the MODERN recipe, and the newest in "
+        "this release is {}; upgrade",
+        spec.extensions().recipe_version(), kNewestRecipeVersion);
+  }
+  // So that a spec which names version 1 equals one that leaves it out.
+  if (spec.extensions().recipe_version() == 1) spec.mutable_extensions()->clear_recipe_version();
   return spec;
 }
 

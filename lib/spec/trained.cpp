@@ -13,6 +13,9 @@ void follow_model(const Trained& model, bool names_recipe, tao::Experiment& spec
     log::info("The model was trained by the MODERN recipe, so its clustering and scoring apply");
     spec.mutable_extensions()->set_recipe(trained.extensions().recipe());
   }
+  if (trained.extensions().has_recipe_version() && !spec.extensions().has_recipe_version()) {
+    spec.mutable_extensions()->set_recipe_version(trained.extensions().recipe_version());
+  }
   if (!trained.augmentation_config().has_preprocessing() ||
       !spec.augmentation_config().has_preprocessing()) {
     return;

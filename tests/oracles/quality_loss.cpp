@@ -3,6 +3,8 @@
 //
 //   quality_loss FOLDER     reads logits, boxes and targets; writes costs and the two gradients
 
+#include "support/quality_loss.h"
+
 #include <filesystem>
 #include <string>
 
@@ -40,7 +42,8 @@ void run_quality_loss(const std::filesystem::path& folder) {
                                         .state = &state,
                                         .coverage_gradient = {logit_gradient.data(), shape},
                                         .box_gradient = {box_gradient.data(), shape},
-                                        .costs = costs.data<float>()}})();
+                                        .costs = costs.data<float>()},
+                                       test::kQualityLoss})();
 
   const auto write = [&](const char* name, const device::Buffer& buffer) {
     write_file(folder / name, {buffer.data<char>(), buffer.bytes()});

@@ -10,6 +10,7 @@
 #include "compute/runtime/small_problem.h"
 #include "model/graph/quantize.h"
 #include "model/io/model_file.h"
+#include "support/quality_loss.h"
 
 namespace {
 
@@ -32,7 +33,7 @@ nlohmann::json dropped_images(const graph::Graph& graph, const test::MadeUpBatch
   return layers;
 }
 
-void write_steps(const std::filesystem::path& folder, const graph::Graph& graph, LossKind loss,
+void write_steps(const std::filesystem::path& folder, const graph::Graph& graph, LossSettings loss,
                  int first_batch) {
   const runtime::OptimizerSettings settings{.regularizer = {.l1 = 1e-6F, .l2 = 1e-5F},
                                             .loss = loss};
@@ -79,6 +80,6 @@ graph::Graph network_named(std::string_view name) {
 int main(int argc, char** argv) {
   if (argc != 4) return 2;
   const std::string_view name = argv[2];
-  write_steps(argv[1], network_named(name), name == "modern" ? LossKind::kQuality : LossKind::kTao,
+  write_steps(argv[1], network_named(name), name == "modern" ? test::kQualityLoss : LossSettings{},
               std::stoi(argv[3]));
 }

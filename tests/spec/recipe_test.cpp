@@ -6,6 +6,7 @@
 #include "spec/exported.h"
 #include "spec/recorded.h"
 #include "spec_fixture.h"
+#include "support/quality_loss.h"
 
 namespace dnv2::spec {
 namespace {
@@ -35,8 +36,8 @@ evaluation_config {
 
 TEST_F(ModernRecipe, NeedsNoneOfTheFieldsThatItBrings) {
   const Experiment experiment = load_experiment(save(kShortestModernText));
-  EXPECT_EQ(experiment.training.loss, LossKind::kQuality);
-  EXPECT_EQ(experiment.model.fresh_heads, backbones::FreshHeads::kExpectBackground);
+  EXPECT_EQ(experiment.training.loss, test::kQualityLoss);
+  EXPECT_THAT(*experiment.model.head_prior, testing::FieldsAre(-4, 1, 0.01));
   EXPECT_EQ(std::get<WarmUpCosine>(experiment.training.learning_rate).max_learning_rate, 1e-3F);
   EXPECT_EQ(experiment.augmentation.spatial.translate_max_x, 24);
   EXPECT_EQ(experiment.augmentation.spatial.hflip_probability, 0.5);

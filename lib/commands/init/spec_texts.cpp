@@ -227,9 +227,10 @@ std::string train_spec_text(const Choices& choices, Recipe recipe,
       "# For train, evaluate and check. init chose these settings from the data.\nrandom_seed: "
       "42\n";
   if (recipe == Recipe::kModern) {
-    text +=
+    text += fmt::format(
         "\n# It brings its own targets, cost, schedule, zooms, shifts and clustering.\n"
-        "extensions { recipe: MODERN }\n";
+        "extensions {{ recipe: MODERN recipe_version: {} }}\n",
+        spec::kNewestRecipeVersion);
   } else {
     text +=
         "\n# TAO's own formulas score even a perfect detector below 100.\n"

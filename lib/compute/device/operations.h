@@ -320,6 +320,7 @@ struct Loss {
 // sigmoid, and ClassWeights::foreground has no use.
 struct QualityLoss {
   Loss loss;
+  LossSettings settings;
 };
 
 // Adds `from` to `to`, and sets `from` to 0. It sums the gradients of several passes.

@@ -63,16 +63,13 @@ DNV2_HOST_DEVICE inline CellCosts tao_costs(float coverage, const Edges& box,
           l1_cost(box, target.box, target.box_mask * target.box_weight)};
 }
 
-DNV2_HOST_DEVICE inline bool is_positive(const device::CellTarget& target) {
-  return target.coverage > 0.3F;
-}
-
 // What a cell adds to the quality loss's divisors.
-DNV2_HOST_DEVICE inline Divisors quality_share(const device::CellTarget& target) {
-  return is_positive(target) ? Divisors{1, target.box_weight} : Divisors{};
+DNV2_HOST_DEVICE inline Divisors quality_terms(const LossSettings& loss,
+                                               const device::CellTarget& target) {
+  return target.coverage > loss.positive_coverage ? Divisors{1, target.box_weight} : Divisors{};
 }
 
-// From the sums of the shares. A batch may have no positive cell.
+// From the sums of those terms. A batch may have no positive cell.
 DNV2_HOST_DEVICE inline Divisors quality_divisors(const Divisors& sums) {
   return {sums.coverage > 0 ? sums.coverage : 1, sums.box > 0 ? sums.box : 1};
 }
@@ -88,26 +85,27 @@ DNV2_HOST_DEVICE inline Cost focal_cost(float logit, float quality, float weight
 }
 
 // A positive cell's coverage learns the IoU of its own box, so a better box gets a higher score.
-DNV2_HOST_DEVICE inline CellCosts quality_costs(float logit, const Edges& box,
+DNV2_HOST_DEVICE inline CellCosts quality_costs(const LossSettings& loss, float logit,
+                                                const Edges& box,
                                                 const device::CellTarget& target) {
-  if (!is_positive(target)) return {focal_cost(logit, 0, target.coverage_mask), {}};
+  if (!(target.coverage > loss.positive_coverage))
+    return {focal_cost(logit, 0, target.coverage_mask), {}};
 
-  // The distance still pulls where the GIoU is flat, as it is for a box turned inside out.
-  constexpr float kDistanceWeight = 0.1F;
   const float weight = target.box_mask * target.box_weight;
   const Overlap overlap = overlap_of(box, target.box);
-  BoxCost cost = l1_cost(box, target.box, kDistanceWeight * weight);
+  // The distance still gives a gradient where the GIoU is flat, as it is for an inverted box.
+  BoxCost cost = l1_cost(box, target.box, loss.distance_weight * weight);
   cost.value += weight * (1 - overlap.giou);
   for (int edge = 0; edge < 4; ++edge) cost.slopes[edge] -= weight * overlap.giou_slopes[edge];
   return {focal_cost(logit, overlap.iou, target.coverage_mask), cost};
 }
 
 // For the host, which sees the coverage only after the sigmoid.
-inline CellCosts costs_of(LossKind kind, float coverage, const Edges& box,
+inline CellCosts costs_of(const LossSettings& loss, float coverage, const Edges& box,
                           const device::CellTarget& target, float foreground_weight) {
-  if (kind == LossKind::kTao) return tao_costs(coverage, box, target, foreground_weight);
+  if (loss.kind == LossKind::kTao) return tao_costs(coverage, box, target, foreground_weight);
   const double chance = std::clamp<double>(coverage, 1e-30, 1 - 1e-8);
-  return quality_costs(static_cast<float>(std::log(chance / (1 - chance))), box, target);
+  return quality_costs(loss, static_cast<float>(std::log(chance / (1 - chance))), box, target);
 }
 
 }  // namespace dnv2::kernels

@@ -27,34 +27,36 @@ struct TaoRule {
 };
 
 struct QualityRule {
-  Partials shares;
+  LossSettings settings;
+  Partials terms;
 
   DNV2_HOST_DEVICE Divisors divisors() const {
-    return quality_divisors({shares.total(0), shares.total(1)});
+    return quality_divisors({terms.total(0), terms.total(1)});
   }
-  DNV2_HOST_DEVICE static CellCosts costs(float logit, const Edges& box,
-                                          const device::CellTarget& target, float /*foreground*/) {
-    return quality_costs(logit, box, target);
+  DNV2_HOST_DEVICE CellCosts costs(float logit, const Edges& box, const device::CellTarget& target,
+                                   float /*foreground*/) const {
+    return quality_costs(settings, logit, box, target);
   }
 };
 
-inline Partials share_table(const device::Loss& op, std::byte* scratch) {
+inline Partials divisor_table(const device::Loss& op, std::byte* scratch) {
   return {reinterpret_cast<double*>(scratch),
           divide_up(op.coverage.shape.pixels() * op.classes, kFanIn), 2};
 }
 
-struct QualitySharesKernel {
+struct DivisorTermsKernel {
   device::Loss op;
-  Partials shares;
+  LossSettings settings;
+  Partials terms;
 
   DNV2_HOST_DEVICE void operator()(int partial, int column) const {
     const RowRange targets(partial, kFanIn, op.coverage.shape.pixels() * op.classes);
     double sum = 0;
     for (int i = targets.begin; i < targets.end; ++i) {
-      const Divisors share = quality_share(op.targets[i]);
-      sum += column == 0 ? share.coverage : share.box;
+      const Divisors term = quality_terms(settings, op.targets[i]);
+      sum += column == 0 ? term.coverage : term.box;
     }
-    shares.at(partial, column) = sum;
+    terms.at(partial, column) = sum;
   }
 };
 
@@ -90,8 +92,8 @@ struct CellCostsKernel {
 
       const float* box = &element(op.boxes, cell, 4 * class_index);
       const CellCosts costs =
-          Rule::costs(element(op.coverage, cell, class_index), {box[0], box[1], box[2], box[3]},
-                      target, weights.foreground);
+          rule.costs(element(op.coverage, cell, class_index), {box[0], box[1], box[2], box[3]},
+                     target, weights.foreground);
       coverage_sum += costs.coverage.value;
       box_sum += costs.box.value;
       element(op.coverage_gradient, cell, class_index) = coverage_factor * costs.coverage.slope;
@@ -165,18 +167,18 @@ void run(const Launcher& launch, const device::Loss& op, std::byte* scratch) {
   run_loss(launch, op, TaoRule{op.coverage.shape.pixels()}, scratch);
 }
 
-// The table of costs comes first, and that of the shares after it.
+// The table of costs comes first, and that of the terms after it.
 template <typename Launcher>
 std::size_t scratch_bytes(const device::QualityLoss& op) {
-  const Partials shares = share_table(op.loss, nullptr);
-  return scratch_bytes<Launcher>(op.loss) + Partials::bytes(shares.rows, shares.columns);
+  const Partials terms = divisor_table(op.loss, nullptr);
+  return scratch_bytes<Launcher>(op.loss) + Partials::bytes(terms.rows, terms.columns);
 }
 
 template <typename Launcher>
 void run(const Launcher& launch, const device::QualityLoss& op, std::byte* scratch) {
-  const Partials shares = share_table(op.loss, scratch + scratch_bytes<Launcher>(op.loss));
-  launch(Grid{shares.rows, shares.columns}, QualitySharesKernel{op.loss, shares});
-  run_loss(launch, op.loss, QualityRule{fold(launch, shares)}, scratch);
+  const Partials terms = divisor_table(op.loss, scratch + scratch_bytes<Launcher>(op.loss));
+  launch(Grid{terms.rows, terms.columns}, DivisorTermsKernel{op.loss, op.settings, terms});
+  run_loss(launch, op.loss, QualityRule{op.settings, fold(launch, terms)}, scratch);
 }
 
 }  // namespace dnv2::kernels

@@ -5,13 +5,13 @@
 namespace dnv2::detect {
 namespace {
 
-kernels::Divisors divisors_of(LossKind kind, std::span<const device::CellTarget> targets,
+kernels::Divisors divisors_of(const LossSettings& loss, std::span<const device::CellTarget> targets,
                               int cells) {
-  if (kind == LossKind::kTao) return {1.0 * cells, 1.0 * cells};
+  if (loss.kind == LossKind::kTao) return {1.0 * cells, 1.0 * cells};
   kernels::Divisors sums;
   for (const device::CellTarget& target : targets) {
-    const kernels::Divisors share = kernels::quality_share(target);
-    sums = {sums.coverage + share.coverage, sums.box + share.box};
+    const kernels::Divisors terms = kernels::quality_terms(loss, target);
+    sums = {sums.coverage + terms.coverage, sums.box + terms.box};
   }
   return kernels::quality_divisors(sums);
 }
@@ -43,7 +43,7 @@ std::vector<device::ClassWeights> class_weights(const spec::Experiment& experime
   return weights;
 }
 
-double task_cost(LossKind kind, const device::Predictions& predictions,
+double task_cost(const LossSettings& loss, const device::Predictions& predictions,
                  std::span<const device::CellTarget> targets,
                  std::span<const device::ClassWeights> weights) {
   const int cells = predictions.grid.area();
@@ -52,13 +52,13 @@ double task_cost(LossKind kind, const device::Predictions& predictions,
   for (int c = 0; c < predictions.classes; ++c) {
     for (int cell = 0; cell < cells; ++cell) {
       const kernels::CellCosts costs =
-          kernels::costs_of(kind, predictions.coverage_at(c, cell), predictions.box_at(c, cell),
+          kernels::costs_of(loss, predictions.coverage_at(c, cell), predictions.box_at(c, cell),
                             targets[c * cells + cell], weights[c].foreground);
       coverage_sum += weights[c].coverage * costs.coverage.value;
       box_sum += weights[c].box * costs.box.value;
     }
   }
-  const kernels::Divisors divisors = divisors_of(kind, targets, cells);
+  const kernels::Divisors divisors = divisors_of(loss, targets, cells);
   return coverage_sum / divisors.coverage + box_sum / divisors.box;
 }
 

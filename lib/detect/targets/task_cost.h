@@ -18,7 +18,7 @@ std::vector<device::ClassWeights> class_weights(const spec::Experiment& experime
                                                 std::span<const PerObjective> objectives);
 
 // What the device's loss would be for a batch of this one frame.
-double task_cost(LossKind kind, const device::Predictions& predictions,
+double task_cost(const LossSettings& loss, const device::Predictions& predictions,
                  std::span<const device::CellTarget> targets,
                  std::span<const device::ClassWeights> weights);
 

@@ -25,10 +25,6 @@ void fill_he_normal(graph::Weight& kernel, Random random) {
   for (float& value : kernel.values) value = static_cast<float>(random.truncated_normal(deviation));
 }
 
-// With these, a fresh cell gives an object a chance of 2%, and a box of twice the coding's scale.
-constexpr float kBackgroundLogit = -4;
-constexpr float kTypicalDistance = 1;
-
 }  // namespace
 
 std::string block_prefix(int stage, int block) {
@@ -90,16 +86,17 @@ std::string Builder::numbered(const std::string& stem) {
   return fmt::format("{}_{}", stem, ++last_numbers_[stem]);
 }
 
-void Builder::head(std::string_view name, LayerId from, const graph::Conv& kind, float expected) {
+void Builder::head(std::string_view name, LayerId from, const graph::Conv& kind) {
   const LayerId id = conv(std::string(name), from, kind);
-  if (request_.design.fresh_heads == FreshHeads::kLikeOtherLayers) return;
+  const std::optional<HeadPrior>& prior = request_.design.head_prior;
+  if (!prior) return;
 
-  constexpr double kDeviation = 0.01;
   Random random = random_of(id);
   for (float& value : graph_[id].weights.front().values) {
-    value = static_cast<float>(kDeviation * random.normal());
+    value = static_cast<float>(prior->kernel_deviation * random.normal());
   }
-  std::ranges::fill(graph_[id].weights.back().values, expected);
+  std::ranges::fill(graph_[id].weights.back().values,
+                    name == graph::kBoxHead ? prior->edge_distance : prior->coverage_logit);
 }
 
 Random Builder::random_of(LayerId id) const {
@@ -112,12 +109,11 @@ graph::Graph Builder::finish(LayerId features) {
   };
   const HeadInputs& inputs = request_.design.head_inputs;
   if (!graph_.find(graph::kBoxHead)) {
-    head(graph::kBoxHead, input_of("bbox", inputs.bbox), {.filters = 4 * request_.classes},
-         kTypicalDistance);
+    head(graph::kBoxHead, input_of("bbox", inputs.bbox), {.filters = 4 * request_.classes});
   }
   if (!graph_.find(graph::kCoverageHead)) {
     head(graph::kCoverageHead, input_of("cov", inputs.cov),
-         {.filters = request_.classes, .activation = Activation::kSigmoid}, kBackgroundLogit);
+         {.filters = request_.classes, .activation = Activation::kSigmoid});
   }
   require_one_grid(graph_);
   return without_idle_layers(std::move(graph_));

@@ -81,7 +81,7 @@ class Builder {
 
  private:
   // `expected` is its bias, if the design asks for heads that expect background.
-  void head(std::string_view name, LayerId from, const graph::Conv& kind, float expected);
+  void head(std::string_view name, LayerId from, const graph::Conv& kind);
   Random random_of(LayerId id) const;
 
   Request request_;

@@ -1,6 +1,7 @@
 // What a spec decides about a network.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,9 +13,11 @@ struct HeadInputs {
   std::string bbox;
 };
 
-enum class FreshHeads {
-  kLikeOtherLayers,  // so they see an object, of no size, in every other cell
-  kExpectBackground,
+// Starts new heads with small kernels, and with biases that say what most cells should answer.
+struct HeadPrior {
+  float coverage_logit = 0;
+  float edge_distance = 0;  // in units of the box coding's scale
+  double kernel_deviation = 0;
 };
 
 struct Design {
@@ -26,7 +29,7 @@ struct Design {
   bool use_pooling = false;
   bool all_projections = false;
   HeadInputs head_inputs;
-  FreshHeads fresh_heads = FreshHeads::kLikeOtherLayers;
+  std::optional<HeadPrior> head_prior;  // without it, heads start like any other layer
 };
 
 }  // namespace dnv2::backbones

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "compute/conformance/fixture.h"
+#include "support/quality_loss.h"
 
 namespace dnv2::conformance {
 
@@ -65,7 +66,8 @@ class LossFixture : public Fixture {
         .coverage_gradient = output(in.coverage.shape, device::DataType::kFloat32),
         .box_gradient = output(in.boxes.shape, device::DataType::kFloat32),
         .costs = output_floats(2 * in.classes)};
-    run(kind == LossKind::kTao ? device::Operation(op) : device::QualityLoss{op});
+    run(kind == LossKind::kTao ? device::Operation(op)
+                               : device::QualityLoss{op, test::kQualityLoss});
     const device::StepState after = read_one(op.state);
     EXPECT_EQ(after.scale_exponent, in.scale_exponent);
     return {after.task_cost, read(op.costs), read(op.coverage_gradient), read(op.box_gradient)};

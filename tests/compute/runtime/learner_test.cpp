@@ -10,6 +10,7 @@
 #include "compute/runtime/small_problem.h"
 #include "compute/runtime/snapshot.h"
 #include "compute/runtime/test_device.h"
+#include "support/quality_loss.h"
 
 namespace dnv2::runtime {
 namespace {
@@ -42,7 +43,8 @@ LearnerState learning_of(const SmallRun& run) {
 
 class WholeStep : public testing::TestWithParam<DataType> {
  protected:
-  void expect_agreement_with_fp32_cpu(const graph::Graph& graph, LossKind loss = LossKind::kTao) {
+  void expect_agreement_with_fp32_cpu(const graph::Graph& graph,
+                                      LossSettings loss = LossSettings{}) {
     const OptimizerSettings settings{.scaling = {.initial_exponent = 10}, .loss = loss};
     const auto cpu = backend_cpu::create_backend({.threads = 2});
     SmallRun want(*cpu, graph, DataType::kFloat32, settings);
@@ -78,17 +80,17 @@ TEST_P(WholeStep, ResNetAgreesWithTheCpuInFp32) {
 }
 
 TEST_P(WholeStep, QualityLossAgreesWithTheCpuInFp32) {
-  expect_agreement_with_fp32_cpu(test::mixed_network(), LossKind::kQuality);
+  expect_agreement_with_fp32_cpu(test::mixed_network(), test::kQualityLoss);
 }
 
 TEST_P(WholeStep, ShowsProbabilitiesThoughItsLossTakesLogits) {
-  const auto coverage_under = [&](LossKind loss) {
+  const auto coverage_under = [&](LossSettings loss) {
     SmallRun run(*backend, test::mixed_network(), precision, {.loss = loss});
     run.step(0);
     return run.learner.forward().read_predictions()[1].coverage;
   };
-  EXPECT_THAT(coverage_under(LossKind::kQuality),
-              testing::Pointwise(testing::FloatNear(1e-6F), coverage_under(LossKind::kTao)));
+  EXPECT_THAT(coverage_under(test::kQualityLoss),
+              testing::Pointwise(testing::FloatNear(1e-6F), coverage_under(LossSettings{})));
 }
 
 TEST_P(WholeStep, SeveralPassesEqualOneLargeBatch) {

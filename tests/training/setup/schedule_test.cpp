@@ -172,7 +172,7 @@ TEST(ValidationCost, MatchesTaosTaskCost) {
       targets[i] = {wanted.coverage[i], norm[i], wanted.box_at(i / grid.area(), i % grid.area())};
     }
     sum += detect::task_cost(
-        LossKind::kTao, {classes, grid, image_of("cov_pred", image), image_of("bbox_pred", image)},
+        LossSettings{}, {classes, grid, image_of("cov_pred", image), image_of("bbox_pred", image)},
         targets, weights);
   }
   const double want = example["steps"][0]["task_cost"];

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/network_terms.h"
+
+namespace dnv2::test {
+
+// The loss of version 1 of the MODERN recipe, which the reference implementations follow.
+inline constexpr LossSettings kQualityLoss{LossKind::kQuality, 0.3F, 0.1F};
+
+}  // namespace dnv2::test
