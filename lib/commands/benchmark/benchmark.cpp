@@ -68,7 +68,7 @@ StepTimes take_steps(int steps, float rate, loader::Loader& loader, runtime::Lea
     const Stopwatch waiting;
     const loader::Batch& batch = loader.next();
     times.waiting += waiting.elapsed();
-    learner.start_step({batch.pixels, batch.warps}, batch.targets, rate);
+    learner.start_step({batch.pixels, batch.warps}, {batch.targets}, rate);
     if (step > 0) learner.finish_step();
   }
   learner.finish_step();
@@ -82,9 +82,8 @@ std::string describe_gpu_step(const spec::Experiment& experiment, const training
   const auto precision = options.use_amp ? gpu.narrow_type() : device::DataType::kFloat32;
   runtime::DryRun dry_run(gpu);
   runtime::Network network(dry_run, graph, precision);
-  const runtime::Learner learner(
-      network, {experiment.training.batch_size},
-      training::optimizer_settings(experiment.training, options.use_amp));
+  const runtime::Learner learner(network, {experiment.training.batch_size},
+                                 training::step_settings(experiment.training, options.use_amp));
   const device::Work work = learner.work_of_step();
   return fmt::format("\nOn one GPU in {}, a step is {} launches, {:.2f} GB and {:.1f} GFLOP",
                      device::name_of(precision), work.launches, work.bytes / 1e9, work.flops / 1e9);
@@ -132,8 +131,8 @@ void benchmark_steps(const spec::Experiment& experiment, const training::Options
   runtime::Network network(backend, std::move(rehearsal.graph), precision);
   loader::Loader loader = rehearsal.start_loader(cache.training());
   runtime::Learner learner(network, {experiment.training.batch_size, loader.max_pixel_bytes()},
-                           training::optimizer_settings(experiment.training, options.use_amp));
-  learner.set_class_weights(
+                           training::step_settings(experiment.training, options.use_amp));
+  learner.objective().set_class_weights(
       detect::class_weights(experiment, detect::initial_objective_weights(experiment)));
 
   const Size size = network.graph().input_shape().size;

@@ -25,33 +25,24 @@ std::size_t summed_count(const Network& network) {
 
 }  // namespace
 
-Learner::Learner(Network& network, const BatchShape& batch, const OptimizerSettings& settings,
+Learner::Learner(Network& network, const BatchShape& batch, const StepSettings& settings,
                  const Peers& peers)
     : network_(network),
       backend_(network.backend()),
-      classes_(network.graph().class_count()),
       passes_(settings.passes),
       peers_(peers),
       gradients_(backend_,
                  summed_count(network) + peers.ranks * shared_range_count(network, peers)),
       narrow_gradients_(network),
       accumulated_(backend_, passes_ > 1 ? summed_count(network) : 0),
-      first_moments_(backend_, network.weights().size()),
-      second_moments_(backend_, network.weights().size()),
-      groups_(backend_, network.weights().size() / device::kChannelGroup),
       staged_statistics_(backend_, network.statistics().size()),
-      targets_(backend_, std::size_t{1} * batch.images * classes_ * network.graph().grid().area()),
-      class_weights_(backend_, classes_),
-      costs_(backend_, 2 * classes_),
-      learning_rate_(backend_, 1),
-      state_(backend_, 1),
+      objective_(network, batch.images, settings.loss),
+      optimizer_(network, settings.optimizer),
       program_(backend_),
-      forward_(
-          network, batch,
-          Staging{staged_statistics_.data(), state_.data(), settings.loss == LossKind::kQuality},
-          program_) {
+      forward_(network, batch,
+               Staging{staged_statistics_.data(), state(), objective_.takes_logits()}, program_) {
   const int forward_operations = program_.size();
-  const HeadGradients heads = add_loss(settings.loss);
+  const HeadGradients heads = objective_.add_loss(forward_, state(), program_);
   const GradientRange probe_range = add_probe();
   const BackwardPass backward(network, forward_, heads, gradients_.data(), narrow_gradients_,
                               program_);
@@ -62,20 +53,18 @@ Learner::Learner(Network& network, const BatchShape& batch, const OptimizerSetti
   if (passes_ > 1) add_accumulation(written);
   buckets_ = plan_buckets(std::move(written), bucket_size(gradients_.size()));
   if (sums_early) widen_each_bucket();
-  add_update(settings);
+  add_update();
   program_.compile();
   cut_program();
   forward_alone_ = program_.segment(0, forward_operations);
   find_measured_channels();
 
-  groups_.write(network.weight_layout().groups(network.graph()));
   // A frozen norm stages nothing, so its commit must find its own values there.
   staged_statistics_.write(network.statistics().read());
-  state_.write(std::array{device::StepState{.scale_exponent = settings.scaling.initial_exponent}});
   for (Mailbox& mailbox : mailboxes_) {
     mailbox.learning_rate = backend_.allocate_host(sizeof(float));
     mailbox.states = backend_.allocate_host(passes_ * sizeof(device::StepState));
-    mailbox.costs = backend_.allocate_host(passes_ * costs_.size() * sizeof(float));
+    mailbox.costs = backend_.allocate_host(passes_ * objective_.costs().size() * sizeof(float));
   }
 }
 
@@ -129,26 +118,6 @@ std::vector<float> Learner::statistics_of(const Images& images) {
   return values;
 }
 
-HeadGradients Learner::add_loss(LossKind kind) {
-  const TensorId coverage = forward_.output_of(network_.fused().coverage);
-  const TensorId boxes = forward_.output_of(network_.fused().boxes);
-  const HeadGradients gradients{program_.declare_like(coverage), program_.declare_like(boxes)};
-  program_.add([=, this]() -> device::Operation {
-    const device::Loss loss{.classes = classes_,
-                            .coverage = program_.use(coverage),
-                            .boxes = program_.use(boxes),
-                            .targets = targets_.data(),
-                            .weights = class_weights_.data(),
-                            .state = state_.data(),
-                            .coverage_gradient = program_.use(gradients.coverage),
-                            .box_gradient = program_.use(gradients.boxes),
-                            .costs = costs_.data()};
-    if (kind == LossKind::kQuality) return device::QualityLoss{loss};
-    return loss;
-  });
-  return gradients;
-}
-
 bool Learner::insert_widening(const GradientRange& range) {
   const auto widening = narrow_gradients_.widening_of(range, gradients_.data());
   if (widening) program_.insert(range.ready_after, *widening);
@@ -180,7 +149,7 @@ GradientRange Learner::add_probe() {
     program_.add(
         [this] { return device::OfferValues{staged_ranges(), peers_.rank, range_table()}; });
   }
-  program_.add([this] { return device::Probe{state_.data(), staged_statistics(), probe()}; });
+  program_.add([this] { return device::Probe{state(), staged_statistics(), probe()}; });
   return {network_.weights().size(), gradients_.size(), program_.size()};
 }
 
@@ -200,40 +169,21 @@ float* Learner::staged_ranges() const {
          network_.statistics_layout().range_count();
 }
 
-void Learner::add_update(const OptimizerSettings& settings) {
+void Learner::add_update() {
   // Unlike moving statistics, ranges act in training, so all ranks must commit the same ones.
   if (range_table().count > 0) {
     program_.add([this] { return device::TakeMaxima{range_table(), staged_ranges()}; });
   }
-  program_.add([=, this] {
-    return device::Update{.group_count = static_cast<int>(groups_.size()),
-                          .groups = groups_.data(),
-                          .weights = network_.weights().data(),
-                          .gradients = gradients_.data(),
-                          .first_moments = first_moments_.data(),
-                          .second_moments = second_moments_.data(),
-                          .narrow_weights = network_.narrow_weights(),
-                          .narrow_type = network_.precision(),
-                          .statistics = staged_statistics(),
-                          .probe = probe(),
-                          .batches = peers_.ranks * passes_,
-                          .learning_rate = learning_rate_.data(),
-                          .adam = settings.adam,
-                          .regularizer = settings.regularizer,
-                          .scaling = settings.scaling,
-                          .state = state_.data()};
-  });
+  optimizer_.add_update({gradients_.data(), peers_.ranks * passes_, probe(), staged_statistics()},
+                        program_);
 }
 
-void Learner::start_step(const Images& images, std::span<const device::CellTarget> targets,
+void Learner::start_step(const Images& images, const Objective::Inputs& labels,
                          float learning_rate) {
-  if (steps_in_flight() == kStepsInFlight || targets.size() != passes_ * targets_.size()) {
-    throw std::logic_error("a step was started too early, or with targets of another shape");
-  }
+  if (steps_in_flight() == kStepsInFlight) throw std::logic_error("a step was started too early");
   Mailbox& mailbox = mailboxes_[started_++ % kStepsInFlight];
   *mailbox.learning_rate.data<float>() = learning_rate;
-
-  learning_rate_.upload({mailbox.learning_rate.data<float>(), 1});
+  optimizer_.upload_learning_rate(mailbox.learning_rate.data<float>());
 
   // From the last batch to the first, which the forward pass is then left holding.
   for (int pass = passes_ - 1; pass >= 0; --pass) {
@@ -243,7 +193,7 @@ void Learner::start_step(const Images& images, std::span<const device::CellTarge
     } else {
       forward_.select(warps);
     }
-    targets_.feed(targets.subspan(pass * targets_.size(), targets_.size()));
+    objective_.feed(labels, pass, passes_);
     if (pass_) pass_();
     if (pass == 0) run_program();
     post_results(mailbox, pass);
@@ -273,10 +223,10 @@ device::Work Learner::work_of_step() const {
 }
 
 void Learner::post_results(const Mailbox& mailbox, int pass) {
-  backend_.download(mailbox.states.data<device::StepState>() + pass, state_.data(),
+  backend_.download(mailbox.states.data<device::StepState>() + pass, state(),
                     sizeof(device::StepState));
-  backend_.download(mailbox.costs.data<float>() + pass * costs_.size(), costs_.data(),
-                    costs_.size() * sizeof(float));
+  backend_.download(mailbox.costs.data<float>() + pass * objective_.costs().size(),
+                    objective_.costs().data(), objective_.costs().size() * sizeof(float));
 }
 
 void Learner::cut_program() {
@@ -312,7 +262,7 @@ StepReport Learner::finish_step() {
   const device::StepState* states = mailbox.states.data<device::StepState>();
   const float* costs = mailbox.costs.data<float>();
   StepReport report{states[0], *mailbox.learning_rate.data<float>(),
-                    std::vector<PerObjective>(classes_)};
+                    std::vector<PerObjective>(network_.graph().class_count())};
   report.state.task_cost = 0;
   for (int pass = 0; pass < passes_; ++pass) {
     report.state.task_cost += states[pass].task_cost / passes_;
@@ -322,16 +272,6 @@ StepReport Learner::finish_step() {
     }
   }
   return report;
-}
-
-void Learner::set_class_weights(std::span<const device::ClassWeights> weights) {
-  class_weights_.write(weights);
-}
-
-void Learner::restore(const LearnerState& learning) {
-  first_moments_.write(network_.weight_layout().pack(learning.first_moments));
-  second_moments_.write(network_.weight_layout().pack(learning.second_moments));
-  state_.write({&learning.optimizer, 1});
 }
 
 graph::Graph Learner::gradients() const {

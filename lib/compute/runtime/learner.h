@@ -7,17 +7,15 @@
 #include <span>
 #include <vector>
 
-#include "compute/runtime/backward_pass.h"
 #include "compute/runtime/forward_pass.h"
-#include "compute/runtime/learner_state.h"
+#include "compute/runtime/objective.h"
+#include "compute/runtime/optimizer.h"
 
 namespace dnv2::runtime {
 
-struct OptimizerSettings {
-  AdamSettings adam;
-  Regularizer regularizer;
-  device::LossScaling scaling;
-  LossKind loss = LossKind::kTao;
+struct StepSettings {
+  LossSettings loss;
+  OptimizerSettings optimizer;
   int passes = 1;  // batches whose gradients one step averages
 };
 
@@ -51,23 +49,22 @@ class Learner {
   static constexpr int kStepsInFlight = 2;
 
   // The network must outlive the learner, which changes its weights and statistics.
-  Learner(Network& network, const BatchShape& batch, const OptimizerSettings& settings,
+  Learner(Network& network, const BatchShape& batch, const StepSettings& settings,
           const Peers& peers = {});
   // Waits for the steps under way, since they use its memory.
   ~Learner();
 
   // Takes the batches of all passes as one. Leave it alone until this step is finished.
-  void start_step(const Images& images, std::span<const device::CellTarget> targets,
-                  float learning_rate);
+  void start_step(const Images& images, const Objective::Inputs& labels, float learning_rate);
   StepReport finish_step();
   int steps_in_flight() const { return static_cast<int>(started_ - finished_); }
 
+  Objective& objective() { return objective_; }
+  Optimizer& optimizer() { return optimizer_; }
+  const Optimizer& optimizer() const { return optimizer_; }
+  const Network& network() const { return network_; }
+
   // The rest wait for the queue.
-
-  void set_class_weights(std::span<const device::ClassWeights> weights);
-  // Takes up a checkpoint's moments and scalars. The graphs have the network's structure.
-  void restore(const LearnerState& learning);
-
   const std::vector<MeasuredChannel>& measured_channels() const { return measured_; }
   // Runs only the forward pass, on one pass's images, and changes nothing that lasts. Returns the
   // network's statistics as they would be if those channels knew this batch alone.
@@ -89,8 +86,6 @@ class Learner {
   graph::Graph gradients() const;
 
  private:
-  friend class Snapshot;
-
   // The host's side of the copies of one step.
   struct Mailbox {
     device::Buffer learning_rate;
@@ -101,15 +96,15 @@ class Learner {
   };
 
   void find_measured_channels();
-  HeadGradients add_loss(LossKind kind);
   // False if the range holds no 16-bit gradient.
   bool insert_widening(const GradientRange& range);
   void widen_each_bucket();
   void add_accumulation(std::vector<GradientRange>& written);
-  void add_update(const OptimizerSettings& settings);
+  void add_update();
   GradientRange add_probe();
   device::Staged staged_statistics() const;
   float* probe() const;
+  device::StepState* state() const { return optimizer_.state().data(); }
   // Empty unless there are both ranges and peers.
   device::RankTable range_table() const;
   float* staged_ranges() const;
@@ -119,7 +114,6 @@ class Learner {
 
   Network& network_;
   device::Backend& backend_;
-  int classes_;
   int passes_;
   Peers peers_;
 
@@ -127,15 +121,9 @@ class Learner {
   DeviceArray<float> gradients_;
   NarrowGradients narrow_gradients_;
   DeviceArray<float> accumulated_;  // the gradients and the probe; empty with one pass
-  DeviceArray<float> first_moments_;
-  DeviceArray<float> second_moments_;
-  DeviceArray<device::WeightGroup> groups_;
   DeviceArray<float> staged_statistics_;
-  FedArray<device::CellTarget> targets_;
-  DeviceArray<device::ClassWeights> class_weights_;
-  DeviceArray<float> costs_;
-  DeviceArray<float> learning_rate_;
-  DeviceArray<device::StepState> state_;
+  Objective objective_;
+  Optimizer optimizer_;
 
   Program program_;
   ForwardPass forward_;

@@ -3,13 +3,13 @@
 namespace dnv2::runtime {
 
 Snapshot::Snapshot(const Learner& learner)
-    : network_(learner.network_),
+    : network_(learner.network()),
       backend_(network_.backend()),
       weights_(backend_, network_.weights()),
       statistics_(backend_, network_.statistics()),
-      first_moments_(backend_, learner.first_moments_),
-      second_moments_(backend_, learner.second_moments_),
-      state_(backend_, learner.state_) {}
+      first_moments_(backend_, learner.optimizer().first_moments()),
+      second_moments_(backend_, learner.optimizer().second_moments()),
+      state_(backend_, learner.optimizer().state()) {}
 
 void Snapshot::take() {
   for (Mirror<float>* mirror : {&weights_, &statistics_, &first_moments_, &second_moments_}) {

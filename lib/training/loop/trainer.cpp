@@ -36,9 +36,9 @@ Trainer::Trainer(const TrainerContext& context, runtime::Network& network,
           .cache = context.cache.training()},
       loader_(experiment_, data_.training, network.backend(), loader_options_),
       learner_(network, {experiment_.training.batch_size, loader_.max_pixel_bytes()},
-               optimizer_settings(experiment_.training, options_.use_amp),
+               step_settings(experiment_.training, options_.use_amp),
                {context.reducer, ranks_.size(), ranks_.placement().rank}) {
-  if (progress_.steps > 0) learner_.restore(start.learning);
+  if (progress_.steps > 0) learner_.optimizer().restore(start.learning);
   if (!data_.validation.empty()) {
     validator_.emplace(experiment_, data_.validation, context.cache.validation(), network,
                        options_.loader_threads, ranks_);
@@ -82,7 +82,8 @@ void Trainer::run() {
 
 // Each step is queued before the last one is read and voted on, so the device never idles.
 void Trainer::train_rest_of_epoch() {
-  learner_.set_class_weights(detect::class_weights(experiment_, progress_.objective_weights));
+  learner_.objective().set_class_weights(
+      detect::class_weights(experiment_, progress_.objective_weights));
   if (monitor_) monitor_->epoch_started();
   // Resumed just before an epoch's end, it should not have to report that end a second time.
   is_save_due_ = !has_samples_left();
@@ -117,7 +118,8 @@ void Trainer::start_step() {
                         std::min(progress_.epoch.samples / epoch_length, 1.0)});
 
   latest_batch_ = &loader_.next();
-  learner_.start_step({latest_batch_->pixels, latest_batch_->warps}, latest_batch_->targets, rate);
+  learner_.start_step({latest_batch_->pixels, latest_batch_->warps}, {latest_batch_->targets},
+                      rate);
 }
 
 Vote Trainer::vote(Collective collective, bool finishes_step, const Halt& halt) {

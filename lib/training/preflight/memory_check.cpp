@@ -62,8 +62,8 @@ PlannedMemory plan_memory(const Workload& workload, int batch_size) {
   };
   runtime::DryRun dry_run(workload.backend);
   runtime::Network network(dry_run, workload.graph, workload.precision);
-  const runtime::OptimizerSettings settings =
-      optimizer_settings(workload.experiment.training, /*use_amp=*/false);
+  const runtime::StepSettings settings =
+      step_settings(workload.experiment.training, /*use_amp=*/false);
   const loader::Footprint training = footprint_of(workload.data.training, settings.passes);
   const runtime::Learner learner(network, {batch_size, training.max_pixel_bytes}, settings);
 

@@ -30,9 +30,10 @@ device::LossScaling loss_scaling(const spec::CostScaling& cost_scaling, bool use
   return {.initial_exponent = 15, .increment = 1, .growth_interval = 2000, .decrement = 1};
 }
 
-runtime::OptimizerSettings optimizer_settings(const spec::Training& training, bool use_amp) {
-  return {training.adam, training.regularizer, loss_scaling(training.cost_scaling, use_amp),
-          training.loss, training.accumulate_steps};
+runtime::StepSettings step_settings(const spec::Training& training, bool use_amp) {
+  return {training.loss,
+          {training.adam, training.regularizer, loss_scaling(training.cost_scaling, use_amp)},
+          training.accumulate_steps};
 }
 
 }  // namespace dnv2::training

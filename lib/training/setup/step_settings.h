@@ -16,6 +16,6 @@ device::DataType choose_precision(const device::Backend& backend, bool use_amp);
 // There is one loss scale. cost_scaling sets its rules if enabled, and otherwise --use_amp does.
 device::LossScaling loss_scaling(const spec::CostScaling& cost_scaling, bool use_amp);
 
-runtime::OptimizerSettings optimizer_settings(const spec::Training& training, bool use_amp);
+runtime::StepSettings step_settings(const spec::Training& training, bool use_amp);
 
 }  // namespace dnv2::training

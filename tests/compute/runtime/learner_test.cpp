@@ -45,7 +45,7 @@ class WholeStep : public testing::TestWithParam<DataType> {
  protected:
   void expect_agreement_with_fp32_cpu(const graph::Graph& graph,
                                       LossSettings loss = LossSettings{}) {
-    const OptimizerSettings settings{.scaling = {.initial_exponent = 10}, .loss = loss};
+    const StepSettings settings{.scaling = {.initial_exponent = 10}, .loss = loss};
     const auto cpu = backend_cpu::create_backend({.threads = 2});
     SmallRun want(*cpu, graph, DataType::kFloat32, settings);
     SmallRun got(*backend, graph, precision, settings);
@@ -170,7 +170,7 @@ TEST_P(WholeStep, StepsInFlightGiveTheBitsOfSingleOnes) {
 
   auto cost = costs.begin();
   for (const test::MadeUpBatch& batch : batches) {
-    ahead.learner.start_step(batch.images(), batch.targets, ahead.learning_rate);
+    ahead.learner.start_step(batch.images(), {batch.targets}, ahead.learning_rate);
     if (ahead.learner.steps_in_flight() < Learner::kStepsInFlight) continue;
     EXPECT_EQ(ahead.learner.finish_step().total_cost(), *cost++);
   }
@@ -195,7 +195,7 @@ TEST_P(WholeStep, BatchesInFlightGetThePredictionsOfSingleOnes) {
 }
 
 TEST_P(WholeStep, OverflowChangesNothingButTheScaleAndTrainingRecovers) {
-  const OptimizerSettings settings{.scaling = {.initial_exponent = 10, .decrement = 1}};
+  const StepSettings settings{.scaling = {.initial_exponent = 10, .decrement = 1}};
   SmallRun run(*backend, test::mixed_network(), precision, settings);
   run.step(0);
   const LearnerState before = learning_of(run);
@@ -203,7 +203,7 @@ TEST_P(WholeStep, OverflowChangesNothingButTheScaleAndTrainingRecovers) {
   // The loss stays finite, and its scaled gradient does not.
   auto huge = SmallRun::kClassWeights;
   huge[0].box = std::numeric_limits<float>::max() / 4;
-  run.learner.set_class_weights(huge);
+  run.learner.objective().set_class_weights(huge);
   const device::StepState skipped = run.step(1).state;
   EXPECT_FALSE(skipped.applied);
   EXPECT_TRUE(std::isfinite(skipped.task_cost));
@@ -215,19 +215,19 @@ TEST_P(WholeStep, OverflowChangesNothingButTheScaleAndTrainingRecovers) {
   EXPECT_TRUE(after.first_moments == before.first_moments);
   EXPECT_TRUE(after.second_moments == before.second_moments);
 
-  run.learner.set_class_weights(SmallRun::kClassWeights);
+  run.learner.objective().set_class_weights(SmallRun::kClassWeights);
   EXPECT_TRUE(run.step(2).state.applied);
   EXPECT_FALSE(run.network.snapshot() == before.weights);
 }
 
 TEST_P(WholeStep, CarriesOnFromASnapshotBitForBit) {
-  const OptimizerSettings settings{.scaling = {.increment = 1, .growth_interval = 3}};
+  const StepSettings settings{.scaling = {.increment = 1, .growth_interval = 3}};
   SmallRun unbroken(*backend, test::mixed_network(), precision, settings);
   for (int step = 0; step < 2; ++step) unbroken.step(step);
 
   const LearnerState saved = learning_of(unbroken);
   SmallRun resumed(*backend, saved.weights, precision, settings);
-  resumed.learner.restore(saved);
+  resumed.learner.optimizer().restore(saved);
   for (int step = 2; step < 5; ++step) {
     EXPECT_EQ(resumed.step(step).state.scale_exponent, unbroken.step(step).state.scale_exponent);
   }

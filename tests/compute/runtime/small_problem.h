@@ -140,15 +140,15 @@ struct SmallRun {
   runtime::Learner learner;
 
   SmallRun(device::Backend& backend, const graph::Graph& graph, device::DataType precision,
-           const runtime::OptimizerSettings& settings = {})
+           const runtime::StepSettings& settings = {})
       : network(backend, graph, precision),
         learner(network, {kSmallBatch / settings.passes, MadeUpBatch(graph, 0).pixels.size()},
                 settings) {
-    learner.set_class_weights(kClassWeights);
+    learner.objective().set_class_weights(kClassWeights);
   }
 
   runtime::StepReport step(const MadeUpBatch& batch) {
-    learner.start_step(batch.images(), batch.targets, learning_rate);
+    learner.start_step(batch.images(), {batch.targets}, learning_rate);
     return learner.finish_step();
   }
   runtime::StepReport step(int seed) { return step(MadeUpBatch(network.graph(), seed)); }
