@@ -43,7 +43,7 @@ target_compile_definitions(dnv2_launch PRIVATE DNV2_MPIRUN="${MPIEXEC_EXECUTABLE
 dnv2_module(detect/targets USES base spec compute/device compute/kernels)
 dnv2_module(detect/boxes USES base spec compute/device)
 dnv2_module(detect/metrics USES base spec detect/boxes)
-dnv2_module(detect/detector USES base image model/graph model/io spec detect/boxes)
+dnv2_module(detect/detector USES base model/graph model/io spec compute/runtime detect/boxes)
 
 dnv2_module(data/labels USES base image spec PRIVATE pugixml::pugixml yaml-cpp::yaml-cpp ${json})
 dnv2_module(data/records USES base image model/io spec data/labels
@@ -52,7 +52,7 @@ dnv2_module(data/loader USES base image spec compute/device detect/targets data/
 dnv2_module(data/calibration USES base image model/io compute/device compute/runtime
     detect/detector data/records data/loader)
 
-dnv2_module(evaluation USES base spec compute/runtime detect/targets detect/boxes detect/metrics
+dnv2_module(evaluation USES base spec detect/targets detect/boxes detect/metrics detect/detector
     data/labels data/records data/loader)
 
 dnv2_module(report USES base image model/graph spec compute/device compute/kernels detect/boxes

@@ -15,7 +15,7 @@ WorkerPool::~WorkerPool() {
   for (std::jthread& thread : threads_) thread.request_stop();
 }
 
-std::future<void> WorkerPool::submit(std::packaged_task<void()> task) {
+std::future<void> WorkerPool::enqueue(std::packaged_task<void()> task) {
   std::future<void> result = task.get_future();
   {
     const std::scoped_lock lock(mutex_);

@@ -17,9 +17,13 @@ class WorkerPool {
   explicit WorkerPool(int threads);
   ~WorkerPool();
 
-  std::future<void> submit(std::packaged_task<void()> task);
+  template <typename Task>
+  std::future<void> submit(Task task) {
+    return enqueue(std::packaged_task<void()>(std::move(task)));
+  }
 
  private:
+  std::future<void> enqueue(std::packaged_task<void()> task);
   void work(const std::stop_token& stop);
 
   std::mutex mutex_;
@@ -27,5 +31,10 @@ class WorkerPool {
   std::deque<std::packaged_task<void()>> tasks_;
   std::vector<std::jthread> threads_;  // last, so that they end before the rest is destroyed
 };
+
+// Waits for the tasks in order, and rethrows the first failure.
+inline void wait_for(std::vector<std::future<void>> tasks) {
+  for (std::future<void>& task : tasks) task.get();
+}
 
 }  // namespace dnv2

@@ -74,14 +74,14 @@ class ClassPainter {
         class_index_(class_index),
         grid_(frame.predictions.grid),
         targets_(std::span(frame.targets).subspan(class_index * grid_.area(), grid_.area())),
-        decoder_(experiment, grid_),
+        decoder_(detect::decoder_for(experiment)),
         loss_(experiment.training.loss) {}
 
   // The labels are recovered from the targets, so they are the boxes that training really sees.
   void draw_boxes(cv::Mat3b& image) const {
     for (int cell = 0; cell < grid_.area(); ++cell) {
       if (targets_[cell].coverage > 0) {
-        outline(image, decoder_.decode(cell, targets_[cell].box), kLabelColor, 2);
+        outline(image, decoder_.decode(grid_, cell, targets_[cell].box), kLabelColor, 2);
       }
     }
     for (const detect::Detection& detection : frame_.detections) {

@@ -41,7 +41,8 @@ class LowPrecision : public testing::Test {
   std::vector<Diagnosis> diagnoses() const {
     std::vector<detect::Trace> traces(1);
     std::vector<detect::JudgedBox> boxes;
-    const auto detections = detect::find_detections(experiment, predictions, traces);
+    const auto detections =
+        detect::find_detections(detect::postprocessing_for(experiment), predictions, traces);
     const std::vector<detect::FrameMatches> frames = {
         detect::match_frame(experiment, labels, detections, traces, boxes)};
     return diagnose(experiment, detect::compute_metrics(experiment, frames), traces);

@@ -62,7 +62,8 @@ report::Frame make_frame(const spec::Experiment& experiment) {
   }
   frame.predictions.coverage.back() = kNan;
   frame.predictions.boxes.back() = kNan;
-  frame.detections = detect::find_detections(experiment, frame.predictions);
+  frame.detections =
+      detect::find_detections(detect::postprocessing_for(experiment), frame.predictions);
   return frame;
 }
 

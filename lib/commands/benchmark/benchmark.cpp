@@ -105,9 +105,9 @@ Seconds time_to_decode(const Rehearsal& rehearsal, int steps) {
   WorkerPool workers(rehearsal.options.loader_threads);
   std::vector<std::future<void>> tasks(std::size_t{1} * steps * rehearsal.batch_size());
   for (std::size_t sample = 0; sample < tasks.size(); ++sample) {
-    tasks[sample] = workers.submit(std::packaged_task<void()>([=] { decode(sample); }));
+    tasks[sample] = workers.submit([=] { decode(sample); });
   }
-  for (std::future<void>& task : tasks) task.get();
+  wait_for(std::move(tasks));
   return stopwatch.elapsed();
 }
 

@@ -19,7 +19,7 @@ void decode_all(std::span<const image::ImageFile> images, int threads,
   std::vector<std::future<void>> tasks;
   tasks.reserve(images.size());
   for (const image::ImageFile& image : images) {
-    tasks.push_back(workers.submit(std::packaged_task<void()>([&] { decode(image); })));
+    tasks.push_back(workers.submit([&] { decode(image); }));
   }
 
   Diagnostics diagnostics;

@@ -10,27 +10,27 @@
 #include "commands/check/decoding.h"
 #include "compute/runtime/dry_run.h"
 #include "compute/runtime/predictor.h"
-#include "detect/detector/plan.h"
+#include "detect/detector/model_loading.h"
 
 namespace dnv2::check {
 namespace {
 
-void describe_model(const detect::Plan& plan) {
+void describe_model(const detect::InferenceModel& model) {
   std::vector<std::string> labels;
-  labels.reserve(plan.spec.reported_classes.size());
-  for (const int index : plan.spec.reported_classes) {
-    labels.push_back(plan.spec.classes[index].label);
+  labels.reserve(model.spec.reported_classes.size());
+  for (const int index : model.spec.reported_classes) {
+    labels.push_back(model.spec.classes[index].label);
   }
   log::info("{} has {} parameters, turns a {}x{} input into {}x{} cells, and will report {}",
-            plan.spec.model.string(), graph::count_parameters(plan.graph).total,
-            plan.spec.input_size.width, plan.spec.input_size.height, plan.graph.grid().width,
-            plan.graph.grid().height, fmt::join(labels, ", "));
+            model.spec.model.string(), graph::count_parameters(model.graph).total,
+            model.spec.input_size.width, model.spec.input_size.height, model.graph.grid().width,
+            model.graph.grid().height, fmt::join(labels, ", "));
 }
 
-void describe_memory(const detect::Plan& plan, const device::Backend& backend) {
-  const spec::Inference& spec = plan.spec;
+void describe_memory(const detect::InferenceModel& model, const device::Backend& backend) {
+  const spec::Inference& spec = model.spec;
   runtime::DryRun dry_run(backend);
-  const runtime::Network network(dry_run, plan.graph, device::DataType::kFloat32);
+  const runtime::Network network(dry_run, model.graph, device::DataType::kFloat32);
   const std::size_t image_bytes = std::size_t{1} * spec.input_size.area() * spec.channels;
   const runtime::Predictor predictor(network, {spec.batch_size, spec.batch_size * image_bytes});
   log::info(
@@ -44,9 +44,10 @@ void describe_memory(const detect::Plan& plan, const device::Backend& backend) {
 void check(const spec::Inference& inference, const Options& options) {
   Diagnostics diagnostics;
   diagnostics.attempt([&] {
-    const detect::Plan plan = detect::plan_model(inference, model_io::read_model(inference.model));
-    describe_model(plan);
-    describe_memory(plan, *options.open_backend());
+    const detect::InferenceModel model =
+        detect::fit_to_inference(inference, model_io::read_model(inference.model));
+    describe_model(model);
+    describe_memory(model, *options.open_backend());
   });
   if (!options.images.empty()) {
     diagnostics.attempt(

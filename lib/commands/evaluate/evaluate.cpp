@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/stop_signal.h"
 #include "data/loader/boxes.h"
-#include "detect/detector/trained_model.h"
+#include "detect/detector/model_loading.h"
 #include "detect/targets/task_cost.h"
 #include "evaluation/detection_files.h"
 #include "evaluation/evaluator.h"

@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "commands/cli/command.h"
 #include "commands/evaluate/evaluate.h"
-#include "detect/detector/trained_model.h"
+#include "detect/detector/model_loading.h"
 #include "spec/load.h"
 
 namespace dnv2::cli {

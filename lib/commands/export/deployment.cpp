@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "detect/detector/trained_model.h"
+#include "detect/detector/model_loading.h"
 #include "spec/exported.h"
 #include "spec/inference.h"
 #include "spec/recorded.h"

@@ -10,8 +10,7 @@
 #include <vector>
 
 #include "base/log.h"
-#include "compute/runtime/predictor.h"
-#include "detect/detector/objects.h"
+#include "detect/detector/detector.h"
 #include "image/encode.h"
 #include "image/network_input.h"
 #include "image/planes.h"
@@ -47,32 +46,25 @@ Pixels draw_pattern(const graph::FeatureShape& input) {
   return pixels;
 }
 
-device::Predictions predict(const graph::Graph& graph, const Pixels& pixels,
-                            device::Backend& backend) {
-  const runtime::Network network(backend, graph, device::DataType::kFloat32);
-  const Size size = graph.input_shape().size;
+// Clusters with NMS, as the exported model's own decoding does.
+detect::Detector::Result detect_in(const Deployment& deployment, const Pixels& pixels,
+                                   device::Backend& backend) {
+  const Size size = deployment.graph.input_shape().size;
+  detect::Postprocessing settings{{size, kDeployedCoding, detect::kInference}};
+  for (const auto [score, iou] : nms_thresholds(deployment)) {
+    settings.classes.push_back({static_cast<int>(settings.classes.size()),
+                                {.algorithm = spec::ClusteringAlgorithm::kNms,
+                                 .coverage_threshold = score,
+                                 .nms_iou_threshold = iou}});
+  }
+  const runtime::Network network(backend, deployment.graph, device::DataType::kFloat32);
   const std::array warps = {device::ImageWarp{.stored = size, .content = size, .canvas = size}};
-  return runtime::Predictor(network, {1, pixels.size()}).predict({pixels, warps}).front();
+  return detect::Detector(network, {1, pixels.size()}, settings).detect({pixels, warps});
 }
 
 std::string encode_png(Pixels pixels, const graph::FeatureShape& input) {
   const cv::Mat image(input.size.height, input.size.width, CV_8UC(input.channels), pixels.data());
   return image::encode_image(image, ".png");
-}
-
-std::vector<detect::Detection> detect_with_nms(const Deployment& deployment,
-                                               const device::Predictions& predictions) {
-  spec::Inference inference;
-  for (const auto [score, iou] : nms_thresholds(deployment)) {
-    inference.reported_classes.push_back(static_cast<int>(inference.classes.size()));
-    inference.classes.push_back({.clustering = {.algorithm = spec::ClusteringAlgorithm::kNms,
-                                                .coverage_threshold = score,
-                                                .nms_iou_threshold = iou}});
-  }
-  const Size size = deployment.graph.input_shape().size;
-  const detect::CellGeometry geometry{cell_pitch(deployment.graph), kDeployedCoding};
-  return detect::in_source_pixels(detect::find_objects(inference, geometry, predictions), size,
-                                  size);
 }
 
 SampleJson describe_classes(const Deployment& deployment) {
@@ -102,7 +94,7 @@ std::map<std::string, std::string> make_sample(const Deployment& deployment,
   const graph::Graph& graph = deployment.graph;
   const graph::FeatureShape input = graph.input_shape();
   const Pixels pixels = image.empty() ? draw_pattern(input) : read_pixels(image, deployment);
-  const device::Predictions predictions = predict(graph, pixels, backend);
+  const auto [predictions, detections, traces, time] = detect_in(deployment, pixels, backend);
 
   std::map<std::string, std::string> files = {{"input.png", encode_png(pixels, input)}};
   SampleJson tensors;
@@ -117,10 +109,10 @@ std::map<std::string, std::string> make_sample(const Deployment& deployment,
              predictions.coverage);
   add_tensor(model_io::kOnnxBoxes, "output_bbox.bin", graph.box_head(), predictions.boxes);
 
-  const SampleJson description = {
-      {"tensors", tensors},
-      {"classes", describe_classes(deployment)},
-      {"detections", describe_detections(detect_with_nms(deployment, predictions))}};
+  const SampleJson description = {{"tensors", tensors},
+                                  {"classes", describe_classes(deployment)},
+                                  {"detections", describe_detections(detect::in_source_pixels(
+                                                     detections, input.size, input.size))}};
   files["sample.json"] =
       description.dump(2, ' ', /*ensure_ascii=*/false, SampleJson::error_handler_t::replace) + '\n';
   return files;

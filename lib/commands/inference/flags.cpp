@@ -43,14 +43,14 @@ class InferenceCommand final : public Command {
     if (batch_size_) {
       request_.overrides.push_back(fmt::format("inferencer_config.batch_size={}", *batch_size_));
     }
-    const detect::Plan plan = detect::plan_inference(request_);
+    const inference::Plan plan = inference::plan_inference(request_);
     if (common.gpu_index.empty() && plan.spec.gpu_index != 0) {
       common.gpu_index = {plan.spec.gpu_index};
     }
-    inference::run_inference(plan, *open_backend(common), loader_threads(common));
+    print_result(plan, run_inference(plan, *open_backend(common), loader_threads(common)));
   }
 
-  detect::Request request_;
+  inference::Request request_;
   std::optional<int> batch_size_;
   bool verbose_ = false;
 };

@@ -15,21 +15,28 @@
 #include "base/text.h"
 #include "base/worker_pool.h"
 #include "commands/inference/outputs.h"
-#include "compute/runtime/predictor.h"
+#include "detect/detector/detector.h"
 #include "image/network_input.h"
 #include "report/next_step.h"
 #include "report/progress_bar.h"
+#include "spec/recorded.h"
 
 namespace dnv2::inference {
 namespace {
 
 constexpr Seconds kProgressLinePeriod{5};
 
-using Tasks = std::vector<std::future<void>>;
-
-// Rethrows the first failure.
-void finish(Tasks tasks) {
-  for (std::future<void>& task : tasks) task.get();
+spec::Inference implied_spec(const model_io::Model& model, const Request& request) {
+  if (model.metadata.spec_text.empty()) {
+    throw InputError(
+        "{} does not record its classes and thresholds, as only models trained by this program "
+        "do; give an inference spec with -e",
+        request.model.string());
+  }
+  const auto [channels, size, stride] = model.graph.input_shape();
+  return spec::load_implied_inference(
+      spec::implied_inference_spec(model.metadata.spec_text, size, channels), request.overrides,
+      request.model);
 }
 
 // A bar on a terminal, and a line now and then in a log.
@@ -61,7 +68,7 @@ struct Group {
 
 // A model that was trained on crops gets an input that holds the whole image. It grows in coarse
 // steps, since each size has to be compiled.
-std::vector<Group> group_by_input(const detect::Plan& plan) {
+std::vector<Group> group_by_input(const Plan& plan) {
   constexpr int kCellsInAStep = 4;
   const Size least = plan.spec.input_size;
   const auto side = [step = kCellsInAStep * plan.graph.stride()](int content, int input) {
@@ -87,7 +94,7 @@ std::size_t batch_size_for(const Group& group, const spec::Inference& spec) {
                                  group.images.size());
 }
 
-graph::Graph graph_for(const Group& group, const detect::Plan& plan) {
+graph::Graph graph_for(const Group& group, const Plan& plan) {
   if (group.input == plan.spec.input_size) return plan.graph;
   try {
     return graph::with_input_size(plan.graph, group.input);
@@ -97,156 +104,96 @@ graph::Graph graph_for(const Group& group, const detect::Plan& plan) {
   }
 }
 
-class Pipeline {
+// Reads and resizes a group's images, one batch ahead of the detector.
+class BatchReader {
  public:
-  Pipeline(const detect::Plan& plan, const Group& group, Outputs& outputs, device::Backend& backend,
-           int threads)
+  BatchReader(const Plan& plan, const Group& group, device::Backend& backend, int threads)
       : plan_(plan),
-        images_(group.images),
-        outputs_(outputs),
+        group_(group),
         batch_size_(batch_size_for(group, plan.spec)),
         image_bytes_(std::size_t{1} * plan.spec.channels * group.input.width * group.input.height),
-        network_(backend, graph_for(group, plan), device::DataType::kFloat32),
-        predictor_(network_, {static_cast<int>(batch_size_), batch_size_ * image_bytes_}),
         warps_(backend.allocate_host(batch_size_ * sizeof(device::ImageWarp))),
-        counts_(plan.spec.classes.size()),
         workers_(threads) {
-    for (device::Buffer& pixels : pixels_) {
-      pixels = backend.allocate_host(batch_size_ * image_bytes_);
-    }
+    for (device::Buffer& pixels : pixels_) pixels = backend.allocate_host(shape().max_pixel_bytes);
     const Size size = group.input;
     for (std::size_t slot = 0; slot < batch_size_; ++slot) {
-      warps()[slot] = {
+      warps_.data<device::ImageWarp>()[slot] = {
           .offset = slot * image_bytes_, .stored = size, .content = size, .canvas = size};
     }
+    reading_ = start_reading(0);
   }
 
-  // Adds how many objects of each class were found to `counts`.
-  void run(ProgressReport& progress, std::vector<std::int64_t>& counts) {
-    Tasks reading = start_reading(0);
-    Tasks writing;
-    // The rest of a short last batch holds earlier images, whose results are not used.
-    const auto start_predicting = [&](std::size_t batch) {
-      finish(std::exchange(reading, start_reading(batch + 1)));
-      if (!images_of(batch).empty()) predictor_.start({pixels_of(batch), warps()});
-    };
-    start_predicting(0);
-    for (std::size_t batch = 0; !images_of(batch).empty(); ++batch) {
-      start_predicting(batch + 1);
-      std::vector<device::Predictions> predictions = predictor_.finish();
-      finish(std::exchange(writing, start_writing(batch, predictions)));
-      if (const int signal = requested_stop()) throw Interrupted("Inference", signal);
-      progress.add(images_of(batch).size());
-    }
-    finish(std::move(writing));
-    for (std::size_t i = 0; i < counts.size(); ++i) counts[i] += counts_[i];
+  runtime::BatchShape shape() const {
+    return {static_cast<int>(batch_size_), batch_size_ * image_bytes_};
   }
 
- private:
   // None past the last batch.
-  std::span<const image::ImageFile> images_of(std::size_t batch) const {
-    const auto rest = images_.subspan(std::min(batch * batch_size_, images_.size()));
+  std::span<const image::ImageFile> files_of(std::size_t batch) const {
+    const auto rest =
+        std::span(group_.images).subspan(std::min(batch * batch_size_, group_.images.size()));
     return rest.first(std::min(batch_size_, rest.size()));
   }
 
+  // Batches must be taken in order. A short last batch is filled up with earlier images.
+  runtime::Images take(std::size_t batch) {
+    wait_for(std::exchange(reading_, start_reading(batch + 1)));
+    return {pixels_of(batch), {warps_.data<device::ImageWarp>(), batch_size_}};
+  }
+
+ private:
   std::span<std::uint8_t> pixels_of(std::size_t batch) const {
     return {pixels_.at(batch % pixels_.size()).data<std::uint8_t>(), batch_size_ * image_bytes_};
   }
 
-  std::span<device::ImageWarp> warps() const {
-    return {warps_.data<device::ImageWarp>(), batch_size_};
-  }
-
-  Size content_of(const image::ImageFile& image) const {
-    return plan_.fitting.content_of(image.size, plan_.spec.input_size);
-  }
-
-  std::vector<detect::Detection> objects_in(const image::ImageFile& image,
-                                            const device::Predictions& predictions) const {
-    std::vector<detect::Detection> objects =
-        detect::find_objects(plan_.spec, plan_.geometry, predictions);
-    const Size content = content_of(image);
-    if (content != network_.graph().input_shape().size) {
-      std::erase_if(objects, [&](const detect::Detection& in_padding) {
-        return in_padding.box.x1 >= content.width || in_padding.box.y1 >= content.height;
-      });
-    }
-    return detect::in_source_pixels(std::move(objects), content, image.size);
-  }
-
-  Tasks start_reading(std::size_t batch) {
-    Tasks tasks;
-    for (const image::ImageFile& image : images_of(batch)) {
+  std::vector<std::future<void>> start_reading(std::size_t batch) {
+    std::vector<std::future<void>> tasks;
+    for (const image::ImageFile& file : files_of(batch)) {
       std::uint8_t* slot = &pixels_of(batch)[tasks.size() * image_bytes_];
-      tasks.push_back(workers_.submit(std::packaged_task<void()>([this, &image, slot] {
-        std::ranges::copy(
-            image::to_network_input(image::read_rgb(image), content_of(image),
-                                    network_.graph().input_shape().size, plan_.spec.channels),
-            slot);
-      })));
+      tasks.push_back(workers_.submit([this, &file, slot] {
+        const Size content = plan_.fitting.content_of(file.size, plan_.spec.input_size);
+        std::ranges::copy(image::to_network_input(image::read_rgb(file), content, group_.input,
+                                                  plan_.spec.channels),
+                          slot);
+      }));
     }
     return tasks;
   }
 
-  Tasks start_writing(std::size_t batch, std::span<device::Predictions> predictions) {
-    Tasks tasks;
-    for (const image::ImageFile& image : images_of(batch)) {
-      auto write = [this, &image, own = std::move(predictions[tasks.size()])] {
-        const auto objects = objects_in(image, own);
-        for (const detect::Detection& object : objects) ++counts_[object.class_index];
-        outputs_.write(image, objects);
-      };
-      tasks.push_back(workers_.submit(std::packaged_task<void()>(std::move(write))));
-    }
-    return tasks;
-  }
-
-  const detect::Plan& plan_;
-  std::span<const image::ImageFile> images_;
-  Outputs& outputs_;
+  const Plan& plan_;
+  const Group& group_;
   std::size_t batch_size_;
   std::size_t image_bytes_;
-  runtime::Network network_;
-  runtime::Predictor predictor_;
   // One is filled while the others are in use.
   std::array<device::Buffer, runtime::Predictor::kBatchesInFlight + 1> pixels_;
   device::Buffer warps_;
-  std::vector<std::atomic<std::int64_t>> counts_;
+  std::vector<std::future<void>> reading_;
   WorkerPool workers_;  // last, so that its tasks end before the rest is destroyed
 };
 
-void report_counts(const detect::Plan& plan, const std::vector<std::int64_t>& counts,
-                   Seconds time) {
-  std::vector<std::string> by_class;
-  std::int64_t total = 0;
-  for (const int index : plan.spec.reported_classes) {
-    by_class.push_back(fmt::format("{} {}", plan.spec.classes[index].label, counts[index]));
-    total += counts[index];
-  }
-  log::info("Inference complete: {} {} in {} {}, in {:.1f} s ({})", total,
-            noun_for(total, "object"), plan.images.size(),
-            noun_for(std::ssize(plan.images), "image"), time.count(), fmt::join(by_class, ", "));
-  if (total == 0) {
-    log::warning(
-        "Nothing was found. If that is wrong, lower the thresholds in clustering_config, and check "
-        "that objects{} are about as large as in training",
-        plan.fitting.stretches() ? fmt::format(", stretched to {}x{},", plan.spec.input_size.width,
-                                               plan.spec.input_size.height)
-                                 : "");
-  }
-}
-
-void suggest_export(const detect::Plan& plan) {
-  std::vector<std::string> command = {"export", "-m", plan.spec.model, "--gen_ds_config"};
-  if (!plan.model_records_spec) command.insert(command.end(), {"-e", "TRAINING_SPEC"});
-  // By default the export would take the name of the model itself.
-  if (plan.spec.model.extension() == ".onnx") command.insert(command.end(), {"-o", "NEW.onnx"});
-  report::suggest_next("deploy the model", command);
+// Drops what was found in the padding, and moves the rest to the image's own pixels.
+std::vector<detect::Detection> objects_in(const image::ImageFile& file, Size content, Size input,
+                                          std::vector<detect::Detection> objects) {
+  std::erase_if(objects, [&](const detect::Detection& object) {
+    return content != input && (object.box.x1 >= content.width || object.box.y1 >= content.height);
+  });
+  return detect::in_source_pixels(std::move(objects), content, file.size);
 }
 
 }  // namespace
 
-void run_inference(const detect::Plan& plan, device::Backend& backend, int threads) {
+Plan plan_inference(const Request& request) {
+  std::optional<spec::Inference> written;
+  if (!request.spec.empty()) {
+    written = spec::load_inference(request.spec, request.overrides, request.model);
+  }
+  model_io::Model model = model_io::read_model(written ? written->model : request.model);
+  const spec::Inference spec = written ? *written : implied_spec(model, request);
+  log::debug("The inference spec:\n{}", spec.source.text);
+  return {detect::fit_to_inference(spec, std::move(model)), image::list_images(request.images),
+          request.results_folder};
+}
+
+Result run_inference(const Plan& plan, device::Backend& backend, int threads) {
   Outputs outputs(plan.spec, plan.results_folder, plan.images);
   catch_stop_signals();
   log::info("Running {} on {} {}, on {}", plan.spec.model.string(), plan.images.size(),
@@ -256,14 +203,63 @@ void run_inference(const detect::Plan& plan, device::Backend& backend, int threa
   }
   const Stopwatch stopwatch;
   ProgressReport progress(plan.images.size());
-  std::vector<std::int64_t> counts(plan.spec.classes.size());
+  std::vector<std::atomic<std::int64_t>> counts(plan.spec.classes.size());
+  detect::Postprocessing settings =
+      detect::postprocessing_for(plan.spec, plan.coding.value_or(spec::BoxCoding{}));
+
   for (const Group& group : group_by_input(plan)) {
-    Pipeline(plan, group, outputs, backend, threads).run(progress, counts);
+    const runtime::Network network(backend, graph_for(group, plan), device::DataType::kFloat32);
+    BatchReader reader(plan, group, backend, threads);
+    settings.decoder.input = group.input;
+    std::size_t batch = 0;
+    const auto next_batch = [&]() -> std::optional<detect::Detector::Batch> {
+      const std::span<const image::ImageFile> files = reader.files_of(batch);
+      if (files.empty()) return std::nullopt;
+      const auto write = [&, files](std::size_t image, detect::Detector::Result found) {
+        const Size content = plan.fitting.content_of(files[image].size, plan.spec.input_size);
+        const auto objects =
+            objects_in(files[image], content, group.input, std::move(found.detections));
+        for (const detect::Detection& object : objects) ++counts[object.class_index];
+        outputs.write(files[image], objects);
+      };
+      return {
+          {reader.take(batch++), files.size(), write, [&, files] { progress.add(files.size()); }}};
+    };
+    detect::Detector(network, reader.shape(), settings)
+        .run(next_batch, threads, [](std::size_t /*done*/) {
+          if (const int signal = requested_stop()) throw Interrupted("Inference", signal);
+          return true;
+        });
+  }
+  outputs.describe();
+  return {{counts.begin(), counts.end()}, stopwatch.elapsed()};
+}
+
+void print_result(const Plan& plan, const Result& result) {
+  std::vector<std::string> by_class;
+  std::int64_t total = 0;
+  for (const int index : plan.spec.reported_classes) {
+    by_class.push_back(fmt::format("{} {}", plan.spec.classes[index].label, result.objects[index]));
+    total += result.objects[index];
+  }
+  log::info("Inference complete: {} {} in {} {}, in {:.1f} s ({})", total,
+            noun_for(total, "object"), plan.images.size(),
+            noun_for(std::ssize(plan.images), "image"), result.time.count(),
+            fmt::join(by_class, ", "));
+  if (total == 0) {
+    log::warning(
+        "Nothing was found. If that is wrong, lower the thresholds in clustering_config, and check "
+        "that objects{} are about as large as in training",
+        plan.fitting.stretches() ? fmt::format(", stretched to {}x{},", plan.spec.input_size.width,
+                                               plan.spec.input_size.height)
+                                 : "");
   }
 
-  report_counts(plan, counts, stopwatch.elapsed());
-  outputs.describe();
-  suggest_export(plan);
+  std::vector<std::string> command = {"export", "-m", plan.spec.model, "--gen_ds_config"};
+  if (!plan.coding) command.insert(command.end(), {"-e", "TRAINING_SPEC"});
+  // By default the export would take the name of the model itself.
+  if (plan.spec.model.extension() == ".onnx") command.insert(command.end(), {"-o", "NEW.onnx"});
+  report::suggest_next("deploy the model", command);
 }
 
 }  // namespace dnv2::inference

@@ -132,8 +132,8 @@ class Loader::Pipeline {
     slot.tasks.clear();
     std::size_t offset = 0;
     for (std::size_t image = 0; image < picks.size(); ++image) {
-      slot.tasks.emplace_back(workers_.submit(std::packaged_task<void()>(
-          [=, this, &slot, pick = picks[image]] { load(slot, image, offset, pick); })));
+      slot.tasks.emplace_back(workers_.submit(
+          [=, this, &slot, pick = picks[image]] { load(slot, image, offset, pick); }));
       offset += bytes_of(frames_[picks[image].frame].size);
     }
     for (std::size_t image = picks.size(); image < slot.batch.warps.size(); ++image) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <ranges>
 
 #include "base/error.h"
 #include "detect/boxes/dbscan.h"
@@ -12,38 +13,21 @@
 namespace dnv2::detect {
 namespace {
 
-std::vector<DenseCluster> kept_clusters(std::span<const Detection> candidates,
-                                        const spec::Clustering& settings, Trace& trace) {
-  std::vector<DenseCluster> clusters = find_dense_clusters(candidates, settings, trace);
-  std::erase_if(clusters, [&](const DenseCluster& cluster) {
-    const float confidence = cluster.merged.confidence;
-    return !trace.cluster_confidence.note(confidence,
-                                          confidence >= settings.dbscan_confidence_threshold);
-  });
-  return clusters;
+// Where the mean lies between the least and the greatest coverage. If those two are equal, TAO
+// divides 0 by 0 and loses the cluster. Here only a lone cell is lost, and cells that agree, as
+// saturated ones do, give their coverage.
+float scaled_mean_coverage(const DenseCluster& cluster, std::span<const Detection> candidates) {
+  const auto coverage_of = [&](int member) { return candidates[member].confidence; };
+  const auto [least, greatest] =
+      std::ranges::minmax(cluster.members | std::views::transform(coverage_of));
+  if (least == greatest) return cluster.members.size() == 1 ? 0 : least;
+  double excess = 0;
+  for (const int member : cluster.members) excess += coverage_of(member) - least;
+  return static_cast<float>(excess / cluster.members.size() / (greatest - least));
 }
 
 void sort_by_confidence(std::vector<Detection>& detections) {
   std::ranges::stable_sort(detections, std::greater{}, &Detection::confidence);
-}
-
-std::vector<Detection> dbscan(std::span<const Detection> candidates,
-                              const spec::Clustering& settings, Trace& trace) {
-  std::vector<Detection> detections;
-  for (const DenseCluster& found : kept_clusters(candidates, settings, trace)) {
-    detections.push_back(found.merged);
-  }
-  sort_by_confidence(detections);
-  return detections;
-}
-
-std::vector<Detection> clustered_cells(std::span<const Detection> candidates,
-                                       const spec::Clustering& settings, Trace& trace) {
-  std::vector<Detection> cells;
-  for (const DenseCluster& found : kept_clusters(candidates, settings, trace)) {
-    for (const int member : found.members) cells.push_back(candidates[member]);
-  }
-  return cells;
 }
 
 std::vector<Detection> suppress_non_maxima(std::vector<Detection> cells,
@@ -70,17 +54,32 @@ std::vector<Detection> suppress_non_maxima(std::vector<Detection> cells,
   return kept;
 }
 
-std::vector<Detection> traced_clusters(std::span<const Detection> candidates,
-                                       const spec::Clustering& settings, Trace& trace) {
-  switch (settings.algorithm) {
-    case spec::ClusteringAlgorithm::kDbscan:
-      return dbscan(candidates, settings, trace);
-    case spec::ClusteringAlgorithm::kNms:
-      return suppress_non_maxima({candidates.begin(), candidates.end()}, settings, trace);
-    case spec::ClusteringAlgorithm::kHybrid:
-      return suppress_non_maxima(clustered_cells(candidates, settings, trace), settings, trace);
+std::vector<Detection> cluster_class(std::span<const Detection> candidates,
+                                     const ReportedClass& target, const Convention& convention,
+                                     Trace& trace) {
+  using enum spec::ClusteringAlgorithm;
+  const spec::Clustering& settings = target.clustering;
+  if (settings.algorithm == kNms) {
+    return suppress_non_maxima({candidates.begin(), candidates.end()}, settings, trace);
   }
-  throw Error("unknown clustering algorithm");
+  std::vector<Detection> merged;
+  std::vector<Detection> members;
+  for (DenseCluster& cluster : find_dense_clusters(candidates, settings, trace)) {
+    float& confidence = cluster.merged.confidence;
+    if (target.confidence_model == spec::ConfidenceModel::kMean) {
+      confidence = scaled_mean_coverage(cluster, candidates);
+    }
+    const float least = settings.dbscan_confidence_threshold;
+    const bool passes =
+        convention.keeps_cluster_at_threshold ? confidence >= least : confidence > least;
+    if (!trace.cluster_confidence.note(confidence, passes)) continue;
+    merged.push_back(cluster.merged);
+    for (const int member : cluster.members) members.push_back(candidates[member]);
+  }
+  if (settings.algorithm == kHybrid)
+    return suppress_non_maxima(std::move(members), settings, trace);
+  sort_by_confidence(merged);
+  return merged;
 }
 
 void trace_cells(const device::Predictions& predictions, int class_index, float threshold,
@@ -96,37 +95,47 @@ void trace_cells(const device::Predictions& predictions, int class_index, float 
 
 }  // namespace
 
-std::vector<Detection> cluster(std::span<const Detection> candidates,
-                               const spec::Clustering& settings) {
-  Trace unused;
-  return traced_clusters(candidates, settings, unused);
+Postprocessing postprocessing_for(const spec::Experiment& experiment) {
+  Postprocessing settings{decoder_for(experiment)};
+  for (int index = 0; index < std::ssize(experiment.classes); ++index) {
+    settings.classes.push_back({index, experiment.classes[index].clustering});
+  }
+  return settings;
 }
 
-std::vector<Detection> find_detections(const spec::Experiment& experiment,
-                                       const device::Predictions& predictions) {
-  std::vector<Trace> unused(experiment.classes.size());
-  return find_detections(experiment, predictions, unused);
+Postprocessing postprocessing_for(const spec::Inference& spec, const spec::BoxCoding& coding) {
+  Postprocessing settings{{spec.input_size, coding, kInference}};
+  for (const int index : spec.reported_classes) {
+    const spec::InferenceClass& target = spec.classes[index];
+    settings.classes.push_back({index, target.clustering, target.confidence_model});
+  }
+  return settings;
 }
 
-std::vector<Detection> find_detections(const spec::Experiment& experiment,
+std::vector<Detection> find_detections(const Postprocessing& settings,
                                        const device::Predictions& predictions,
                                        std::span<Trace> traces) {
-  if (predictions.classes != std::ssize(experiment.classes)) {
-    throw InputError("the model predicts {} classes, but the spec has {}", predictions.classes,
-                     experiment.classes.size());
-  }
-  const Decoder decoder(experiment, predictions.grid);
   std::vector<Detection> detections;
-  for (int class_index = 0; class_index < predictions.classes; ++class_index) {
-    const spec::Clustering& settings = experiment.classes[class_index].clustering;
-    const float threshold = settings.coverage_threshold;
-    const std::vector<Detection> candidates =
-        decoder.candidates(predictions, class_index, threshold);
-    trace_cells(predictions, class_index, threshold, std::ssize(candidates), traces[class_index]);
-    const std::vector<Detection> found = traced_clusters(candidates, settings, traces[class_index]);
+  for (const ReportedClass& target : settings.classes) {
+    if (target.index >= predictions.classes) {
+      throw InputError("the model predicts {} classes, but the spec has {}", predictions.classes,
+                       settings.classes.size());
+    }
+    Trace unused;
+    Trace& trace = traces.empty() ? unused : traces[target.index];
+    const float threshold = target.clustering.coverage_threshold;
+    const auto candidates = settings.decoder.candidates(predictions, target.index, threshold);
+    trace_cells(predictions, target.index, threshold, std::ssize(candidates), trace);
+    const auto found = cluster_class(candidates, target, settings.decoder.convention, trace);
     detections.insert(detections.end(), found.begin(), found.end());
   }
   return detections;
+}
+
+std::vector<Detection> cluster(std::span<const Detection> candidates,
+                               const spec::Clustering& settings) {
+  Trace unused;
+  return cluster_class(candidates, {.clustering = settings}, kEvaluation, unused);
 }
 
 }  // namespace dnv2::detect

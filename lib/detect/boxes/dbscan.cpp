@@ -98,12 +98,6 @@ class DensityScan {
 }  // namespace
 
 std::vector<DenseCluster> find_dense_clusters(std::span<const Detection> candidates,
-                                              const spec::Clustering& settings) {
-  Trace unused;
-  return find_dense_clusters(candidates, settings, unused);
-}
-
-std::vector<DenseCluster> find_dense_clusters(std::span<const Detection> candidates,
                                               const spec::Clustering& settings, Trace& trace) {
   return DensityScan(candidates, settings, trace).run();
 }

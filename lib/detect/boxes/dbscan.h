@@ -1,4 +1,4 @@
-// DBSCAN, for callers that judge a cluster by its members.
+// DBSCAN over the boxes of one class.
 #pragma once
 
 #include <span>
@@ -17,8 +17,6 @@ struct DenseCluster {
 
 // The clusters that are tall enough, whatever their confidence, in the order that they were found.
 // No candidate's box may be inverted.
-std::vector<DenseCluster> find_dense_clusters(std::span<const Detection> candidates,
-                                              const spec::Clustering& settings);
 std::vector<DenseCluster> find_dense_clusters(std::span<const Detection> candidates,
                                               const spec::Clustering& settings, Trace& trace);
 

@@ -5,32 +5,35 @@
 
 namespace dnv2::detect {
 
-Decoder::Decoder(const spec::Experiment& experiment, Size grid)
-    : input_(experiment.augmentation.preprocessing.output_size),
-      grid_(grid),
-      coding_(experiment.model.box_coding) {}
-
-Box Decoder::decode(int cell, const device::CodedBox& coded) const {
-  const int row = cell / grid_.width;
-  const int column = cell % grid_.width;
-  const float x = static_cast<float>(column * input_.width) / grid_.width + coding_.offset;
-  const float y = static_cast<float>(row * input_.height) / grid_.height + coding_.offset;
-  const auto [left, top, right, bottom] = coded;
-  const float scale = coding_.scale;
-  const Box box{x - scale * left, y - scale * top, x + scale * right, y + scale * bottom};
-  return box.clipped_to(input_);
+Box Decoder::decode(Size grid, int cell, const device::CodedBox& coded) const {
+  // Bounded, so that the area of an unclipped box fits a float.
+  constexpr float kFarthest = 1e6F;
+  const auto reach = [&](int edge) {
+    return std::clamp(coding.scale * coded[edge], -kFarthest, kFarthest);
+  };
+  const int row = cell / grid.width;
+  const int column = cell % grid.width;
+  const float x = static_cast<float>(column * input.width) / grid.width + coding.offset;
+  const float y = static_cast<float>(row * input.height) / grid.height + coding.offset;
+  const float left = x - reach(0);
+  const float top = y - reach(1);
+  const Box box{left, top, std::max(x + reach(2), left), std::max(y + reach(3), top)};
+  return convention.clips_candidates ? box.clipped_to(input) : box;
 }
 
 std::vector<Detection> Decoder::candidates(const device::Predictions& predictions, int class_index,
                                            float threshold) const {
   const auto is_finite = [](float value) { return std::isfinite(value); };
   std::vector<Detection> found;
-  for (int cell = 0; cell < grid_.area(); ++cell) {
+  const Size grid = predictions.grid;
+  for (int i = 0; i < grid.area(); ++i) {
+    const int cell =
+        convention.reads_by_column ? i % grid.height * grid.width + i / grid.height : i;
     const float coverage = predictions.coverage_at(class_index, cell);
     if (!is_finite(coverage) || coverage <= threshold) continue;
     const device::CodedBox coded = predictions.box_at(class_index, cell);
     if (std::ranges::all_of(coded, is_finite)) {
-      found.push_back({class_index, decode(cell, coded), coverage});
+      found.push_back({class_index, decode(grid, cell, coded), coverage});
     }
   }
   return found;

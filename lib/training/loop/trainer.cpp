@@ -207,7 +207,8 @@ std::vector<report::Frame> Trainer::latest_frames() const {
     frames.push_back({.pixels = std::move(inputs[image]),
                       .targets = {targets.begin(), targets.end()},
                       .predictions = predictions[image],
-                      .detections = detect::find_detections(experiment_, predictions[image])});
+                      .detections = detect::find_detections(detect::postprocessing_for(experiment_),
+                                                            predictions[image])});
   }
   return frames;
 }

@@ -16,13 +16,13 @@ namespace {
 
 using detect::Detection;
 
-std::vector<Detection> covered_cells(const detect::Decoder& decoder, int class_index,
+std::vector<Detection> covered_cells(const detect::Decoder& decoder, Size grid, int class_index,
                                      std::span<const device::CellTarget> targets) {
   std::vector<Detection> cells;
   for (int cell = 0; cell < std::ssize(targets); ++cell) {
     const device::CellTarget& target = targets[cell];
     if (target.coverage == 0) continue;
-    cells.push_back({class_index, decoder.decode(cell, target.box), target.coverage});
+    cells.push_back({class_index, decoder.decode(grid, cell, target.box), target.coverage});
   }
   return cells;
 }
@@ -45,7 +45,7 @@ std::vector<LabelCounts> count_labels(const spec::Experiment& experiment,
                                       std::span<const data::Frame> frames, Size grid,
                                       std::size_t step) {
   const detect::Rasterizer rasterizer(experiment, grid);
-  const detect::Decoder decoder(experiment, grid);
+  const detect::Decoder decoder = detect::decoder_for(experiment);
   std::vector<LabelCounts> label_counts(experiment.classes.size());
   std::vector<device::CellTarget> targets(label_counts.size() * grid.area());
 
@@ -58,8 +58,9 @@ std::vector<LabelCounts> count_labels(const spec::Experiment& experiment,
 
     std::vector<Detection> detections;
     for (const auto& [class_index, boxes] : boxes_of_class) {
-      std::vector<Detection> cells = covered_cells(
-          decoder, class_index, std::span(targets).subspan(class_index * grid.area(), grid.area()));
+      std::vector<Detection> cells =
+          covered_cells(decoder, grid, class_index,
+                        std::span(targets).subspan(class_index * grid.area(), grid.area()));
       label_counts[class_index].labels += boxes.size();
       label_counts[class_index].without_cell += count_without_cell(boxes, cells);
 

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "detect/detector/trained_model.h"
+#include "detect/detector/model_loading.h"
 #include "model/backbones/detector_graph.h"
 #include "model/graph/fold.h"
 #include "model/graph/quantize.h"

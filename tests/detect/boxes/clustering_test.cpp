@@ -68,12 +68,13 @@ class ClusteringVectors : public testing::Test {
 };
 
 TEST_F(ClusteringVectors, DecodingMatchesTao) {
-  const Decoder decoder(experiment, kGrid);
+  const Decoder decoder = decoder_for(experiment);
   const device::Predictions frame = predictions(0);
   ASSERT_EQ(file["decoded"].size(), 26);
   for (const nlohmann::json& want : file["decoded"]) {
     const int cell = want["row"].get<int>() * kGrid.width + want["col"].get<int>();
-    expect_near(decoder.decode(cell, frame.box_at(0, cell)), test::box_from(want["evaluate"]));
+    expect_near(decoder.decode(kGrid, cell, frame.box_at(0, cell)),
+                test::box_from(want["evaluate"]));
   }
 }
 
@@ -86,7 +87,8 @@ TEST_F(ClusteringVectors, DbscanAndNmsMatchTao) {
     for (int frame = 0; frame < kFrames; ++frame) {
       SCOPED_TRACE(testing::Message() << vector["name"] << ", frame " << frame);
       std::vector<std::vector<Detection>> by_class(2);
-      for (const Detection& detection : find_detections(experiment, predictions(frame))) {
+      for (const Detection& detection :
+           find_detections(postprocessing_for(experiment), predictions(frame))) {
         by_class.at(detection.class_index).push_back(detection);
       }
       expect_detections(by_class[0], vector["expected"][frame]["car"]);
@@ -134,7 +136,8 @@ TEST_F(ClusteringVectors, ACellThatIsNotFiniteCountsAsEmpty) {
         (cell % 2 == 0 ? damaged.coverage : damaged.boxes)[cell] = bad;
         emptied.coverage[cell] = 0;
       }
-      EXPECT_EQ(find_detections(experiment, damaged), find_detections(experiment, emptied));
+      EXPECT_EQ(find_detections(postprocessing_for(experiment), damaged),
+                find_detections(postprocessing_for(experiment), emptied));
     }
   }
 }
@@ -144,12 +147,14 @@ TEST_F(ClusteringVectors, HugeOutputsAreClippedToTheInput) {
   device::Predictions frame = predictions(0);
   std::ranges::fill(frame.boxes, std::numeric_limits<float>::max());
   const auto whole_input = testing::Field(&Detection::box, Box{0, 0, 256, 160});
-  EXPECT_THAT(find_detections(experiment, frame), testing::ElementsAre(whole_input, whole_input));
+  EXPECT_THAT(find_detections(postprocessing_for(experiment), frame),
+              testing::ElementsAre(whole_input, whole_input));
 }
 
 TEST_F(ClusteringVectors, RefusesPredictionsOfOtherClasses) {
   experiment.classes.pop_back();
-  EXPECT_THAT(test::error_of<InputError>([&] { find_detections(experiment, predictions(0)); }),
+  EXPECT_THAT(test::error_of<InputError>(
+                  [&] { find_detections(postprocessing_for(experiment), predictions(0)); }),
               testing::HasSubstr("predicts 2 classes, but the spec has 1"));
 }
 

@@ -1,4 +1,4 @@
-#include "detect/detector/trained_model.h"
+#include "detect/detector/model_loading.h"
 
 #include <gmock/gmock.h>
 

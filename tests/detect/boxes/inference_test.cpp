@@ -1,5 +1,3 @@
-#include "detect/detector/objects.h"
-
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
@@ -11,6 +9,7 @@
 
 #include "base/log.h"
 #include "commands/inference/outputs.h"
+#include "detect/detector/detector.h"
 #include "spec/load.h"
 #include "support/test_files.h"
 
@@ -22,6 +21,14 @@ using nlohmann::json;
 constexpr Size kInput{256, 160};
 constexpr Size kGrid{16, 10};
 constexpr int kFrames = 4;
+
+std::vector<Detection> find_objects(const spec::Inference& spec,
+                                    const device::Predictions& predictions, int stride = 16,
+                                    const spec::BoxCoding& coding = {}) {
+  Postprocessing settings = postprocessing_for(spec, coding);
+  settings.decoder.input = {stride * predictions.grid.width, stride * predictions.grid.height};
+  return find_detections(settings, predictions);
+}
 
 std::vector<std::string> words_of(const std::string& text) {
   std::istringstream stream(text);
@@ -112,7 +119,7 @@ TEST_F(Objects, AndTheirLabelsMatchTao) {
     const spec::Inference spec = spec_of(vector);
     for (int frame = 0; frame < kFrames; ++frame) {
       SCOPED_TRACE(testing::Message() << vector["name"] << ", frame " << frame);
-      const std::vector<Detection> objects = find_objects(spec, {}, predictions(frame));
+      const std::vector<Detection> objects = find_objects(spec, predictions(frame));
       expect_objects(objects, vector["expected"][frame]);
       const json& source = file["source_image_sizes"][frame];
       expect_labels(
@@ -128,7 +135,7 @@ TEST_F(Objects, Tlt2sThresholdActsUnlessTheNewOneIsSet) {
     const std::string handler =
         fmt::format("{} clustering_config {{ coverage_threshold: 0.005 dbscan_eps: 0.2 {} }}",
                     old_field, new_field);
-    return find_objects(spec_with(handler), {}, predictions(0)).size();
+    return find_objects(spec_with(handler), predictions(0)).size();
   };
   EXPECT_EQ(count("confidence_threshold: 9", ""), 3);
   EXPECT_EQ(count("confidence_threshold: 9", "dbscan_confidence_threshold: 10"), 1);
@@ -140,7 +147,7 @@ TEST_F(Objects, PostprocClassesChooseAndOrderTheClasses) {
     const spec::Inference spec =
         spec_with("clustering_config { clustering_algorithm: NMS nms_confidence_threshold: 0.9 }",
                   {"bbox_handler_config.postproc_classes=" + list});
-    for (const Detection& object : find_objects(spec, {}, predictions(0))) {
+    for (const Detection& object : find_objects(spec, predictions(0))) {
       classes.push_back(object.class_index);
     }
     return classes;
@@ -153,15 +160,15 @@ TEST_F(Objects, AClusterOfEqualCoveragesSurvivesMeanCov) {
   const device::Predictions pair{2, {2, 1}, {0.75F, 0.75F, 0, 0}, std::vector<float>(16, 3)};
   const spec::Inference spec =
       spec_with(R"(confidence_model: "mean_cov" clustering_config { dbscan_eps: 0.3 })");
-  EXPECT_THAT(find_objects(spec, {}, pair),
+  EXPECT_THAT(find_objects(spec, pair),
               testing::ElementsAre(testing::Field(&Detection::confidence, 0.75F)));
 }
 
 TEST_F(Objects, FollowTheStrideAndTheBoxCoding) {
   device::Predictions one_cell{2, {2, 2}, std::vector<float>(8), std::vector<float>(32, 1)};
   one_cell.coverage[3] = 1;
-  EXPECT_THAT(find_objects(spec_with("clustering_config { clustering_algorithm: NMS }"),
-                           {{32, 32}, {10, 8}}, one_cell),
+  EXPECT_THAT(find_objects(spec_with("clustering_config { clustering_algorithm: NMS }"), one_cell,
+                           32, {10, 8}),
               testing::ElementsAre(Detection{0, {30, 30, 50, 50}, 1}));
 }
 
@@ -173,7 +180,7 @@ TEST_F(Objects, WildOutputsGiveBoxesInsideTheImage) {
     for (const float wild : {-3.0F, Limits::max(), Limits::lowest(), Limits::quiet_NaN()}) {
       device::Predictions frame = predictions(0);
       for (std::size_t i = 0; i < frame.boxes.size(); i += 3) frame.boxes[i] = wild;
-      const auto objects = in_source_pixels(find_objects(spec, {}, frame), kInput, {90, 70});
+      const auto objects = in_source_pixels(find_objects(spec, frame), kInput, {90, 70});
       for (const Detection& object : objects)
         EXPECT_EQ(object.box, object.box.clipped_to({90, 70}));
     }

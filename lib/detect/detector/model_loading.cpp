@@ -1,27 +1,25 @@
-#include "detect/detector/plan.h"
+#include "detect/detector/model_loading.h"
 
-#include <optional>
+#include <string>
 #include <utility>
 
-#include "base/error.h"
 #include "base/log.h"
-#include "model/io/model_fit.h"
+#include "model/graph/fold.h"
 #include "spec/recorded.h"
 
 namespace dnv2::detect {
 namespace {
 
-spec::Inference implied_spec(const model_io::Model& model, const Request& request) {
-  if (model.metadata.spec_text.empty()) {
-    throw InputError(
-        "{} does not record its classes and thresholds, as only models trained by this program "
-        "do; give an inference spec with -e",
-        request.model.string());
-  }
-  const auto [channels, size, stride] = model.graph.input_shape();
-  return spec::load_implied_inference(
-      spec::implied_inference_spec(model.metadata.spec_text, size, channels), request.overrides,
-      request.model);
+void recode_for(spec::BoxCoding wanted, model_io::Model& model, const std::filesystem::path& path) {
+  const auto trained = spec::recorded_box_coding(model.metadata.spec_text);
+  if (!trained || *trained == wanted) return;
+  log::info(
+      "{} was trained with a box scale of {} and an offset of {}. Its box head is converted to the "
+      "spec's {} and {}.",
+      path.string(), trained->scale, trained->offset, wanted.scale, wanted.offset);
+  graph::recode_boxes(model.graph,
+                      {.factor = double{trained->scale} / wanted.scale,
+                       .shift = (double{wanted.offset} - trained->offset) / wanted.scale});
 }
 
 model_io::ModelRequirements requirements_of(const spec::Inference& spec) {
@@ -70,7 +68,30 @@ void warn_about_input_size(const spec::Inference& spec, Size trained) {
 
 }  // namespace
 
-Plan plan_model(spec::Inference spec, model_io::Model model) {
+graph::Graph fit_to_experiment(model_io::Model model, const std::filesystem::path& path,
+                               const spec::Experiment& experiment,
+                               model_io::NewClasses new_classes) {
+  recode_for(experiment.model.box_coding, model, path);
+  const spec::Preprocessing& input = experiment.augmentation.preprocessing;
+  const std::string block = "augmentation_config.preprocessing.";
+  return model_io::fit_model(
+      std::move(model), path,
+      {.classes = spec::class_names(experiment),
+       .classes_at = experiment.source.locate("cost_function_config"),
+       .input = {input.channels, input.output_size},
+       .size_at = experiment.source.locate(block + "output_image_width"),
+       .channels_at = experiment.source.locate(block + "output_image_channel"),
+       .channels_field = "output_image_channel",
+       .new_classes = new_classes});
+}
+
+void warn_about_recipe(const model_io::Model& model, const spec::Experiment& experiment) {
+  spec::warn_about_clustering_for(
+      model.metadata.spec_text, experiment.classes.front().clustering.algorithm,
+      experiment.source.locate("postprocessing_config"), "set extensions.recipe to MODERN");
+}
+
+InferenceModel fit_to_inference(spec::Inference spec, model_io::Model model) {
   const Size trained = model.graph.input_shape().size;
   Fitting fitting;
   if (!model.metadata.spec_text.empty() && !take_trained_size(spec, trained)) {
@@ -82,24 +103,8 @@ Plan plan_model(spec::Inference spec, model_io::Model model) {
       model.metadata.spec_text, spec.classes[spec.reported_classes.front()].clustering.algorithm,
       spec.source.locate("bbox_handler_config"), "set clustering_algorithm: NMS, or leave out -e");
   const std::optional<spec::BoxCoding> coding = spec::recorded_box_coding(model.metadata.spec_text);
-  const CellGeometry geometry{cell_pitch(model.graph), coding.value_or(spec::BoxCoding{})};
   graph::Graph graph = model_io::fit_model(std::move(model), spec.model, requirements_of(spec));
-  return {std::move(spec), std::move(graph), geometry, coding.has_value(), fitting};
-}
-
-Plan plan_inference(const Request& request) {
-  std::optional<spec::Inference> written;
-  if (!request.spec.empty()) {
-    written = spec::load_inference(request.spec, request.overrides, request.model);
-  }
-  model_io::Model model = model_io::read_model(written ? written->model : request.model);
-  const spec::Inference spec = written ? *written : implied_spec(model, request);
-  log::debug("The inference spec:\n{}", spec.source.text);
-
-  Plan plan = plan_model(spec, std::move(model));
-  plan.images = image::list_images(request.images);
-  plan.results_folder = request.results_folder;
-  return plan;
+  return {std::move(spec), std::move(graph), coding, fitting};
 }
 
 }  // namespace dnv2::detect

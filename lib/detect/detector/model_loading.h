@@ -1,8 +1,9 @@
-// Fits a model file to the experiment that uses it.
+// Fits a model file to the spec that uses it.
 #pragma once
 
 #include <filesystem>
 
+#include "detect/detector/fitting.h"
 #include "model/graph/graph.h"
 #include "model/io/model_fit.h"
 #include "spec/load.h"
@@ -21,5 +22,15 @@ inline spec::Trained training_of(const model_io::Model& model) {
 
 // Warns if the model needs a recipe's clustering, and the experiment has another.
 void warn_about_recipe(const model_io::Model& model, const spec::Experiment& experiment);
+
+struct InferenceModel {
+  spec::Inference spec;                   // with the model's input size, unless --set gave another
+  graph::Graph graph;                     // at that size
+  std::optional<spec::BoxCoding> coding;  // absent if the model does not record its training spec
+  Fitting fitting;
+};
+
+// Throws InputError if the model does not fit the spec.
+InferenceModel fit_to_inference(spec::Inference spec, model_io::Model model);
 
 }  // namespace dnv2::detect

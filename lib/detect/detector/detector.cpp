@@ -1,0 +1,66 @@
+#include "detect/detector/detector.h"
+
+#include <utility>
+
+#include "base/worker_pool.h"
+
+namespace dnv2::detect {
+
+Detector::Result Detector::postprocess(device::Predictions predictions, Seconds time) const {
+  std::vector<Trace> traces(predictions.classes);
+  std::vector<Detection> detections = find_detections(settings_, predictions, traces);
+  return {std::move(predictions), std::move(detections), std::move(traces), time};
+}
+
+void Detector::run(const Source& source, int threads, const Observer& observer) {
+  const auto start_next = [&] {
+    std::optional<Batch> batch = source();
+    if (batch) predictor_.start(batch->images);
+    return batch;
+  };
+  Batch with_workers;
+  std::vector<std::future<void>> tasks;
+  const auto await_workers = [&] {
+    wait_for(std::exchange(tasks, {}));
+    with_workers.finish();
+  };
+  WorkerPool workers(threads);  // last, so that its tasks end before what they use is destroyed
+
+  Stopwatch stopwatch;
+  std::size_t done = 0;
+  bool goes_on = true;
+  for (std::optional<Batch> batch = start_next(); batch;) {
+    std::optional<Batch> next = goes_on ? start_next() : std::nullopt;
+    std::vector<device::Predictions> predictions = predictor_.finish();
+    const Seconds time = stopwatch.lap() / predictions.size();
+
+    await_workers();
+    with_workers = *std::exchange(batch, std::move(next));
+    for (std::size_t image = 0; image < with_workers.count; ++image) {
+      tasks.push_back(
+          workers.submit([&, image, time, own = std::move(predictions[image])]() mutable {
+            with_workers.consume(image, postprocess(std::move(own), time));
+          }));
+    }
+    done += with_workers.count;
+    goes_on = goes_on && observer(done);
+    stopwatch.lap();
+  }
+  await_workers();
+}
+
+std::vector<Detection> in_source_pixels(std::vector<Detection> objects, Size content, Size source) {
+  const auto across = [&](double x) {
+    return static_cast<float>(x * source.width / content.width);
+  };
+  const auto down = [&](double y) {
+    return static_cast<float>(y * source.height / content.height);
+  };
+  for (Detection& object : objects) {
+    const Box box = object.box.clipped_to(content);
+    object.box = {across(box.x1), down(box.y1), across(box.x2), down(box.y2)};
+  }
+  return objects;
+}
+
+}  // namespace dnv2::detect
