@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/worker_pool.h"
-#include "commands/benchmark/time_table.h"
 #include "compute/runtime/dry_run.h"
 #include "data/loader/loader.h"
 #include "detect/targets/task_cost.h"
@@ -25,7 +24,7 @@ namespace {
 constexpr int kWarmUpSteps = 2;
 
 // What both benchmarks start from.
-struct Rehearsal {
+struct Workload {
   const spec::Experiment& experiment;
   const training::Options& options;
   device::Backend& backend;
@@ -76,34 +75,31 @@ StepTimes take_steps(int steps, float rate, loader::Loader& loader, runtime::Lea
   return times;
 }
 
-// Counted, not measured, so it is the same on any machine.
-std::string describe_gpu_step(const spec::Experiment& experiment, const training::Options& options,
-                              const graph::Graph& graph, const device::Planner& gpu) {
-  const auto precision = options.use_amp ? gpu.narrow_type() : device::DataType::kFloat32;
+device::Work work_of_step(const spec::Experiment& experiment, const training::Options& options,
+                          const graph::Graph& graph, const device::Planner& gpu,
+                          device::DataType precision) {
   runtime::DryRun dry_run(gpu);
   runtime::Network network(dry_run, graph, precision);
   const runtime::Learner learner(network, {experiment.training.batch_size},
                                  training::step_settings(experiment.training, options.use_amp));
-  const device::Work work = learner.work_of_step();
-  return fmt::format("\nOn one GPU in {}, a step is {} launches, {:.2f} GB and {:.1f} GFLOP",
-                     device::name_of(precision), work.launches, work.bytes / 1e9, work.flops / 1e9);
+  return learner.work_of_step();
 }
 
-Seconds time_to_decode(const Rehearsal& rehearsal, int steps) {
-  const std::vector<data::Frame>& frames = rehearsal.data.training;
+Seconds time_to_decode(const Workload& workload, int steps) {
+  const std::vector<data::Frame>& frames = workload.data.training;
   const std::vector<std::size_t> order =
-      loader::epoch_order(rehearsal.experiment.random_seed, 0, frames.size());
+      loader::epoch_order(workload.experiment.random_seed, 0, frames.size());
   const auto decode = [&](std::size_t sample) {
     const data::Frame& frame = frames[order[sample % order.size()]];
     thread_local std::vector<std::uint8_t> pixels;
-    pixels.resize(rehearsal.channels() * frame.size.area());
-    image::decode_image(frame.image_path, frame.size, rehearsal.channels(), pixels,
+    pixels.resize(workload.channels() * frame.size.area());
+    image::decode_image(frame.image_path, frame.size, workload.channels(), pixels,
                         frame.orientation);
   };
 
   const Stopwatch stopwatch;
-  WorkerPool workers(rehearsal.options.loader_threads);
-  std::vector<std::future<void>> tasks(std::size_t{1} * steps * rehearsal.batch_size());
+  WorkerPool workers(workload.options.loader_threads);
+  std::vector<std::future<void>> tasks(std::size_t{1} * steps * workload.batch_size());
   for (std::size_t sample = 0; sample < tasks.size(); ++sample) {
     tasks[sample] = workers.submit([=] { decode(sample); });
   }
@@ -111,8 +107,8 @@ Seconds time_to_decode(const Rehearsal& rehearsal, int steps) {
   return stopwatch.elapsed();
 }
 
-Seconds time_to_load(const Rehearsal& rehearsal, int steps, std::span<std::byte> cache) {
-  loader::Loader loader = rehearsal.start_loader(cache);
+Seconds time_to_load(const Workload& workload, int steps, std::span<std::byte> cache) {
+  loader::Loader loader = workload.start_loader(cache);
   const Stopwatch stopwatch;
   for (int step = 0; step < steps; ++step) loader.next();
   return stopwatch.elapsed();
@@ -120,16 +116,16 @@ Seconds time_to_load(const Rehearsal& rehearsal, int steps, std::span<std::byte>
 
 }  // namespace
 
-void benchmark_steps(const spec::Experiment& experiment, const training::Options& flags, int steps,
-                     device::Backend& backend, const device::Planner& gpu) {
+StepResult benchmark_steps(const spec::Experiment& experiment, const training::Options& flags,
+                           int steps, device::Backend& backend, const device::Planner& gpu) {
   const training::Options options = training::with_precision_of(experiment, flags);
-  Rehearsal rehearsal{experiment, options, backend};
+  Workload workload{experiment, options, backend};
   const device::DataType precision = training::choose_precision(backend, options.use_amp);
-  const training::CacheMemory cache = rehearsal.make_cache(
-      training::check_memory({experiment, rehearsal.data, rehearsal.graph, backend, precision,
+  const training::CacheMemory cache = workload.make_cache(
+      training::check_memory({experiment, workload.data, workload.graph, backend, precision,
                               options.loader_threads, 1, 1, /*saves=*/false}));
-  runtime::Network network(backend, std::move(rehearsal.graph), precision);
-  loader::Loader loader = rehearsal.start_loader(cache.training());
+  runtime::Network network(backend, std::move(workload.graph), precision);
+  loader::Loader loader = workload.start_loader(cache.training());
   runtime::Learner learner(network, {experiment.training.batch_size, loader.max_pixel_bytes()},
                            training::step_settings(experiment.training, options.use_amp));
   learner.objective().set_class_weights(
@@ -139,33 +135,32 @@ void benchmark_steps(const spec::Experiment& experiment, const training::Options
   log::info("The network has {} parameters, {:.2f} G multiply-adds an image and stride {}",
             count_parameters(network.graph()).total, multiply_adds(network.graph()) / 1e9,
             network.graph().stride());
-  log::info("Timing {} steps: {} images of {}x{}, in {} on {}", steps, rehearsal.batch_size(),
+  log::info("Timing {} steps: {} images of {}x{}, in {} on {}", steps, workload.batch_size(),
             size.width, size.height, device::name_of(precision), backend.description());
   const float rate = training::learning_rate(experiment.training, {}, 0);
   take_steps(kWarmUpSteps, rate, loader, learner);
   const StepTimes times = take_steps(steps, rate, loader, learner);
 
-  const std::vector<runtime::Timing> timings = learner.profile();
-  log::debug("Each operation:\n{}", format_operations(timings));
-  log::print(format_time_table(timings, times.all / steps, times.waiting / steps));
-  log::print(describe_gpu_step(experiment, options, network.graph(), gpu));
-  log::print(
-      fmt::format("Train Samples / sec: {:.3f}", rehearsal.images_per_second(steps, times.all)));
+  const auto on_gpu = options.use_amp ? gpu.narrow_type() : device::DataType::kFloat32;
+  return {.operations = learner.profile(),
+          .step = times.all / steps,
+          .waiting = times.waiting / steps,
+          .images_per_second = workload.images_per_second(steps, times.all),
+          .gpu_precision = on_gpu,
+          .gpu_work = work_of_step(experiment, options, network.graph(), gpu, on_gpu)};
 }
 
-void benchmark_loader(const spec::Experiment& experiment, const training::Options& options,
-                      int steps, device::Backend& backend) {
-  const Rehearsal rehearsal{experiment, options, backend};
-  const training::CacheMemory cache = rehearsal.make_cache(free_host_bytes());
-  log::info("Timing {} batches of {} images on {} threads", steps, rehearsal.batch_size(),
+LoaderResult benchmark_loader(const spec::Experiment& experiment, const training::Options& options,
+                              int steps, device::Backend& backend) {
+  const Workload workload{experiment, options, backend};
+  const training::CacheMemory cache = workload.make_cache(free_host_bytes());
+  log::info("Timing {} batches of {} images on {} threads", steps, workload.batch_size(),
             options.loader_threads);
-  const auto report = [&](std::string_view what, Seconds time) {
-    log::print(fmt::format("{}: {:.3f}", what, rehearsal.images_per_second(steps, time)));
-  };
-  report("Images / sec, only decoding", time_to_decode(rehearsal, steps));
-  report("Images / sec, without the cache", time_to_load(rehearsal, steps, {}));
-  report("Images / sec, filling the cache", time_to_load(rehearsal, steps, cache.training()));
-  report("Train Samples / sec", time_to_load(rehearsal, steps, cache.training()));
+  const auto rate = [&](Seconds time) { return workload.images_per_second(steps, time); };
+  return {.decoding = rate(time_to_decode(workload, steps)),
+          .without_cache = rate(time_to_load(workload, steps, {})),
+          .filling_cache = rate(time_to_load(workload, steps, cache.training())),
+          .from_cache = rate(time_to_load(workload, steps, cache.training()))};
 }
 
 }  // namespace dnv2::benchmark

@@ -27,10 +27,10 @@ class BenchmarkCommand final : public Command {
     const spec::Experiment experiment = spec::load_experiment(spec_, common.overrides);
     const auto backend = open_backend(common, options_.deterministic);
     if (loader_only_) {
-      benchmark::benchmark_loader(experiment, options_, steps_, *backend);
+      print_result(benchmark::benchmark_loader(experiment, options_, steps_, *backend));
     } else {
-      benchmark::benchmark_steps(experiment, options_, steps_, *backend,
-                                 backend_choice::gpu_planner());
+      print_result(benchmark::benchmark_steps(experiment, options_, steps_, *backend,
+                                              backend_choice::gpu_planner()));
     }
     return 0;
   }

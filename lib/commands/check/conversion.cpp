@@ -9,7 +9,6 @@
 
 #include "base/text.h"
 #include "commands/check/check.h"
-#include "commands/check/table.h"
 #include "data/records/convert.h"
 
 namespace dnv2::check {
@@ -27,11 +26,13 @@ std::size_t median_pixels(std::vector<float>& lengths) {
   return std::lround(*middle);
 }
 
-void print_fold(const data::Fold& fold, std::size_t index) {
+Table count_fold(const data::Fold& fold, std::size_t index) {
   std::map<std::string, ClassSizes> classes;  // under the names that records hold
-  std::size_t backgrounds = 0;
+  Table table{.title = fmt::format("Fold {}", index),
+              .images = fold.frames.size(),
+              .headings = {"images", "boxes", "median w", "median h"}};
   for (const data::AnnotatedFrame& frame : fold.frames) {
-    if (frame.objects.empty()) ++backgrounds;
+    if (frame.objects.empty()) ++table.backgrounds;
     for (const data::Object& object : frame.objects) {
       ClassSizes& sizes = classes[ascii_lower(object.name)];
       sizes.frames.insert(&frame);
@@ -39,23 +40,23 @@ void print_fold(const data::Fold& fold, std::size_t index) {
       sizes.heights.push_back(object.box.height());
     }
   }
-  std::vector<ClassRow> rows;
-  rows.reserve(classes.size());
   for (auto& [name, sizes] : classes) {
-    rows.push_back({name,
-                    {sizes.frames.size(), sizes.widths.size(), median_pixels(sizes.widths),
-                     median_pixels(sizes.heights)}});
+    table.classes.push_back({name,
+                             {sizes.frames.size(), sizes.widths.size(), median_pixels(sizes.widths),
+                              median_pixels(sizes.heights)}});
   }
-  print_table(fmt::format("Fold {}", index), fold.frames.size(), backgrounds,
-              {"images", "boxes", "median w", "median h"}, rows);
+  return table;
 }
 
 }  // namespace
 
-void check(const spec::Convert& conversion, const Options& /*options*/) {
+Result check(const spec::Convert& conversion, const Options& /*options*/) {
   data::LabelDiagnostics diagnostics;
   const data::Annotations annotations = data::read_for_conversion(conversion, {}, diagnostics);
-  for (std::size_t i = 0; i < annotations.folds.size(); ++i) print_fold(annotations.folds[i], i);
+  Result result;
+  for (const data::Fold& fold : annotations.folds)
+    result.tables.push_back(count_fold(fold, result.tables.size()));
+  return result;
 }
 
 }  // namespace dnv2::check

@@ -12,13 +12,12 @@
 #include "commands/check/check.h"
 #include "commands/check/decoding.h"
 #include "commands/check/pictures.h"
-#include "commands/check/table.h"
 #include "data/loader/boxes.h"
 #include "image/image.h"
+#include "model/backbones/detector_graph.h"
 #include "training/preflight/data_checks.h"
 #include "training/preflight/label_counts.h"
 #include "training/preflight/memory_check.h"
-#include "training/preflight/network_check.h"
 #include "training/setup/initial_model.h"
 #include "training/setup/step_settings.h"
 
@@ -27,8 +26,6 @@ namespace {
 
 using data::Frame;
 using data::Split;
-
-constexpr int kUsualStride = 16;
 
 // Each once. The missing ones have had their error.
 void decode_frames(const training::TrainingData& data, int channels, int threads) {
@@ -59,13 +56,15 @@ graph::Graph starting_network(const spec::Experiment& experiment) {
   return graph;
 }
 
-void print_split(const spec::Experiment& experiment, std::span<const Frame> frames, Split split,
-                 Size grid) {
-  if (frames.empty()) return;
+Table count_split(const spec::Experiment& experiment, std::span<const Frame> frames, Split split,
+                  Size grid) {
   const bool is_training = split == Split::kTraining;
   const std::vector<training::LabelCounts> label_counts =
       training::count_labels(experiment, frames, grid);
-  std::vector<ClassRow> rows;
+  Table table{.title = fmt::format("The {} set", split_name(split)),
+              .images = frames.size(),
+              .headings = {"images", "boxes", "outside", "cropped", "too small"}};
+  for (const Frame& frame : frames) table.backgrounds += frame.boxes.empty() ? 1 : 0;
   for (int index = 0; index < std::ssize(label_counts); ++index) {
     const std::size_t images = std::ranges::count_if(frames, [&](const Frame& frame) {
       return std::ranges::count(frame.boxes, index, &LabelledBox::class_index) > 0;
@@ -76,21 +75,18 @@ void print_split(const spec::Experiment& experiment, std::span<const Frame> fram
     const std::size_t left = is_training ? labels - without_cell : scored;
     // Exact scoring keeps the small ones.
     const std::size_t dropped = is_training || !experiment.evaluation.is_exact ? too_small : 0;
-    rows.push_back(
+    table.classes.push_back(
         {experiment.classes[index].name,
          {images, boxes, outside, cropped, dropped, labels + too_small - dropped - left, left}});
-    if (!is_training) rows.back().counts.push_back(findable);
+    if (!is_training) table.classes.back().second.push_back(findable);
   }
 
-  std::vector<std::string> headings = {"images", "boxes", "outside", "cropped", "too small"};
   if (is_training) {
-    headings.insert(headings.end(), {"no cell", "trained"});
+    table.headings.insert(table.headings.end(), {"no cell", "trained"});
   } else {
-    headings.insert(headings.end(), {"filtered", "scored", "findable"});
+    table.headings.insert(table.headings.end(), {"filtered", "scored", "findable"});
   }
-  const auto is_background = [](const Frame& frame) { return frame.boxes.empty(); };
-  print_table(fmt::format("The {} set", split_name(split)), frames.size(),
-              std::ranges::count_if(frames, is_background), headings, rows);
+  return table;
 }
 
 void check_memory(const spec::Experiment& experiment, const training::TrainingData& data,
@@ -104,35 +100,45 @@ void check_memory(const spec::Experiment& experiment, const training::TrainingDa
 
 }  // namespace
 
-void check(const spec::Experiment& experiment, const Options& options) {
-  Diagnostics diagnostics;
+Result check(const spec::Experiment& experiment, const Options& options) {
+  Result result;
+  Diagnostics& diagnostics = result.mistakes;
   training::TrainingData data = training::load_training_data(experiment, diagnostics);
   diagnostics.attempt([&] { training::check_frames(experiment, data); });
 
   std::optional<graph::Graph> graph;
   diagnostics.attempt([&] { graph = starting_network(experiment); });
-  const Size input = experiment.augmentation.preprocessing.output_size;
-  const Size grid =
-      graph ? graph->grid() : Size{input.width / kUsualStride, input.height / kUsualStride};
-  if (graph) training::check_network(experiment, *graph);
-  training::check_targets(experiment, data, grid);
-  print_split(experiment, data.training, Split::kTraining, grid);
-  print_split(experiment, data.validation, Split::kValidation, grid);
+  // If only the pretrained file is at fault, the spec's design still gives the grid.
+  int stride = 0;
+  Diagnostics().attempt(
+      [&] { stride = graph ? graph->stride() : backbones::stride_of(experiment.model); });
+  std::optional<Size> grid;
+  if (stride > 0) {
+    const Size input = experiment.augmentation.preprocessing.output_size;
+    grid = graph ? graph->grid()
+                 : Size{divide_up(input.width, stride), divide_up(input.height, stride)};
+    training::check_targets(experiment, data, *grid, stride);
+    for (const Split split : {Split::kTraining, Split::kValidation}) {
+      const std::vector<Frame>& frames =
+          split == Split::kTraining ? data.training : data.validation;
+      if (!frames.empty()) result.tables.push_back(count_split(experiment, frames, split, *grid));
+    }
+  }
 
   std::unique_ptr<device::Backend> backend;
   diagnostics.attempt([&] { backend = options.open_backend(); });
   if (backend && !data.training.empty()) {
     if (graph)
       diagnostics.attempt([&] { check_memory(experiment, data, *graph, *backend, options); });
-    if (!options.pictures_folder.empty()) {
+    if (grid && !options.pictures_folder.empty()) {
       diagnostics.attempt(
-          [&] { draw_samples(experiment, data.training, grid, *backend, options); });
+          [&] { draw_samples(experiment, data.training, *grid, *backend, options); });
     }
   }
   diagnostics.attempt([&] {
     decode_frames(data, experiment.augmentation.preprocessing.channels, options.threads);
   });
-  diagnostics.report();
+  return result;
 }
 
 }  // namespace dnv2::check

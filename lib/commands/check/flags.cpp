@@ -14,7 +14,7 @@ class CheckCommand final : public Command {
  public:
   CLI::App* declare(CLI::App& program) override {
     CLI::App* command =
-        program.add_subcommand("check", "Play a spec against its data, and report every mistake");
+        program.add_subcommand("check", "Look for mistakes in a spec and the files that it names");
     command->add_option("-e,--experiment_spec", spec_, "A spec of any kind")->required();
     CLI::Option* spec_only = command->add_flag(
         "--spec_only", spec_only_, "Check the text alone, and open no path that it names");
@@ -48,7 +48,8 @@ class CheckCommand final : public Command {
     options_.open_backend = [&] { return open_backend(common); };
     options_.threads = loader_threads(common);
     options_.use_amp = common.use_amp;
-    std::visit([&](const auto& loaded) { check::check(loaded, options_); }, spec);
+    print_result(
+        std::visit([&](const auto& loaded) { return check::check(loaded, options_); }, spec));
 
     log::info("{} has passed the check", spec_.string());
     if (std::holds_alternative<spec::Experiment>(spec)) suggest_training(common);

@@ -41,7 +41,7 @@ void describe_memory(const detect::InferenceModel& model, const device::Backend&
 
 }  // namespace
 
-void check(const spec::Inference& inference, const Options& options) {
+Result check(const spec::Inference& inference, const Options& options) {
   Diagnostics diagnostics;
   diagnostics.attempt([&] {
     const detect::InferenceModel model =
@@ -53,7 +53,7 @@ void check(const spec::Inference& inference, const Options& options) {
     diagnostics.attempt(
         [&] { decode_all(image::list_images(options.images), options.threads, image::read_rgb); });
   }
-  diagnostics.report();
+  return {.mistakes = std::move(diagnostics)};
 }
 
 }  // namespace dnv2::check

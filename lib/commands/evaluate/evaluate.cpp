@@ -23,28 +23,11 @@ std::vector<data::Frame> load_frames(const spec::Experiment& experiment, data::S
   return frames;
 }
 
-// What follows TAO's report.
-void add_to_report(const spec::Experiment& experiment, const evaluation::Evaluation& result,
-                   const report::StatusLog& status) {
-  log::print(report::format_scores(result.metrics));
-  log::info("{}", report::where_thresholds_go(experiment));
-  for (const evaluation::Diagnosis& diagnosis : result.diagnoses) evaluation::warn_about(diagnosis);
-  if (!status.path().empty()) log::info("These figures are also in {}", status.path().string());
-}
-
-void suggest_inference(const std::filesystem::path& model, bool records_spec,
-                       const data::Frame& frame) {
-  const std::filesystem::path images = std::filesystem::path(frame.image_path).parent_path();
-  std::vector<std::string> command = {"inference", "-m", model, "-i", images, "-r", "detections"};
-  if (!records_spec) command.insert(command.end(), {"-e", "INFERENCE_SPEC"});
-  report::suggest_next("see what it finds", command);
-}
-
 }  // namespace
 
-void evaluate_model(const spec::Experiment& experiment, data::Split split, model_io::Model stored,
-                    const std::filesystem::path& model, device::Backend& backend,
-                    int loader_threads, report::StatusLog& status) {
+Result evaluate_model(const spec::Experiment& experiment, data::Split split, model_io::Model stored,
+                      const std::filesystem::path& model, device::Backend& backend,
+                      int loader_threads, report::StatusLog& status) {
   detect::warn_about_recipe(stored, experiment);
   const bool records_spec = !stored.metadata.spec_text.empty();
   const runtime::Network network(backend,
@@ -69,17 +52,12 @@ void evaluate_model(const spec::Experiment& experiment, data::Split split, model
   };
   const auto weights =
       detect::class_weights(experiment, detect::initial_objective_weights(experiment));
-  const evaluation::Evaluation result =
-      evaluation::summarize(experiment, evaluator.score(weights, observe));
-
-  log::print(report::format_evaluation(result.metrics, result.cost, result.median_time));
-  status.evaluated(result.metrics, result.cost);
-  add_to_report(experiment, result, status);
-  suggest_inference(model, records_spec, frames.front());
+  return {evaluation::summarize(experiment, evaluator.score(weights, observe)), model, records_spec,
+          frames.front().image_path};
 }
 
-void evaluate_detections(const spec::Experiment& experiment, data::Split split,
-                         const std::filesystem::path& folder, report::StatusLog& status) {
+Result evaluate_detections(const spec::Experiment& experiment, data::Split split,
+                           const std::filesystem::path& folder) {
   const std::vector<data::Frame> frames =
       load_frames(experiment, split, data::ImageUse::kLabelsOnly);
   const auto detections = evaluation::read_detection_files(experiment, frames, folder);
@@ -88,11 +66,28 @@ void evaluate_detections(const spec::Experiment& experiment, data::Split split,
   for (std::size_t i = 0; i < frames.size(); ++i) {
     scores.append(evaluation::score_detections(experiment, frames, i, detections[i]));
   }
-  const evaluation::Evaluation result = evaluation::summarize(experiment, std::move(scores));
+  return {evaluation::summarize(experiment, std::move(scores))};
+}
 
-  log::print(report::format_evaluation(result.metrics, std::nullopt, std::nullopt));
-  status.evaluated(result.metrics, std::nullopt);
-  add_to_report(experiment, result, status);
+void print_result(const spec::Experiment& experiment, const Result& result,
+                  report::StatusLog& status) {
+  const evaluation::Evaluation& figures = result.evaluation;
+  const bool has_model = !result.model.empty();
+  const auto cost = has_model ? std::optional(figures.cost) : std::nullopt;
+  const auto time = has_model ? std::optional(figures.median_time) : std::nullopt;
+  log::print(report::format_evaluation(figures.metrics, cost, time));
+  status.evaluated(figures.metrics, cost);
+
+  log::print(report::format_scores(figures.metrics));
+  log::info("{}", report::where_thresholds_go(experiment));
+  for (const evaluation::Diagnosis& diagnosis : figures.diagnoses) warn_about(diagnosis);
+  if (!status.path().empty()) log::info("These figures are also in {}", status.path().string());
+  if (!has_model) return;
+
+  std::vector<std::string> command = {
+      "inference", "-m", result.model, "-i", result.first_image.parent_path(), "-r", "detections"};
+  if (!result.model_records_spec) command.insert(command.end(), {"-e", "INFERENCE_SPEC"});
+  report::suggest_next("see what it finds", command);
 }
 
 }  // namespace dnv2::evaluate

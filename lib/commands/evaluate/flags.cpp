@@ -51,14 +51,17 @@ class EvaluateCommand final : public Command {
     };
     const auto split = use_training_set_ ? data::Split::kTraining : data::Split::kValidation;
     if (!detections_.empty()) {
-      evaluate::evaluate_detections(load_spec({}), split, detections_, status);
-      return;
+      const spec::Experiment experiment = load_spec({});
+      return print_result(experiment, evaluate::evaluate_detections(experiment, split, detections_),
+                          status);
     }
 
     model_io::Model model = model_io::read_model(model_);
     const spec::Experiment experiment = load_spec(detect::training_of(model));
-    evaluate::evaluate_model(experiment, split, std::move(model), model_, *open_backend(common),
-                             loader_threads(common), status);
+    const evaluate::Result result =
+        evaluate::evaluate_model(experiment, split, std::move(model), model_, *open_backend(common),
+                                 loader_threads(common), status);
+    print_result(experiment, result, status);
   }
 
   std::filesystem::path spec_;

@@ -25,7 +25,7 @@ class PruneCommand final : public Command {
     if (!common.overrides.empty()) throw InputError("prune reads no spec; give --set to train");
     report::StatusLog status(results_folder_, report::StatusLog::Mode::kAppend);
     run_with_status(status, "Starting pruning.", "Pruning finished successfully.",
-                    [&] { prune::prune_model(request_, status); });
+                    [&] { print_result(request_, prune_model(request_), status); });
     return 0;
   }
 

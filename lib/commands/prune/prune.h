@@ -17,6 +17,16 @@ struct Request {
   std::optional<double> target_compute;  // a fraction of the model's; it displaces `threshold`
 };
 
-void prune_model(const Request& request, report::StatusLog& status);
+struct Result {
+  graph::Graph before;
+  graph::Graph after;
+  double threshold = 0;
+  std::filesystem::path output;
+};
+
+Result prune_model(const Request& request);
+
+// Prints each convolution's size before and after, and adds the totals to the status log.
+void print_result(const Request& request, const Result& result, report::StatusLog& status);
 
 }  // namespace dnv2::prune

@@ -13,7 +13,6 @@
 #include "training/loop/trainer.h"
 #include "training/preflight/data_checks.h"
 #include "training/preflight/memory_check.h"
-#include "training/preflight/network_check.h"
 #include "training/setup/schedule.h"
 #include "training/setup/step_settings.h"
 
@@ -130,18 +129,16 @@ class Job {
 
     status_.running("Building DetectNet V2 model");
     checkpoint::Checkpoint start = starting_point(std::move(resumed), data, *backend);
-    if (ranks_.is_first()) {
-      check_network(experiment_, start.learning.weights);
-      check_targets(experiment_, data, start.learning.weights.grid());
-    }
+    const graph::Graph& graph = start.learning.weights;
+    if (ranks_.is_first()) check_targets(experiment_, data, graph.grid(), graph.stride());
     const device::DataType precision = choose_precision(*backend, options_.use_amp);
-    log::print(report::format_layers(start.learning.weights));
+    log::print(report::format_layers(graph));
     log::info("Training in {} on {}{}", device::name_of(precision), backend->description(),
               ranks_.size() > 1 ? fmt::format(", as one of {} ranks", ranks_.size()) : "");
     // No rank gets past the next collective, and takes its memory, before all have looked.
     const std::size_t spare_bytes =
-        check_memory({experiment_, data, start.learning.weights, *backend, precision,
-                      options_.loader_threads, ranks_.placement().local_size, ranks_.size()});
+        check_memory({experiment_, data, graph, *backend, precision, options_.loader_threads,
+                      ranks_.placement().local_size, ranks_.size()});
 
     const auto reducer = providers_.connect_reducer(ranks_, *backend);
     const CacheMemory cache(data, experiment_.augmentation.preprocessing.channels,

@@ -162,7 +162,17 @@ void warn_about_input_size(const spec::Experiment& experiment, Frames frames) {
   }
 }
 
-// A census of an even sample of one split.
+void warn_about_partial_cells(const spec::Experiment& experiment, int stride) {
+  const Size input = experiment.augmentation.preprocessing.output_size;
+  const Size whole{round_up(input.width, stride), round_up(input.height, stride)};
+  if (input == whole) return;
+  log::warning(
+      "{}: the network's stride is {}, so at {}x{} its cells drift from what they see; {}x{} fits",
+      experiment.source.locate("augmentation_config.preprocessing").text(), stride, input.width,
+      input.height, whole.width, whole.height);
+}
+
+// The label counts of an even sample of one split.
 class SampledSplit {
  public:
   SampledSplit(const spec::Experiment& experiment, Frames frames, data::Split split, Size grid)
@@ -205,7 +215,9 @@ void check_frames(const spec::Experiment& experiment, TrainingData& data) {
   refuse_overlapping_folds(experiment, data);
 }
 
-void check_targets(const spec::Experiment& experiment, const TrainingData& data, Size grid) {
+void check_targets(const spec::Experiment& experiment, const TrainingData& data, Size grid,
+                   int stride) {
+  warn_about_partial_cells(experiment, stride);
   const SampledSplit training(experiment, data.training, data::Split::kTraining, grid);
   const SampledSplit validation(experiment, data.validation, data::Split::kValidation, grid);
   for (std::size_t i = 0; i < experiment.classes.size(); ++i) {

@@ -10,8 +10,9 @@ namespace dnv2::training {
 // Throws InputError if images are missing. A split that was refused for that gets its frames.
 void check_frames(const spec::Experiment& experiment, TrainingData& data);
 
-// Warns of each class that loses many labels to the grid, the size filters or the clustering. Of a
-// large dataset it takes a sample.
-void check_targets(const spec::Experiment& experiment, const TrainingData& data, Size grid);
+// Warns if the input is not a whole number of cells, and of each class that loses many labels to
+// the grid, the size filters or the clustering. Of a large dataset it takes a sample.
+void check_targets(const spec::Experiment& experiment, const TrainingData& data, Size grid,
+                   int stride);
 
 }  // namespace dnv2::training

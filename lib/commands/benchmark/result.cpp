@@ -1,10 +1,11 @@
-#include "commands/benchmark/time_table.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>
 #include <vector>
+
+#include "base/log.h"
+#include "commands/benchmark/benchmark.h"
 
 namespace dnv2::benchmark {
 namespace {
@@ -46,8 +47,6 @@ TimeRow total_of(std::span<const runtime::Timing> timings) {
   return total;
 }
 
-}  // namespace
-
 std::string format_time_table(std::span<const runtime::Timing> timings, Seconds step,
                               Seconds waiting) {
   std::vector<TimeRow> rows;
@@ -73,6 +72,25 @@ std::string format_operations(std::span<const runtime::Timing> timings) {
     text += fmt::format("\n{}  {}", row.text(whole), work.shape);
   }
   return text;
+}
+
+}  // namespace
+
+void print_result(const StepResult& result) {
+  log::debug("Each operation:\n{}", format_operations(result.operations));
+  log::print(format_time_table(result.operations, result.step, result.waiting));
+  const device::Work& work = result.gpu_work;
+  log::print(fmt::format("\nOn one GPU in {}, a step is {} launches, {:.2f} GB and {:.1f} GFLOP",
+                         device::name_of(result.gpu_precision), work.launches, work.bytes / 1e9,
+                         work.flops / 1e9));
+  log::print(fmt::format("Train Samples / sec: {:.3f}", result.images_per_second));
+}
+
+void print_result(const LoaderResult& result) {
+  log::print(fmt::format("Images / sec, only decoding: {:.3f}", result.decoding));
+  log::print(fmt::format("Images / sec, without the cache: {:.3f}", result.without_cache));
+  log::print(fmt::format("Images / sec, filling the cache: {:.3f}", result.filling_cache));
+  log::print(fmt::format("Train Samples / sec: {:.3f}", result.from_cache));
 }
 
 }  // namespace dnv2::benchmark

@@ -1,5 +1,3 @@
-#include "commands/prune/table.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,7 +5,10 @@
 #include <string_view>
 #include <variant>
 
+#include "base/log.h"
+#include "commands/prune/prune.h"
 #include "model/graph/compute.h"
+#include "report/next_step.h"
 
 namespace dnv2::prune {
 namespace {
@@ -28,8 +29,6 @@ Figures figures_of_layer(const graph::Graph& graph, graph::LayerId id) {
 Figures figures_of_network(const graph::Graph& graph) {
   return {graph::count_parameters(graph).total, multiply_adds(graph)};
 }
-
-}  // namespace
 
 std::string format_comparison(const graph::Graph& before, const graph::Graph& after) {
   std::size_t width = kOtherLayers.size();
@@ -65,6 +64,47 @@ std::string format_comparison(const graph::Graph& before, const graph::Graph& af
   add_row("total", figures_of_network(before), figures_of_network(after));
   table.pop_back();
   return table;
+}
+
+// train leaves its spec beside RESULTS/model.epoch-E.hdf5, and above RESULTS/weights/NAME.hdf5.
+std::string spec_that_trained(const std::filesystem::path& model) {
+  std::filesystem::path results = model.parent_path();
+  if (results.filename() == "weights") results = results.parent_path();
+  const std::filesystem::path spec = results / "experiment_spec.txt";
+  std::error_code missing;
+  return std::filesystem::exists(spec, missing) ? spec.string() : "TRAINING_SPEC";
+}
+
+void suggest_retraining(const std::filesystem::path& model, const std::filesystem::path& pruned) {
+  report::suggest_next("win back its accuracy",
+                       {"train", "-e", spec_that_trained(model), "-r",
+                        std::filesystem::path(pruned).replace_extension().string() + "_retrained",
+                        "--set", "model_config.load_graph=true", "--set",
+                        "model_config.pretrained_model_file=" + pruned.string()});
+}
+
+}  // namespace
+
+void print_result(const Request& request, const Result& result, report::StatusLog& status) {
+  const auto& [before, pruned, threshold, output] = result;
+  if (request.target_compute) {
+    log::info("--target_flops {} is met by --pruning_threshold {}", *request.target_compute,
+              threshold);
+  }
+  log::print(format_comparison(before, pruned));
+  const double ratio = static_cast<double>(graph::count_parameters(pruned).total) /
+                       graph::count_parameters(before).total;
+  const std::string summary = fmt::format("Pruning ratio (pruned model / original model): {}",
+                                          report::format_number(ratio));
+  log::info("{}", summary);
+  status.model_pruned(summary, ratio, pruned, output);
+  if (ratio == 1) {
+    log::warning(
+        "Nothing was removed. Raise --pruning_threshold, or say what fraction of the compute to "
+        "leave, as in --target_flops 0.3");
+  }
+  log::info("Saved the pruned model as {}", output.string());
+  suggest_retraining(request.model, output);
 }
 
 }  // namespace dnv2::prune

@@ -1,0 +1,24 @@
+#include <fmt/ranges.h>
+
+#include "base/log.h"
+#include "commands/check/check.h"
+#include "report/table.h"
+
+namespace dnv2::check {
+
+void print_result(Result result) {
+  constexpr std::size_t kCountWidth = 10;  // so that one table's columns lie under another's
+  for (const auto& [title, images, backgrounds, headings, classes] : result.tables) {
+    std::vector<report::TableRow> rows = {headings};
+    rows.front().insert(rows.front().begin(), "class");
+    for (const auto& [name, counts] : classes) {
+      report::TableRow& cells = rows.emplace_back(1, name);
+      for (const std::size_t count : counts) cells.push_back(fmt::to_string(count));
+    }
+    log::print(fmt::format("\n{}: {} images, {} of them without a box\n{}\n", title, images,
+                           backgrounds, fmt::join(report::align_figures(rows, kCountWidth), "\n")));
+  }
+  result.mistakes.report();
+}
+
+}  // namespace dnv2::check
