@@ -40,8 +40,12 @@ void Diagnostics::error(Location where, std::string message) {
   errors_.push_back({std::move(where), std::move(message)});
 }
 
-void Diagnostics::warning(const std::string& kind, Diagnostic warning) {
-  auto& [first, count] = warnings_[kind];
+void Diagnostics::warning(Location where, std::string message) {
+  warnings_.push_back({std::move(where), std::move(message)});
+}
+
+void Diagnostics::repeated_warning(const std::string& kind, Diagnostic warning) {
+  auto& [first, count] = repeats_[kind];
   const bool is_earlier =
       warning.where.file == first.where.file && warning.where.line < first.where.line;
   if (++count == 1 || is_earlier) first = std::move(warning);
@@ -70,13 +74,13 @@ void Diagnostics::attempt(const std::function<void()>& step) {
 }
 
 void Diagnostics::report() {
-  std::vector<Diagnostic> warnings;
-  for (auto& [kind, repeated] : std::exchange(warnings_, {})) {
+  for (auto& [kind, repeated] : std::exchange(repeats_, {})) {
     auto& [first, count] = repeated;
     if (count > 1) first.message += fmt::format(" (and {} more like it)", count - 1);
-    warnings.push_back(std::move(first));
+    warnings_.push_back(std::move(first));
   }
-  for (const std::string& line : lines_in_order(std::move(warnings))) log::warning("{}", line);
+  for (const std::string& line : lines_in_order(std::exchange(warnings_, {})))
+    log::warning("{}", line);
 
   std::vector<std::string> paragraphs = failed_steps_;
   if (!errors_.empty()) {

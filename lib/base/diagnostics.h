@@ -19,14 +19,16 @@ struct Diagnostic {
 class Diagnostics {
  public:
   void error(Location where, std::string message);
-  bool has_errors() const { return !errors_.empty() || !failed_steps_.empty(); }
+  void warning(Location where, std::string message);
+  const std::vector<Diagnostic>& errors() const { return errors_; }
 
   // Warnings of the same `kind` are reported once, at the first place, with a count of the rest.
-  void warning(const std::string& kind, Diagnostic warning);
+  void repeated_warning(const std::string& kind, Diagnostic warning);
   // The same, where warnings are of one kind if they have the same format string.
   template <typename... Args>
   void warn_once(const Location& where, fmt::format_string<Args...> text, Args&&... args) {
-    warning(fmt::to_string(text.get()), {where, fmt::format(text, std::forward<Args>(args)...)});
+    repeated_warning(fmt::to_string(text.get()),
+                     {where, fmt::format(text, std::forward<Args>(args)...)});
   }
 
   // Runs `read`, and records an InputError from it as an error at `where`.
@@ -47,7 +49,8 @@ class Diagnostics {
 
   std::vector<Diagnostic> errors_;
   std::vector<std::string> failed_steps_;
-  std::map<std::string, RepeatedWarning> warnings_;
+  std::vector<Diagnostic> warnings_;
+  std::map<std::string, RepeatedWarning> repeats_;
 };
 
 }  // namespace dnv2

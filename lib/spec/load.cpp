@@ -128,7 +128,7 @@ class SpecReader {
 
   // The same, but without errors it keeps its warnings to itself.
   Source finish_quietly(const Message& spec) {
-    if (diagnostics_.has_errors()) diagnostics_.report();
+    if (!diagnostics_.errors().empty()) diagnostics_.report();
     return source_of(spec);
   }
 

@@ -92,7 +92,8 @@ void FieldRef::error_at(const Location& where, std::string_view message) const {
 
 void FieldRef::add_warning(std::string_view kind, std::string_view message) const {
   if (!is_valid()) return;
-  diagnostics_->warning(without_subscripts(path_).append(kind), describe(location(), message));
+  diagnostics_->repeated_warning(without_subscripts(path_).append(kind),
+                                 describe(location(), message));
 }
 
 }  // namespace dnv2::spec

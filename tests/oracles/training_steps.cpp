@@ -35,7 +35,8 @@ nlohmann::json dropped_images(const graph::Graph& graph, const test::MadeUpBatch
 
 void write_steps(const std::filesystem::path& folder, const graph::Graph& graph, LossSettings loss,
                  int first_batch) {
-  const runtime::StepSettings settings{.regularizer = {.l1 = 1e-6F, .l2 = 1e-5F}, .loss = loss};
+  const runtime::StepSettings settings{.loss = loss,
+                                       .optimizer = {.regularizer = {.l1 = 1e-6F, .l2 = 1e-5F}}};
   const auto backend = backend_cpu::create_backend({.threads = 2});
   test::SmallRun run(*backend, graph, device::DataType::kFloat32, settings);
   write_file(folder / "initial.hdf5", model_io::encode_model(graph, {}));

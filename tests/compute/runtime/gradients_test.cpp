@@ -34,7 +34,8 @@ graph::Graph without_corners(graph::Graph graph) {
 
 Gradients gradients_on(device::Backend& backend, const graph::Graph& graph,
                        device::DataType precision) {
-  test::SmallRun run(backend, graph, precision, {.scaling = {.initial_exponent = 10}});
+  test::SmallRun run(backend, graph, precision,
+                     {.optimizer = {.scaling = {.initial_exponent = 10}}});
   test::MadeUpBatch batch(graph, 0);
   for (device::CellTarget& target : batch.targets) {
     for (float& edge : target.box) edge = edge > 0.75F ? 100 : -100;  // beyond any prediction

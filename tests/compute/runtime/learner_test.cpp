@@ -45,7 +45,7 @@ class WholeStep : public testing::TestWithParam<DataType> {
  protected:
   void expect_agreement_with_fp32_cpu(const graph::Graph& graph,
                                       LossSettings loss = LossSettings{}) {
-    const StepSettings settings{.scaling = {.initial_exponent = 10}, .loss = loss};
+    const StepSettings settings{.loss = loss, .optimizer = {.scaling = {.initial_exponent = 10}}};
     const auto cpu = backend_cpu::create_backend({.threads = 2});
     SmallRun want(*cpu, graph, DataType::kFloat32, settings);
     SmallRun got(*backend, graph, precision, settings);
@@ -97,8 +97,9 @@ TEST_P(WholeStep, SeveralPassesEqualOneLargeBatch) {
   graph::Graph graph = test::mixed_network();
   backbones::freeze(graph, {.freeze_bn = true});
   const device::LossScaling scaling{.initial_exponent = 10};
-  SmallRun whole(*backend, graph, precision, {.scaling = scaling});
-  SmallRun parts(*backend, graph, precision, {.scaling = scaling, .passes = test::kSmallBatch});
+  SmallRun whole(*backend, graph, precision, {.optimizer = {.scaling = scaling}});
+  SmallRun parts(*backend, graph, precision,
+                 {.optimizer = {.scaling = scaling}, .passes = test::kSmallBatch});
   const double tolerance = 6 * std::sqrt(rounding);
   for (int step = 0; step < 3; ++step) {
     const StepReport want = whole.step(step);
@@ -123,7 +124,8 @@ TEST_P(WholeStep, AFaultInOnePassSkipsThatStepAlone) {
 }
 
 TEST_P(WholeStep, OverfitsOneBatch) {
-  SmallRun run(*backend, test::mixed_network(), precision, {.scaling = {.initial_exponent = 10}});
+  SmallRun run(*backend, test::mixed_network(), precision,
+               {.optimizer = {.scaling = {.initial_exponent = 10}}});
   // Random boxes in every cell are more than this small network can hold.
   test::MadeUpBatch batch(run.network.graph(), 0);
   std::fill(batch.targets.begin() + run.network.graph().grid().area(), batch.targets.end(),
@@ -195,7 +197,7 @@ TEST_P(WholeStep, BatchesInFlightGetThePredictionsOfSingleOnes) {
 }
 
 TEST_P(WholeStep, OverflowChangesNothingButTheScaleAndTrainingRecovers) {
-  const StepSettings settings{.scaling = {.initial_exponent = 10, .decrement = 1}};
+  const StepSettings settings{.optimizer = {.scaling = {.initial_exponent = 10, .decrement = 1}}};
   SmallRun run(*backend, test::mixed_network(), precision, settings);
   run.step(0);
   const LearnerState before = learning_of(run);
@@ -221,7 +223,7 @@ TEST_P(WholeStep, OverflowChangesNothingButTheScaleAndTrainingRecovers) {
 }
 
 TEST_P(WholeStep, CarriesOnFromASnapshotBitForBit) {
-  const StepSettings settings{.scaling = {.increment = 1, .growth_interval = 3}};
+  const StepSettings settings{.optimizer = {.scaling = {.increment = 1, .growth_interval = 3}}};
   SmallRun unbroken(*backend, test::mixed_network(), precision, settings);
   for (int step = 0; step < 2; ++step) unbroken.step(step);
 
@@ -236,7 +238,7 @@ TEST_P(WholeStep, CarriesOnFromASnapshotBitForBit) {
 
 TEST_P(WholeStep, FrozenLayersStayAsTheyWere) {
   const graph::Graph initial = test::mixed_network();
-  SmallRun run(*backend, initial, precision, {.regularizer = {.l1 = 1e-3F}});
+  SmallRun run(*backend, initial, precision, {.optimizer = {.regularizer = {.l1 = 1e-3F}}});
   run.step(0);
   const graph::Graph trained = run.network.snapshot();
   const graph::LayerId conv = *initial.find("frozen_conv");

@@ -22,14 +22,18 @@ std::vector<data::AnnotatedFrame> read_frames(std::string_view input,
                                               data::LabelDiagnostics& diagnostics) {
   const auto file = scratch_file(input.starts_with('#') ? "data.yaml" : "labels", input);
   if (input.starts_with('{')) return read_coco_file(file, diagnostics);
-  if (input.starts_with('<')) return {read_voc_labels(file, kLabelledImage, diagnostics)};
+  const auto read = [&](auto reader, const std::filesystem::path& labels,
+                        const data::ClassList& classes) {
+    return reader({.labels = labels, .info = {kLabelledImage}, .classes = classes}, diagnostics);
+  };
+  if (input.starts_with('<')) return {read(data::read_voc_image, file, {})};
 
   data::AnnotatedFrame frame{.size = kLabelledImage};
   if (input.starts_with('#')) {
-    frame.objects = read_yolo_labels(scratch_file("labels", "0 0.5 0.5 0.1 0.1"), kLabelledImage,
-                                     data::read_yolo_description(file), diagnostics);
+    frame = read(data::read_yolo_image, scratch_file("labels", "0 0.5 0.5 0.1 0.1"),
+                 data::read_yolo_description(file));
   } else if (!input.empty() && std::isdigit(static_cast<unsigned char>(input[0])) != 0) {
-    frame.objects = read_yolo_labels(file, kLabelledImage, {}, diagnostics);
+    frame = read(data::read_yolo_image, file, {});
   } else {
     frame.objects = read_kitti_labels(file, kLabelledImage, diagnostics);
     data::LabelDiagnostics ignored;
