@@ -60,6 +60,7 @@ add_installation() {
   fi
   # Where a checkout has them.
   ln -s share/detectnet_v2/specs share/doc/detectnet_v2/{docs,README.md,CHANGELOG.md,CONTRIBUTING.md} "$ours"
+  ln -s share/doc/detectnet_v2/{LICENSE,NOTICE} "$ours"
   install -D -t "$ours/scripts" "$root/scripts/demo.sh"
 }
 
@@ -77,9 +78,9 @@ add_open_mpi() {
 # Libraries that others link, but that nothing here calls: image formats that the program refuses,
 # OpenCV's linear algebra, HDF5's access to S3, and the character sets of hwloc's XML parser.
 unused=('libaom.*' 'libdav1d.*' 'librav1e.*' 'libSvtAv1Enc.*' 'libjxl*' 'libopenjp2.*'
-  'liblapack.*' 'libcblas.*' 'libaws-*' 'libicu*' 'libiconv.*')
+  'libLerc.*' 'liblapack.*' 'libcblas.*' 'libaws-*' 'libicu*' 'libiconv.*')
 # The check of a GPU also downloads nothing, stays on one host, and reads no TIFF.
-unused_in_tests=('libcurl.*' 'libcrypto.*' 'libfabric.*' 'libuc[cmpst].*' 'libzstd.*' 'libLerc.*')
+unused_in_tests=('libcurl.*' 'libcrypto.*' 'libfabric.*' 'libuc[cmpst].*' 'libzstd.*')
 
 leave_out_unused_libraries() {
   if ((${#tests[@]})); then
@@ -91,6 +92,7 @@ leave_out_unused_libraries() {
 }
 
 add_licences() {
+  [[ -e $ours/LICENSE && -e $ours/NOTICE ]] || { echo "CMake did not install LICENSE and NOTICE." >&2 && exit 1; }
   python "$root/scripts/licence_notices.py" "$root/.env" "$theirs" cli11 nlohmann_json
   mv "$theirs/licences" "$ours"
   [[ -e $ours/lib/libdetectnet_v2_cuda.so ]] || return 0
