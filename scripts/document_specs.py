@@ -1,4 +1,4 @@
-"""Writes the tables of fields in docs/specs.md, from the comments and rules in proto/tao.
+"""Writes docs/spec-fields.md, the reference of spec fields, from the schema in proto/tao.
 
 usage: .env-tests/bin/python scripts/document_specs.py [--check]
 
@@ -16,10 +16,16 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.descriptor import FieldDescriptor
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGE = ROOT / "docs/specs.md"
-MARKER = (
-    "<!-- scripts/document_specs.py writes the rest of this page. Edit proto/tao instead. -->\n"
-)
+PAGE = ROOT / "docs/spec-fields.md"
+INTRODUCTION = """\
+<!-- scripts/document_specs.py writes this page. Edit proto/tao instead. -->
+
+# Spec fields
+
+This page lists every field of an [experiment](#fields-of-an-experiment-spec), a
+[dataset_convert](#fields-of-a-dataset_convert-spec) and an
+[inference](#fields-of-an-inference-spec) spec. [Specs](specs.md) explains the syntax.
+"""
 KINDS = {
     "Experiment": "Fields of an experiment spec",
     "Convert": "Fields of a dataset_convert spec",
@@ -160,12 +166,11 @@ class Schema:
 
 
 def main(only_check: bool) -> None:
-    old = PAGE.read_text(encoding="utf-8")
-    new = f"{old[: old.index(MARKER)]}{MARKER}\n{Schema().page()}"
+    text = f"{INTRODUCTION}\n{Schema().page()}"
     if not only_check:
-        PAGE.write_text(new, encoding="utf-8")
-    elif new != old:
-        sys.exit("docs/specs.md is out of date; run scripts/document_specs.py")
+        PAGE.write_text(text, encoding="utf-8")
+    elif text != PAGE.read_text(encoding="utf-8"):
+        sys.exit("docs/spec-fields.md is out of date; run scripts/document_specs.py")
 
 
 if __name__ == "__main__":
