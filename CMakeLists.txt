@@ -20,7 +20,8 @@ add_subdirectory(apps)
 # The program finds its modules in the lib/ beside its bin/, so these names are fixed.
 install(DIRECTORY specs DESTINATION share/detectnet_v2)
 install(DIRECTORY docs DESTINATION share/doc/detectnet_v2)
-install(FILES README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/detectnet_v2)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE NOTICE
+  DESTINATION share/doc/detectnet_v2)
 
 if(DNV2_TESTS)
   enable_testing()

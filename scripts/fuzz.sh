@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the libFuzzer targets of tests/fuzz in build-fuzz/, and runs each for SECONDS, by default
-# 600. It fails if one finds anything. docs/limits.md describes them.
+# 600. It fails if one finds anything. CONTRIBUTING.md#fuzzing describes them.
 #
 #   scripts/fuzz.sh [SECONDS] [TARGET...]
 set -euo pipefail

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Checks the program on this machine's GPU, from the archive of `scripts/package.sh --with-tests`.
-# It needs no network. docs/gpu.md describes the stages, and gpu_stages.sh has their code.
+# It needs no network. docs/gpus.md#checking-a-gpu describes the stages, and gpu_stages.sh has their code.
 #
 #   scripts/gpu_check.sh [--device cuda|cpu] [--logs FOLDER] [--seconds N] [GROUP|STAGE...]
 #

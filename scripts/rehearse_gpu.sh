@@ -4,7 +4,7 @@
 #
 #   scripts/rehearse_gpu.sh [job|kit]     by default both
 #
-# It needs BCCD where package.sh looks for it. docs/gpu.md says what the stand-in can show.
+# It needs BCCD where package.sh looks for it. CONTRIBUTING.md#the-stand-in-gpu says what the stand-in can show.
 set -euo pipefail
 
 checkout=$(cd "$(dirname "$0")/.." && pwd)
@@ -90,7 +90,7 @@ trap 'rm -rf "$work"' EXIT
 tar --extract --file "$checkout/dist/detectnet_v2-tests.tar.xz" -C "$work"
 root=$work/detectnet_v2 device=cuda
 [[ -e $root/tests/stand_ins/libstand_in_gpu.so ]] || fail "this build has no CUDA module"
-[[ -d $root/tests/bccd ]] || fail "BCCD was not found; see docs/gpu.md"
+[[ -d $root/tests/bccd ]] || fail "BCCD was not found; see CONTRIBUTING.md#the-stand-in-gpu"
 
 export DETECTNET_V2_STAND_IN_GPU='' XDG_CACHE_HOME=$work/cache
 # shellcheck source=scripts/gpu_stages.sh

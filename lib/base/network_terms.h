@@ -21,7 +21,7 @@ inline constexpr float kInt8Steps = 127;
 // The padding's zeros take part in a maximum, and count in an average's divisor.
 enum class PoolKind { kMax, kAverage };
 
-// What the heads are trained to lower. docs/training.md and docs/recipe.md give the formulas.
+// What the heads are trained to lower. docs/training.md gives the formulas.
 enum class LossKind { kTao, kQuality };
 
 struct LossSettings {

@@ -1,5 +1,5 @@
-// `extensions { recipe: MODERN }`, which docs/recipe.md describes. All of its numbers are here.
-// Each function leaves a spec without that line alone.
+// `extensions { recipe: MODERN }`, which docs/training.md#the-modern-recipe describes. All of its
+// numbers are here. Each function leaves a spec without that line alone.
 #pragma once
 
 #include "spec/experiment.h"

@@ -1,4 +1,4 @@
-"""Trains the BCCD benchmark with each recipe and seed, and prints docs/accuracy.md's table.
+"""Trains the BCCD benchmark with each recipe and seed, and prints docs/results.md's table.
 
     accuracy.py BCCD [RUN...] [--threads N]
 

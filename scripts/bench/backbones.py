@@ -1,4 +1,4 @@
-"""Prints the table of docs/backbones.md: each backbone's size, compute, stride and training speed.
+"""Prints the table of docs/results.md#backbones: each backbone's size, compute, stride and training speed.
 
 backbones.py [--device cpu|cuda] [--steps N]
 """

@@ -1,4 +1,4 @@
-// The settings that suit a dataset. docs/init.md gives the rules.
+// The settings that suit a dataset. docs/datasets.md#what-init-chooses gives the rules.
 #pragma once
 
 #include <cstddef>

@@ -316,8 +316,8 @@ struct Loss {
   float* costs = nullptr;  // [classes][2]: the unweighted coverage and box costs
 };
 
-// The MODERN recipe's cost (docs/recipe.md). Here the coverage, and its gradient, come before the
-// sigmoid, and ClassWeights::foreground has no use.
+// The MODERN recipe's cost (docs/training.md#the-modern-loss). Here the coverage, and its gradient,
+// come before the sigmoid, and ClassWeights::foreground has no use.
 struct QualityLoss {
   Loss loss;
   LossSettings settings;

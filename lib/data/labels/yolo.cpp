@@ -46,10 +46,10 @@ YoloDescription parse_yolo_yaml(const YAML::Node& file, const fs::path& path) {
   if (!file.IsMap() || !file["names"] || file["names"].size() == 0) {
     throw InputError(Location{path}, "expected a list of classes, as in names: [crate, drum]");
   }
-  YoloDescription description{.has_keypoints = file["kpt_shape"].IsDefined(),
-                              .train = yaml_paths(file["train"]),
+  YoloDescription description{.train = yaml_paths(file["train"]),
                               .validation = yaml_paths(file[file["val"] ? "val" : "validation"]),
                               .test = yaml_paths(file["test"])};
+  description.has_keypoints = file["kpt_shape"].IsDefined();
   const YAML::Node names = file["names"];
   int count = 0;
   for (const auto& entry : names) {

@@ -1,4 +1,5 @@
-// Puts simulated INT8 into a graph, and takes it out again. docs/quantisation.md has the rules.
+// Puts simulated INT8 into a graph, and takes it out again.
+// docs/compression.md#quantisation-aware-training has the rules.
 #pragma once
 
 #include <map>

@@ -1,5 +1,6 @@
-// Models in TAO's .hdf5 layout, which is that of Keras 2.2.4. docs/models.md describes it.
-// The readers also take DetectNet_v2 in ONNX, as docs/deploy.md describes. The content decides.
+// Models in TAO's .hdf5 layout, which is that of Keras 2.2.4. docs/file-formats.md describes it.
+// The readers also take DetectNet_v2 in ONNX, as docs/file-formats.md#onnx describes. The content
+// decides.
 //
 // Call these from one thread at a time, as HDF5 requires. A file that cannot be used, non-finite
 // weights included, raises an InputError that starts with its path.

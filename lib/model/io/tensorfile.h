@@ -1,5 +1,5 @@
-// TAO's calibration tensorfile: batches of network input, in HDF5. docs/quantisation.md has the
-// layout. Call these from one thread at a time.
+// TAO's calibration tensorfile: batches of network input, in HDF5. docs/file-formats.md#int8-files
+// has the layout. Call these from one thread at a time.
 #pragma once
 
 #include <filesystem>

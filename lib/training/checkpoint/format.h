@@ -1,4 +1,4 @@
-// A checkpoint as bytes. docs/checkpoints.md describes the format.
+// A checkpoint as bytes. docs/file-formats.md#checkpoints describes the format.
 #pragma once
 
 #include <cstdint>

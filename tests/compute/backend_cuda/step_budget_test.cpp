@@ -1,4 +1,4 @@
-// What a step of the stock network asks of a GPU. docs/performance.md quotes what this prints.
+// What a step of the stock network asks of a GPU. docs/results.md quotes what this prints.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
 # The stand-in GPU: the CUDA module's own code, linked to the fakes in this folder instead of CUDA,
-# cuBLAS and NCCL. The real cuDNN plans its convolutions. docs/gpu.md describes it.
+# cuBLAS and NCCL. The real cuDNN plans its convolutions. CONTRIBUTING.md#the-stand-in-gpu describes it.
 
 # The kernels run thread by thread, so they are built for vector and fp16 instructions.
 add_library(dnv2_stand_in_kernels OBJECT kernels.cpp)

@@ -1,4 +1,5 @@
-// The readers that are fuzzed, each as a function of bytes. docs/limits.md says how to run them.
+// The readers that are fuzzed, each as a function of bytes. CONTRIBUTING.md#fuzzing says how to run
+// them.
 #pragma once
 
 #include <filesystem>
