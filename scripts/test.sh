@@ -10,7 +10,9 @@ ensure_environment "$root/.env-tests" "$root/tests/environment.yml"
 
 # Tests run side by side, so their idle threads must not spin.
 export OMP_WAIT_POLICY=passive
-ctest --test-dir "${BUILD_DIR:-$root/build}" --parallel "$(nproc)" \
+build=$(realpath "${BUILD_DIR:-$root/build}")
+ctest --test-dir "$build" --output-junit "$build/ctest.xml" --parallel "$(nproc)" \
   --output-on-failure --no-tests=error --timeout 600
 cd "$root"
-.env-tests/bin/pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
+.env-tests/bin/pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile \
+  --junitxml="$build/pytest.xml"

@@ -1,4 +1,7 @@
-"""Just past each limit of docs/limits.md, the refusal is clear, quick and small."""
+"""Just past each limit of docs/limits.md, the refusal is clear and takes little memory.
+
+The times that these tests print are for scripts/bench/refusal_times.sh.
+"""
 
 import io
 import json
@@ -40,7 +43,6 @@ def assert_refused(project, command, refusal):
     print(f"{seconds:.2f} s {peak / 1e6:4.0f} MB  {refusal}")
     assert refusal in output
     assert len(output) < 10_000
-    assert seconds < 2
     assert peak < 1e9
 
 

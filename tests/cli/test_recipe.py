@@ -41,6 +41,26 @@ def test_it_learns_and_says_what_it_replaced(learnt):
     assert score_in(learnt.log) > 30
 
 
+def test_version_1_keeps_the_costs_of_its_first_ten_steps(project):
+    """These costs define the version. The low rate keeps different CPUs close to each other."""
+    settings = {**MODERN, BATCH: 16, EPOCHS: 10, "extensions.peak_learning_rate": 1e-4}
+    log = project.train("-r", "run", settings=settings)
+    costs = [float(cost) for cost in re.findall(r"Epoch \d+/10: loss: (\S+)", log)]
+    recorded = [
+        0.23294,
+        0.2332,
+        0.23197,
+        0.23124,
+        0.2281,
+        0.22588,
+        0.22396,
+        0.22421,
+        0.22376,
+        0.22501,
+    ]
+    assert costs == pytest.approx(recorded, rel=2e-3)
+
+
 def test_deepstreams_rules_and_the_written_config_score_as_evaluate_does(learnt):
     script = ROOT / "scripts/bench/deepstream_rules.py"
     arguments = ("-e", "run/experiment_spec.txt", "-m", learnt.model("run"))

@@ -86,7 +86,14 @@ def test_gradients_agree_for_every_backbone(run_tool, tmp_path_factory, tao_back
         )
 
     # In a deep network, rounding now and then flips a ReLU. A fault would show in every batch.
-    assert any(worst_error(batch) <= 1e-4 for batch in range(8))
+    errors = []
+    for batch in range(8):
+        errors.append(worst_error(batch))
+        if batch > 0 and min(errors) <= 1e-4:
+            break
+    print(tao_backbone.name, errors)
+    assert min(errors) <= 1e-4
+    assert max(errors) <= 0.05
 
 
 def test_costs_agree_over_ten_steps(steps):

@@ -3,9 +3,11 @@
 #include <string>
 #include <variant>
 
+#include "spec/changes.h"
 #include "spec/exported.h"
 #include "spec/recorded.h"
 #include "spec_fixture.h"
+#include "support/errors.h"
 #include "support/quality_loss.h"
 
 namespace dnv2::spec {
@@ -92,6 +94,49 @@ TEST_F(ModernRecipe, MistakesAreNamedWhereTheyAreWritten) {
               HasSubstr("target_classes: must be set"));
   EXPECT_THAT(only_mistake(kExperimentText, {"extensions.peak_learning_rate=1e-4"}),
               HasSubstr("has no effect: it belongs to recipe: MODERN"));
+}
+
+// Released models and checkpoints mean exactly these settings.
+TEST_F(ModernRecipe, Version1NeverChanges) {
+  for (const Overrides& version : {Overrides{}, Overrides{"extensions.recipe_version=1"}}) {
+    const Experiment experiment = load_experiment(save(kShortestModernText), version);
+    const SpatialAugmentation& warps = experiment.augmentation.spatial;
+    EXPECT_EQ(warps.zooming, Zooming::kCentered);
+    EXPECT_FLOAT_EQ(warps.zoom_min, 0.7788008F);
+    EXPECT_FLOAT_EQ(warps.zoom_max, 1.2840254F);
+    EXPECT_EQ(warps.translate_max_y, 24);
+    EXPECT_THAT(experiment.training.loss, testing::FieldsAre(LossKind::kQuality, 0.3F, 0.1F));
+    EXPECT_THAT(experiment.training.adam, testing::FieldsAre(1e-8F, 0.9F, 0.999F));
+    EXPECT_THAT(std::get<WarmUpCosine>(experiment.training.learning_rate),
+                testing::FieldsAre(1e-3F, 0.05F));
+    EXPECT_THAT(*experiment.model.head_prior, testing::FieldsAre(-4, 1, 0.01));
+    EXPECT_TRUE(experiment.evaluation.is_exact);
+
+    const TargetClass& target = experiment.classes[0];
+    EXPECT_EQ(target.cost.initial_weight, (PerObjective{1, 2}));
+    EXPECT_THAT(target.ellipse, testing::FieldsAre(0.5, 0.5, 0.5, 0.5, 0.75, false));
+    EXPECT_EQ(target.clustering.coverage_threshold, 0.01F);
+    EXPECT_EQ(target.clustering.nms_iou_threshold, 0.4F);
+  }
+}
+
+TEST_F(ModernRecipe, AnUnknownVersionIsRefused) {
+  for (const char* version : {"extensions.recipe_version=0", "extensions.recipe_version=99"}) {
+    EXPECT_THAT(only_mistake(kShortestModernText, {version}), HasSubstr("is unknown"));
+  }
+  const auto refusal_of = [](const std::string& recorded) {
+    return test::error_of<InputError>([&] { recorded_box_coding(recorded); });
+  };
+  EXPECT_THAT(refusal_of("extensions { recipe: MODERN recipe_version: 99 }"),
+              HasSubstr("version 99"));
+  EXPECT_THAT(refusal_of("model_config { objective_set {"), HasSubstr("damaged"));
+}
+
+TEST_F(ModernRecipe, NamingVersion1ChangesNothingForAResume) {
+  EXPECT_THAT(compare_specs("extensions { recipe: MODERN }",
+                            "extensions { recipe: MODERN recipe_version: 1 }")
+                  .lines,
+              testing::IsEmpty());
 }
 
 }  // namespace
