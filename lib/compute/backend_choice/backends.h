@@ -1,4 +1,4 @@
-// Chooses a backend. Only programs do; the libraries are handed one.
+// Chooses and opens a backend. Only top-level code calls this; libraries are passed a backend.
 #pragma once
 
 #include <memory>
@@ -12,26 +12,25 @@ namespace dnv2::backend_choice {
 
 enum class Choice {
   kAuto,
-  kGpu,   // a real one
-  kCuda,  // the same, or the tests' stand-in GPU if the environment asks for it
+  kGpu,   // a real GPU
+  kCuda,  // a real GPU, or the tests' stand-in GPU if the environment asks for it
   kCpu,
 };
 
-// kAuto takes CUDA or, if the GPU cannot be used, the CPU with a warning that says why. With kGpu
-// or kCuda that is an Error. So, with any of them, is a gpu_index out of range, or a usable GPU
-// that then fails.
+// Opens the chosen backend. If no GPU is usable, kAuto warns and falls back to the CPU, while kGpu
+// and kCuda throw. All three throw if gpu_index is out of range or a usable GPU fails to open.
 std::unique_ptr<device::Backend> open_backend(Choice choice, const device::BackendOptions& options);
 
-// Why there is no GPU to be had, if there is none.
+// Returns the reason why no GPU is available, or nullopt if one is.
 std::optional<std::string> why_no_gpu(Choice choice);
 
-// The names of the GPUs that CUDA_VISIBLE_DEVICES leaves. It creates no context.
+// Returns the names of the GPUs visible under CUDA_VISIBLE_DEVICES. Creates no CUDA context.
 std::vector<std::string> visible_gpus(Choice choice);
 
-// For counting what a program would ask of a GPU, on any machine.
+// Returns a planner that estimates a program's GPU memory and work, even without a GPU.
 const device::Planner& gpu_planner();
 
-// Some lines on each backend, its libraries and its hardware.
+// Returns a few lines of text that describe each backend, its libraries and its hardware.
 std::string describe_backends();
 
 }  // namespace dnv2::backend_choice

@@ -74,7 +74,7 @@ Cuda load_cuda(const std::filesystem::path& module_file, const char* driver) {
   }
   const LoadedLibrary library = load_library(module_file, library_folders());
   if (!library.missing.empty()) {
-    // Without a driver, the library would be of no use.
+    // A missing driver is reported first, since installing the library would not help without it.
     const bool has_driver = dlopen(driver, RTLD_LAZY | RTLD_LOCAL) != nullptr;
     return {.why_not_loaded =
                 has_driver ? explain_missing_library(library.missing) : explain_missing_driver()};

@@ -12,32 +12,32 @@
 
 namespace dnv2::backend_choice {
 
-// What this machine has to offer.
+// The loaded CUDA module, and the libraries and GPUs that it found on this machine.
 struct Cuda {
   const backend_cuda::Module* module = nullptr;
-  std::string why_not_loaded;  // if it is null
+  std::string why_not_loaded;  // set if `module` is null
   backend_cuda::Survey survey;
 
   std::optional<std::string> why_no_gpu() const;
   std::vector<std::string> gpu_names() const;
-  // Some lines on the libraries and the GPUs, for --version.
+  // Returns a few lines that describe the libraries and the GPUs, for --version.
   std::string description() const;
 };
 
-// While this variable is set, Choice::kCuda takes the stand-in GPU, and its value holds the
-// stand-in's settings. Only a build with tests has one.
+// While this environment variable is set, Choice::kCuda loads the stand-in GPU, and the value holds
+// the stand-in's settings. Only a build with tests has a stand-in.
 inline constexpr const char* kStandInVariable = "DETECTNET_V2_STAND_IN_GPU";
 
-// Programs are in bin/ or tests/, and the module is in lib/ beside them.
+// Returns the CUDA module's path: in lib/, beside the bin/ or tests/ folder of this program.
 std::filesystem::path cuda_module_path(Choice choice = Choice::kGpu);
 
-// The module's backend_cuda::FindLibrary.
+// Finds and loads an NVIDIA library. The CUDA module gets this as its backend_cuda::FindLibrary.
 void* find_nvidia_library(const char* file);
 
-// The module stays loaded until the process ends. Tests name another library as the driver.
+// Loads the CUDA module for the life of the process. Tests pass another library as `driver`.
 Cuda load_cuda(const std::filesystem::path& module_file, const char* driver = "libcuda.so.1");
 
-// open_backend() for all but kCpu.
+// Implements open_backend() for every choice except kCpu.
 std::unique_ptr<device::Backend> open_preferring(const Cuda& cuda, Choice choice,
                                                  const device::BackendOptions& options);
 

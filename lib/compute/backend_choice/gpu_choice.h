@@ -1,4 +1,4 @@
-// Which GPU each rank of a host takes. Indices count within CUDA_VISIBLE_DEVICES.
+// Assigns a GPU to each rank on a host. GPU indices count within CUDA_VISIBLE_DEVICES.
 #pragma once
 
 #include <span>
@@ -7,14 +7,14 @@
 
 namespace dnv2::backend_choice {
 
-// Throws InputError, listing the visible GPUs, unless the index is one of theirs.
+// Throws an InputError that lists the visible GPUs if `gpu_index` is out of range.
 void check_gpu_index(int gpu_index, std::span<const std::string> visible);
 
-// The ranks take the `chosen` indices in ascending order or, with none chosen, the first GPUs.
-// Where a scheduler shows each rank only its own GPU, each takes that one.
+// Returns a rank's GPU index. Ranks take the `chosen` indices in ascending order or, if none are
+// chosen, the first GPUs. If a scheduler shows each rank only its own GPU, the rank takes that.
 int gpu_of_rank(int local_rank, std::vector<int> chosen, std::span<const std::string> visible);
 
-// For the launcher: throws InputError unless each of its ranks would get a GPU to itself.
+// Throws InputError unless each of the `ranks` that the launcher starts would get its own GPU.
 void check_gpus_suffice(int ranks, const std::vector<int>& chosen,
                         std::span<const std::string> visible);
 

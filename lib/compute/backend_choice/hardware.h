@@ -1,4 +1,4 @@
-// What keeps a machine's GPUs from being used. Each reason is a clause that ends with its remedy.
+// Explains why a machine's GPUs cannot be used. Each reason is a clause that ends with a remedy.
 #pragma once
 
 #include <optional>
@@ -11,10 +11,10 @@ namespace dnv2::backend_choice {
 
 std::string explain_missing_driver();
 
-// `file` is a library that the CUDA module needs, such as libcudnn.so.9.
+// Explains how to install `file`, a library that the CUDA module needs, such as libcudnn.so.9.
 std::string explain_missing_library(std::string_view file);
 
-// Empty if the driver shows GPUs.
+// Returns the reason why the driver lists no GPUs, or nullopt if it lists some.
 std::optional<std::string> why_no_gpus(const backend_cuda::Survey& survey);
 
 std::optional<std::string> why_unsupported(const backend_cuda::Gpu& gpu,

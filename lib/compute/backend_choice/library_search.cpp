@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Those whose names start with `start`, later versions first.
+// Returns the folder's entries whose names begin with `start`, later versions first.
 std::vector<fs::path> entries_of(const fs::path& folder, std::string_view start = "") {
   std::vector<fs::path> entries;
   std::error_code absent;
@@ -41,7 +41,7 @@ std::vector<fs::path> install_prefixes() {
     prefixes.insert(prefixes.end(), found.begin(), found.end());
   }
   prefixes.insert(prefixes.end(), {"/usr/local", "/usr"});
-  // Code is never loaded from wherever the user happens to be.
+  // Drop relative paths, so that code is never loaded from the working directory.
   std::erase_if(prefixes, [](const fs::path& prefix) { return prefix.is_relative(); });
   return prefixes;
 }
@@ -63,7 +63,7 @@ std::vector<fs::path> library_folders() {
   return folders;
 }
 
-// The loader names one missing library at a time, and accepts one that is already loaded.
+// dlopen() reports one missing dependency at a time, so this loads that one and tries again.
 LoadedLibrary load_library(const fs::path& file, std::span<const fs::path> folders) {
   std::set<std::string> sought;
   while (true) {

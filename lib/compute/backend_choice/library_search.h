@@ -8,18 +8,18 @@
 
 namespace dnv2::backend_choice {
 
-// The folders that CUDA toolkits, conda and NVIDIA's pip packages install them in, under the
-// prefixes that the environment names and the usual ones.
+// Returns the folders where CUDA toolkits, conda and NVIDIA's pip packages install libraries, under
+// both the prefixes named by environment variables and the standard ones.
 std::vector<std::filesystem::path> library_folders();
 
 struct LoadedLibrary {
   void* handle = nullptr;
-  // If it is null: the library that is needed and nowhere to be found, or else the loader's words.
+  // If `handle` is null, one of these is set: a library that was not found, or dlerror()'s text.
   std::string missing;
   std::string failure;
 };
 
-// Like dlopen(), but what the library needs may also lie in these folders.
+// Loads a library like dlopen(), but also searches `folders` for its dependencies.
 LoadedLibrary load_library(const std::filesystem::path& file,
                            std::span<const std::filesystem::path> folders);
 
@@ -27,8 +27,8 @@ LoadedLibrary load_library(const std::filesystem::path& file,
 LoadedLibrary load_named_library(const std::string& name,
                                  std::span<const std::filesystem::path> folders);
 
-// NVRTC opens a second library by its bare name when it first compiles, and has no run path that
-// leads to it. This loads that one from the folder of the NVRTC that `module` uses, if any.
+// Loads libnvrtc-builtins from the folder of the NVRTC that `module` uses, if any. NVRTC opens it
+// by its bare name when it first compiles, and has no run path that leads to it.
 void load_nvrtc_builtins(void* module);
 
 }  // namespace dnv2::backend_choice

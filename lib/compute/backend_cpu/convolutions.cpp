@@ -22,7 +22,7 @@ memory::data_type dnnl_type(device::DataType type) {
   return type == device::DataType::kFloat16 ? memory::data_type::f16 : memory::data_type::bf16;
 }
 
-// oneDNN lists dimensions as NCHW whatever the layout. For a kernel, our NHWC is its OHWI.
+// oneDNN lists dimensions as NCHW whatever the layout. For weights, our NHWC is its OHWI.
 memory::desc describe(const device::Tensor& tensor,
                       memory::format_tag layout = memory::format_tag::nhwc) {
   const device::Shape& shape = tensor.shape;
@@ -50,13 +50,13 @@ bool has_isa(dnnl::cpu_isa wanted) {
 
 }  // namespace
 
-// A convolution with the reorder of its kernel, bound to their memory.
+// A oneDNN convolution and the reorder of its weights, both bound to their memory.
 struct BoundConvolution {
   dnnl::primitive convolution;
   std::unordered_map<int, memory> arguments;
   dnnl::reorder reorder;
   memory plain_kernel;
-  // These two lie in the workspace, one after the other.
+  // The blocked kernel and the scratchpad lie in the workspace, one after the other.
   memory blocked_kernel;
   memory scratchpad;
   std::size_t scratchpad_offset = 0;
@@ -77,7 +77,7 @@ struct Convolutions::Context {
   dnnl::stream stream{engine};
   bool warned_of_reference = false;
 
-  // The backward descriptors take this one as a hint.
+  // Returns a forward convolution's descriptor. The backward descriptors need it as a hint.
   dnnl::convolution_forward::primitive_desc forward(const Window& window,
                                                     const device::Tensor& input,
                                                     device::Tensor kernel,
@@ -139,7 +139,7 @@ device::PreparedOperation Convolutions::prepare(const device::ConvForward& op) {
                         {{DNNL_ARG_SRC, op.input}, {DNNL_ARG_DST, op.output}});
 }
 
-// The norm becomes a chain of oneDNN's post-operations, applied to results while in registers.
+// Batch norm, residual and activation become oneDNN post-ops, applied to results in registers.
 device::PreparedOperation Convolutions::prepare(const device::FoldedConv& op) {
   const device::ConvForward& conv = op.conv;
   std::vector<std::pair<int, device::Tensor>> arguments{{DNNL_ARG_SRC, conv.input},

@@ -19,9 +19,9 @@ class Convolutions {
   device::PreparedOperation prepare(const device::ConvBackwardData& op);
   device::PreparedOperation prepare(const device::ConvBackwardWeights& op);
 
-  // Such as "oneDNN 3.13.0, AVX-512".
+  // Returns oneDNN's version and instruction set, such as "oneDNN 3.13.0, AVX-512".
   static std::string description();
-  // Whether the CPU has bf16 dot products. Emulated ones are slower than fp32.
+  // Returns whether the CPU has bf16 dot products. Emulated ones are slower than fp32.
   static bool has_fast_bfloat16();
   static bool has_avx512();
   static bool has_amx();

@@ -23,15 +23,15 @@ namespace {
 constexpr std::size_t kAlignment = 256;
 constexpr std::size_t kHugePage = 2 * kMebibyte;
 
-// Winograd multiplies in fp32. Only in wide layers does that beat AVX-512's bf16, and never AMX's.
+// Winograd multiplies in fp32, which beats AVX-512 bf16 only in wide layers, and never beats AMX.
 bool winograd_is_faster(const OwnConvolution& plan) {
   constexpr int kWide = 256;
   if (plan.type == device::DataType::kFloat32 || !Convolutions::has_fast_bfloat16()) return true;
   return !Convolutions::has_amx() && std::min(plan.kernel.batch, plan.kernel.channels) >= kWide;
 }
 
-// oneDNN's weight gradients of NHWC tensors run at a fraction of its products. With AVX-512, that
-// holds only for the strided ones, and not for the image's.
+// oneDNN's NHWC weight gradients are much slower than its matrix products. With AVX-512, that is
+// true only of strided convolutions that do not read the input image.
 bool patches_are_faster(const OwnConvolution& plan) {
   if (!Convolutions::has_avx512()) return true;
   return plan.window.stride > 1 && plan.kernel.channels >= device::kChannelGroup;
@@ -65,14 +65,14 @@ class CpuBackend final : public device::Backend {
   // oneDNN has kernels for a first layer's few channels; padding would only multiply zeros.
   int image_channels(int channels) const override { return channels; }
 
-  // oneDNN's own needs are small beside these.
+  // Counts only our own scratch memory, since oneDNN needs little in comparison.
   device::WorkspaceNeed workspace_need(const device::Operation& operation) const override {
     const auto plan = plan_own_convolution(operation);
     const std::size_t bytes = plan ? plan->scratch_bytes : kernel_scratch_bytes(operation);
     return {bytes, bytes};
   }
 
-  // A reduction writes its table of partial sums, and reads it again.
+  // Adds the traffic of a reduction, which writes its table of partial sums and reads it back.
   device::Work work_of(const device::Operation& operation) const override {
     device::Work work = device::work_of(operation);
     work.bytes += 2.0 * kernel_scratch_bytes(operation);
@@ -88,13 +88,13 @@ class CpuBackend final : public device::Backend {
     }
     // Only a hint: huge pages spare the convolutions most of their TLB misses.
     if (alignment == kHugePage) madvise(data, rounded, MADV_HUGEPAGE);
-    // Dropped pages come back zeroed when first used, so they need no pass of ours.
+    // Pages released with MADV_DONTNEED read as zeros on first use, so they need no memset.
     const bool is_dropped = alignment == kHugePage && madvise(data, rounded, MADV_DONTNEED) == 0;
     if (!is_dropped) std::memset(data, 0, bytes);
     return {data, bytes, std::free};
   }
 
-  // Its pages are taken now, or the first save would hold training up for them.
+  // Touches every page now, so that page faults do not stall training at the first checkpoint.
   device::Buffer allocate_host(std::size_t bytes) override {
     device::Buffer buffer = allocate(bytes);
     std::memset(buffer.data(), 0, bytes);

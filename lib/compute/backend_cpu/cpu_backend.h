@@ -6,9 +6,9 @@
 
 namespace dnv2::backend_cpu {
 
-// Convolutions from oneDNN or on its matrix products, and our own kernels on OpenMP threads.
-// Operations have finished when their call returns, and for a given number of threads they always
-// give the same bits.
+// Creates the CPU backend: oneDNN for convolutions, and our own kernels on OpenMP threads. An
+// operation has finished when its call returns. For a given number of threads, results are
+// reproducible bit for bit.
 std::unique_ptr<device::Backend> create_backend(const device::BackendOptions& options);
 
 }  // namespace dnv2::backend_cpu

@@ -9,10 +9,10 @@
 
 namespace dnv2::backend_cpu {
 
-// A convolution that we turn into oneDNN's matrix products, where that beats its own convolutions.
+// A convolution that we compute with oneDNN's matrix products, where that beats its convolutions.
 struct OwnConvolution {
   std::string_view method;
-  device::DataType type{};  // of its inputs
+  device::DataType type{};  // element type of the inputs
   Window window;
   device::Shape kernel;
   std::size_t scratch_bytes = 0;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kLeastPixelsAtOnce = 256;
 
-// What the window of one output pixel covers, in the order of a filter's weights.
+// Copies the input values under one output pixel's window, in the order of a filter's weights.
 void copy_patch(const device::ConvBackwardWeights& op, int pixel, float* patch) {
   const auto [size, stride, padding] = op.window;
   const device::Shape& in = op.input.shape;
@@ -43,7 +43,7 @@ std::optional<OwnConvolution> plan(const device::Operation& operation) {
   const int pixels = op->output_gradient.shape.pixels();
   const std::size_t filters = op->output_gradient.shape.channels;
   const std::size_t length = op->kernel_gradient.shape.elements() / filters;
-  // A mebibyte a thread stays in cache.
+  // Copy about 1 MiB of patches per thread at a time, so that they stay in cache.
   const std::size_t fitting = omp_get_max_threads() * kMebibyte / (length * sizeof(float));
   const int at_once = std::min(pixels, std::max(static_cast<int>(fitting), kLeastPixelsAtOnce));
 

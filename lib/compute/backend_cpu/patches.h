@@ -7,8 +7,8 @@
 
 namespace dnv2::backend_cpu::patches {
 
-// An fp32 weight gradient as the product of the output's gradient and the input's patches, which
-// are copied out a few at a time. Empty for other operations, and for windows of one pixel.
+// Plans an fp32 weight gradient as the product of the output gradient and the input patches
+// (im2col), which are copied in chunks. Returns nullopt for other operations and 1x1 windows.
 std::optional<OwnConvolution> plan(const device::Operation& operation);
 
 }  // namespace dnv2::backend_cpu::patches

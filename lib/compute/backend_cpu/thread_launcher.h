@@ -1,4 +1,4 @@
-// Runs kernels on OpenMP threads, in the widest instructions that they gain from and the CPU has.
+// Runs our kernels on OpenMP threads, with AVX2 and FMA if the CPU has them.
 #pragma once
 
 #include <omp.h>
@@ -18,7 +18,7 @@ template <typename Kernel>
   }
 }
 
-// One AVX2 register holds a group of channels, and memory sets the pace from there on.
+// One AVX2 register holds a group of channels. Wider ones would not help: memory is the limit.
 template <typename Kernel>
 [[gnu::flatten, gnu::target("avx2,fma")]] void run_rows_avx2(Kernel kernel, int begin, int end,
                                                              int columns) {
@@ -29,7 +29,7 @@ class ThreadLauncher {
  public:
   using Half = _Float16;
   using BFloat16 = kernels::BFloat16;
-  // Few enough rows that they stay in cache while each group of channels visits them.
+  // Rows per partial sum: few enough to stay in cache while each group of channels reads them.
   static constexpr int kRowsPerPartial = 32;
 
   template <typename Kernel>

@@ -26,7 +26,8 @@ int count_tiles(const Shape& shape) {
   return shape.batch * divide_up(shape.height, kOutputSide) * divide_up(shape.width, kOutputSide);
 }
 
-// Few enough to stay in cache, unless the kernel is large: it is read anew for each lot.
+// Returns the tiles per chunk: few enough to stay in cache, but more if the weights are large,
+// since each chunk reads them again.
 int count_tiles_at_once(int tiles, const Shape& kernel) {
   constexpr int kForEachThread = 48;
   const int most =
@@ -34,7 +35,7 @@ int count_tiles_at_once(int tiles, const Shape& kernel) {
   return divide_up(tiles, divide_up(tiles, most));
 }
 
-// A tile's place in a tensor. Its cell (0, 0) lies `margin` pixels above and left of its outputs.
+// Locates a tile in a tensor. Its cell (0, 0) is `margin` pixels above and left of its outputs.
 class TileView {
  public:
   TileView(const Shape& shape, int tile, int group, int margin) : shape_(shape), group_(group) {
@@ -69,7 +70,7 @@ struct Matrices {
   int rows = 0;
   int columns = 0;
 
-  // Rows and cells lie an odd number of cache lines apart, so as not to compete for one cache set.
+  // Pads to an odd number of cache lines, so that rows and cells do not compete for a cache set.
   static std::size_t odd_lines(std::size_t floats) {
     constexpr std::size_t kLine = 16;
     return (divide_up(floats, kLine) | 1) * kLine;
@@ -99,7 +100,7 @@ struct Operand {
   char transposition = 'N';
 };
 
-// For each cell, result[m x n] = a[m x k] · b[k x n] + keep · result.
+// Computes result[m x n] = a[m x k] · b[k x n] + keep · result, for each of the 36 cells.
 void multiply_cells(int m, int n, int k, Operand a, Operand b, float keep, const Matrices& result) {
   bool failed = false;
 #pragma omp parallel for schedule(dynamic) reduction(|| : failed)
@@ -108,11 +109,11 @@ void multiply_cells(int m, int n, int k, Operand a, Operand b, float keep, const
                          a.matrices.pitch(), b.matrices.matrix(cell), b.matrices.pitch(), keep,
                          result.matrix(cell), result.pitch()) != dnnl_success;
   }
-  if (failed) throw std::bad_alloc();  // of its packing buffers, as the arguments are sound
+  if (failed) throw std::bad_alloc();  // with valid arguments, only oneDNN's allocation can fail
 }
 
-// The three operations share this, as they differ only in which tensor is the unknown. `source` is
-// the tensor that is read with a margin, and `other` the one at the kernel's other side.
+// Runs a forward, data-gradient or weight-gradient pass; they differ in which tensor is unknown.
+// `source` is the activation or gradient that is read with padding, and `other` is the second one.
 template <typename T>
 class Pass {
  public:
@@ -138,8 +139,8 @@ class Pass {
     return pass;
   }
 
-  // Writes finish(value, place, group) to `other`. Backwards, it is the data gradient: the kernel
-  // is then turned by half a circle, and leads from its filters to its inputs.
+  // Convolves `source`, and writes finish(value, index, group) to `other`. For the data gradient,
+  // `backwards` rotates the kernel by 180 degrees and swaps its filter and input axes.
   void convolve(bool backwards, const auto& finish) const {
     transform_kernel(backwards);
     for (int first = 0; first < tiles_; first += tiles_at_once_) {
@@ -151,7 +152,7 @@ class Pass {
     }
   }
 
-  // Writes the kernel, from the input in `source` and the output's gradient in `other`.
+  // Writes the weight gradient, from the input in `source` and the output gradient in `other`.
   void find_kernel_gradient() const {
     for (int first = 0; first < tiles_; first += tiles_at_once_) {
       const int count = std::min(tiles_at_once_, tiles_ - first);

@@ -19,8 +19,8 @@ inline constexpr int kCells = kInputSide * kInputSide;
 template <typename T, std::size_t kRows, std::size_t kColumns = kRows>
 using Table = std::array<std::array<T, kColumns>, kRows>;
 
-// The polynomials are evaluated at 0, ±a, ±b and infinity. These a and b lose a third as much to
-// rounding as the usual 1 and 2.
+// The polynomials are evaluated at 0, ±a, ±b and infinity. These values of a and b give a third of
+// the rounding error of the usual 1 and 2.
 inline constexpr float kA = 0.625F;
 inline constexpr float kB = 1.5F;
 inline constexpr float kAA = kA * kA;
@@ -59,11 +59,11 @@ constexpr Table<float, kColumns, kRows> transposed(const Table<float, kRows, kCo
   return result;
 }
 
-// A gradient passes through a transform backwards.
+// The gradient of a linear transform uses the transposed matrix.
 inline constexpr auto kOutputGradient = transposed(kOutput);
 inline constexpr auto kFilterGradient = transposed(kFilter);
 
-// write(i, Σ matrix[i][j] · read(j)) for each i. Unrolled, the zeros and ones cost nothing.
+// Calls write(i, Σ matrix[i][j] · read(j)) for each i. Unrolling makes zeros and ones free.
 template <const auto& kMatrix>
 void multiply(const auto& read, const auto& write) {
   constexpr std::size_t kColumns = kMatrix[0].size();
@@ -81,7 +81,7 @@ void multiply(const auto& read, const auto& write) {
   }
 }
 
-// M t M', from read(row, column) to write(row, column, value).
+// Computes M t M', reading t with read(row, column) and calling write(row, column, value).
 template <const auto& kMatrix>
 void transform(const auto& read, const auto& write) {
   constexpr int kFrom = kMatrix[0].size();

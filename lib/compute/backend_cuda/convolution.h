@@ -6,17 +6,17 @@
 
 namespace dnv2::backend_cuda {
 
-// Which of the three tensors is computed from the other two.
+// Selects which of input, kernel and output is computed from the other two.
 enum class Pass { kForward, kBackwardData, kBackwardWeights };
 
-// All that the choice of an engine depends on. A gradient goes by the name of its tensor.
+// Everything that the choice of a cuDNN engine depends on. A gradient uses its tensor's field.
 struct Convolution {
   Pass pass = Pass::kForward;
   Window window;
   device::Shape input;
   device::Shape kernel;
   device::Shape output;
-  device::DataType type = device::DataType::kFloat32;  // of all three
+  device::DataType type = device::DataType::kFloat32;  // element type of all three tensors
 
   bool operator==(const Convolution&) const = default;
 };

@@ -14,7 +14,7 @@
 
 namespace dnv2::backend_cuda {
 
-// Of a library, or a GPU's compute capability.
+// A library's version, or a GPU's compute capability.
 struct Version {
   int major = 0;
   int minor = 0;
@@ -32,24 +32,24 @@ struct Gpu {
   std::size_t memory_bytes = 0;
 };
 
-// What the module finds on this machine. It draws no conclusions.
+// The libraries and GPUs that the module finds. The caller decides whether they are usable.
 struct Survey {
-  Version cuda;               // that the module was built with
-  Version oldest_capability;  // that its kernels were compiled for
+  Version cuda;               // CUDA version that the module was built with
+  Version oldest_capability;  // lowest compute capability that its kernels were compiled for
   Version cudnn;
   Version cublas;
-  Version driver;  // the newest CUDA that it supports; 0.0 if there is none
+  Version driver;  // newest CUDA version that the driver supports; 0.0 without a driver
   std::vector<Gpu> gpus;
-  std::string driver_failure;  // if it could not list them
+  std::string driver_failure;  // CUDA's error, if listing the GPUs failed
 };
 
-// The program's search for a library that the system's loader does not know. It returns dlopen()'s
-// handle, or throws an InputError that says what to install.
+// The host program's function for finding a library that the system's loader cannot. It returns
+// dlopen()'s handle, or throws an InputError that says what to install.
 using FindLibrary = void* (*)(const char* file);
 
-// Only several GPUs need NCCL, so the module loads it on first use.
+// The module's functions. NCCL is loaded on first use, since only multi-GPU jobs need it.
 struct Module {
-  // Creates no context.
+  // Lists the library versions and the GPUs, without creating a CUDA context.
   Survey (*survey)();
   Version (*nccl_version)(FindLibrary find_library);
   std::unique_ptr<device::Backend> (*create_backend)(const device::BackendOptions& options,

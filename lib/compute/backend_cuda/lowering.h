@@ -1,5 +1,5 @@
-// Convolution operations as the arguments of cuBLAS and cuDNN. They are plain data, so that they
-// can be checked without a GPU.
+// Translates convolution operations into arguments for cuBLAS and cuDNN. The arguments are plain
+// data, so they can be tested without a GPU.
 #pragma once
 
 #include <optional>
@@ -10,7 +10,7 @@
 
 namespace dnv2::backend_cuda {
 
-// Column-major, as BLAS has it.
+// A column-major matrix, as BLAS expects.
 struct Matrix {
   void* data = nullptr;
   device::DataType type = device::DataType::kFloat32;
@@ -37,7 +37,7 @@ inline Matrix transpose_of(const device::Tensor& tensor) {
   return {tensor.data, tensor.type, tensor.shape.channels, true};
 }
 
-// For pointwise windows only.
+// Each gemm_of() returns the matrix product for one pass of a pointwise convolution.
 inline Gemm gemm_of(const device::ConvForward& op) {
   return {.m = op.output.shape.channels,
           .n = op.output.shape.pixels(),
@@ -90,7 +90,7 @@ inline BoundConvolution convolution_of(const device::ConvBackwardWeights& op) {
                       op.output_gradient);
 }
 
-// The part of the operation that goes to cuDNN, if any.
+// Returns the convolution that cuDNN would run for this operation, if any.
 inline std::optional<Convolution> dnn_convolution_of(const device::Operation& operation) {
   const auto of = [](const auto& op) -> std::optional<Convolution> {
     if constexpr (requires { convolution_of(op); }) {

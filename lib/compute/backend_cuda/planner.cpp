@@ -15,8 +15,8 @@ namespace {
 constexpr std::size_t kWorkspaceBeyondCopies = 256 * kMebibyte;
 constexpr std::size_t kLeastDnnWorkspace = 64 * kMebibyte;
 
-// Allowances, not measurements: for the kernels that cuDNN and cuBLAS load on first use and the
-// recorded graphs, and for NCCL's buffers.
+// Estimates, not measurements, of the GPU memory taken by the kernels that cuDNN and cuBLAS load on
+// first use together with the CUDA graphs, and by NCCL's buffers.
 constexpr std::size_t kCodeBytes = 256 * kMebibyte;
 constexpr std::size_t kNcclBytes = 512 * kMebibyte;
 
@@ -42,7 +42,7 @@ int launches_of(const Op& op) {
   int launches = 0;
   const CountingLauncher launcher{.launches = launches};
   if constexpr (requires { kernels::run(launcher, op, nullptr); }) {
-    // Only its address is used.
+    // The scratch memory is never accessed; the kernels only need its address.
     const auto scratch =
         std::make_unique_for_overwrite<std::byte[]>(kernels::scratch_bytes<CountingLauncher>(op));
     kernels::run(launcher, op, scratch.get());
@@ -94,7 +94,7 @@ device::Work GpuPlanner::work_of(const device::Operation& operation) const {
     return work;
   }
   device::Work work = device::work_of(operation);
-  // A reduction writes its table of partial sums, and reads it again.
+  // Add the traffic of a reduction, which writes its table of partial sums and reads it back.
   work.bytes += 2.0 * scratch_bytes_of(operation);
   work.launches = std::visit([](const auto& op) { return launches_of(op); }, operation);
   return work;

@@ -1,4 +1,4 @@
-// What the CUDA backend would ask of a GPU. It needs neither a GPU nor NVIDIA's libraries.
+// Predicts the CUDA backend's memory and work. It needs neither a GPU nor NVIDIA's libraries.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +8,7 @@
 
 namespace dnv2::backend_cuda {
 
-// The most workspace that an engine may take for this pass, where memory allows.
+// Returns the most workspace that a cuDNN engine may use for this pass, if memory allows.
 std::size_t workspace_cap(const Convolution& convolution);
 
 class GpuPlanner final : public device::Planner {

@@ -1,4 +1,4 @@
-// How a kernel's grid is spread over GPU threads. The tests walk the same threads on the host.
+// Maps a kernel's grid to GPU threads. The tests run the same threads on the host.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ namespace dnv2::backend_cuda {
 
 using kernels::kThreadsPerBlock;
 
-// What every launcher of a GPU's threads has in common (see kernels/launch.h).
+// The constants shared by the real GPU launcher and its imitations (see kernels/launch.h).
 struct GpuLauncherTraits {
   static constexpr bool kRunsBlocks = true;
   // Short partial sums keep many threads busy, at the price of a pass or two more.
@@ -25,7 +25,7 @@ inline unsigned block_count(kernels::Grid grid) {
   return static_cast<unsigned>(divide_up<std::uint64_t>(thread_count(grid), kThreadsPerBlock));
 }
 
-// Neighbouring threads take neighbouring columns, which lie side by side in memory.
+// Runs one GPU thread. Adjacent threads take adjacent columns, which are contiguous in memory.
 template <typename Kernel>
 DNV2_HOST_DEVICE void run_thread(kernels::Grid grid, const Kernel& kernel, unsigned thread) {
   const auto columns = static_cast<unsigned>(grid.columns);

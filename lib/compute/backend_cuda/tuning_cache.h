@@ -6,17 +6,17 @@
 
 namespace dnv2::backend_cuda {
 
-// The engines that earlier runs timed and chose, in a file of lines "KEY <tab> ENGINE". It is only
-// ever added to, a line at a time, so ranks can share it. A later line wins.
+// Stores the cuDNN engines that earlier runs chose, in a file of lines "KEY <tab> ENGINE". Lines
+// are only appended, one at a time, so ranks can share the file. A later line wins.
 class TuningCache {
  public:
-  // The path may be empty, for no file, and the file may be missing or damaged.
+  // Reads the file, which may be missing or damaged. With an empty path, no file is used.
   explicit TuningCache(std::filesystem::path path);
 
-  // Empty if it has none.
+  // Returns the engine stored for `key`, or an empty string.
   std::string find(const std::string& key) const;
 
-  // Throws Error if the file cannot be written, and then leaves it alone.
+  // Stores an engine. If the file cannot be written, throws Error once and stops writing to it.
   void remember(const std::string& key, const std::string& engine);
 
  private:

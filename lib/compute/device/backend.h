@@ -1,4 +1,4 @@
-// The seam between host code and a device.
+// The interface between host code and a compute device, either the CPU or a GPU.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +15,7 @@
 
 namespace dnv2::device {
 
-// Memory that frees itself. It must not outlive its backend.
+// Owns memory from a backend, and frees it. A buffer must not outlive its backend.
 class Buffer {
  public:
   Buffer() = default;
@@ -33,25 +33,25 @@ class Buffer {
   std::size_t bytes_ = 0;
 };
 
-// Calling it queues the operation, and allocates nothing.
+// A function that queues an operation, without allocating anything.
 using PreparedOperation = std::function<void()>;
 
-// Calling it waits for the work that was queued before it was made.
+// A function that waits for all work that was queued before the fence was created.
 using Fence = std::function<void()>;
 
-// Calling it queues a copy from the host, as Backend::upload() does, to a place fixed beforehand.
+// A function that queues a copy from the host, like Backend::upload(), to a fixed destination.
 using Feed = std::function<void(const void* source, std::size_t bytes)>;
 
 struct BackendOptions {
-  int threads = 1;    // of the CPU backend
-  int gpu_index = 0;  // among the visible GPUs
+  int threads = 1;    // number of threads for the CPU backend
+  int gpu_index = 0;  // index among the visible GPUs
   bool deterministic = false;
-  // The rest are for a GPU.
+  // The remaining options apply only to a GPU.
   bool records_graphs = true;
-  std::filesystem::path tuning_cache;  // a file, or empty for none
-  // Told of what costs speed, but changes no result.
+  std::filesystem::path tuning_cache;  // file of tuned cuDNN engines; empty for none
+  // Called with a warning about anything that costs speed but changes no result.
   std::function<void(const std::string&)> warn = [](const std::string& /*message*/) {};
-  // Told of each choice of an algorithm.
+  // Called with a description of each algorithm that the backend chooses.
   std::function<void(const std::string&)> explain = [](const std::string& /*message*/) {};
 };
 
@@ -59,26 +59,26 @@ struct BackendOptions {
 // Use it from one thread. Failures throw Error; nothing falls back to another device.
 class Backend : public Planner {
  public:
-  // The hardware and its library, for the log.
+  // Returns a description of the hardware and its libraries, for the log.
   virtual std::string description() const = 0;
 
-  // Empty if the device's memory is the host's.
+  // Returns the free device memory, or nullopt if the device uses host memory.
   virtual std::optional<std::size_t> free_bytes() const { return std::nullopt; }
-  // Keeps the operations that are prepared from now on to a workspace of this size, so that memory
-  // is left for what is allocated after them. Give at least their WorkspaceNeed::least.
+  // Limits the workspace of operations that are prepared from now on, to leave memory for later
+  // allocations. `bytes` must be at least their WorkspaceNeed::least.
   virtual void limit_workspace(std::size_t /*bytes*/) {}
 
-  // Zeroed, and aligned to 256 bytes.
+  // Allocates device memory, zeroed and aligned to 256 bytes.
   virtual Buffer allocate(std::size_t bytes) = 0;
-  // The same in host memory, which copies can use without waiting.
+  // Allocates zeroed, aligned host memory that can be copied asynchronously (pinned, on a GPU).
   virtual Buffer allocate_host(std::size_t bytes) = 0;
 
-  // Queued copies. Leave the host side alone until a later fence has passed.
+  // These queue a copy. Do not touch the host memory until a later fence has passed.
   virtual void upload(void* destination, const void* source, std::size_t bytes) = 0;
   virtual void download(void* destination, const void* source, std::size_t bytes) = 0;
 
-  // For the inputs of each step. A GPU starts such a copy at once, into a second buffer, beside the
-  // work that is already queued; so the source must be ready at the call.
+  // Returns a function that uploads each step's input. A GPU starts the copy at once, into a second
+  // buffer and alongside queued work, so the source must be ready at the call.
   virtual Feed prepare_feed(void* destination, std::size_t /*most_bytes*/) {
     return [=, this](const void* source, std::size_t bytes) { upload(destination, source, bytes); };
   }
@@ -87,11 +87,11 @@ class Backend : public Planner {
   // which overwrites the operation's outputs and a convolution's inputs, apart from its weights.
   virtual PreparedOperation prepare(const Operation& operation) = 0;
 
-  // `work` calls prepared operations and nothing else. A GPU records them, and replays them at the
-  // cost of one launch.
+  // Returns a function that does the same as `work`, which may call only prepared operations. A GPU
+  // records them as a graph, and replays them at the cost of one launch.
   virtual PreparedOperation record(PreparedOperation work) { return work; }
 
-  // Runs the operation, and waits for it.
+  // Runs the operation, waits for it, and returns the time that it took.
   virtual Seconds time(const PreparedOperation& operation) {
     const Stopwatch stopwatch;
     operation();
@@ -101,8 +101,8 @@ class Backend : public Planner {
   virtual Fence fence() = 0;
   void synchronize() { fence()(); }
 
-  // A device with a link of its own to the other ranks' overrides these two. One rank makes the
-  // rendezvous, and all connect with it. Null means that memory is the host's, for MPI to sum.
+  // A device with its own link between ranks overrides these two. One rank creates the rendezvous
+  // and all ranks connect with it. A null reducer means that MPI must sum in host memory.
   virtual std::string new_rendezvous() { return {}; }
   virtual std::unique_ptr<GradientReducer> connect(const std::string& /*rendezvous*/, int /*rank*/,
                                                    int /*ranks*/) {

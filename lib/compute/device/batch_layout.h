@@ -1,4 +1,4 @@
-// What the loader writes for each image of a batch, and the device reads.
+// The per-image data that the loader passes to the device, and the predictions that come back.
 #pragma once
 
 #include <array>
@@ -17,7 +17,7 @@ namespace dnv2::device {
 // bilinearly at (x + ½, y + ½, 1) · to_canvas − ½, and a tap outside the canvas reads 0.5. With
 // three channels, the result is then (r, g, b, 1) · color, clamped to [0, 1].
 struct ImageWarp {
-  std::size_t offset = 0;  // of the image's interleaved bytes in the batch's pixel buffer
+  std::size_t offset = 0;  // where the image's interleaved bytes start in the batch's pixel buffer
   Size stored;
   Size content;
   Size canvas;
@@ -31,15 +31,15 @@ struct CellTarget {
   float coverage = 0;
   float box_weight = 0;        // TAO's cov_norm
   std::array<float, 4> box{};  // left, top, right, bottom
-  // What the cell's two costs are multiplied by: the loss mask times the source's weight.
+  // Factors on the cell's two costs: the loss mask times the weight of the image's data source.
   float coverage_mask = 1;
   float box_mask = 1;
 };
 
-// Left, top, right and bottom, as spec::BoxCoding describes them.
+// A box's left, top, right and bottom, encoded as spec::BoxCoding describes.
 using CodedBox = std::array<float, 4>;
 
-// A `cell` is an index in the grid, row by row.
+// The network's outputs for one image. A `cell` is a row-major index into the grid.
 struct Predictions {
   int classes = 0;
   Size grid;

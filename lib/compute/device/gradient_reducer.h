@@ -10,18 +10,18 @@ class GradientReducer {
  public:
   virtual ~GradientReducer() = default;
 
-  // Starts a sum in place, once the backend's queue has come this far. What is queued later runs
-  // beside it, and must leave `values` alone. `bucket` names the call in a stall report.
+  // Starts an in-place sum, after the work queued on the backend so far. Work queued later runs
+  // concurrently, and must not touch `values`. `bucket` identifies the call in a stall report.
   virtual void start_sum(int bucket, std::span<float> values) = 0;
 
-  // Holds the backend's queue until the sums so far are complete.
+  // Makes the backend's queue wait until all the sums started so far are complete.
   virtual void finish() = 0;
 
   // Throws Error if a sum has failed since it was started. Any thread may call it, and it does not
   // wait. A reducer whose finish() reports every failure need not override it.
   virtual void check() {}
 
-  // Releases a device that waits for ranks that will never come. Any thread may call it.
+  // Unblocks a device that is waiting for ranks that will never arrive. Any thread may call it.
   virtual void abort() = 0;
 };
 

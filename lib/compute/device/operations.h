@@ -1,8 +1,8 @@
 // The operations that a backend offers, as plain descriptions.
-//
 // Every pointer is device memory. Outputs are overwritten whole, never added to, and do not overlap
 // inputs. Tensors of one operation share a type unless a comment says otherwise, arithmetic is at
-// least fp32, and channel counts are multiples of kChannelGroup, apart from the image's.
+// least fp32, and channel counts are multiples of kChannelGroup, apart from the image's. A "norm"
+// is a per-channel affine transform: a bias, a batch norm, or both.
 #pragma once
 
 #include <cstddef>
@@ -17,7 +17,7 @@
 
 namespace dnv2::device {
 
-// A convolution has no bias: the NormForward after it adds that.
+// Convolves the input, without a bias. The NormForward that follows adds any bias.
 struct ConvForward {
   Window window;
   Tensor input;
@@ -36,11 +36,11 @@ struct ConvBackwardWeights {
   Window window;
   Tensor input;
   Tensor output_gradient;
-  Tensor kernel_gradient;  // of the type that Planner::kernel_gradient_type() gives
+  Tensor kernel_gradient;  // its type is given by Planner::kernel_gradient_type()
 };
 
-// The window starts `top` rows above the input and `left` columns before it, and goes on for as
-// long as the output does. Outside the input it reads zeros.
+// A depthwise convolution's window. It starts `top` rows above the input and `left` columns before
+// it, and slides until the output is full. Outside the input it reads zeros.
 struct DepthwiseWindow {
   int size = 1;
   int stride = 1;
@@ -73,46 +73,46 @@ struct DepthwiseBackwardWeights {
 enum class Statistics {
   kNone,    // no normalisation
   kBatch,   // this batch's mean and biased variance
-  kMoving,  // the stored ones
+  kMoving,  // the stored moving mean and variance
 };
 
-// How many floats a channel needs in a norm's coefficients.
+// The number of floats per channel that NormStatistics writes to `coefficients`.
 inline constexpr int kCoefficientsPerChannel = 4;
 
-// Turns gamma · (input + bias − mean) / √(variance + epsilon) + beta into coefficients for the
-// operations below. With its parts left out, a norm is also a plain bias.
+// Turns gamma · (input + bias − mean) / √(variance + epsilon) + beta into coefficients for
+// NormForward and NormBackward. With Statistics::kNone, the coefficients only add the bias.
 struct NormStatistics {
   Statistics statistics = Statistics::kNone;
   int channels = 0;
-  Tensor input;  // only with Statistics::kBatch
+  Tensor input;  // present only with Statistics::kBatch
   float epsilon = 0;
   const float* bias = nullptr;  // optional
-  // These four are null with Statistics::kNone.
+  // The batch norm's four arrays are null with Statistics::kNone.
   const float* gamma = nullptr;
   const float* beta = nullptr;
   const float* moving_mean = nullptr;
   const float* moving_variance = nullptr;
   float* coefficients = nullptr;
-  // With Statistics::kBatch: momentum · moving + (1 − momentum) · batch, for Update to commit.
-  // The batch's mean includes the bias, and its variance is the unbiased one.
+  // With Statistics::kBatch, the staged arrays get momentum · moving + (1 − momentum) · batch, for
+  // Update to commit. The batch mean includes the bias, and the batch variance is unbiased.
   float momentum = 0;
   float* staged_mean = nullptr;
   float* staged_variance = nullptr;
 };
 
-// A tensor with a norm applied to it.
+// A tensor, and the coefficients of the bias or batch norm to apply to it.
 struct Normalized {
   Tensor input;
   const float* coefficients = nullptr;  // from NormStatistics; null leaves the input as it is
 };
 
-// Whether the activation's slope takes only two values, so that one bit can say which.
+// Returns whether the activation's derivative has only two values, so that one bit can store it.
 constexpr bool has_two_slopes(Activation activation) {
   return activation == Activation::kRelu || activation == Activation::kRelu6 ||
          activation == Activation::kLeakyRelu;
 }
 
-// output = activation(main + residual).
+// Computes output = activation(main + residual), after applying each input's coefficients.
 struct NormForward {
   Activation activation = Activation::kLinear;
   Normalized main;
@@ -122,21 +122,21 @@ struct NormForward {
   std::uint8_t* slope_bits = nullptr;
 };
 
-// For inference: a convolution and the norm after it. The result goes to the convolution's output.
+// Runs a convolution with its bias, batch norm and activation, for inference. Writes conv.output.
 struct FoldedConv {
   ConvForward conv;
   Activation activation = Activation::kLinear;
   const float* coefficients = nullptr;
   Tensor residual;  // optional
 
-  // What is left to do for a backend that runs the convolution by itself. It is the one operation
-  // whose output is its input.
+  // Returns the work that remains for a backend that runs the convolution separately. This is the
+  // only operation whose output overlaps its input.
   NormForward norm_in_place() const {
     return {activation, {conv.output, coefficients}, {residual}, conv.output};
   }
 };
 
-// The gradients of one norm. Each result is optional.
+// The inputs and gradients of one bias or batch norm. Each gradient is optional.
 struct NormGradients {
   Statistics statistics = Statistics::kNone;
   Tensor input;
@@ -150,14 +150,14 @@ struct NormGradients {
 // The backward pass of NormStatistics and NormForward together.
 struct NormBackward {
   Activation activation = Activation::kLinear;
-  // Needed if there was a residual, whose activation must then be linear or have two slopes.
-  // Otherwise the slope is computed again from the input.
+  // The bits that NormForward saved. Required if a ReLU-like activation follows a residual; other
+  // nonlinear ones may not follow one. Without the bits, the slope is recomputed from the input.
   const std::uint8_t* slope_bits = nullptr;
   Tensor output_gradient;
-  Tensor second_output_gradient;  // optional; added to the first
+  Tensor second_output_gradient;  // optional; added to output_gradient
   NormGradients main;
-  // At most one of these two: for a residual with a norm of its own, or for a plain one. The
-  // input's gradient then follows from the plain one's as it was rounded.
+  // Set at most one of these: `shortcut` if the residual has its own norm, or `residual_gradient`
+  // if not. In that case the input gradient is computed from the rounded residual gradient.
   NormGradients shortcut;
   Tensor residual_gradient;
 };
@@ -167,7 +167,7 @@ struct PoolForward {
   Window window;
   Tensor input;
   Tensor output;
-  // Optional, for kMax: a byte for each output element, saying where its first maximum was.
+  // Optional, for kMax: one byte per output element, with the window index of its first maximum.
   std::uint8_t* winners = nullptr;
 };
 
@@ -179,17 +179,17 @@ struct PoolBackward {
   Tensor input_gradient;
 };
 
-// Moves the pixels down and to the right, into an output of any size that is 0 elsewhere. So it
-// pads, or with negative distances crops.
+// Copies the pixels, shifted down and to the right, into an output of any size that is 0 elsewhere.
+// Positive shifts pad the input, and negative ones crop it.
 struct ShiftPixels {
   int down = 0;
   int right = 0;
-  Tensor input;  // may be the image
+  Tensor input;  // may be the input image, with any number of channels
   Tensor output;
 };
 
-// Writes `count` channels and then `zeros` zeros, and leaves the output's other channels alone.
-// Several of these join tensors, and one takes a part out again.
+// Copies `count` channels, then writes `zeros` zero channels, and leaves the output's others alone.
+// Several copies concatenate tensors, and a single one extracts a slice.
 struct CopyChannels {
   Tensor input;
   int first_input = 0;
@@ -199,24 +199,24 @@ struct CopyChannels {
   int zeros = 0;
 };
 
-// output = constant · Σ input · weights, over the pixels of each image and channel.
+// Computes output = constant · Σ input · weights, over the pixels of each image and channel.
 struct SumImages {
   Tensor input;
   Tensor weights;  // optional; shaped like the input
   float constant = 1;
-  Tensor output;  // one pixel an image
+  Tensor output;  // one pixel per image
 };
 
-// output = constant · factors · input.
+// Computes output = constant · factors · input, with one factor per image and channel.
 struct ScaleImages {
   Tensor input;    // optional; 1 if absent
-  Tensor factors;  // one pixel an image
+  Tensor factors;  // one pixel per image
   float constant = 1;
   Tensor output;
 };
 
-// Zeroes an image with the chance `rate`, and otherwise divides it by 1 − rate. The choice depends
-// only on the warp's noise and on `salt`, so the same operation serves for the gradient.
+// Zeroes each image with probability `rate`, and divides the others by 1 − rate. The choice depends
+// only on the warp's noise and on `salt`, so the same operation computes the gradient.
 struct DropImages {
   const ImageWarp* warps = nullptr;
   std::uint32_t salt = 0;
@@ -225,17 +225,17 @@ struct DropImages {
   Tensor output;
 };
 
-// Copies between types, rounding to nearest. One of the two is fp32.
+// Converts a tensor to another type, rounding to nearest. The input or the output must be fp32.
 struct Convert {
   Tensor input;
   Tensor output;
 };
 
-// Copies some groups of kChannelGroup values from a 16-bit array to the same places in an fp32 one.
-// So one launch serves all the weight gradients of a bucket.
+// Copies selected groups of kChannelGroup values from a 16-bit array to the same positions in an
+// fp32 array, so that one launch converts all the weight gradients of a bucket.
 struct Widen {
   int group_count = 0;
-  const std::uint8_t* is_chosen = nullptr;  // for each group
+  const std::uint8_t* is_chosen = nullptr;  // one flag per group
   const void* narrow = nullptr;
   DataType narrow_type = DataType::kFloat16;
   float* wide = nullptr;
@@ -247,29 +247,29 @@ struct FillNoise {
   Tensor output;
 };
 
-// How much of a range is kept from one training step to the next.
+// The momentum of the moving average that tracks an activation's quantisation range.
 inline constexpr double kRangeMomentum = 0.999;
 
 // Simulates INT8: clamp(round(input / step), −128, 127) · step, with step = range / 127 and ties
 // going to even. Its gradient is taken to be 1, so it has no backward operation.
 struct Quantize {
-  Tensor input;  // may be the image
+  Tensor input;  // may be the input image, with any number of channels
   Tensor output;
   const float* range = nullptr;
   // In training, the range first moves towards the largest |input|, and is staged for Update to
-  // commit. It is a moving average over the state's updates, corrected for its start as Adam's are.
+  // commit. It is a moving average over state->updates steps, with Adam's bias correction.
   const StepState* state = nullptr;
   float* staged_range = nullptr;
 };
 
-// The same for a convolution's kernel, with the least step at which no weight is clamped.
+// Simulates INT8 for a convolution's weights, with the smallest step that clamps none of them.
 struct QuantizeWeights {
   Tensor input;  // always fp32
   Tensor output;
 };
 
-// Takes maxima across ranks that can only sum. Each fills its own row of a table and zeroes the
-// others, so that once the table is summed with the gradients, all have every row.
+// A table for taking maxima across ranks when only sums are available. Each rank fills its own row
+// and zeroes the others, so summing the table with the gradients gives every rank all rows.
 struct RankTable {
   int ranks = 1;
   int count = 0;
@@ -287,7 +287,7 @@ struct TakeMaxima {
   float* maxima = nullptr;
 };
 
-// Stored bytes to network input in [0, 1]. The output's extra channels are set to 0.
+// Warps stored image bytes into network input in [0, 1]. The output's extra channels are zeroed.
 struct Warp {
   const std::uint8_t* pixels = nullptr;
   int channels = 3;                  // 1 or 3
@@ -295,15 +295,15 @@ struct Warp {
   Tensor output;
 };
 
-// What the cost of one class is multiplied by.
+// The factors on one class's costs.
 struct ClassWeights {
-  float foreground = 0;  // the share of cells whose target coverage is above ½
+  float foreground = 0;  // weight of cells with target coverage above ½; others get 1 − this
   float coverage = 0;    // class weight · objective weight
   float box = 0;
 };
 
-// DetectNet_v2's cost (docs/training.md), and its gradients times the state's loss scale.
-// Tensors are fp32. Sets state->task_cost.
+// Computes DetectNet_v2's cost (docs/training.md), and its gradients times the loss scale. Tensors
+// are fp32. Sets state->task_cost.
 struct Loss {
   int classes = 0;
   Tensor coverage;  // after the sigmoid
@@ -316,36 +316,36 @@ struct Loss {
   float* costs = nullptr;  // [classes][2]: the unweighted coverage and box costs
 };
 
-// The MODERN recipe's cost (docs/training.md#the-modern-loss). Here the coverage, and its gradient,
-// come before the sigmoid, and ClassWeights::foreground has no use.
+// Computes the MODERN recipe's cost (docs/training.md#the-modern-loss). The coverage and its
+// gradient are those of the logits, before the sigmoid. ClassWeights::foreground is unused.
 struct QualityLoss {
   Loss loss;
   LossSettings settings;
 };
 
-// Adds `from` to `to`, and sets `from` to 0. It sums the gradients of several passes.
+// Adds `from` to `to`, and zeroes `from`. This accumulates the gradients of several passes.
 struct Carry {
-  int group_count = 0;  // of kChannelGroup values each
+  int group_count = 0;  // in groups of kChannelGroup values
   float* from = nullptr;
   float* to = nullptr;
 };
 
-// Values whose successors the forward pass has staged. May be empty.
+// Moving statistics and ranges, and their next values from the forward pass. May be empty.
 struct Staged {
   int count = 0;
   const float* staged = nullptr;
   float* values = nullptr;
 };
 
-// Writes 0 if the state's task cost and the staged values are all finite, and otherwise NaN. Summed
-// across the ranks with the gradients, it tells each whether any one's forward pass failed.
+// Writes 0 if the task cost and the staged values are all finite, and otherwise NaN. The result is
+// summed across ranks with the gradients, so every rank sees if any forward pass diverged.
 struct Probe {
   const StepState* state = nullptr;
   Staged statistics;
   float* result = nullptr;
 };
 
-// What Update does with a group of kChannelGroup consecutive weights.
+// Says how Update treats a group of kChannelGroup consecutive weights.
 struct WeightGroup {
   bool trainable = false;
   bool regularized = false;
@@ -361,12 +361,12 @@ struct Update {
   const float* gradients = nullptr;
   float* first_moments = nullptr;
   float* second_moments = nullptr;
-  // Optional: the 16-bit copy of the weights, which is kept in step.
+  // Optional: a 16-bit copy of the weights, which is updated with them.
   void* narrow_weights = nullptr;
   DataType narrow_type = DataType::kFloat32;
   Staged statistics;
   const float* probe = nullptr;
-  int batches = 1;  // that the gradients were summed over, in all passes of all ranks
+  int batches = 1;  // number of batches summed in `gradients`, over all passes and ranks
   const float* learning_rate = nullptr;
   AdamSettings adam;
   Regularizer regularizer;
@@ -374,7 +374,7 @@ struct Update {
   StepState* state = nullptr;
 };
 
-// A backend takes the convolutions from a library. The others are in `kernels`, for all backends.
+// A variant of `Others` and the operations that compute/kernels implements for all backends.
 template <typename... Others>
 using KernelOperationOr =
     std::variant<Others..., DepthwiseForward, DepthwiseBackwardData, DepthwiseBackwardWeights,

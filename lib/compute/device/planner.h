@@ -8,29 +8,29 @@
 
 namespace dnv2::device {
 
-// Temporary memory. All operations share one such block.
+// An operation's need for temporary memory. All operations share one such workspace.
 struct WorkspaceNeed {
-  std::size_t least = 0;  // to run at all
-  std::size_t most = 0;   // to run with any algorithm that the backend would consider
+  std::size_t least = 0;  // bytes needed to run at all
+  std::size_t most = 0;   // bytes needed for any algorithm that the backend would consider
 };
 
-// It takes no memory and runs nothing, so the device need not be there.
+// Answers questions about a device. It allocates and runs nothing, so the device may be absent.
 class Planner {
  public:
   virtual ~Planner() = default;
 
   virtual bool is_gpu() const { return false; }
-  // What mixed precision computes in; kFloat32 if the hardware has no fast 16-bit type.
+  // Returns the type for mixed precision, or kFloat32 if the hardware has no fast 16-bit type.
   virtual DataType narrow_type() const = 0;
-  // How many channels the first convolution wants, for images that have `channels`.
+  // Returns the padded channel count of the network's input, for images that have `channels`.
   virtual int image_channels(int channels) const = 0;
-  // What a dense convolution on tensors of `type` writes its weight gradient in: fp32 or `type`.
+  // Returns the type of a dense convolution's weight gradient: fp32, or the tensors' `type`.
   virtual DataType kernel_gradient_type(const Window& /*window*/, DataType /*type*/) const {
     return DataType::kFloat32;
   }
 
   virtual WorkspaceNeed workspace_need(const Operation& /*operation*/) const { return {}; }
-  // The device memory that libraries take for themselves once a job of this many ranks runs.
+  // Returns the device memory that libraries allocate for themselves in a job of this many ranks.
   virtual std::size_t library_bytes(int /*ranks*/) const { return 0; }
 
   virtual Work work_of(const Operation& operation) const { return device::work_of(operation); }

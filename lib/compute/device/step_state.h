@@ -8,23 +8,23 @@ namespace dnv2::device {
 // The loss is multiplied by 2^exponent. The defaults leave it unscaled.
 struct LossScaling {
   double initial_exponent = 0;
-  double increment = 0;  // after every `growth_interval` good steps in a row
+  double increment = 0;  // added to the exponent after `growth_interval` good steps in a row
   int growth_interval = 1;
-  double decrement = 0;  // after gradients overflow, though not below 0
+  double decrement = 0;  // subtracted from the exponent on overflow, but not below 0
 };
 
 struct StepState {
   double scale_exponent = 0;
-  std::int64_t updates = 0;  // Adam's counter
+  std::int64_t updates = 0;  // number of updates applied; Adam's step counter
   std::int64_t skipped_steps = 0;
-  int good_steps = 0;  // since the scale last changed
-  // Skipped steps in a row that a lower scale cannot cure: the forward pass was not finite, or the
-  // scale was already as low as it goes.
+  int good_steps = 0;  // updates applied in a row since the scale last changed
+  // The number of consecutive skipped steps that a lower loss scale cannot fix: the forward pass
+  // was not finite, or the scale was already at its minimum.
   int hopeless_steps = 0;
 
-  // Of the latest step.
+  // The results of the latest step.
   float task_cost = 0;
-  float regularization_cost = 0;  // before the update
+  float regularization_cost = 0;  // computed from the weights before the update
   bool applied = false;
 };
 

@@ -17,7 +17,7 @@ constexpr std::string_view name_of(DataType type) {
 // Channels are padded with zeros to a multiple of this: 16 bytes of a 16-bit type.
 inline constexpr int kChannelGroup = 8;
 
-// NHWC. A convolution's kernel is {filters, window, window, input channels}.
+// A tensor's NHWC dimensions. A convolution's kernel is {filters, window, window, input channels}.
 struct Shape {
   int batch = 0;
   int height = 0;

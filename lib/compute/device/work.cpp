@@ -72,7 +72,7 @@ Work measure(const NormForward& op) {
                        bytes_of_slopes(op.slope_bits, op.output));
 }
 
-// One pass for the sums, and another for the inputs' gradients.
+// Counts one pass over the tensors for the sums, and another for the input gradients.
 Work measure(const NormBackward& op) {
   const double incoming = bytes_of(op.output_gradient, op.second_output_gradient) +
                           bytes_of_slopes(op.slope_bits, op.main.input);
@@ -122,7 +122,7 @@ Work measure(const Convert& op) {
   return streaming("conversion", op.input, bytes_of(op.input, op.output));
 }
 
-// As if every group were chosen.
+// Counts the bytes as if every group were selected.
 Work measure(const Widen& op) {
   const std::size_t per_group = 1 + kChannelGroup * (size_of(op.narrow_type) + sizeof(float));
   return {.name = "widening", .bytes = 1.0 * op.group_count * per_group};
@@ -168,7 +168,7 @@ Work measure(const Probe& op) {
 }
 
 Work measure(const Update& op) {
-  // The inspection reads two arrays; Adam reads four and writes three.
+  // The overflow check reads two arrays; Adam reads four and writes three.
   const std::size_t per_weight =
       9 * sizeof(float) + (op.narrow_weights ? size_of(op.narrow_type) : 0);
   return {.name = "update", .bytes = 1.0 * op.group_count * kChannelGroup * per_weight};

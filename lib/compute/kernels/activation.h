@@ -9,18 +9,18 @@
 
 namespace dnv2::kernels {
 
-// Unlike the GPU's own minimum and maximum, it keeps a NaN.
+// Clamps x to [low, high]. Unlike the GPU's own minimum and maximum, this keeps a NaN.
 DNV2_HOST_DEVICE inline float clamped(float x, float low, float high) {
   const float raised = x < low ? low : x;
   return raised > high ? high : raised;
 }
 
-// Within 2e-7 of 1 / (1 + std::exp(-x)), but a CPU can do all lanes at once. It splits e^-x into a
-// whole power of two and Taylor's series for the rest.
+// Approximates 1 / (1 + std::exp(-x)) to within 2e-7, in a form that a CPU can vectorise. It splits
+// e^-x into an integer power of two and a Taylor series for the remainder.
 DNV2_HOST_DEVICE inline float quick_sigmoid(float x) {
   constexpr float kLog2OfE = 1.44269504F;
   constexpr float kLn2 = 0.693147181F;
-  constexpr float kRounder = 0x1.8p23F;  // a sum with it is whole, and its low bits are the integer
+  constexpr float kRounder = 0x1.8p23F;  // adding it rounds to an integer, held in the low bits
   const float power = clamped(-kLog2OfE * x, -100, 100);
   const float rounded = power + kRounder;
   const float rest = (power - (rounded - kRounder)) * kLn2;
@@ -35,7 +35,7 @@ DNV2_HOST_DEVICE inline float quick_sigmoid(float x) {
   return 1 / (1 + series * power_of_two);
 }
 
-// A NaN passes through each of these, so that a diverged step reaches the loss and is noticed.
+// Applies an activation. NaNs pass through, so that a diverged step shows up in the loss.
 DNV2_HOST_DEVICE inline Lanes activate(Activation activation, const Lanes& input) {
   switch (activation) {
     case Activation::kRelu:
@@ -54,13 +54,13 @@ DNV2_HOST_DEVICE inline Lanes activate(Activation activation, const Lanes& input
   return input;
 }
 
-// Takes a gradient from swish's output back to its input.
+// Returns the gradient of swish's input, given the gradient of its output.
 DNV2_HOST_DEVICE inline Lanes swish_backward(const Lanes& input, const Lanes& gradient) {
   const Lanes sigmoid = map([](float x) { return quick_sigmoid(x); }, input);
   return gradient * map([](float x, float s) { return s * (1 + x * (1 - s)); }, input, sigmoid);
 }
 
-// The same for the other activations, whose slopes follow from their outputs.
+// Returns the input gradient of any activation but swish, taking the derivative from the output.
 DNV2_HOST_DEVICE inline Lanes activate_backward(Activation activation, const Lanes& output,
                                                 const Lanes& gradient) {
   switch (activation) {
@@ -80,10 +80,10 @@ DNV2_HOST_DEVICE inline Lanes activate_backward(Activation activation, const Lan
   return gradient;
 }
 
-// Each lane's bit in a group's byte of slopes.
+// Returns each lane's bit mask within a group's byte of slope bits.
 DNV2_HOST_DEVICE inline Packet<int> lane_bits() { return {{1, 2, 4, 8, 16, 32, 64, 128}}; }
 
-// For an activation with two slopes: the lanes whose slope is 1.
+// Returns one bit per lane, set where the derivative of a ReLU-like activation is 1.
 DNV2_HOST_DEVICE inline std::uint8_t slope_bits_of(Activation activation, const Lanes& output) {
   const float ceiling = activation == Activation::kRelu6 ? kRelu6Ceiling : INFINITY;
   const Packet<int> bits = map(
@@ -93,7 +93,8 @@ DNV2_HOST_DEVICE inline std::uint8_t slope_bits_of(Activation activation, const 
   return static_cast<std::uint8_t>(all);
 }
 
-// A slope of 0 gives 0 even for a gradient that is not finite, as activate_backward() does.
+// Returns the input gradient of a ReLU-like activation from its saved bits. As in
+// activate_backward(), a derivative of 0 gives 0 even if the gradient is not finite.
 DNV2_HOST_DEVICE inline Lanes apply_slope_bits(Activation activation, int slope_bits,
                                                const Lanes& gradient) {
   const Lanes otherwise = activation == Activation::kLeakyRelu ? kLeak * gradient : Lanes{};

@@ -1,4 +1,4 @@
-// bfloat16 for the host, in integer steps that a compiler can vectorise.
+// bfloat16 for the host, using integer operations that a compiler can vectorise.
 #pragma once
 
 #include <bit>
@@ -17,7 +17,7 @@ class BFloat16 {
 
   explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits_} << 16); }
 
-  // Ties go to even.
+  // Returns the bits of the nearest bfloat16, with ties going to even.
   static std::uint32_t nearest_bits(float value) {
     const auto bits = std::bit_cast<std::uint32_t>(value);
     const bool is_nan = static_cast<std::int32_t>(bits & 0x7fffffff) > 0x7f800000;
@@ -31,8 +31,8 @@ class BFloat16 {
   std::uint16_t bits_;
 };
 
-// A group changes its width as one vector. Lane by lane, GCC would write two halves to the stack
-// and read them back whole, which stalls the CPU for longer than a norm's arithmetic takes.
+// These types convert a whole group as one vector. Lane by lane, GCC would write two halves to the
+// stack and read them back whole, which stalls the CPU for longer than a batch norm takes.
 using NarrowBits [[gnu::vector_size(sizeof(Packet<BFloat16>))]] = std::uint16_t;
 using WideBits [[gnu::vector_size(sizeof(Lanes))]] = std::uint32_t;
 

@@ -1,4 +1,4 @@
-// Sums over all the pixels of a tensor, a few for each channel, as a norm needs them.
+// Per-channel sums over all the pixels of a tensor, as batch norm and its gradient need them.
 //
 // A first kernel sums runs of pixels into the rows of a table, and a second totals the table. A GPU
 // gives each run to a block of threads, which keeps the table short and every multiprocessor busy.
@@ -26,14 +26,14 @@ using GroupSums = std::array<Lanes, kSums>;
 template <int kSums>
 using ChannelSums = std::array<double, kSums>;
 
-// One thread's part of a run: every `step`th pixel, from `first` on.
+// The pixels that one thread sums within a run: every `step`th pixel, starting at `first`.
 struct PixelShare {
   RowRange run;
   int first;
   int step;
 };
 
-// A row holds all the channels' first sums, then their second ones, and so on.
+// A table of partial sums. A row holds every channel's first sum, then its second, and so on.
 template <int kSums>
 struct SumTable {
   Partials cells;
@@ -83,11 +83,11 @@ struct ThreadTotalsKernel {
   }
 };
 
-// How a tensor is dealt out to blocks. Each takes one run of pixels in one tile of channels.
+// Divides a tensor among GPU blocks. Each block takes one run of pixels in one tile of channels.
 struct BlockLayout {
-  // In a 16-bit type, these fill a cache line.
+  // Eight groups of a 16-bit type fill a GPU cache line.
   static constexpr int kMostGroupsPerTile = 8;
-  // An H100 has this many multiprocessors, and needs a few blocks on each to use its bandwidth.
+  // An H100 has 132 multiprocessors, and needs a few blocks on each to use its bandwidth.
   static constexpr int kFewestBlocks = 132;
   static constexpr int kMostBlocks = 4 * kFewestBlocks;
   static constexpr int kPixelsWorthAThread = 4;
@@ -110,7 +110,7 @@ struct BlockLayout {
   constexpr int runs() const { return divide_up(pixels, pixels_per_run); }
 
  private:
-  // One less than the most, since a short last run may follow.
+  // Returns the target number of runs. It leaves room under kMostBlocks for a short last run.
   constexpr int wanted_runs() const {
     const int fewest = divide_up(int{kFewestBlocks}, tiles);
     const int most = std::max(kMostBlocks / tiles - 1, fewest);
@@ -127,7 +127,7 @@ struct BlockSumsKernel {
   BlockLayout layout;
   SumTable<kSums> table;
 
-  // Neighbouring threads take neighbouring groups, and then the next pixel's.
+  // Sums one thread's pixels. Adjacent threads take adjacent groups, then those of the next pixel.
   DNV2_HOST_DEVICE void gather(int block, int thread, Shared& shared) const {
     const int group = first_group_of(block) + thread % layout.groups_per_tile;
     const int offset = thread / layout.groups_per_tile;
@@ -138,7 +138,7 @@ struct BlockSumsKernel {
     for (int i = 0; i < kSums; ++i) shared[i][thread] = sums[i];
   }
 
-  // One thread for each channel of the tile.
+  // Adds the threads' sums into a row of the table, with one thread for each channel of the tile.
   DNV2_HOST_DEVICE void combine(int block, int thread, const Shared& shared) const {
     const int channel = first_group_of(block) * kLanes + thread;
     if (thread >= layout.groups_per_tile * kLanes || channel >= table.channels()) return;
@@ -158,7 +158,7 @@ struct BlockSumsKernel {
   }
 };
 
-// A block for each group of channels.
+// Totals the table of partial sums on a GPU, with one block for each group of channels.
 template <typename Reduction>
 struct BlockTotalsKernel {
   static constexpr int kSums = Reduction::kSums;
@@ -182,7 +182,7 @@ struct BlockTotalsKernel {
   }
 };
 
-// The scratch memory for sum_channels().
+// Returns the bytes of scratch memory that sum_channels() needs.
 template <typename Launcher>
 std::size_t channel_sums_bytes(const device::Shape& shape, int sums) {
   if constexpr (RunsBlocks<Launcher>) {

@@ -1,5 +1,5 @@
-// What one cell costs for one class, under each kind of loss. Training, validation and the
-// visualizer all use it.
+// The cost of one cell for one class, under each kind of loss. Training, validation and the
+// visualizer all use these functions.
 #pragma once
 
 #include <algorithm>
@@ -14,7 +14,7 @@ namespace dnv2::kernels {
 
 struct Cost {
   float value = 0;
-  float slope = 0;  // with respect to the prediction
+  float slope = 0;  // derivative with respect to the prediction
 };
 
 struct BoxCost {
@@ -27,7 +27,7 @@ struct CellCosts {
   BoxCost box;
 };
 
-// What a batch's sums of the two costs are divided by.
+// The divisors that normalise a batch's summed coverage cost and box cost.
 struct Divisors {
   double coverage = 0;
   double box = 0;
@@ -37,7 +37,7 @@ DNV2_HOST_DEVICE inline float sign_of(float value) {
   return (value > 0 ? 1.0F : 0.0F) - (value < 0 ? 1.0F : 0.0F);
 }
 
-// The mean distance between the edges, times `weight`.
+// Returns the mean absolute error of the four edges, times `weight`, and its gradient.
 DNV2_HOST_DEVICE inline BoxCost l1_cost(const Edges& box, const Edges& wanted, float weight) {
   BoxCost cost;
   for (int edge = 0; edge < 4; ++edge) {
@@ -48,7 +48,7 @@ DNV2_HOST_DEVICE inline BoxCost l1_cost(const Edges& box, const Edges& wanted, f
   return cost;
 }
 
-// A weighted cross-entropy, of a coverage after the sigmoid, and a weighted L1 distance.
+// Returns TAO's costs: a weighted cross-entropy of the coverage after the sigmoid, and an L1 loss.
 DNV2_HOST_DEVICE inline CellCosts tao_costs(float coverage, const Edges& box,
                                             const device::CellTarget& target,
                                             float foreground_weight) {
@@ -63,19 +63,19 @@ DNV2_HOST_DEVICE inline CellCosts tao_costs(float coverage, const Edges& box,
           l1_cost(box, target.box, target.box_mask * target.box_weight)};
 }
 
-// What a cell adds to the quality loss's divisors.
+// Returns one cell's contribution to the quality loss's divisors.
 DNV2_HOST_DEVICE inline Divisors quality_terms(const LossSettings& loss,
                                                const device::CellTarget& target) {
   return target.coverage > loss.positive_coverage ? Divisors{1, target.box_weight} : Divisors{};
 }
 
-// From the sums of those terms. A batch may have no positive cell.
+// Returns the divisors from the sums of quality_terms(), or 1 if the batch has no positive cell.
 DNV2_HOST_DEVICE inline Divisors quality_divisors(const Divisors& sums) {
   return {sums.coverage > 0 ? sums.coverage : 1, sums.box > 0 ? sums.box : 1};
 }
 
-// The cross-entropy of sigmoid(logit) against `quality`, times their squared distance, so that
-// the many cells that are nearly right count for little.
+// Returns the quality focal loss: the cross-entropy of sigmoid(logit) against `quality`, times
+// their squared difference, so that the many cells that are nearly right count for little.
 DNV2_HOST_DEVICE inline Cost focal_cost(float logit, float quality, float weight) {
   const float tail = std::exp(-std::abs(logit));  // cannot overflow
   const float spread = tail / ((1 + tail) * (1 + tail));
@@ -84,7 +84,7 @@ DNV2_HOST_DEVICE inline Cost focal_cost(float logit, float quality, float weight
   return {weight * entropy * miss * miss, weight * miss * (miss * miss + 2 * entropy * spread)};
 }
 
-// A positive cell's coverage learns the IoU of its own box, so a better box gets a higher score.
+// Returns the quality loss. A positive cell's target score is the IoU of its predicted box.
 DNV2_HOST_DEVICE inline CellCosts quality_costs(const LossSettings& loss, float logit,
                                                 const Edges& box,
                                                 const device::CellTarget& target) {
@@ -93,14 +93,14 @@ DNV2_HOST_DEVICE inline CellCosts quality_costs(const LossSettings& loss, float 
 
   const float weight = target.box_mask * target.box_weight;
   const Overlap overlap = overlap_of(box, target.box);
-  // The distance still gives a gradient where the GIoU is flat, as it is for an inverted box.
+  // The L1 term still gives a gradient where the GIoU is flat, as it is for an inverted box.
   BoxCost cost = l1_cost(box, target.box, loss.distance_weight * weight);
   cost.value += weight * (1 - overlap.giou);
   for (int edge = 0; edge < 4; ++edge) cost.slopes[edge] -= weight * overlap.giou_slopes[edge];
   return {focal_cost(logit, overlap.iou, target.coverage_mask), cost};
 }
 
-// For the host, which sees the coverage only after the sigmoid.
+// Returns a cell's costs under either loss, on the host, which sees coverage after the sigmoid.
 inline CellCosts costs_of(const LossSettings& loss, float coverage, const Edges& box,
                           const device::CellTarget& target, float foreground_weight) {
   if (loss.kind == LossKind::kTao) return tao_costs(coverage, box, target, foreground_weight);

@@ -1,4 +1,4 @@
-// Depthwise convolutions. Memory sets their pace, so they need no library's matrix products.
+// Depthwise convolutions. They are memory-bound, so a library's matrix products would not help.
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 
 namespace dnv2::kernels {
 
-// The values of i below `count` for which first + i · step lies in an axis of this extent.
+// The range of i in [0, count) for which first + i · step lies in [0, extent).
 struct InsideSpan {
   int begin;
   int end;
@@ -42,12 +42,12 @@ struct DepthwiseKernel {
   }
 };
 
-// It gathers from the windows over a pixel, so it needs no atomics.
+// Computes the input gradient by gathering from the windows over a pixel, so it needs no atomics.
 template <typename T>
 struct DepthwiseDataGradientKernel {
   device::DepthwiseBackwardData op;
 
-  // Along one axis: the outputs whose windows cover `position`, which counts from the padding.
+  // The outputs along one axis whose windows cover a position, counted from the padding's start.
   struct Covering {
     int first;
     int last;
@@ -77,13 +77,13 @@ struct DepthwiseDataGradientKernel {
   }
 };
 
-// A partial sum takes enough of the output's lines to keep the table small beside the tensors.
+// Returns the output rows per partial sum: enough to keep the table small next to the tensors.
 constexpr int lines_per_partial(const device::Shape& output) {
   constexpr int kPixels = 256;
   return divide_up(kPixels, output.width);
 }
 
-// One thread sums one tap of one group of channels.
+// Computes partial weight gradients. Each thread sums one tap of one group of channels.
 template <typename T>
 struct DepthwiseTapSumsKernel {
   device::DepthwiseBackwardWeights op;

@@ -17,7 +17,7 @@ struct Overlap {
   Edges giou_slopes{};
 };
 
-// Along one axis. A length that would be negative is 0.
+// The lengths of two boxes, their intersection and their hull along one axis, clamped at 0.
 struct Lengths {
   float own;
   float wanted;

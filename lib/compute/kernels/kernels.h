@@ -23,7 +23,7 @@
 
 namespace dnv2::kernels {
 
-// The operations without a reduction.
+// Returns 0, for the operations that have no reduction and so need no scratch memory.
 template <typename Launcher, typename Op>
 std::size_t scratch_bytes(const Op& /*op*/) {
   return 0;

@@ -47,7 +47,7 @@ DNV2_HOST_DEVICE inline float sum_of(const Lanes& values) {
   return sum;
 }
 
-// Group number `group` of an array of T.
+// Loads group number `group` from an array of T, as floats.
 template <typename T>
 DNV2_HOST_DEVICE inline Lanes load(const void* array, std::size_t group) {
   const Packet<T> stored = static_cast<const Packet<T>*>(array)[group];
@@ -59,7 +59,7 @@ DNV2_HOST_DEVICE inline void store(void* array, std::size_t group, const Lanes& 
   static_cast<Packet<T>*>(array)[group] = map([](float x) { return static_cast<T>(x); }, values);
 }
 
-// The grid with one thread for each group of each pixel, and a position's group number in it.
+// group_grid() has one thread per channel group of each pixel; group_at() is that group's index.
 constexpr Grid group_grid(const device::Shape& shape) {
   return {shape.pixels(), shape.channels / kLanes};
 }

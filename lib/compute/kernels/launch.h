@@ -31,7 +31,7 @@
 
 namespace dnv2::kernels {
 
-// Neighbouring columns touch neighbouring memory.
+// The positions at which a kernel runs. Adjacent columns access adjacent memory.
 struct Grid {
   int rows = 0;
   int columns = 0;

@@ -7,7 +7,7 @@
 
 namespace dnv2::kernels {
 
-// Grids are small, so a thread takes few cells.
+// Output grids are small, so each thread takes few cells, to keep enough threads busy.
 inline constexpr int kCellsPerPartial = 8;
 
 inline Partials cost_table(const device::Loss& op, std::byte* scratch) {
@@ -15,7 +15,7 @@ inline Partials cost_table(const device::Loss& op, std::byte* scratch) {
           divide_up(op.coverage.shape.pixels(), kCellsPerPartial), 2 * op.classes};
 }
 
-// A rule says what a cell costs, and what the sums are divided by.
+// TaoRule and QualityRule each give a loss's cost for one cell, and the divisors of the sums.
 struct TaoRule {
   int cells;
 
@@ -60,7 +60,7 @@ struct DivisorTermsKernel {
   }
 };
 
-// A column for each channel of the coverage, so the padding's gradients get their zeros too.
+// Computes costs and gradients, with a column per coverage channel so that padding is zeroed too.
 template <typename Rule>
 struct CellCostsKernel {
   device::Loss op;
@@ -167,7 +167,7 @@ void run(const Launcher& launch, const device::Loss& op, std::byte* scratch) {
   run_loss(launch, op, TaoRule{op.coverage.shape.pixels()}, scratch);
 }
 
-// The table of costs comes first, and that of the terms after it.
+// The scratch memory holds the table of costs, followed by the table of divisor terms.
 template <typename Launcher>
 std::size_t scratch_bytes(const device::QualityLoss& op) {
   const Partials terms = divisor_table(op.loss, nullptr);

@@ -7,7 +7,7 @@
 
 namespace dnv2::kernels {
 
-// Uniform in [0, 1). The mixing is MurmurHash3's last step, so neighbouring salts draw apart.
+// Returns a hash in [0, 1). It uses MurmurHash3's finaliser, so nearby salts give unrelated values.
 DNV2_HOST_DEVICE inline float uniform_of(std::uint32_t seed, std::uint32_t salt) {
   std::uint32_t bits = seed + salt * 0x9e3779b9U;
   bits = (bits ^ (bits >> 16)) * 0x85ebca6bU;

@@ -1,5 +1,5 @@
-// The gradients of norm, residual and activation: one pass for the sums, and one for the inputs.
-// A shortcut's norm shares both passes with the main one.
+// The backward pass of batch norm, residual and activation: one pass over the tensors for the sums,
+// and one for the input gradients. A shortcut's batch norm shares both passes.
 #pragma once
 
 #include "compute/kernels/activation.h"
@@ -8,7 +8,7 @@
 
 namespace dnv2::kernels {
 
-// The gradient g just before the activation, which is the residual's gradient too.
+// Returns g, the gradient of the activation's input, which is also the residual's gradient.
 template <typename T>
 DNV2_HOST_DEVICE inline Lanes gradient_before_activation(const device::NormBackward& op,
                                                          const Lanes& input, std::size_t at,
@@ -24,7 +24,7 @@ DNV2_HOST_DEVICE inline Lanes gradient_before_activation(const device::NormBackw
   return activate_backward(op.activation, activate(op.activation, normalized), gradient);
 }
 
-// What the batch's own statistics take from each gradient: level + slope · (x − center).
+// The term that batch statistics subtract from each gradient: level + slope · (x − center).
 struct BatchCorrection {
   float* level;
   float* slope;
@@ -35,12 +35,12 @@ struct BatchCorrection {
       : level(reinterpret_cast<float*>(memory)), slope(level + channels) {}
 };
 
-// One of the operation's two norms, and the scratch memory between its two passes.
+// The main or the shortcut batch norm, with the scratch memory that links the two passes.
 struct NormBranch {
   device::NormGradients norm;
   BatchCorrection correction;
 
-  // From Σg and Σg·(x − center).
+  // Writes the parameter gradients and the correction from Σg (`plain`) and Σg·(x − center).
   DNV2_HOST_DEVICE void write_parameter_gradients(int channel, double plain,
                                                   double weighted) const {
     const auto coefficients = coefficients_of(norm);
@@ -74,7 +74,7 @@ struct NormBranch {
   }
 };
 
-// Σg, and Σg·(x − center) for each norm. Also writes the residual's gradient.
+// Sums g, and g·(x − center) for each batch norm. Also writes the residual's gradient.
 template <typename T, bool kHasShortcut>
 struct NormGradientSums {
   static constexpr int kSums = kHasShortcut ? 3 : 2;
@@ -131,7 +131,7 @@ struct NormInputGradientKernel {
   }
 };
 
-// The two corrections come first, and then the table.
+// The scratch memory holds the two BatchCorrections, followed by the table of partial sums.
 template <typename Launcher>
 std::size_t scratch_bytes(const device::NormBackward& op) {
   const device::Shape& shape = op.main.input.shape;

@@ -5,7 +5,7 @@
 
 namespace dnv2::kernels {
 
-// The arrays that NormStatistics writes. Every kind of norm is (input − center) · scale + shift.
+// The arrays that NormStatistics writes. A bias or batch norm is (input − center) · scale + shift.
 template <typename Float>
 struct Coefficients {
   Float* center;
@@ -28,7 +28,7 @@ struct Coefficients {
   }
 };
 
-// Of a device::Normalized or a device::NormGradients.
+// Returns the coefficients of a device::Normalized or a device::NormGradients.
 template <typename Norm>
 DNV2_HOST_DEVICE inline Coefficients<const float> coefficients_of(const Norm& norm) {
   return {norm.coefficients, norm.input.shape.channels};

@@ -1,4 +1,4 @@
-// Norm, residual and activation in one pass over the tensor.
+// Applies bias or batch norm, residual and activation in one pass over the tensor.
 #pragma once
 
 #include "compute/device/operations.h"
@@ -12,7 +12,7 @@ DNV2_HOST_DEVICE inline Lanes normalize(const device::Normalized& norm, const La
   return norm.coefficients ? coefficients_of(norm).normalized(input, group) : input;
 }
 
-// Takes one group of the norm's input to its output. `at` is the group's place in the tensor.
+// Returns the output for one group of input channels. `at` is the group's index in the tensor.
 template <typename T>
 DNV2_HOST_DEVICE inline Lanes apply_norm(const device::NormForward& op, const Lanes& input,
                                          std::size_t at, int group) {

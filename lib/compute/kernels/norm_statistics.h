@@ -1,4 +1,4 @@
-// A norm's coefficients, from its weights and from the batch's or the stored statistics.
+// Computes a batch norm's coefficients from its weights and the batch or moving statistics.
 #pragma once
 
 #include <cmath>
@@ -36,7 +36,7 @@ struct StoredStatisticsKernel {
   }
 };
 
-// Σx and Σx². The fp32 sums are taken about the run's first value, where they do not cancel.
+// Computes Σx and Σx². The fp32 sums are relative to the run's first value, to avoid cancellation.
 template <typename T>
 struct BatchMoments {
   static constexpr int kSums = 2;
@@ -56,7 +56,7 @@ struct BatchMoments {
     return {plain, squares};
   }
 
-  // Moves the sums' origin back to 0, in double.
+  // Converts sums relative to the run's first value into plain sums, in double.
   DNV2_HOST_DEVICE ChannelSums<kSums> table_entry(const RowRange& run, int channel,
                                                   const ChannelSums<kSums>& sums) const {
     const std::size_t first = static_cast<std::size_t>(run.begin) * op.channels + channel;

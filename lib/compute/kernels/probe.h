@@ -1,4 +1,4 @@
-// Whether the forward pass stayed finite. 0 · value is 0 for a finite value, and otherwise NaN.
+// Checks that the forward pass stayed finite: 0 · value is NaN unless the value is finite.
 #pragma once
 
 #include "compute/device/operations.h"

@@ -9,10 +9,10 @@
 
 namespace dnv2::kernels {
 
-// The range of a tensor of zeros, to keep 127 / range finite.
+// The smallest quantisation range. It keeps 127 / range finite for a tensor of zeros.
 inline constexpr float kLeastRange = 1e-30F;
 
-// A tensor as one run of groups, whatever its channels. Only an image's last group can be short.
+// Views a tensor as a flat array of groups. Only the input image can have a partial last group.
 template <typename T>
 struct FlatTensor {
   static constexpr int kColumns = 32;
@@ -27,7 +27,7 @@ struct FlatTensor {
     return static_cast<int>(divide_up(count, std::size_t{kColumns} * kLanes));
   }
 
-  // Zeros past the end.
+  // Returns one group of values, with zeros past the end of the tensor.
   DNV2_HOST_DEVICE Lanes read(int row, int column) const {
     const std::size_t group = std::size_t{kColumns} * row + column;
     if ((group + 1) * kLanes <= count) return load<T>(data, group);
@@ -63,7 +63,7 @@ DNV2_HOST_DEVICE inline float largest_in(const Partials& table, int column) {
   return largest_in(table, column, RowRange(0, table.rows, table.rows));
 }
 
-// A value that is not finite makes both extremes NaN.
+// Finds the extremes of a band of rows. A value that is not finite makes both extremes NaN.
 template <typename T, int kRows>
 struct ExtremesKernel {
   FlatTensor<T> input;

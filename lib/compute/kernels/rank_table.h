@@ -1,4 +1,4 @@
-// Maxima across ranks: see device::RankTable.
+// Makes all ranks agree on quantisation ranges: see device::RankTable.
 #pragma once
 
 #include "compute/device/operations.h"

@@ -1,5 +1,5 @@
-// Operations that only move values. They go value by value, since an image's channels, and the
-// seams between pruned tensors, do not keep to groups.
+// Operations that only move values. They copy one value at a time, since the input image's channels
+// and the boundaries between concatenated pruned tensors are not aligned to groups.
 #pragma once
 
 #include <cstdint>

@@ -13,19 +13,19 @@ namespace dnv2::kernels {
 
 inline constexpr int kFanIn = 32;
 
-// The larger of two, or NaN if either is.
+// Returns the larger of two values, or NaN if either is NaN.
 template <typename T>
 DNV2_HOST_DEVICE inline T larger(T a, T b) {
   return a > b || std::isnan(a) ? a : b;
 }
 
-// In double, so that a variance taken from sums of squares does not cancel.
+// A table of partial sums, in double so that a variance from sums of squares does not cancel.
 struct Partials {
   double* data = nullptr;
   int rows = 0;
   int columns = 0;
 
-  // The scratch memory for a table of this size and for folding it.
+  // Returns the scratch memory needed to hold a table of this size and to fold it.
   static constexpr std::size_t bytes(int rows, int columns) {
     const std::size_t table = sizeof(double) * rows * columns;
     return rows <= kFanIn ? table : table + bytes(divide_up(rows, kFanIn), columns);
@@ -53,8 +53,8 @@ struct FoldKernel {
   }
 };
 
-// Returns a table with the same totals and at most kFanIn rows. Another `Fold` keeps another kind
-// of total.
+// Returns a table with the same column totals and at most kFanIn rows. A different `Fold` kernel
+// gives a different reduction, such as the maximum.
 template <typename Fold = FoldKernel, typename Launcher>
 Partials fold(const Launcher& launch, Partials table) {
   while (table.rows > kFanIn) {
@@ -83,7 +83,7 @@ void store_totals(const Launcher& launch, const Partials& table, float factor, v
          TotalsKernel<T>{fold(launch, table), factor, static_cast<T*>(totals)});
 }
 
-// The rows that one thread sums into row `index` of a table.
+// The range of rows that one thread sums into row `index` of a table of partial sums.
 struct RowRange {
   int begin;
   int end;

@@ -1,4 +1,4 @@
-// The end of a step: inspect everything, decide once, then change all or nothing.
+// The end of a training step: checks for overflow, then applies the whole update or none of it.
 #pragma once
 
 #include <cmath>
@@ -13,11 +13,11 @@ namespace dnv2::kernels {
 // The flat weight buffer is walked as a grid with this many groups in a row.
 inline constexpr int kGroupsPerRow = 32;
 
-// The columns of the inspection's table. The last sums 0 · gradient, which is NaN if one is not
-// finite.
+// The columns of InspectKernel's table: the regularisation cost, and the sum of 0 · gradient, which
+// is NaN if any gradient is not finite.
 enum Inspected { kPenalty, kGradientProbe, kInspectedCount };
 
-// What the decision hands to Adam. It lies at the start of the scratch memory.
+// The factors that DecideKernel passes to AdamKernel, at the start of the scratch memory.
 struct alignas(16) StepFactors {
   float unscale;
   float step_size;
@@ -94,7 +94,7 @@ struct DecideKernel {
   }
 };
 
-// Unscaling, the regulariser, Adam and the 16-bit copy, in one pass over the weights.
+// Unscales, regularises, steps Adam and updates the 16-bit copy, in one pass over the weights.
 template <typename Narrow>
 struct AdamKernel {
   device::Update op;

@@ -20,8 +20,8 @@ struct Color {
   }
 };
 
-// Bilinear interpolation of read(x, y). It skips the taps that have no weight, so flips and whole
-// shifts cost one read.
+// Interpolates read(x, y) bilinearly. It skips taps of zero weight, so flips and whole-pixel shifts
+// cost one read.
 template <int kChannels, typename Read>
 DNV2_HOST_DEVICE inline Color<kChannels> interpolate(float x, float y, const Read& read) {
   const float left = std::floor(x);
@@ -39,7 +39,7 @@ DNV2_HOST_DEVICE inline Color<kChannels> interpolate(float x, float y, const Rea
   return sum;
 }
 
-// One image as device::ImageWarp describes it, from its bytes up to the canvas.
+// Samples one stored image, stretched and placed on its canvas as device::ImageWarp describes.
 template <int kChannels>
 struct Canvas {
   const std::uint8_t* pixels;
@@ -71,7 +71,7 @@ struct Canvas {
       const auto& matrix = warp.to_canvas;
       const float exact = (output_x + 0.5F) * matrix[0][axis] +
                           (output_y + 0.5F) * matrix[1][axis] + matrix[2][axis] - 0.5F;
-      // All is grey beyond this, and a wild zoom must not overflow an int.
+      // Everything outside this range is grey, and an extreme zoom must not overflow an int.
       return std::clamp(exact, -1.0F, static_cast<float>(extent));
     };
     return interpolate<kChannels>(coordinate(0, warp.canvas.width),

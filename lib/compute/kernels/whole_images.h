@@ -12,7 +12,7 @@ namespace dnv2::kernels {
 
 constexpr int pixels_per_image(const device::Shape& shape) { return shape.height * shape.width; }
 
-// The table has a column for each channel of each image.
+// Computes partial sums over pixels, in a table with a column for each channel of each image.
 template <typename T, int kRows>
 struct ImageSumsKernel {
   device::SumImages op;

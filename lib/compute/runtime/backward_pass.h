@@ -1,4 +1,4 @@
-// Adds to a program the operations that take the heads' gradients to the weights'.
+// Adds the backward pass to a program: from the heads' gradients to the weights' gradients.
 #pragma once
 
 #include <functional>
@@ -16,18 +16,18 @@ struct HeadGradients {
   TensorId boxes;
 };
 
-// It computes no gradient that nothing needs: none for frozen weights, and none below the first
-// layer that learns.
+// Builds the backward pass. It skips frozen weights and everything before the first trainable
+// layer.
 class BackwardPass {
  public:
-  // `gradients` is laid out like the network's weights. Those that `narrow` takes instead must
-  // still be widened into it.
+  // `gradients` has the layout of the network's weights. The gradients that are written to `narrow`
+  // instead must be converted into it afterwards.
   BackwardPass(const Network& network, const ForwardPass& forward, const HeadGradients& heads,
                float* gradients, const NarrowGradients& narrow, Program& program);
   BackwardPass(const BackwardPass&) = delete;
   BackwardPass& operator=(const BackwardPass&) = delete;
 
-  // Where in `gradients` it writes, and by when.
+  // Returns the ranges of `gradients` that the pass writes, and when each is ready.
   const std::vector<GradientRange>& written() const { return written_; }
 
  private:
@@ -44,15 +44,15 @@ class BackwardPass {
   void add(NodeId id, const DropNode& node);
   void add(NodeId id, const QuantizeNode& node);
 
-  // For the next operation to write.
+  // Returns a builder of a NormNode's gradients. The next operation added must write them.
   NormBuilder norm_gradients_of(NodeId id);
   bool is_trainable(std::optional<graph::LayerId> layer) const;
   bool depends_on_trainable_weights(const Node& node) const;
-  // For the next operation to write. Null if the layer is absent or frozen.
+  // Returns where the next operation must write a gradient, or null for an absent or frozen layer.
   float* gradient_of(std::optional<graph::LayerId> layer, graph::WeightRole role);
-  // A tensor for one reader's partial of a node's gradient, unless the node needs none.
+  // Declares a tensor for one consumer's part of a node's gradient, unless the node needs none.
   std::optional<TensorId> new_partial_gradient(std::optional<NodeId> id);
-  // Adds a node's partials together until at most `most` are left.
+  // Adds a node's partial gradients together until at most `most` are left, and returns those.
   const std::vector<TensorId>& sum_partial_gradients(NodeId id, int most);
   TensorId converted(TensorId tensor, device::DataType type);
 
@@ -62,7 +62,7 @@ class BackwardPass {
   float* gradients_;
   const NarrowGradients& narrow_;
   Program& program_;
-  // By node.
+  // Both are indexed by NodeId.
   std::vector<bool> needs_gradient_;
   std::vector<std::vector<TensorId>> partial_gradients_;
   std::vector<GradientRange> written_;

@@ -17,8 +17,8 @@ struct GradientRange {
   bool operator==(const GradientRange&) const = default;
 };
 
-// Joins the ranges, from the end of the buffer, into buckets of at least `least_size` floats (but
-// for the last). They come in the order in which they are ready, and leave no gaps between them.
+// Merges the ranges, from the end of the buffer, into buckets of at least `least_size` floats
+// (except the last). The buckets are in the order in which they become ready, with no gaps.
 std::vector<GradientRange> plan_buckets(std::vector<GradientRange> written, std::size_t least_size);
 
 }  // namespace dnv2::runtime

@@ -26,12 +26,12 @@ class DeviceArray {
   T* data() const { return buffer_.data<T>(); }
   std::size_t size() const { return size_; }
 
-  // Queues a copy to the front of the array. Leave `values` alone until a later fence.
+  // Queues a copy to the front of the array. Do not touch `values` until a later fence.
   void upload(std::span<const T> values) {
     backend_->upload(data(), values.data(), values.size_bytes());
   }
 
-  // These two wait for the device, so they have no place inside a step.
+  // write() and read() wait for the device, so do not call them inside a training step.
   void write(std::span<const T> values) {
     upload(values);
     backend_->synchronize();
@@ -44,7 +44,7 @@ class DeviceArray {
   std::size_t size_;
 };
 
-// Device memory that the host fills anew for each batch. See Backend::prepare_feed().
+// Device memory that the host refills for each batch. See Backend::prepare_feed().
 template <typename T>
 class FedArray {
  public:
@@ -54,7 +54,7 @@ class FedArray {
   T* data() const { return array_.data(); }
   std::size_t size() const { return array_.size(); }
 
-  // Queues a copy to the front of the array. Leave `values` alone until a later fence.
+  // Queues a copy to the front of the array. Do not touch `values` until a later fence.
   void feed(std::span<const T> values) { feed_(values.data(), values.size_bytes()); }
 
  private:

@@ -9,14 +9,14 @@
 
 namespace dnv2::runtime {
 
-// Stands in for a backend, and only takes note of what is asked of it. Networks and programs can be
-// built on it, to learn what they would need, but not run.
+// A backend that only records allocations and operations. Networks and programs can be built on it
+// to find out what they would need, but they cannot be run.
 class DryRun final : public device::Backend {
  public:
-  // The model must outlive it.
+  // `planner` describes the device to imitate, and must outlive the dry run.
   explicit DryRun(const device::Planner& model) : model_(model) {}
 
-  // Of all that was ever allocated, without the workspace.
+  // These return the total of all allocations so far, not counting the workspace.
   std::size_t device_bytes() const { return device_bytes_; }
   std::size_t host_bytes() const { return host_bytes_; }
   device::WorkspaceNeed workspace() const { return workspace_; }
@@ -56,7 +56,7 @@ class DryRun final : public device::Backend {
   }
 
  private:
-  // Nothing reads the address, but null would mean "absent".
+  // Counts an allocation. The address is never read, but must not be null, which means "absent".
   device::Buffer pretend(std::size_t bytes, std::size_t& total) {
     total += bytes;
     return {this, bytes, [](void* /*data*/) {}};

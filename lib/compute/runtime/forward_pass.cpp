@@ -37,7 +37,7 @@ std::vector<float> read_unpadded(device::Backend& backend, const device::Tensor&
   return values;
 }
 
-// One image of a head's [image][cell][padded channel], as [channel][cell].
+// Converts one image of a head's [image][cell][padded channel] output to [channel][cell].
 std::vector<float> planes_of(const float* head, const device::Shape& padded, int image,
                              int channels) {
   const std::size_t cells = padded.height * padded.width;
@@ -215,7 +215,7 @@ void ForwardPass::add(NodeId id, const QuantizeNode& node) {
   });
 }
 
-// Training keeps a convolution's own output, for the backward pass.
+// Training never folds, because the backward pass needs the convolution's own output.
 bool ForwardPass::is_folded(NodeId id) const {
   const auto* conv = std::get_if<ConvNode>(&nodes_[id].kind);
   if (staging_ || nodes_[id].in_head || conv == nullptr || conv->depthwise) return false;
@@ -224,7 +224,7 @@ bool ForwardPass::is_folded(NodeId id) const {
          nodes_[*reader].input == id;
 }
 
-// In inference, a shortcut's norm is folded into its convolution instead.
+// Only training does this; inference folds a shortcut's batch norm into its convolution.
 bool ForwardPass::is_applied_by_reader(NodeId id) const {
   const auto* norm = std::get_if<NormNode>(&nodes_[id].kind);
   if (!staging_ || !norm || norm->residual || norm->activation != Activation::kLinear) return false;

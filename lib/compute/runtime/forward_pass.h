@@ -1,4 +1,4 @@
-// Adds to a program the operations that take stored images to the two heads' outputs.
+// Adds the forward pass to a program: from stored images to the outputs of the two heads.
 #pragma once
 
 #include <cstdint>
@@ -14,20 +14,20 @@ namespace dnv2::runtime {
 
 struct BatchShape {
   int images = 1;
-  std::size_t max_pixel_bytes = 0;  // of all the passes of a step
+  std::size_t max_pixel_bytes = 0;  // total size of the stored images in all passes of a step
 };
 
-// Host memory, best from Backend::allocate_host(). There is a warp for every image of the batch.
+// A batch's pixels and one warp per image, in host memory, ideally from Backend::allocate_host().
 struct Images {
   std::span<const std::uint8_t> pixels;
   std::span<const device::ImageWarp> warps;
 };
 
-// Where training leaves the next moving statistics and ranges, for the update to commit.
+// Where training writes the next moving statistics and quantisation ranges, for Update to commit.
 struct Staging {
-  float* statistics = nullptr;  // laid out like the network's
+  float* statistics = nullptr;  // same layout as Network::statistics()
   const device::StepState* state = nullptr;
-  bool omits_sigmoid = false;  // of the coverage, for a loss that takes logits
+  bool omits_sigmoid = false;  // output the coverage as logits, for a loss that needs them
 };
 
 // The heads' outputs for one batch, in the backend's host memory.
@@ -38,7 +38,7 @@ struct HeadCopies {
 
 class ForwardPass {
  public:
-  // With `staging`, for training, ranges and the batch norms that are not frozen follow the batch.
+  // Pass `staging` to train. Quantisation ranges and unfrozen batch norms then use batch data.
   ForwardPass(const Network& network, const BatchShape& batch, std::optional<Staging> staging,
               Program& program);
   ForwardPass(const ForwardPass&) = delete;
@@ -46,12 +46,12 @@ class ForwardPass {
 
   // Queues the copy of the images for the program's next run.
   void upload(const Images& images);
-  // For several runs on one upload: the next takes other images from the same pixels.
+  // Selects other images from the pixels that are already uploaded, for the program's next run.
   void select(std::span<const device::ImageWarp> warps);
   int images() const { return static_cast<int>(warps_.size()); }
 
-  // The program starts with this many operations that read only weights and statistics. Without
-  // staging, their results hold from one run to the next.
+  // Returns how many operations at the start of the program read only weights and statistics. In
+  // inference, their results stay valid from one run to the next.
   int weight_operations() const { return weight_operations_; }
 
   HeadCopies allocate_head_copies() const;
@@ -59,20 +59,20 @@ class ForwardPass {
   void download_heads(const HeadCopies& copies) const;
   std::vector<device::Predictions> predictions_in(const HeadCopies& copies) const;
 
-  // The results of the latest run. They wait for the queue.
+  // The read_ functions wait for the queue, and return results of the latest run.
   std::vector<device::Predictions> read_predictions() const;
-  // The network's input, [row][column][channel] for each image.
+  // Returns the network's input, as [row][column][channel] for each image.
   std::vector<std::vector<float>> read_inputs() const;
   std::vector<float> read_watched(std::size_t index) const;
 
-  // For the backward pass.
+  // The backward pass uses the remaining public functions.
   TensorId output_of(NodeId id) const { return outputs_[id]; }
   device::Statistics statistics_of(NodeId id) const;
   Activation activation_of(NodeId id) const;
-  // Whether the node is a shortcut's norm that has no output of its own, since the norm that adds
-  // it as a residual applies it on the way.
+  // Returns whether the node is a shortcut's batch norm that has no output tensor, because the node
+  // that adds the shortcut applies it on the fly.
   bool is_applied_by_reader(NodeId id) const;
-  // These call Program::use(), so they belong inside a builder.
+  // These four call Program::use(), so call them only inside an OperationBuilder.
   device::Normalized normalized_by(NodeId id) const;
   std::uint8_t* choices_of(NodeId id) const;
   device::Tensor kernel_of(NodeId id) const;
@@ -95,14 +95,14 @@ class ForwardPass {
   const device::Tensor& boxes() const;
   float* staged(graph::LayerId layer, graph::WeightRole role) const;
   bool gives_logits() const { return staging_ && staging_->omits_sigmoid; }
-  // Whether the node is a convolution that runs as part of the norm after it.
+  // Returns whether the node is a convolution that runs as part of the NormNode after it.
   bool is_folded(NodeId id) const;
-  // For builders: the convolution of node `id`, writing the output of node `result`.
+  // Returns node `id`'s convolution, writing to node `result`'s output. Call it inside a builder.
   device::ConvForward conv_of(NodeId id, NodeId result) const;
   device::Tensor use_input(NodeId id) const;
   device::NormStatistics norm_statistics_of(NodeId id) const;
   float* coefficients_of(NodeId id) const;
-  // A node's output as [image][row][column][channel], without the padding channels.
+  // Returns a node's output as [image][row][column][channel], without the padding channels.
   std::vector<float> read_output(NodeId id) const;
 
   const Network& network_;
@@ -112,10 +112,10 @@ class ForwardPass {
   FedArray<std::uint8_t> pixels_;
   DeviceArray<device::ImageWarp> warps_;
   int weight_operations_ = 0;
-  // By node.
+  // These three are indexed by NodeId.
   std::vector<TensorId> outputs_;
-  std::vector<std::optional<TensorId>> saved_;    // a norm's coefficients, or a quantised kernel
-  std::vector<std::optional<TensorId>> choices_;  // a max pool's winners, or a norm's slope bits
+  std::vector<std::optional<TensorId>> saved_;    // a NormNode's coefficients, or quantised weights
+  std::vector<std::optional<TensorId>> choices_;  // max-pool indices, or ReLU slope bits
 };
 
 }  // namespace dnv2::runtime

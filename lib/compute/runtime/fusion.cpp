@@ -18,8 +18,8 @@ Stage last_stage(const NormNode& norm) {
   return norm.bias ? Stage::kBias : Stage::kNothing;
 }
 
-// A layer's output: a node's, with either a norm on top that later layers may still join, or zeros
-// around it that a convolution may add by itself.
+// A layer's output during fusion: a node's output, plus either a pending NormNode that later layers
+// may still join, or pending zero padding that a convolution may absorb.
 struct Value {
   NodeId node = 0;
   NormNode pending;
@@ -85,7 +85,7 @@ class Fuser {
 
   Value lower(graph::LayerId id, const graph::Activate& activate) {
     const graph::LayerId input = graph_[id].inputs[0];
-    // After a sum, the backward pass has only a bit for each slope.
+    // Only a ReLU-like activation can fuse after a residual: the backward pass saves only a bit.
     if (values_[input].pending.residual && !device::has_two_slopes(activate.activation)) {
       settle(input);
     }
@@ -95,7 +95,7 @@ class Fuser {
   }
 
   Value lower(graph::LayerId id, const graph::Pool& pool) {
-    constexpr int kWidestMaxPool = 16;  // a byte says which tap won
+    constexpr int kWidestMaxPool = 16;  // the index of the maximum must fit in a byte
     if (pool.kind == PoolKind::kMax && pool.window.size > kWidestMaxPool) {
       throw InputError("layer {}: a max pool may be at most {} wide", graph_[id].name,
                        kWidestMaxPool);
@@ -137,12 +137,12 @@ class Fuser {
            !values_[id].zeros && last_stage(values_[id].pending) < stage;
   }
 
-  // The layer's output, with room in its pending norm for `stage`.
+  // Returns the layer's output, in a form whose pending NormNode can still take `stage`.
   Value open_for(Stage stage, graph::LayerId id) {
     return can_join(stage, id) ? values_[id] : Value{settle(id)};
   }
 
-  // The node that holds the layer's output, made now if anything is still pending.
+  // Returns the node that holds the layer's output, first adding nodes for anything pending.
   NodeId settle(graph::LayerId id) {
     Value& value = values_[id];
     if (last_stage(value.pending) != Stage::kNothing) value = {add(id, value.pending, value.node)};
@@ -172,8 +172,7 @@ class Fuser {
     }
   }
 
-  // A sigmoid would turn the zeros in padding channels into halves for the next layer to learn
-  // from.
+  // Rejects most sigmoids: they turn the padding channels' zeros into 0.5 for the next layer.
   void check_activation(graph::LayerId id) const {
     if (values_[id].pending.activation == Activation::kSigmoid && !only_opens_gates(id)) {
       throw InputError("layer {}: a sigmoid is supported only in a head or a gate",

@@ -21,12 +21,12 @@ struct ConvNode {
   graph::LayerId layer;
   Window window;
   bool quantized = false;
-  std::optional<device::DepthwiseWindow> depthwise;  // in place of `window`
+  std::optional<device::DepthwiseWindow> depthwise;  // if set, replaces `window`
 };
 
 // Bias, batch norm, residual and activation, in that order. Each may be absent.
 struct NormNode {
-  std::optional<graph::LayerId> bias;  // the convolution that owns it
+  std::optional<graph::LayerId> bias;  // the convolution layer that owns the bias
   std::optional<graph::LayerId> batch_norm;
   std::optional<NodeId> residual;
   Activation activation = Activation::kLinear;
@@ -37,7 +37,7 @@ struct QuantizeNode {
 };
 
 struct ConcatNode {
-  std::vector<NodeId> parts;  // the node's input is the first
+  std::vector<NodeId> parts;  // the first part is also Node::input
 };
 
 struct GateNode {
@@ -55,26 +55,26 @@ struct Node {
       kind;
   NodeId input = 0;
   graph::FeatureShape shape;
-  bool in_head = false;      // its output is fp32 at any precision
-  bool holds_image = false;  // perhaps padded or rounded; it has the backend's channels for images
+  bool in_head = false;      // the output is fp32 at any precision
+  bool holds_image = false;  // the image, maybe padded or quantised; see image_channels()
 
-  // `input`, and any others.
+  // Returns `input` and the node's other inputs, if any.
   std::vector<NodeId> inputs() const;
 };
 
-// Nodes come after their inputs, and the first is the image.
+// A graph of fused nodes. Every node comes after its inputs, and the first is the image.
 struct FusedGraph {
   std::vector<Node> nodes;
   NodeId coverage = 0;
   NodeId boxes = 0;
   std::vector<NodeId> watched;
 
-  // The node that reads this one's output, if that is read just once and not by the host.
+  // Returns the node that reads `id`'s output, if it is read exactly once and not by the host.
   std::optional<NodeId> only_reader_of(NodeId id) const;
 };
 
-// Throws InputError unless the heads are 1x1 convolutions that end the network. The output of each
-// `watched` layer stays the output of a node, for the host to read.
+// Fuses a graph's layers, keeping each `watched` layer's output as a node's output for the host to
+// read. Throws InputError unless the heads are 1x1 convolutions that end the network.
 FusedGraph fuse(const graph::Graph& graph, std::span<const graph::LayerId> watched = {});
 
 }  // namespace dnv2::runtime

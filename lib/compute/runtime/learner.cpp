@@ -9,7 +9,7 @@
 namespace dnv2::runtime {
 namespace {
 
-// Large buckets use a link well, and several let the sums start early.
+// Returns the floats per bucket. Large buckets use the link well; several let sums start early.
 std::size_t bucket_size(std::size_t gradients) {
   return std::min(gradients / 4, std::size_t{4} << 20);
 }
@@ -18,7 +18,7 @@ int shared_range_count(const Network& network, const Peers& peers) {
   return peers.reducer ? network.statistics_layout().range_count() : 0;
 }
 
-// The gradients, and a group for the probe.
+// Returns the number of floats in the gradients plus one group for the Probe's result.
 std::size_t summed_count(const Network& network) {
   return network.weights().size() + device::kChannelGroup;
 }
@@ -59,7 +59,7 @@ Learner::Learner(Network& network, const BatchShape& batch, const StepSettings& 
   forward_alone_ = program_.segment(0, forward_operations);
   find_measured_channels();
 
-  // A frozen norm stages nothing, so its commit must find its own values there.
+  // A frozen batch norm stages nothing, so Update must find its current statistics there.
   staged_statistics_.write(network.statistics().read());
   for (Mailbox& mailbox : mailboxes_) {
     mailbox.learning_rate = backend_.allocate_host(sizeof(float));
@@ -72,7 +72,7 @@ Learner::~Learner() {
   try {
     backend_.synchronize();
   } catch (const std::exception& failure) {
-    // The failure that ends the run is already on its way up.
+    // The exception that ends the run is already propagating, so only log this one.
     log::debug("While stopping: {}", failure.what());
   }
 }
@@ -98,8 +98,8 @@ void Learner::find_measured_channels() {
   }
 }
 
-// A norm stages moving + fraction * (batch - moving). From 0, that gives the batch's own value with
-// no loss of digits.
+// A batch norm stages moving + fraction * (batch - moving). With the moving statistics set to 0,
+// dividing by `fraction` recovers the batch's own value without cancellation.
 std::vector<float> Learner::statistics_of(const Images& images) {
   std::vector<float> values = network_.statistics().read();
   std::vector<float> zeroed = values;
@@ -134,8 +134,8 @@ void Learner::widen_each_bucket() {
   }
 }
 
-// Each pass moves its gradients into a sum. After the last, the sum moves back, and only then is
-// any of it ready for the other ranks.
+// Adds gradient accumulation. Each pass moves its gradients into a running sum. After the last pass
+// the sum moves back, and only then can any of it be summed across ranks.
 void Learner::add_accumulation(std::vector<GradientRange>& written) {
   const auto groups = static_cast<int>(accumulated_.size() / device::kChannelGroup);
   program_.add([=, this] { return device::Carry{groups, gradients_.data(), accumulated_.data()}; });
@@ -170,7 +170,7 @@ float* Learner::staged_ranges() const {
 }
 
 void Learner::add_update() {
-  // Unlike moving statistics, ranges act in training, so all ranks must commit the same ones.
+  // Unlike moving statistics, quantisation ranges affect training, so all ranks must agree on them.
   if (range_table().count > 0) {
     program_.add([this] { return device::TakeMaxima{range_table(), staged_ranges()}; });
   }
@@ -185,7 +185,7 @@ void Learner::start_step(const Images& images, const Objective::Inputs& labels,
   *mailbox.learning_rate.data<float>() = learning_rate;
   optimizer_.upload_learning_rate(mailbox.learning_rate.data<float>());
 
-  // From the last batch to the first, which the forward pass is then left holding.
+  // Run the batches in reverse, so that the forward pass ends up holding the first one's results.
   for (int pass = passes_ - 1; pass >= 0; --pass) {
     const auto warps = images.warps.subspan(pass * forward_.images(), forward_.images());
     if (pass == passes_ - 1) {
@@ -241,8 +241,8 @@ void Learner::cut_program() {
   segments_.push_back(program_.segment(done, program_.size()));
 }
 
-// The buckets are fixed, so every rank starts the same sums in the same order. The update comes
-// after them, so one rank's overflow is by then every rank's.
+// The buckets are fixed, so every rank starts the same sums in the same order. The update runs
+// after the sums, so an overflow on one rank makes every rank skip the step.
 void Learner::run_program() {
   if (peers_.reducer) {
     for (int index = 0; index < std::ssize(buckets_); ++index) {

@@ -16,34 +16,34 @@ namespace dnv2::runtime {
 struct StepSettings {
   LossSettings loss;
   OptimizerSettings optimizer;
-  int passes = 1;  // batches whose gradients one step averages
+  int passes = 1;  // number of batches whose gradients are averaged in one step
 };
 
 // The other ranks that a learner averages its gradients with, if any.
 struct Peers {
   device::GradientReducer* reducer = nullptr;
-  int ranks = 1;  // this one included
+  int ranks = 1;  // number of ranks, including this one
   int rank = 0;
 };
 
 struct StepReport {
-  device::StepState state;  // after the step
+  device::StepState state;  // the state after the step
   float learning_rate = 0;
-  std::vector<PerObjective> costs;  // by class, before any weighting
+  std::vector<PerObjective> costs;  // indexed by class; unweighted
 
   float total_cost() const { return state.task_cost + state.regularization_cost; }
 };
 
-// A channel of a batch norm that follows the batch.
+// One channel of a batch norm that uses batch statistics in training.
 struct MeasuredChannel {
-  // Places in the network's statistics.
+  // `mean` and `variance` are indices into Network::statistics().
   std::size_t mean = 0;
   std::size_t variance = 0;
-  double fraction = 0;  // by which a batch moves them
+  double fraction = 0;  // 1 − momentum: how far one batch moves the statistics
 };
 
-// The host runs ahead of the device: start_step() only queues a step, and finish_step() collects
-// the oldest one. Two steps may be under way.
+// Runs training steps. The host runs ahead of the device: start_step() only queues a step, and
+// finish_step() collects the oldest one. Two steps may be in flight.
 class Learner {
  public:
   static constexpr int kStepsInFlight = 2;
@@ -51,10 +51,10 @@ class Learner {
   // The network must outlive the learner, which changes its weights and statistics.
   Learner(Network& network, const BatchShape& batch, const StepSettings& settings,
           const Peers& peers = {});
-  // Waits for the steps under way, since they use its memory.
+  // Waits for the steps in flight, since they use the learner's memory.
   ~Learner();
 
-  // Takes the batches of all passes as one. Leave it alone until this step is finished.
+  // Queues a step. The inputs hold the batches of all passes; keep them until the step is finished.
   void start_step(const Images& images, const Objective::Inputs& labels, float learning_rate);
   StepReport finish_step();
   int steps_in_flight() const { return static_cast<int>(started_ - finished_); }
@@ -64,39 +64,38 @@ class Learner {
   const Optimizer& optimizer() const { return optimizer_; }
   const Network& network() const { return network_; }
 
-  // The rest wait for the queue.
   const std::vector<MeasuredChannel>& measured_channels() const { return measured_; }
-  // Runs only the forward pass, on one pass's images, and changes nothing that lasts. Returns the
-  // network's statistics as they would be if those channels knew this batch alone.
+  // Returns the network's statistics, with the measured channels replaced by those of one batch.
+  // Runs only the forward pass, waits for the queue, and changes nothing permanently.
   std::vector<float> statistics_of(const Images& images);
 
-  // Takes one more step on the latest batch, without peers, and times each operation.
+  // Runs one more step on the latest batch, without other ranks, and waits to time each operation.
   std::vector<Timing> profile();
 
-  // The totals of all its operations, in all passes.
+  // Returns the total work of one step, over all its operations and passes.
   device::Work work_of_step() const;
 
   const std::vector<GradientRange>& buckets() const { return buckets_; }
 
-  // The inputs and predictions of the latest step's first batch.
+  // Returns the forward pass, which holds the inputs and outputs of the latest step's first batch.
   const ForwardPass& forward() const { return forward_; }
 
-  // A copy of the graph with the latest step's gradients in place of its learnt weights. They have
-  // the loss scale, and lack the regulariser's.
+  // Waits for the queue, and returns the graph with the latest gradients in place of its learnt
+  // weights. They are still multiplied by the loss scale, and exclude regularisation.
   graph::Graph gradients() const;
 
  private:
-  // The host's side of the copies of one step.
+  // The host buffers that one step copies to and from.
   struct Mailbox {
     device::Buffer learning_rate;
-    // For each pass.
+    // `states` and `costs` have an entry for each pass.
     device::Buffer states;
     device::Buffer costs;
     device::Fence delivered;
   };
 
   void find_measured_channels();
-  // False if the range holds no 16-bit gradient.
+  // Inserts the conversion of the range's 16-bit gradients to fp32. Returns false if it has none.
   bool insert_widening(const GradientRange& range);
   void widen_each_bucket();
   void add_accumulation(std::vector<GradientRange>& written);
@@ -105,7 +104,7 @@ class Learner {
   device::Staged staged_statistics() const;
   float* probe() const;
   device::StepState* state() const { return optimizer_.state().data(); }
-  // Empty unless there are both ranges and peers.
+  // Returns the table for sharing quantisation ranges; empty without ranges or without peers.
   device::RankTable range_table() const;
   float* staged_ranges() const;
   void cut_program();
@@ -117,10 +116,10 @@ class Learner {
   int passes_;
   Peers peers_;
 
-  // The probe and the table of ranges follow the gradients, so that they are summed with them.
+  // The gradients, then the Probe's result and range_table(), so that ranks sum them together.
   DeviceArray<float> gradients_;
   NarrowGradients narrow_gradients_;
-  DeviceArray<float> accumulated_;  // the gradients and the probe; empty with one pass
+  DeviceArray<float> accumulated_;  // running sum of gradients and probe; empty with one pass
   DeviceArray<float> staged_statistics_;
   Objective objective_;
   Optimizer optimizer_;
@@ -130,7 +129,7 @@ class Learner {
   std::vector<MeasuredChannel> measured_;
   device::PreparedOperation forward_alone_;
   std::vector<GradientRange> buckets_;
-  // With several passes, the operations that each repeats.
+  // With several passes, the number of operations that each pass repeats, and their segment.
   int repeated_operations_ = 0;
   device::PreparedOperation pass_;
   // The rest of the program, cut where each bucket is ready. The last segment has the update.

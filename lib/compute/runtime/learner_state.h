@@ -1,4 +1,4 @@
-// All that a learner needs to go on where it stopped.
+// Everything that a learner needs to resume training.
 #pragma once
 
 #include "compute/device/step_state.h"
@@ -6,7 +6,7 @@
 
 namespace dnv2::runtime {
 
-// The moments are copies of the graph whose learnt weights hold them.
+// Adam's moments are stored as copies of the graph, in place of its learnt weights.
 struct LearnerState {
   graph::Graph weights;
   graph::Graph first_moments;

@@ -9,7 +9,7 @@
 
 namespace dnv2::runtime {
 
-// Largest first, each in the lowest gap that the tensors alive beside it have left.
+// Places the largest tensors first, each in the lowest gap between those alive at the same time.
 MemoryPlan plan_memory(std::span<const Lifetime> lifetimes) {
   constexpr std::size_t kAlignment = 256;
   std::vector<std::size_t> order(lifetimes.size());
@@ -18,7 +18,7 @@ MemoryPlan plan_memory(std::span<const Lifetime> lifetimes) {
                            [&](std::size_t i) { return lifetimes[i].bytes; });
 
   MemoryPlan plan{.offsets = std::vector<std::size_t>(lifetimes.size())};
-  std::multimap<std::size_t, Lifetime> placed;  // by offset
+  std::multimap<std::size_t, Lifetime> placed;  // keyed by offset
   for (const std::size_t index : order) {
     const Lifetime& tensor = lifetimes[index];
     std::size_t offset = 0;

@@ -10,16 +10,16 @@
 
 namespace dnv2::runtime {
 
-// They lie in a buffer that is laid out like the network's weights. If there are none, as in fp32
-// and on the CPU, it takes no memory.
+// Holds 16-bit weight gradients in a buffer with the layout of the network's weights. It takes no
+// memory if there are none, as in fp32 and on the CPU.
 class NarrowGradients {
  public:
   explicit NarrowGradients(const Network& network);
 
-  // Where the convolution's weight gradient goes, unless it goes straight to the fp32 gradients.
+  // Returns the convolution's 16-bit gradient tensor, or nullopt if it writes fp32 directly.
   std::optional<device::Tensor> kernel_gradient_of(const ConvNode& node) const;
 
-  // Widens all those in the range into `gradients`, if the range has any.
+  // Returns the operation that converts the range's 16-bit gradients into `gradients`, if any.
   std::optional<device::Widen> widening_of(const GradientRange& range, float* gradients) const;
 
  private:
@@ -29,7 +29,7 @@ class NarrowGradients {
   const Network& network_;
   std::vector<GradientRange> kernels_;
   device::Buffer values_;
-  std::optional<DeviceArray<std::uint8_t>> is_narrow_;  // for each group of channels
+  std::optional<DeviceArray<std::uint8_t>> is_narrow_;  // one flag per group of weights
 };
 
 }  // namespace dnv2::runtime

@@ -20,29 +20,29 @@ class Network {
   device::DataType precision() const { return precision_; }
   const FusedGraph& fused() const { return fused_; }
 
-  // The structure. Its values are those that the network started with.
+  // Returns the graph with its initial weights. snapshot() gives the current ones.
   const graph::Graph& graph() const { return graph_; }
-  // The graph with the device's current values. Waits for the queue.
+  // Waits for the queue, and returns the graph with the device's current weights and statistics.
   graph::Graph snapshot() const;
 
   const WeightLayout& weight_layout() const { return weight_layout_; }
   const WeightLayout& statistics_layout() const { return statistics_layout_; }
   const DeviceArray<float>& weights() const { return weights_; }
   const DeviceArray<float>& statistics() const { return statistics_; }
-  // Waits for the queue.
+  // Overwrites the moving statistics and quantisation ranges. Waits for the queue.
   void set_statistics(std::span<const float> values);
-  // The weights in `precision`, or null if that is fp32.
+  // Returns the 16-bit copy of the weights, or null if the precision is fp32.
   void* narrow_weights() const { return narrow_weights_.data(); }
 
-  // Whoever queues a change to the weights or statistics says so, and the revision then differs.
+  // Call note_change() after queueing a change to weights or statistics; it advances revision().
   void note_change() { ++revision_; }
   std::int64_t revision() const { return revision_; }
 
-  // A convolution's kernel, in `precision`.
+  // Returns a convolution's kernel, in the network's precision.
   device::Tensor kernel(graph::LayerId id) const;
-  // The same in fp32.
+  // Returns a convolution's kernel in fp32.
   device::Tensor exact_kernel(graph::LayerId id) const;
-  // A bias, gamma, beta, moving statistic or range.
+  // Returns the device address of a bias, gamma, beta, moving statistic or quantisation range.
   const float* vector(graph::LayerId id, graph::WeightRole role) const;
 
  private:

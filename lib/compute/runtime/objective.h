@@ -1,5 +1,5 @@
-// The part of a training step that says what the network should have answered: it turns the heads'
-// outputs into a cost and its gradients.
+// The loss stage of a training step: it compares the heads' outputs with the targets, and computes
+// the cost and its gradients.
 #pragma once
 
 #include <span>
@@ -10,30 +10,30 @@ namespace dnv2::runtime {
 
 class Objective {
  public:
-  // What it needs to know of a step's images, in host memory.
+  // The training targets of a step's images, in host memory.
   struct Inputs {
     std::span<const device::CellTarget> targets;  // [image][class][row][column]
   };
 
-  // For batches of `images` images.
+  // `images` is the number of images in one batch.
   Objective(const Network& network, int images, const LossSettings& loss);
 
-  // Whether the forward pass must leave out the coverage's sigmoid.
+  // Returns whether the forward pass must leave out the coverage's sigmoid.
   bool takes_logits() const { return loss_.kind == LossKind::kQuality; }
 
-  // Adds the operations. The gradients are multiplied by the loss scale in `state`.
+  // Adds the loss to the program. Its gradients are multiplied by the loss scale in `state`.
   HeadGradients add_loss(const ForwardPass& forward, device::StepState* state,
                          Program& program) const;
 
-  // Queues the copy of the inputs of one of a step's batches, for the program's next run.
+  // Queues the upload of the targets of one of a step's batches, for the program's next run.
   void feed(const Inputs& inputs, int batch, int batches);
 
-  // Waits for the queue.
+  // Uploads the factors on each class's costs. Waits for the queue.
   void set_class_weights(std::span<const device::ClassWeights> weights) {
     class_weights_.write(weights);
   }
 
-  // The latest run's coverage cost and box cost of each class, before any weighting.
+  // Returns the latest run's unweighted coverage cost and box cost for each class.
   const DeviceArray<float>& costs() const { return costs_; }
 
  private:

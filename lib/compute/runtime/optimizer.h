@@ -18,21 +18,21 @@ class Optimizer {
  public:
   // What a step leaves on the device for the update.
   struct Gradients {
-    float* sums = nullptr;   // laid out like the network's weights
-    int batches = 1;         // how many are summed, over all ranks
-    float* probe = nullptr;  // not finite if the cost or a statistic was not
+    float* sums = nullptr;   // summed gradients, in the layout of the network's weights
+    int batches = 1;         // number of batches summed, over all ranks
+    float* probe = nullptr;  // not finite if the cost or a staged statistic was not finite
     device::Staged statistics;
   };
 
   Optimizer(const Network& network, const OptimizerSettings& settings);
 
-  // Adds the operation. It changes nothing but the loss scale unless all its inputs are finite.
+  // Adds the update to the program. If any input is not finite, it changes only the StepState.
   void add_update(const Gradients& gradients, Program& program) const;
 
-  // Queues a copy. Leave `rate` alone until a later fence.
+  // Queues the upload of the learning rate. Do not touch `rate` until a later fence.
   void upload_learning_rate(const float* rate) { learning_rate_.upload({rate, 1}); }
 
-  // Takes up a checkpoint's moments and scalars. Waits for the queue.
+  // Restores Adam's moments and the StepState from a checkpoint. Waits for the queue.
   void restore(const LearnerState& saved);
 
   const DeviceArray<float>& first_moments() const { return first_moments_; }

@@ -10,18 +10,17 @@
 namespace dnv2::runtime {
 
 // Runs a network for inference, with whatever weights it has at the time.
-//
 // The host runs ahead of the device: start() only queues a batch, and finish() collects the oldest
-// one. Two batches may be under way.
+// one. Two batches may be in flight.
 class Predictor {
  public:
   static constexpr int kBatchesInFlight = 2;
 
   Predictor(const Network& network, const BatchShape& batch);
 
-  // Leave the images alone until this batch is finished.
+  // Queues a batch. Do not touch the images until finish() has returned their predictions.
   void start(const Images& images);
-  // One result for each image of the batch.
+  // Waits for the oldest batch in flight, and returns the predictions for each of its images.
   std::vector<device::Predictions> finish();
 
   std::vector<device::Predictions> predict(const Images& images) {
@@ -29,7 +28,7 @@ class Predictor {
     return finish();
   }
 
-  // The latest batch at the network's watched layer number `index`: [image][row][column][channel].
+  // Returns the latest output of watched layer number `index`, as [image][row][column][channel].
   std::vector<float> read_watched(std::size_t index) const { return forward_.read_watched(index); }
 
  private:
@@ -43,7 +42,7 @@ class Predictor {
   ForwardPass forward_;
   device::PreparedOperation derive_from_weights_;
   device::PreparedOperation run_;
-  std::optional<std::int64_t> derived_revision_;  // of the network
+  std::optional<std::int64_t> derived_revision_;  // Network::revision() when last derived
 
   std::array<Mailbox, kBatchesInFlight> mailboxes_;
   std::int64_t started_ = 0;

@@ -21,8 +21,8 @@ struct Timing {
 // Declare tensors and add operations, then compile once, then run any number of times.
 class Program {
  public:
-  // Builds an operation, getting its tensors from use(). It is called twice: by add(), which learns
-  // from it how long each tensor lives, and by compile(), when the tensors have addresses.
+  // Builds an operation, getting its tensors from use(). It is called twice: by add(), to find out
+  // how long each tensor lives, and by compile(), when the tensors have addresses.
   using OperationBuilder = std::function<device::Operation()>;
 
   explicit Program(device::Backend& backend) : backend_(backend) {}
@@ -35,24 +35,24 @@ class Program {
   // Keeps the tensor's values until the end of a run, for the host to read.
   void keep(TensorId id);
   void add(OperationBuilder builder);
-  // For an operation that uses none of the program's tensors. Later ones move up by one.
+  // Inserts an operation that uses none of the program's tensors. Later indices increase by one.
   void insert(int position, const device::Operation& operation);
 
-  // For builders. No id gives an absent tensor.
+  // Returns a tensor to a builder, and extends its lifetime. nullopt gives an absent tensor.
   device::Tensor use(std::optional<TensorId> id);
-  // It has an address only after compile().
+  // Returns a declared tensor, which has an address only after compile().
   const device::Tensor& tensor(TensorId id) const { return tensors_[id]; }
 
-  // How many operations have been added.
+  // Returns the number of operations added so far.
   int size() const { return static_cast<int>(builders_.size() + operations_.size()); }
 
   void compile();
 
-  // Calling the result queues the operations from `begin` up to `end`.
+  // Returns a function that queues the operations in [begin, end).
   device::PreparedOperation segment(int begin, int end) const;
-  // Of each operation, once compiled.
+  // Returns the work of each operation. It is empty until compile().
   const std::vector<device::Work>& work() const { return work_; }
-  // Runs those operations one at a time, and appends their times.
+  // Runs the operations in [begin, end) one at a time, and appends their times to `timings`.
   void profile(int begin, int end, std::vector<Timing>& timings) const;
 
  private:

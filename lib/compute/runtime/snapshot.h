@@ -7,17 +7,17 @@
 
 namespace dnv2::runtime {
 
-// A learner's state in host memory. Taking one is a few flat copies, so it barely holds training
-// up; the slow turning of it into graphs can then be left to another thread.
+// A copy of a learner's state in host memory. take() makes only a few flat copies, so it barely
+// delays training; the slow conversion to graphs in unpack() can run on another thread.
 class Snapshot {
  public:
   // The learner must outlive the snapshot.
   explicit Snapshot(const Learner& learner);
 
-  // Waits for the queue.
+  // Copies the learner's current state to the host. Waits for the queue.
   void take();
 
-  // Any thread may call this, while none calls take().
+  // Converts the copy to graphs. Any thread may call this, as long as none is calling take().
   LearnerState unpack() const;
 
  private:

@@ -15,7 +15,7 @@ void for_each_value(const graph::Weight& weight, const WeightSlot& slot, const V
   const std::size_t taps = weight.shape[0] * weight.shape[1];
   const std::size_t inputs = weight.shape[2];
   const std::size_t filters = weight.shape[3];
-  // A few filters at a time, so that both sides of the transpose stay in cache.
+  // Copy a few filters at a time, so that both sides of the transpose stay in cache.
   constexpr std::size_t kBlock = 8;
   for (std::size_t first = 0; first < filters; first += kBlock) {
     for (std::size_t tap = 0; tap < taps; ++tap) {
@@ -54,7 +54,7 @@ WeightLayout::WeightLayout(const device::Backend& backend, const graph::Graph& g
                  weight.shape[1], padded_channels(backend, graph, graph[id].inputs[0])};
       }
       slots_[{id, weight.role}] = {size_, shape};
-      // A 16-bit copy of the buffer must keep the seam's alignment too.
+      // Round up so that a 16-bit copy of the buffer also has the 32-byte alignment of a Tensor.
       size_ += round_up(shape.elements(), std::size_t{2} * device::kChannelGroup);
     }
   }

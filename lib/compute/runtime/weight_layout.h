@@ -12,10 +12,10 @@
 
 namespace dnv2::runtime {
 
-// The channels of a layer's output on the device.
+// Returns the number of channels in a layer's output on the device, including padding.
 int padded_channels(const device::Backend& backend, const graph::Graph& graph, graph::LayerId id);
 
-// Learnt weights share one buffer, and so do moving statistics.
+// Selects one of a network's two flat buffers: learnt weights, or moving statistics and ranges.
 enum class WeightSet { kLearnt, kStatistics };
 
 struct WeightSlot {
@@ -23,9 +23,9 @@ struct WeightSlot {
   device::Shape shape;  // padded; a vector is {1, 1, 1, channels}
 };
 
-// Weights lie in the order of their layers, padded with zeros. Kernels are turned from the graph's
-// [row][column][input][filter] to the device's [filter][row][column][input].
-// The ranges of Quantize layers come last, side by side.
+// The layout of one flat buffer. Weights are in layer order, padded with zeros. Kernels are
+// transposed from the graph's [row][column][input][filter] to [filter][row][column][input]. The
+// ranges of Quantize layers come last, contiguously.
 class WeightLayout {
  public:
   WeightLayout(const device::Backend& backend, const graph::Graph& graph, WeightSet set);
@@ -36,11 +36,11 @@ class WeightLayout {
     return slots_.at({id, role});
   }
 
-  // The graph must be the constructor's, or differ from it only in values.
+  // These convert between a graph and a flat buffer. The graph must match the constructor's shapes.
   std::vector<float> pack(const graph::Graph& graph) const;
   void unpack(std::span<const float> flat, graph::Graph& graph) const;
 
-  // Which groups of a buffer the optimiser changes and regularises.
+  // Returns, for each group of weights, whether the optimiser trains and regularises it.
   std::vector<device::WeightGroup> groups(const graph::Graph& graph) const;
 
  private:

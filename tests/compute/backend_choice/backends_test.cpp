@@ -41,7 +41,7 @@ Cuda two_failing_gpus() { return machine_with({{"T4", {7, 5}}, {"A100", {8, 0}}}
 
 Cuda no_driver() { return machine_with({}, {}); }
 
-// What --device cuda says. --device auto must say the same, and take the CPU.
+// Returns the error from --device cuda, and checks that --device auto logs it and uses the CPU.
 std::string refusal_of(const Cuda& cuda) {
   const log::Capture log;
   EXPECT_THAT(open_preferring(cuda, Choice::kAuto, {})->description(), HasSubstr("CPU"));

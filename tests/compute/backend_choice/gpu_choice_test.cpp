@@ -7,7 +7,7 @@
 namespace dnv2::backend_choice {
 namespace {
 
-// What the driver shows under CUDA_VISIBLE_DEVICES=5,2,7,0.
+// Returns the GPU names that the driver would list under CUDA_VISIBLE_DEVICES=5,2,7,0.
 std::vector<std::string> four_visible() { return {"card 5", "card 2", "card 7", "card 0"}; }
 
 TEST(GpuChoice, IndicesCountWithinTheVisibleGpus) {

@@ -10,7 +10,7 @@
 namespace dnv2::backend_choice {
 namespace {
 
-// One test, since a library that has been loaded stays so.
+// Both cases are in one test, because a library stays loaded once it has been found.
 TEST(LibrarySearch, NamesAMissingCudnnAndFindsItInAPipPackage) {
   const std::filesystem::path stand_ins = install_prefix() / "tests" / "stand_ins";
   if (!std::filesystem::exists(stand_ins)) GTEST_SKIP() << "the stand-ins are in the build folder";

@@ -27,7 +27,7 @@ TEST(Engines, AreFound) { GTEST_SKIP() << "built without CUDA"; }
 namespace dnv2::backend_cuda {
 namespace {
 
-// Those that the CUDA backend would give to cuDNN.
+// Returns the distinct convolutions that the CUDA backend would give to cuDNN.
 std::vector<Convolution> distinct_convolutions(const std::vector<device::Operation>& operations) {
   std::vector<Convolution> convolutions;
   for (const device::Operation& operation : operations) {
@@ -83,7 +83,7 @@ class Engines : public testing::TestWithParam<test::GpuModel> {
   }
 };
 
-// An engine that keeps the deterministic rules keeps the others too.
+// Deterministic mode has the strictest rules, so an engine found for it serves any mode.
 TEST_P(Engines, AreFoundForEveryConvolutionOfEveryBackbone) {
   static const std::vector<Convolution> convolutions = record_shipped_networks();
   for (const Pass pass : {Pass::kForward, Pass::kBackwardData, Pass::kBackwardWeights}) {
@@ -99,7 +99,7 @@ TEST_P(Engines, AreFoundForEveryConvolutionOfEveryBackbone) {
   }
 }
 
-// Neither the cap on the workspace nor determinism may leave a pass without them.
+// Neither the workspace limit nor deterministic mode may leave a pass without tensor cores.
 TEST_P(Engines, KeepTheirTensorCoresUpToBatch32) {
   const DescribedGpu gpu = described(GetParam());
   for (const auto type : {device::DataType::kFloat32, device::DataType::kFloat16}) {
@@ -134,7 +134,7 @@ TEST_P(Engines, AreFoundAgainByTheirNames) {
   EXPECT_THROW(find_engines(kStrided, gpu, {.name = "cut sh"}), Error);
 }
 
-// So cuDNN does look at the shapes that the tests above give it.
+// Shows that cuDNN really validates the shapes that the other tests give it.
 TEST_P(Engines, AreRefusedForAWrongOutputSize) {
   Convolution wrong = kStrided;
   ++wrong.output.width;

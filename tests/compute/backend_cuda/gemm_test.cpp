@@ -1,4 +1,4 @@
-// The arguments that cuBLAS is given, run through a plain GEMM that follows its documentation.
+// Checks the arguments for cuBLAS by running them through a plain GEMM that follows its manual.
 #include <gtest/gtest.h>
 
 #include <utility>
@@ -13,7 +13,7 @@ using conformance::is_close;
 using conformance::Values;
 using device::DataType;
 
-// The GEMM below finds the Values behind an address, whatever type the tensor claims.
+// Wraps Values as a tensor. multiply() reads them as doubles, whatever type the tensor claims.
 device::Tensor tensor_of(Values& values, DataType type = DataType::kFloat16) {
   return {&values, values.shape, type};
 }

@@ -1,4 +1,4 @@
-// What a step of the stock network asks of a GPU. docs/results.md quotes what this prints.
+// Limits the GPU work in one step of the default network. docs/results.md quotes the output.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
@@ -13,7 +13,7 @@
 namespace dnv2::backend_cuda {
 namespace {
 
-// ResNet-18 at 1248x384 with --use_amp.
+// A dry run of a training step of ResNet-18 at 1248x384 with --use_amp.
 struct StockStep {
   explicit StockStep(int batch_size)
       : network(dry_run,
@@ -37,7 +37,7 @@ TEST(StepBudget, OfResNet18StaysSmall) {
                step.dry_run.device_bytes() >> 20);
     EXPECT_LE(work.launches, 230);
     EXPECT_LE(work.bytes, most_bytes);
-    // 173 for the network itself, and 7.5 for padding the image to 8 channels.
+    // Per image: 173 GFLOP for the network itself, and 7.5 for padding the image to 8 channels.
     EXPECT_NEAR(work.flops / batch_size, 180.5e9, 1e9);
   }
 }

@@ -1,5 +1,5 @@
-# One suite in two programs: conformance_test has the real backends, and simulated_gpu_test walks
-# the GPU's threads on the host. They are apart because CUDA does not run under ASan.
+# One suite in two programs: conformance_test has the real backends, and simulated_gpu_test runs
+# the GPU's threads on the host. They are separate because CUDA does not run under ASan.
 
 add_library(dnv2_conformance STATIC
   fixture.cpp reference_convolution.cpp reference_norm.cpp values.cpp)
@@ -23,7 +23,7 @@ foreach(suite conformance simulated_gpu)
   gtest_discover_tests(${suite}_test TEST_PREFIX ${suite}. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 endforeach()
 
-# Wider instructions leave more of the convolutions to oneDNN.
+# With AVX-512, more convolutions go to oneDNN, so also test our own with only AVX2.
 add_test(NAME conformance.convolutions_with_avx2
   COMMAND conformance_test --gtest_filter=*Convolutions*/cpu_*)
 set_tests_properties(conformance.convolutions_with_avx2

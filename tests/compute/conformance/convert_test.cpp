@@ -25,7 +25,7 @@ class Conversions : public Fixture {
 
 TEST_P(Conversions, NarrowingRoundsToNearestEven) {
   Values values = random_values(random(), {2, 3, 47, 24}, DataType::kFloat32, -4, 4);
-  // Ties of fp16 and of bf16, then what is subnormal, and too large, in fp16.
+  // Rounding ties in fp16 and in bf16, then values that are subnormal or too large in fp16.
   const std::array edges{1 + 0x1p-11, 1 + 0x3p-11, 1 + 0x1p-8, 1 + 0x3p-8, 0x3p-25, 65520.0, -1e6};
   std::ranges::copy(edges, values.data.begin());
   Values want = values;

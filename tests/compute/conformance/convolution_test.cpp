@@ -41,7 +41,7 @@ class Convolutions : public Fixture {
         is_close(read(result), want.kernel_gradient, result.type, GetParam().convolution_error));
   }
 
-  // With moving statistics, a bias and a ReLU.
+  // Checks a FoldedConv that has a bias, moving statistics and an activation.
   void check_folded(device::Shape shape, int filters, Window window, bool has_residual,
                     Activation activation = Activation::kRelu) {
     const ConvolutionCase conv(random(), type(), shape, filters, window);
@@ -115,7 +115,7 @@ TEST_P(Convolutions, WideEnoughForTensorCores) { check_all_passes({2, 6, 7, 64},
 
 TEST_P(Convolutions, WindowLargerThanTheInput) { check_all_passes({1, 1, 2, 8}, 8, {3, 1, 1}); }
 
-// Enough pixels that the CPU copies out their patches in several lots.
+// This has enough pixels that the CPU copies their patches in several chunks.
 TEST_P(Convolutions, StridedOnManyPixels) { check_all_passes({2, 131, 127, 8}, 8, {3, 2, 1}); }
 
 TEST_P(Convolutions, FoldTheirNorms) {
@@ -155,7 +155,7 @@ TEST_P(Convolutions, StaysBoundWhileOthersArePrepared) {
   check_all_passes({1, 5, 6, 8}, 8, window);
   check_all_passes({2, 9, 9, 32}, 32, window);
   prepared();
-  prepared();  // and overwrites its output, not adding to it
+  prepared();  // a second run must overwrite the output, not add to it
 
   EXPECT_TRUE(
       is_close(read(result), first.kernel_gradient, result.type, GetParam().convolution_error));
@@ -163,7 +163,7 @@ TEST_P(Convolutions, StaysBoundWhileOthersArePrepared) {
 
 DNV2_RUN_ON_EVERY_SUBJECT(Convolutions);
 
-// The CPU takes these through Winograd's transforms, which need no 16-bit instructions.
+// Convolutions large enough for the CPU's Winograd path, which needs no 16-bit instructions.
 class LargeConvolutions : public Convolutions {
  protected:
   // NOLINTNEXTLINE(bugprone-parent-virtual-call): the parent would skip.

@@ -49,7 +49,7 @@ TEST_P(Depthwise, ThreeByThree) { check({2, 7, 9, 24}, {3, 1, 1, 1}, {9, 7}); }
 
 TEST_P(Depthwise, StridedOnMixedParity) { check({3, 12, 17, 8}, {3, 2, 1, 1}, {9, 6}); }
 
-// As EfficientNet pads an even height and an odd width.
+// This is how EfficientNet pads an even height and an odd width.
 TEST_P(Depthwise, PaddedUnevenly) { check({2, 8, 7, 16}, {5, 2, 1, 2}, {4, 4}); }
 
 TEST_P(Depthwise, WindowLargerThanTheInput) { check({2, 1, 2, 8}, {5, 1, 2, 2}, {2, 1}); }

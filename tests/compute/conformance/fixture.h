@@ -1,4 +1,4 @@
-// What lets one test body serve every backend and precision.
+// The fixture that lets one test body run on every backend and precision.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -22,17 +22,17 @@ struct Subject {
   std::string name;
   device::DataType type = device::DataType::kFloat32;
   std::function<std::unique_ptr<device::Backend>()> open;
-  // The reason to skip, if there is one.
+  // Returns the reason to skip this backend's tests, if there is one.
   std::function<std::optional<std::string>()> why_absent = [] { return std::nullopt; };
-  // On each side of every array. The default leaves it the 32-byte alignment promised, and no more.
+  // Bytes of guard on each side of every array. The default aligns arrays to 32 bytes and no more.
   std::size_t guard_bytes = 288;
   double convolution_error = kFloatError;  // see is_close()
 };
 
-// Each test program defines its own.
+// Returns the backends and precisions to test. Each test program defines this function.
 std::vector<Subject> subjects();
 
-// Also names the tests: Backends/Pools.AverageCountsThePadding/cuda_fp16.
+// Prints a subject. This also names the tests: Backends/Pools.AverageCountsThePadding/cuda_fp16.
 inline void PrintTo(const Subject& subject, std::ostream* stream) {
   *stream << subject.name << '_' << name_of(subject.type);
 }
@@ -50,7 +50,7 @@ class Fixture : public testing::TestWithParam<Subject> {
   static device::DataType type() { return GetParam().type; }
   Random& random() { return random_; }
 
-  // Each gives an absent tensor, or null, for absent values.
+  // These upload values to the device. Absent values give an absent tensor, or null.
   device::Tensor input(const Values& values, device::DataType data_type = type(),
                        Access access = Access::kRead);
   float* floats(const Values& values, Access access = Access::kRead);
@@ -64,7 +64,7 @@ class Fixture : public testing::TestWithParam<Subject> {
   }
 
   Values read(const device::Tensor& tensor);
-  Values read(const float* data);  // the whole array
+  Values read(const float* data);  // reads the whole array
 
   template <typename T>
   T read_one(const T* data) {
@@ -73,15 +73,15 @@ class Fixture : public testing::TestWithParam<Subject> {
     return item;
   }
 
-  // Prepares the operation, and undoes what timing it may have written.
+  // Prepares the operation, and restores any arrays that the backend overwrote while tuning.
   device::PreparedOperation prepare(const device::Operation& operation);
-  // The same, and runs it once.
+  // Prepares the operation, runs it once, and waits for it.
   void run(const device::Operation& operation);
 
  private:
   struct Array {
     device::Buffer buffer;
-    std::vector<std::byte> initial;  // guards included
+    std::vector<std::byte> initial;  // initial contents, including the guards
     Access access = Access::kRead;
   };
 

@@ -1,4 +1,4 @@
-// What the tests of the two losses share.
+// The fixture that the tests of both losses share.
 #pragma once
 
 #include <vector>
@@ -42,7 +42,7 @@ class LossFixture : public Fixture {
  protected:
   LossInputs random_inputs(int images, int classes, int height, int width) {
     LossInputs in(images, classes, height, width);
-    // The extra channels hold values too, which must count for nothing.
+    // The padding channels get random values too, which must not affect the result.
     in.coverage =
         random_values(random(), in.coverage.shape, device::DataType::kFloat32, 0.001, 0.999);
     in.boxes = random_values(random(), in.boxes.shape, device::DataType::kFloat32, -3, 3);

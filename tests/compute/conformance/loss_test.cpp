@@ -52,7 +52,7 @@ Values from_planes(const nlohmann::json& planes, device::Shape shape, int channe
   return values;
 }
 
-// As [classes][2].
+// Returns a JSON table of costs as [classes][2]: coverage, then box.
 Values by_class(const nlohmann::json& table, const nlohmann::json& classes) {
   Values values(vector_shape(2 * static_cast<int>(classes.size())));
   for (std::size_t c = 0; c < classes.size(); ++c) {
@@ -97,7 +97,7 @@ class Losses : public LossFixture {
     EXPECT_NEAR(got.task_cost, want.task_cost, kFloatError * want.task_cost);
     EXPECT_TRUE(is_close(got.costs, want.costs));
     EXPECT_TRUE(is_close(got.box_gradient, want.box_gradient));
-    // These span many orders of magnitude, so each is held to its own size.
+    // Coverage gradients span many orders of magnitude, so each has its own relative tolerance.
     for (std::size_t i = 0; i < want.coverage_gradient.data.size(); ++i) {
       const double wanted = want.coverage_gradient.data[i];
       ASSERT_NEAR(got.coverage_gradient.data[i], wanted,

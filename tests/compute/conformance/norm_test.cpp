@@ -15,7 +15,7 @@ namespace {
 using device::DataType;
 using device::Statistics;
 
-// Which optional parts a case has, and which results it asks for.
+// Bit flags for the optional inputs that a test case has, and the gradients that it asks for.
 enum Part : unsigned { kBias = 1, kResidual = 2, kSecondGradient = 4, kAllParts = 7 };
 enum Result : unsigned {
   kOfInput = 1,
@@ -32,12 +32,12 @@ struct NormCase {
   Activation activation = Activation::kRelu;
   unsigned parts = kAllParts;
   unsigned results = kAllResults;
-  double center = 0.5;  // of the input, which is uniform
+  double center = 0.5;  // center of the input's uniform distribution
   double radius = 2;
-  std::optional<Statistics> shortcut;  // of the residual's own norm
+  std::optional<Statistics> shortcut;  // set if the residual has its own batch norm
 };
 
-// One of a case's two norms.
+// The main or the shortcut batch norm of a test case.
 struct Branch {
   NormInputs in;
   NormOutputs want;
@@ -47,7 +47,7 @@ struct Branch {
 class Norms : public Fixture {
  protected:
   void check(const NormCase& test) {
-    // fp32 holds the mean to a relative 2^-24, which shows where the deviation is small beside it.
+    // fp32 holds the mean to a relative 2^-24, which matters if the deviation is much smaller.
     error_ = kFloatError + std::ldexp(std::abs(test.center) / test.radius, -23);
     NormInputs in = inputs_of(test, test.statistics);
     in.activation = test.activation;
@@ -71,7 +71,7 @@ class Norms : public Fixture {
     run(forward);
     EXPECT_TRUE(is_close(read(forward.output), main.want.output, type(), error_));
 
-    // A smooth activation after a residual has a backward pass of its own.
+    // NormBackward does not support a smooth activation after a residual; fusion separates them.
     if (keeps_bits || !in.residual.present() || test.activation == Activation::kLinear) {
       check_backward(test, main, shortcut, forward.slope_bits);
     }
@@ -121,7 +121,7 @@ class Norms : public Fixture {
     return {in, want, {tensor, op.coefficients}};
   }
 
-  // Zero near ReLU6's corners, where a rounding could put a backend on the other side.
+  // Returns a random gradient that is 0 near ReLU6's corners, where rounding could flip the slope.
   Values gradient_for(const NormOutputs& out) {
     Values gradient = random_values(random(), out.sum.shape, type());
     for (std::size_t i = 0; i < gradient.data.size(); ++i) {
@@ -131,7 +131,7 @@ class Norms : public Fixture {
     return gradient;
   }
 
-  // `of_input` is the result that stands for this norm's input.
+  // Allocates the gradients that the case asks for. `of_input` is the flag for this branch's input.
   device::NormGradients ask_for(const NormCase& test, const Branch& norm, Result of_input) {
     const auto floats_for = [&](Result result, const Values& part) {
       return test.results & result && part.present() ? output_floats(test.shape.channels) : nullptr;
@@ -164,7 +164,7 @@ class Norms : public Fixture {
     for (std::size_t i = 0; i < second.data.size(); ++i) gradient.data[i] += second.data[i];
     NormGradients want = norm_backward(main.in, main.want, gradient);
     if (op.residual_gradient.present() && type() != DataType::kFloat32) {
-      // The input's gradient follows from the residual's as it was stored.
+      // The input gradient is computed from the residual gradient after it was rounded for storage.
       const Values stored = read(op.residual_gradient);
       for (std::size_t i = 0; i < stored.data.size(); ++i) {
         const double rounding = stored.data[i] - want.residual.data[i];
@@ -254,13 +254,13 @@ TEST_P(Norms, TakeInAShortcutsNormOfAnyKind) {
   }
 }
 
-// A GPU deals these out as two tiles of channels, the second short, and as runs of several pixels a
-// thread.
+// A GPU splits this shape into two tiles of channels, the second partial, and gives each thread
+// several pixels.
 TEST_P(Norms, SumsInSeveralTiles) {
   check({.shape = {2, 41, 43, 72}, .parts = kBias, .shortcut = Statistics::kBatch});
 }
 
-// More than 32³ rows, and no multiple of 32.
+// The tensor has more than 32³ pixels, and their number is not a multiple of 32.
 TEST_P(Norms, SumsInSeveralPasses) { check({.shape = {3, 101, 109, 8}, .parts = kBias}); }
 
 TEST_P(Norms, ManyChannels) { check({.shape = {1, 5, 7, 2056}}); }
@@ -273,7 +273,7 @@ TEST_P(Norms, LargeMeanWithSmallVariance) {
       {.shape = {2, 31, 33, 16}, .center = 200, .radius = type() == DataType::kFloat32 ? 0.1 : 2});
 }
 
-// Their squares and sums are beyond fp16.
+// The squares and sums of these values overflow fp16.
 TEST_P(Norms, LargeValues) { check({.shape = {2, 15, 17, 8}, .center = 2e4, .radius = 4e4}); }
 
 DNV2_RUN_ON_EVERY_SUBJECT(Norms);

@@ -15,7 +15,7 @@ struct Pooled {
   Values input_gradient;
 };
 
-// The elements under a window, row by row; the padding has no index.
+// Returns the indices of the elements under a window, row by row, with nullopt for padding.
 std::vector<std::optional<std::size_t>> taps_of(const Values& input, Window window, int image,
                                                 int y, int x, int channel) {
   std::vector<std::optional<std::size_t>> taps;
@@ -71,7 +71,7 @@ class Pools : public Fixture {
   }
 
   void check_windows(PoolKind kind) {
-    // Overlapping, tiling with a row left over, dense, with gaps, and wider than the input is high.
+    // Windows that overlap, leave a row over, have stride 1, leave gaps, and exceed the height.
     for (const Window window : {Window{3, 2, 1}, {2, 2, 0}, {3, 1, 1}, {2, 3, 0}, {7, 7, 3}}) {
       SCOPED_TRACE(testing::Message() << window.size << " by " << window.stride);
       check(kind, window, random_values(random(), {2, 5, 12, 16}, type()));

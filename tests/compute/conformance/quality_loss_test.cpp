@@ -95,7 +95,7 @@ LossOutputs reference_quality_loss(const LossInputs& in) {
 
 class QualityLosses : public LossFixture {
  protected:
-  // Three boxes in four are inside out.
+  // Returns random inputs with logits as the coverage. Three in four of the boxes are inverted.
   LossInputs random_logits(int images, int classes, int height, int width, double most = 6) {
     LossInputs in = random_inputs(images, classes, height, width);
     in.coverage =

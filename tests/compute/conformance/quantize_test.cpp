@@ -12,7 +12,7 @@ namespace {
 
 using device::DataType;
 
-// Takes values off the midpoints between steps, where fp32 could round the other way.
+// Zeroes values near the midpoints between steps, where fp32 could round the other way.
 void clear_of_ties(Values& values, double step) {
   for (double& value : values.data) {
     if (std::abs(std::abs(std::remainder(value / step, 1)) - 0.5) < 1e-3) value = 0;
@@ -64,7 +64,7 @@ TEST_P(Quantizers, TheRangeIsTaosCorrectedMovingAverage) {
   for (const double extreme : {-3.0, 8.0, -1.5}) {
     average = 0.999 * average + 0.001 * std::abs(extreme);
     const double want = average / (1 - std::pow(0.999, step + 1));
-    // Enough for the table of extremes to be folded.
+    // The tensor is large enough that the table of extremes must be folded.
     Values values = random_values(random(), {2, 23, 19, 24}, type());
     clear_of_ties(values, want / 127);
     values.data[9'001 * step + 7] = extreme;

@@ -43,7 +43,7 @@ TEST_P(Queue, FenceWaitsForCopiesInTheirOrder) {
   const device::Buffer destination = backend().allocate_host(kBytes);
   std::ranges::fill(host_bytes(source), 7);
 
-  const device::Buffer memory = backend().allocate(kBytes);  // its zeroing must not come later
+  const device::Buffer memory = backend().allocate(kBytes);  // zeroing must precede the upload
   backend().upload(memory.data(), source.data(), kBytes);
   backend().download(destination.data(), memory.data(), kBytes);
   const device::Fence fence = backend().fence();
@@ -84,8 +84,8 @@ TEST_P(Queue, RecordedWorkSeesEachFeedInTurn) {
   EXPECT_GT(backend().time(work).count(), 0);
 }
 
-// One rank's sum changes nothing. But it reads and writes its values on another stream, and must do
-// so after the upload and before the download.
+// A sum over one rank changes no value. But it reads and writes on another stream, and must do so
+// after the upload and before the download.
 TEST_P(Queue, SumsKeepTheirPlaceInIt) {
   const auto reducer = backend().connect(backend().new_rendezvous(), /*rank=*/0, /*ranks=*/1);
   ASSERT_EQ(reducer != nullptr, backend().is_gpu());

@@ -1,4 +1,4 @@
-// The backends that users run.
+// Runs the conformance tests on the real CPU and CUDA backends.
 #include "compute/backend_choice/backends.h"
 #include "compute/conformance/fixture.h"
 

@@ -5,7 +5,7 @@
 
 namespace dnv2::conformance {
 
-// Random operands, and what plain loops make of them.
+// Random operands of a convolution, and the results of its three passes computed by plain loops.
 struct ConvolutionCase {
   ConvolutionCase(Random& random, device::DataType type, device::Shape input_shape, int filters,
                   Window window);

@@ -1,4 +1,4 @@
-// NormForward and NormBackward in plain loops.
+// Reference implementations of NormForward and NormBackward, in plain loops.
 #pragma once
 
 #include "compute/conformance/values.h"
@@ -6,7 +6,7 @@
 
 namespace dnv2::conformance {
 
-// The parts that an operation leaves out are absent.
+// The inputs of the reference batch norm. Optional inputs that are not used stay empty.
 struct NormInputs {
   device::Statistics statistics = device::Statistics::kNone;
   Activation activation = Activation::kLinear;
@@ -22,7 +22,7 @@ struct NormInputs {
 };
 
 struct NormOutputs {
-  Values slope;       // of each channel: gamma / deviation
+  Values slope;       // gamma / deviation, for each channel
   Values normalized;  // before gamma and beta
   Values sum;         // before the activation
   Values output;

@@ -1,5 +1,5 @@
-// The CUDA backend's threads, run one after another on the host under ASan and UBSan. A kernel
-// whose threads depend on each other fails in one of the two orders.
+// Runs the CUDA backend's threads one after another on the host, under ASan and UBSan, in both
+// ascending and descending order. A kernel whose threads depend on each other fails in one.
 #include <cstring>
 #include <memory>
 #include <new>
@@ -45,7 +45,7 @@ struct SequentialLauncher : backend_cuda::GpuLauncherTraits {
   }
 };
 
-// Exactly as many bytes as asked for, so that ASan sees the first one beyond them.
+// Allocates exactly `bytes`, so that ASan catches an access to the first byte beyond them.
 device::Buffer filled_memory(std::size_t bytes, int fill) {
   static constexpr std::align_val_t kAlignment{256};
   void* data = operator new(bytes, kAlignment);
@@ -100,7 +100,7 @@ std::vector<Subject> subjects() {
   std::vector<Subject> all;
   for (const DataType type : {DataType::kFloat32, DataType::kFloat16, DataType::kBFloat16}) {
     all.push_back({"ascending", type, [] { return std::make_unique<SimulatedGpu>(false); }});
-    // Without our guards, ASan's own lie next to each array, and catch stray reads too.
+    // Without our guard bytes, ASan's red zones touch each array, and catch stray reads too.
     all.push_back({.name = "descending",
                    .type = type,
                    .open = [] { return std::make_unique<SimulatedGpu>(true); },

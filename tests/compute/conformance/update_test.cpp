@@ -18,7 +18,7 @@ using device::StepState;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-// All that a Probe and an Update read and write.
+// Everything that a Probe and an Update read and write.
 struct Training {
   std::vector<device::WeightGroup> groups;
   Values weights;
@@ -82,12 +82,12 @@ class Updates : public Fixture {
                .second_moments = draw(count, 0.01, 0.2),
                .statistics = draw(statistic_count, -1, 1),
                .staged_statistics = draw(statistic_count, -1, 1)};
-    t.weights.data[1] = 0;  // where L1 has no slope
+    t.weights.data[1] = 0;  // the L1 penalty has no derivative at 0
     for (int i = 0; i < group_count; ++i) t.groups.push_back({i % 4 < 2, i % 2 == 0});
     return t;
   }
 
-  // Also checks that the 16-bit weights, which the 16-bit subjects have, are kept in step.
+  // Runs a Probe and an Update. With a 16-bit type, also checks the 16-bit copy of the weights.
   Training step(Training t) {
     StepState* state = array(std::vector{t.state}, Access::kWrite);
     const device::Staged statistics{t.statistics.shape.channels, floats(t.staged_statistics),
@@ -236,7 +236,7 @@ Values one_group_of(const nlohmann::json& list, double scale = 1) {
 }
 
 TEST_P(Updates, MatchesTao) {
-  // What each case's training_config says.
+  // The settings from each test case's training_config.
   const std::map<std::string, Training> settings{
       {"adam", {.regularizer = {}, .scaling = {}}},
       {"adam_l1", {.regularizer = {.l1 = 3e-3F}, .scaling = {}}},

@@ -16,7 +16,7 @@ int significant_bits(DataType type) {
   return type == DataType::kFloat16 ? 11 : 8;
 }
 
-// The bits of a value, in the low end of the result.
+// Returns a value's bit pattern in `type`, in the low bits of the result.
 std::uint32_t bits_of(double value, DataType type) {
   if (type == DataType::kFloat16) return std::bit_cast<std::uint16_t>(static_cast<_Float16>(value));
   const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(round_to(type, value)));

@@ -1,4 +1,4 @@
-// Tensors in fp64, for the references, and how they are compared with what a backend gave.
+// Tensors in fp64 for the reference implementations, and their comparison with a backend's.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -44,20 +44,20 @@ void for_each_element(const device::Shape& shape, const auto& action) {
   }
 }
 
-// The nearest value that the type holds; ties go to even.
+// Returns the nearest value that the type can hold, with ties going to even.
 double round_to(device::DataType type, double value);
 
-// Uniform in [low, high], and exact in the type, so that a backend and a reference start equal.
+// Returns uniform values in [low, high], exact in `type` so that backend and reference start equal.
 Values random_values(Random& random, device::Shape shape, device::DataType type, double low = -1,
                      double high = 1);
 
 std::vector<std::byte> encode(const Values& values, device::DataType type);
 Values decode(const std::vector<std::byte>& bytes, device::Shape shape, device::DataType type);
 
-// What fp32 arithmetic may lose, as a share of a result's largest element.
+// The error allowed for fp32 arithmetic, as a fraction of a result's largest element.
 inline constexpr double kFloatError = 1e-5;
 
-// An element may be off by one rounding to `type`, and by `error` times the largest one wanted.
+// Checks each element to within one rounding to `type`, plus `error` times the largest |want|.
 testing::AssertionResult is_close(const Values& got, const Values& want,
                                   device::DataType type = device::DataType::kFloat32,
                                   double error = kFloatError);

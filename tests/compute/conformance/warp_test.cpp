@@ -19,7 +19,7 @@ double bilinear(double x, double y, const auto& tap) {
                    std::lerp(tap(left, top + 1), tap(left + 1, top + 1), x - left), y - top);
 }
 
-// One channel of one image, through the stages that ImageWarp describes.
+// Samples one channel of one image, through the stages that ImageWarp describes.
 struct Plane {
   const std::vector<std::uint8_t>& pixels;
   const ImageWarp& warp;
@@ -71,7 +71,7 @@ Values reference_warp(const std::vector<std::uint8_t>& pixels, int channels,
 
 class Warps : public Fixture {
  protected:
-  // In colour and in grey, each with and without extra channels.
+  // Checks the warps in colour and in grey, each with and without padding channels.
   void check(std::vector<ImageWarp> warps) {
     for (const int channels : {3, 1}) {
       std::vector<std::uint8_t> pixels;

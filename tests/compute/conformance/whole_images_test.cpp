@@ -14,7 +14,7 @@ class WholeImages : public Fixture {
   static constexpr int kDropImages = 2000;
   static constexpr float kDropRate = 0.2F;
 
-  // Whether each image was dropped. The others must have been scaled up.
+  // Runs DropImages, returns which images were dropped, and checks that the rest were scaled up.
   std::vector<bool> drop(std::uint32_t salt) {
     std::vector<device::ImageWarp> warps(kDropImages);
     for (int image = 0; image < kDropImages; ++image) warps[image].noise = image;
@@ -35,7 +35,7 @@ class WholeImages : public Fixture {
 };
 
 TEST_P(WholeImages, AreSummed) {
-  // One pixel, part of a partial sum, and enough for several passes.
+  // The shapes have one pixel, a short last partial sum, and enough pixels for several passes.
   for (const device::Shape shape : {device::Shape{3, 1, 1, 8}, {3, 5, 7, 24}, {2, 35, 33, 8}}) {
     for (const bool is_weighted : {false, true}) {
       const Values values = random_values(random(), shape, type());
@@ -74,7 +74,7 @@ TEST_P(WholeImages, AreDroppedAtTheRateAndApartInEachLayer) {
   EXPECT_EQ(drop(7), first);
   int both = 0;
   for (int image = 0; image < kDropImages; ++image) both += first[image] && second[image] ? 1 : 0;
-  // Within three deviations.
+  // The tolerances are three standard deviations.
   EXPECT_NEAR(std::ranges::count(first, true), kDropRate * kDropImages, 54);
   EXPECT_NEAR(both, kDropRate * kDropRate * kDropImages, 27);
 }

@@ -24,7 +24,7 @@ using backend_cuda::Pass;
 using device::DataType;
 using device::Tensor;
 
-// The process may have a CPU backend of its own, with another number of threads.
+// Sets the OpenMP thread count for a scope, since the process's own CPU backend may use another.
 class ThreadCount {
  public:
   ThreadCount() { omp_set_num_threads(settings().threads); }
@@ -55,7 +55,7 @@ std::span<float> floats_of(const Tensor& tensor) {
   return {static_cast<float*>(tensor.data), tensor.shape.elements()};
 }
 
-// Room for an fp32 copy of one of an operation's three tensors.
+// Returns scratch memory for an fp32 copy of one of an operation's three tensors.
 Tensor room_for(const Tensor& tensor, int operand) {
   static auto& rooms = *new std::array<device::Buffer, 3>;
   gpu().memory.require(tensor.data, tensor.shape.elements() * size_of(tensor.type), "a tensor");
@@ -88,7 +88,7 @@ void write_result(const Tensor& wide, const Tensor& result, float factor = 1) {
   }
 }
 
-// `rows` and `columns` are the matrix's after it is transposed.
+// Returns the matrix as a tensor. `rows` and `columns` are its size after any transposition.
 Tensor tensor_of(const Matrix& matrix, int rows, int columns) {
   if (matrix.transposed) std::swap(rows, columns);
   if (matrix.leading_dimension != rows) fail("a matrix has gaps, or its columns overlap");

@@ -5,7 +5,7 @@
 
 namespace dnv2::stand_in {
 
-// The result is multiplied by `factor`.
+// Computes the convolution, and multiplies the result by `factor`.
 void compute(const backend_cuda::BoundConvolution& bound, float factor);
 
 void compute(const backend_cuda::Gemm& gemm, bool allows_tf32);

@@ -1,4 +1,4 @@
-// The calls of cuBLAS that the module makes.
+// Fakes of the cuBLAS functions that the CUDA module calls.
 #include <cublas_v2.h>
 
 #include "compute/stand_in_gpu/arithmetic.h"
@@ -48,7 +48,7 @@ cublasStatus_t cublasDestroy(cublasHandle_t handle) {
 }
 
 cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
-  *handle = {.stream = stream};  // like the real one, it forgets its workspace
+  *handle = {.stream = stream};  // like real cuBLAS, this resets the workspace
   return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -69,7 +69,7 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t a_operation
                             cudaDataType b_type, int b_leading, const void* beta, void* c,
                             cudaDataType c_type, int c_leading, cublasComputeType_t compute_type,
                             cublasGemmAlgo_t /*algorithm*/) {
-  // From the table of types in cublasGemmEx's documentation.
+  // These type combinations come from the table in cublasGemmEx's documentation.
   const bool allows_tf32 = compute_type == CUBLAS_COMPUTE_32F_FAST_TF32;
   const bool has_known_types =
       a_type == b_type && (c_type == a_type || c_type == CUDA_R_32F) &&

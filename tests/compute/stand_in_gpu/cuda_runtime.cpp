@@ -1,4 +1,4 @@
-// The calls of the CUDA runtime that the module makes.
+// Fakes of the CUDA runtime functions that the CUDA module calls.
 #include <cuda_runtime_api.h>
 #include <execinfo.h>
 #include <fmt/format.h>
@@ -38,7 +38,7 @@ namespace {
 
 thread_local int current_gpu = 0;
 
-// A wait is known by the two innermost functions of the module that led to it.
+// Returns whether `skip_wait` selects this wait, identified by its two innermost module callers.
 [[gnu::noinline]] bool skips_this_wait() {
   static std::vector<std::array<void*, 4>> waits;
   if (!settings().skip_wait) return false;
@@ -91,7 +91,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int index) {
   return cudaSuccess;
 }
 
-// Each error is returned by the call that caused it.
+// No error is ever pending, since the stand-in returns each from the call that caused it.
 cudaError_t cudaGetLastError() { return cudaSuccess; }
 
 // Memory.
@@ -146,7 +146,7 @@ cudaError_t cudaMemsetAsync(void* data, int value, std::size_t bytes, cudaStream
   });
 }
 
-// Unlike CUDA, this puts off copies of pageable memory too, as the Backend interface allows.
+// Unlike CUDA, this also defers copies of pageable memory, as the Backend interface allows.
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
   const std::scoped_lock lock(gpu().mutex);
@@ -171,7 +171,7 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) 
   return cudaSuccess;
 }
 
-// What is in it still runs.
+// Does nothing, so work that is still queued on the stream runs as it would in CUDA.
 cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {

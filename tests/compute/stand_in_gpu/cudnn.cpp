@@ -1,4 +1,4 @@
-// The calls of cuDNN that need a GPU. All others go to the real library.
+// Fakes of the cuDNN functions that need a GPU. All other calls go to the real library.
 #include <cudnn.h>
 
 #include <optional>
@@ -13,12 +13,12 @@ using namespace dnv2::stand_in;
 
 namespace {
 
-// The fastest are not the first in the heuristics' list, so a tuner has to find them.
+// Returns a made-up run time. The first-ranked engine is not the fastest, so tuning is needed.
 double milliseconds_for(const Execution& execution) {
   return (execution.has_narrow_sums ? 0.03 : 0.1) + 0.002 * ((execution.rank + 5) % 17);
 }
 
-// A tuner runs one convolution a hundred times. Once is enough, while memory stays as it is.
+// Skips a repeat of the last convolution if memory is unchanged; the tuner repeats many times.
 void compute_unless_repeated(const dnv2::backend_cuda::BoundConvolution& bound, float factor) {
   const auto& [convolution, at] = bound;
   const auto request = [&] {

@@ -27,13 +27,13 @@ namespace {
 using Attribute = cudnnBackendAttributeName_t;
 using Numbers = std::vector<std::int64_t>;
 
-// What was set in a descriptor. It outlives the descriptor while another refers to it.
+// The attributes set on a cuDNN descriptor. They outlive it while another refers to them.
 struct Notes {
   cudnnBackendDescriptorType_t type{};
-  std::map<Attribute, Numbers> numbers;  // addresses and data types too
+  std::map<Attribute, Numbers> numbers;  // integers, addresses and enums
   std::map<Attribute, std::shared_ptr<const Notes>> parts;
 
-  // Of an engine's configuration.
+  // For an engine configuration: the heuristics that proposed it, and its position in their list.
   std::shared_ptr<const Notes> heuristics;
   int rank = 0;
 
@@ -97,7 +97,7 @@ void* address_of(const Notes& tensor, const Notes& pack) {
   return pointer_from(address);
 }
 
-// The names under which each pass holds its parts.
+// The attribute names under which each convolution pass stores its window and tensors.
 struct PassParts {
   backend_cuda::Pass pass;
   Attribute window, input, kernel, output;
@@ -203,7 +203,7 @@ extern "C" cudnnStatus_t __wrap_cudnnBackendGetAttribute(cudnnBackendDescriptor_
       config.heuristics = notes_of.at(descriptor);
       config.rank = rank;
     }
-    notes_of.at(descriptor)->parts.erase(name);  // or they would keep each other alive
+    notes_of.at(descriptor)->parts.erase(name);  // breaks a cycle of shared pointers
   }
   return status;
 }

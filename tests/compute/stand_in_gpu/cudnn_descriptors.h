@@ -1,7 +1,6 @@
 // Lets the real cuDNN plan without a GPU, and reads back what a plan was built to compute.
-//
-// The module's calls on descriptors pass through here. Where they name a handle, cuDNN is given a
-// described GPU instead.
+// The module's calls on descriptors are intercepted. Where they pass a handle, cuDNN is given the
+// properties of an A100 or an H100 instead.
 #pragma once
 
 #include <cudnn.h>
@@ -12,12 +11,12 @@
 
 namespace dnv2::stand_in {
 
-// What one call of cudnnBackendExecute() asks for.
+// The work that one call of cudnnBackendExecute() asks for.
 struct Execution {
   backend_cuda::BoundConvolution bound;
   void* workspace = nullptr;
   std::size_t workspace_bytes = 0;
-  int rank = 0;  // of the engine, in the list that the heuristics gave
+  int rank = 0;  // the engine's position in the heuristics' list
   bool has_narrow_sums = false;
 };
 

@@ -21,39 +21,39 @@ struct Counters {
   int launches = 0;  // calls that queue a kernel, a convolution or a matrix product
   int replays = 0;
   int communicators = 0;
-  std::size_t digest = 0;  // of all that was copied to the host
+  std::size_t digest = 0;  // hash of everything copied to the host
 };
 
-// Hold `mutex` for any use. Queued work runs inside the calls of the host's threads.
+// The simulated GPU. Hold `mutex` for any use. Queued work runs inside the host threads' calls.
 class Gpu {
  public:
   std::mutex mutex;
   Memory memory;
   Counters counters;
-  double milliseconds = 0;   // a made-up clock, which the work moves on
-  std::int64_t changes = 0;  // counts the work that has written to memory
+  double milliseconds = 0;   // a simulated clock, advanced by the work that runs
+  std::int64_t changes = 0;  // number of tasks that have written to memory
 
   Gpu();
 
   cudaStream_t create_stream();
   static Mark end_of(cudaStream_t stream);
 
-  // For work that a graph can hold.
+  // Queues work on a stream or, while the stream is being captured, adds it to the graph.
   cudaError_t queue(cudaStream_t stream, Work work);
   cudaError_t queue_task(cudaStream_t stream, Task task);
 
-  // These let go of the mutex while another rank holds the work up.
+  // These run queued work until it is done, releasing the mutex while waiting for another rank.
   void wait_for(const Mark& mark);
   void wait_for_all();
 
-  // From now on, work that the host has left alone for a while runs by itself. Otherwise a rank
-  // that waits in MPI would hold back a sum that another rank waits for.
+  // Starts a thread that runs queued work when the host has been idle for a while. Otherwise a rank
+  // that waits in MPI would hold back a sum that another rank is waiting for.
   void keep_moving();
 
   cudaError_t begin_capture(cudaStream_t stream);
   cudaError_t end_capture(std::vector<Work>& graph);
-  // True if this thread is capturing. The capture then fails, as it does at a call that waits or
-  // allocates.
+  // Fails the graph capture, as a call that waits or allocates does in CUDA, and returns true.
+  // Returns false if this thread is not capturing.
   bool spoils_capture();
 
  private:
@@ -72,7 +72,7 @@ class Gpu {
   std::once_flag keeps_moving_;
 };
 
-// It is never destroyed, so threads may use it until the process ends.
+// Returns the process's GPU. It is never destroyed, so threads may use it until the process ends.
 Gpu& gpu();
 
 }  // namespace dnv2::stand_in

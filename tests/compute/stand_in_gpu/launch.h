@@ -1,4 +1,4 @@
-// What the kernels, which are built apart, need from the rest of the stand-in.
+// The functions that the separately compiled kernels need from the rest of the stand-in GPU.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -13,7 +13,7 @@ namespace dnv2::stand_in {
 cudaError_t launch_kernel(const cudaLaunchConfig_t& config, std::size_t argument_bytes,
                           std::function<void()> run_all_blocks);
 
-// For what would corrupt a real GPU's results, or what the stand-in cannot imitate.
+// Aborts, for a misuse that would corrupt a real GPU's results or that the stand-in cannot imitate.
 [[noreturn]] void fail(std::string_view reason);
 
 }  // namespace dnv2::stand_in

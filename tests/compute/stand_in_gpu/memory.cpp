@@ -30,7 +30,7 @@ Memory::Memory(std::size_t total_bytes)
 
 void* Memory::allocate(std::size_t bytes) {
   if (bytes > free_bytes()) return nullptr;
-  // The first gap that fits, so that addresses are used again, as CUDA's are.
+  // Take the first gap that fits, so that addresses are reused as they are in CUDA.
   std::size_t offset = 0;
   for (const auto& [data, size] : allocations_) {
     if (start_ + offset + bytes <= data) break;

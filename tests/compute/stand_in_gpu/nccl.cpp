@@ -1,4 +1,4 @@
-// The calls of NCCL that the module makes, for ranks on one host. They meet in a mapped file.
+// Fakes of the NCCL functions that the CUDA module calls. Ranks on one host share a mapped file.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -24,23 +24,23 @@ namespace {
 
 constexpr int kMostRanks = 8;
 constexpr std::size_t kMostValues = 32 << 20;
-constexpr std::size_t kBufferBytes = 400 * kMebibyte;  // of GPU memory, which NCCL takes for itself
+constexpr std::size_t kBufferBytes = 400 * kMebibyte;  // GPU memory that NCCL takes for itself
 
-// A rank can be one sum ahead of another, so it has two places for its values.
+// The memory that ranks share. A rank can be one sum ahead of another, so each has two buffers.
 struct Meeting {
   std::atomic<int> connected;
   std::array<std::atomic<int>, kMostRanks> sums_offered;
   std::array<std::array<std::array<float, kMostValues>, 2>, kMostRanks> values;
 };
 
-// It is never destroyed, since its tasks may still be in a stream.
+// One rank's communicator. It is never destroyed, since its tasks may still be in a stream.
 struct Communicator {
   Meeting& meeting;
   int rank;
   int ranks;
   void* buffers;
   int sums = 0;
-  Work queue_sum;  // that a later poll will call
+  Work queue_sum;  // queues the pending sum; called by the next get_async_error()
   std::atomic<bool> is_broken = false;
   std::atomic<bool> is_aborted = false;
 
@@ -108,7 +108,7 @@ ncclResult_t init_rank(ncclComm_t* handle, int ranks, ncclUniqueId id, int rank,
   return ncclInProgress;
 }
 
-// As a non-blocking communicator may, it returns before the sum is in the stream.
+// Returns before the sum is queued on the stream, as a non-blocking communicator may.
 ncclResult_t all_reduce(const void* input, void* output, std::size_t count, ncclDataType_t type,
                         ncclRedOp_t operation, ncclComm_t handle, cudaStream_t stream) {
   Communicator& link = communicator_of(handle);
@@ -127,7 +127,7 @@ ncclResult_t all_reduce(const void* input, void* output, std::size_t count, nccl
 
 ncclResult_t get_async_error(ncclComm_t handle, ncclResult_t* state) {
   Communicator& link = communicator_of(handle);
-  // A break shows only once every sum is queued, so that the host is no longer polling for it.
+  // Report a broken link only once every sum is queued, when the host has stopped polling.
   if (link.queue_sum) {
     std::exchange(link.queue_sum, {})();
     *state = ncclSuccess;
@@ -153,7 +153,7 @@ const char* get_error_string(ncclResult_t result) {
 
 const char* get_last_error(ncclComm_t /*handle*/) { return "the stand-in's link"; }
 
-// The declared type makes the compiler check each against NCCL's header.
+// Returns a function's address. Naming its type makes the compiler check it against NCCL's header.
 template <typename Function>
 void* address_as(Function* function) {
   return reinterpret_cast<void*>(function);

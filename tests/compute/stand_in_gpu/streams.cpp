@@ -28,13 +28,13 @@ bool Mark::is_reached() const { return stream->done >= tasks_before; }
 void Scheduler::run_beside_host() {
   if (settings().late) return;
   if (!settings().seed) return run_all_that_can();
-  // Seldom, so that tasks pile up and the streams can drift far apart.
+  // Run a task only rarely, so that tasks pile up and the streams can drift far apart.
   if (draw(draws_++).chance(0.25)) run_random_stream();
 }
 
 bool Scheduler::run_towards(const Mark& goal) {
   if (settings().seed) return run_random_stream();
-  // Another stream moves only when this one is held by it.
+  // Another stream advances only when the goal's stream is waiting for it.
   Stream* stream = goal.stream;
   while (is_held(stream->tasks.front())) stream = stream->tasks.front().after->stream;
   return run_next_task(*stream);

@@ -11,7 +11,7 @@ namespace dnv2::stand_in {
 
 struct Stream;
 
-// A place in a stream, as an event holds it.
+// A position in a stream, as an event records it.
 struct Mark {
   Stream* stream = nullptr;
   std::int64_t tasks_before = 0;
@@ -35,16 +35,16 @@ struct Stream {
 // Chooses which stream goes next, by the settings `late` and `seed`.
 class Scheduler {
  public:
-  // It lives as long as the scheduler, since events may outlive their streams.
+  // Adds a stream that lives as long as the scheduler, since events may outlive their streams.
   Stream& add_stream() { return streams_.emplace_back(); }
 
-  // Runs what the order lets run while the host goes on.
+  // Runs the tasks that the chosen order allows while the host is not waiting.
   void run_beside_host();
-  // Runs one task for a host that waits for `goal`. False if none can run.
+  // Runs one task for a host that is waiting for `goal`. Returns false if none can run.
   bool run_towards(const Mark& goal);
   void run_all_that_can();
 
-  // The end of some stream that has tasks left.
+  // Returns the end of some stream that still has tasks, if there is one.
   std::optional<Mark> unfinished_work();
 
  private:

@@ -1,6 +1,6 @@
 # libdetectnet_v2_cuda.so, which the executable loads at run time.
 #
-# Its parts link no NVIDIA library themselves, so tests/compute/stand_in_gpu can link them to fakes instead.
+# Its parts link no NVIDIA library, so tests/compute/stand_in_gpu can link them to fakes instead.
 
 add_library(dnv2_cuda_headers INTERFACE)
 target_link_libraries(dnv2_cuda_headers INTERFACE dnv2_backend_cuda)
@@ -31,7 +31,7 @@ add_library(dnv2_cuda_host OBJECT
   backend.cpp blas.cpp dnn.cpp double_buffer.cpp entry_point.cpp nccl_library.cpp nccl_reducer.cpp
   recording.cpp resources.cpp status.cpp tuner.cpp)
 target_compile_definitions(dnv2_cuda_host PRIVATE DNV2_OLDEST_ARCHITECTURE=${oldest})
-# The stand-in GPU tells the waits apart by their callers, so each must keep its frame.
+# The stand-in GPU identifies each wait by its callers, so every function must keep its stack frame.
 target_compile_options(dnv2_cuda_host PRIVATE -fno-inline -fno-optimize-sibling-calls)
 target_link_libraries(dnv2_cuda_host PRIVATE dnv2_cuda_headers dnv2_warnings)
 

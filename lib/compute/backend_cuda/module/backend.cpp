@@ -102,7 +102,7 @@ class CudaBackend final : public device::Backend {
   Seconds time(const PreparedOperation& operation) override { return time_on(stream(), operation); }
 
   device::Fence fence() override {
-    // A blocking wait leaves the core to the loader.
+    // A blocking wait does not spin, which leaves the CPU core free for the data loader.
     const std::shared_ptr event =
         record_event(stream(), cudaEventDisableTiming | cudaEventBlockingSync);
     return [event] { check(cudaEventSynchronize(event.get()), "the GPU's queued work"); };
@@ -120,13 +120,13 @@ class CudaBackend final : public device::Backend {
   struct Segment {
     PreparedOperation work;
     std::optional<Recording> recording;
-    int preparations = -1;  // the backend's count, when it last ran
+    int preparations = -1;  // value of preparations_ when this segment last ran
   };
 
   cudaStream_t stream() const { return stream_.get(); }
 
-  // The first run is a plain one, in which the libraries load their code. So is the first after a
-  // preparation, which may have moved the workspace.
+  // Runs a segment, as a CUDA graph if possible. The first run is direct, so that the libraries
+  // load their code. So is the first after any prepare(), which may have moved the workspace.
   void run(Segment& segment) {
     if (std::exchange(segment.preparations, preparations_) != preparations_) {
       segment.recording.reset();

@@ -7,7 +7,7 @@
 
 namespace dnv2::backend_cuda {
 
-// Makes the chosen GPU the calling thread's current one, and touches no other.
+// Creates the CUDA backend. Makes its GPU current on the calling thread, and touches no other.
 std::unique_ptr<device::Backend> create_backend(const device::BackendOptions& options,
                                                 FindLibrary find_library);
 

@@ -6,7 +6,7 @@
 namespace dnv2::backend_cuda {
 namespace {
 
-// What NVIDIA recommends for Hopper and later. With its own workspace, cuBLAS allocates nothing.
+// The size that NVIDIA recommends from Hopper on. Given a workspace, cuBLAS allocates nothing.
 constexpr std::size_t kBlasWorkspaceBytes = 32 * kMebibyte;
 
 cudaDataType blas_type(const Matrix& matrix) {
@@ -24,7 +24,7 @@ Blas::Blas(cudaStream_t stream) : workspace_(allocate_on_gpu(kBlasWorkspaceBytes
   cublasHandle_t handle = nullptr;
   check(cublasCreate(&handle), "cublasCreate");
   handle_.reset(handle);
-  // In this order, since setting the stream resets the workspace.
+  // Set the stream first, since doing so resets the workspace.
   check(cublasSetStream(handle, stream), "cublasSetStream");
   check(cublasSetWorkspace(handle, workspace_.data(), workspace_.bytes()), "cublasSetWorkspace");
   check(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
@@ -34,7 +34,7 @@ Blas::Blas(cudaStream_t stream) : workspace_(allocate_on_gpu(kBlasWorkspaceBytes
 void Blas::multiply(const Gemm& gemm) const {
   const auto& [m, n, k, a, b, c] = gemm;
   const float alpha = 1;
-  const float beta = 0;  // c is then not read
+  const float beta = 0;  // with beta = 0, cuBLAS does not read c
   const cublasComputeType_t compute =
       a.type == device::DataType::kFloat32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
   check(cublasGemmEx(handle_.get(), blas_operation(a), blas_operation(b), m, n, k, &alpha,  //

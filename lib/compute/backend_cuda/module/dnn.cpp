@@ -13,13 +13,14 @@
 namespace dnv2::backend_cuda {
 namespace {
 
-// Raise it when the choice of engines changes, so that earlier choices are timed again.
+// Increase this when the rules for choosing engines change, to invalidate cached choices.
 constexpr int kRulesVersion = 2;
 
-// A lowered cap is a multiple of this, so that a few more free bytes do not make a new key.
+// A reduced workspace limit is a multiple of this, so that the cache key rarely changes.
 constexpr std::size_t kCapStep = 64 * kMebibyte;
 
-// All that the choice depends on. With NVIDIA_TF32_OVERRIDE=0, fp32 has no tensor-core engines.
+// Returns the tuning cache's key: everything that the choice of engine depends on. That includes
+// NVIDIA_TF32_OVERRIDE, since with 0 fp32 has no tensor-core engines.
 std::string cache_key(const std::string& platform, const Convolution& convolution,
                       const EngineRules& rules) {
   const char* tf32 = std::getenv("NVIDIA_TF32_OVERRIDE");
@@ -61,7 +62,7 @@ Engine Dnn::choose(const BoundConvolution& bound) {
   return engine;
 }
 
-// This choice may depend neither on timing nor on how much memory is free.
+// To be reproducible, this choice must depend on neither timing nor free memory.
 Engine Dnn::first_deterministic(const Convolution& convolution) const {
   const EngineRules rules{.deterministic = true, .max_workspace_bytes = workspace_cap(convolution)};
   const Engine engine = find_engines(convolution, handle_.get(), rules).front();
@@ -98,7 +99,7 @@ std::optional<TimedEngine> Dnn::recall(const Convolution& convolution, EngineRul
   try {
     return TimedEngine{find_engines(convolution, handle_.get(), rules).front(), Seconds(seconds)};
   } catch (const Error&) {
-    return std::nullopt;  // a damaged entry names no engine
+    return std::nullopt;  // a damaged cache entry may name no real engine
   }
 }
 

@@ -15,18 +15,18 @@
 
 namespace dnv2::backend_cuda {
 
-// cuDNN on one stream, and the engine that it has chosen for each convolution so far.
+// Runs cuDNN convolutions on one stream, and remembers the engine chosen for each.
 class Dnn {
  public:
-  // `platform` names the GPU and the libraries, which a timing holds for.
+  // `platform` names the GPU and the library versions; cached timings are valid only for those.
   Dnn(cudaStream_t stream, device::Workspace& workspace, device::BackendOptions options,
       std::string platform);
 
-  // Without a limit, engines may take what is free when they are chosen.
+  // Limits the workspace of engines chosen from now on. By default they may use the free memory.
   void limit_workspace(std::size_t bytes) { workspace_limit_ = bytes; }
 
-  // Takes the fastest engine, timed on these tensors now or by an earlier run; or, if
-  // deterministic, the first that repeats its results. Equal convolutions share one choice.
+  // Prepares a convolution with the fastest engine, timed now or by an earlier run; in
+  // deterministic mode, with the first deterministic one. Equal convolutions share one choice.
   device::PreparedOperation prepare(const BoundConvolution& bound);
 
  private:

@@ -10,7 +10,7 @@ DoubleBuffer::DoubleBuffer(void* destination, std::size_t most_bytes, cudaStream
       waiting_room_(allocate_on_gpu(most_bytes, queue)),
       copier_(create_stream()),
       handover_(record_event(queue, cudaEventDisableTiming)) {
-  hand_over(queue_, copier_.get(), handover_);  // the room's zeroing comes first
+  hand_over(queue_, copier_.get(), handover_);  // the buffer must be zeroed before any copy
 }
 
 void DoubleBuffer::feed(const void* source, std::size_t bytes) {
@@ -21,7 +21,7 @@ void DoubleBuffer::feed(const void* source, std::size_t bytes) {
   check(
       cudaMemcpyAsync(destination_, waiting_room_.data(), bytes, cudaMemcpyDeviceToDevice, queue_),
       "cudaMemcpyAsync within the GPU");
-  // The room is free again before this step's work begins.
+  // The next upload may overwrite the second buffer once this copy is done, during the step.
   hand_over(queue_, copier_.get(), handover_);
 }
 

@@ -6,13 +6,13 @@
 
 namespace dnv2::backend_cuda {
 
-// Brings the next step's input across the bus while the GPU works on this one. It waits in a second
-// buffer, and a copy within the GPU takes it to the address that the recorded step reads.
+// Uploads the next step's input while the GPU works on this step. The data goes to a second buffer,
+// and a device-to-device copy then moves it to the address that the recorded step reads.
 class DoubleBuffer {
  public:
   DoubleBuffer(void* destination, std::size_t most_bytes, cudaStream_t queue);
 
-  // `source` is host memory, and overlaps with the queue only if it is pinned.
+  // Queues an upload from host memory. It overlaps with queued work only if `source` is pinned.
   void feed(const void* source, std::size_t bytes);
 
  private:

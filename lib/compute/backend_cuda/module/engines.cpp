@@ -15,7 +15,7 @@ namespace dnv2::backend_cuda {
 
 namespace fe = cudnn_frontend;
 
-// The frontend can filter engines by their notes, but has no call that reads them.
+// Exposes an engine's numerical notes, which cudnn-frontend can filter by but not return.
 class EngineGraph : public fe::graph::Graph {
  public:
   bool has_note(std::int64_t index, fe::NumericalNote_t note) const {
@@ -97,7 +97,7 @@ cudnnHandle_t aim_at(Graph& graph, const EngineTarget& target) {
 
 void apply(const EngineRules& rules, Graph& graph) {
   graph.deselect_workspace_greater_than(static_cast<std::int64_t>(rules.max_workspace_bytes));
-  // These would compute in 16 bits. TF32 is not among them.
+  // Exclude engines that would convert their inputs to 16 bits. TF32 engines stay allowed.
   graph.deselect_numeric_notes({fe::NumericalNote_t::DOWN_CONVERT_INPUTS});
   if (!rules.admits_narrow_sums) {
     graph.deselect_numeric_notes({fe::NumericalNote_t::REDUCED_PRECISION_REDUCTION});
@@ -111,7 +111,7 @@ std::string name_at(const Graph& graph, std::int64_t index) {
   return name;
 }
 
-// The heuristics now and then rank first an engine that leaves the tensor cores idle.
+// Orders engines with tensor cores first; cuDNN's heuristics sometimes rank others higher.
 std::vector<std::int64_t> tensor_cores_first(const Graph& graph) {
   std::vector<std::int64_t> indices(graph.get_execution_plan_count());
   std::iota(indices.begin(), indices.end(), 0);
@@ -171,7 +171,7 @@ std::vector<Engine> find_engines(const Convolution& convolution, const EngineTar
     if (engines.size() == rules.max_count) break;
     const std::string name = name_at(*graph, index);
     if ((!rules.name.empty() && name != rules.name) || !seen.insert(name).second) continue;
-    // An engine that breaks a rule fails to build.
+    // An engine that the rules exclude fails to build.
     if (graph->build_plan_at_index(index).is_good()) engines.emplace_back(graph, index);
   }
   if (engines.empty()) throw Error("cuDNN: no engine could be built for {}", subject);

@@ -15,10 +15,10 @@
 
 namespace dnv2::backend_cuda {
 
-// A GPU that need not be there: engines can be found for it, though not run.
+// The properties of a GPU that need not be present. Engines can be found for it, but not run.
 struct DescribedGpu {
   int sm_version = 0;
-  std::string properties;  // cuDNN's JSON
+  std::string properties;  // device properties in cuDNN's JSON format
 };
 
 using EngineTarget = std::variant<cudnnHandle_t, DescribedGpu>;
@@ -28,17 +28,17 @@ struct EngineRules {
   bool admits_narrow_sums = false;
   std::size_t max_workspace_bytes = std::numeric_limits<std::int64_t>::max();
   std::size_t max_count = 1;
-  std::string name;  // if not empty, only the engine of this name
+  std::string name;  // if not empty, selects only the engine with this name
 };
 
-// What cuDNN says of an engine's arithmetic.
+// cuDNN's numerical notes on an engine.
 struct EngineNotes {
   bool tensor_cores = false;
-  bool narrow_sums = false;  // it adds some partial sums in 16 bits
+  bool narrow_sums = false;  // the engine adds some partial sums in 16 bits
   bool nondeterministic = false;
 };
 
-// Such as "tensor cores, deterministic".
+// Formats the notes, for example as "tensor cores, deterministic".
 std::string format_as(const EngineNotes& notes);
 
 class EngineGraph;
@@ -49,12 +49,12 @@ class Engine {
   Engine(std::shared_ptr<const EngineGraph> graph, std::int64_t index);
 
   std::size_t workspace_bytes() const { return workspace_bytes_; }
-  // With its knobs, such as "eng23_k2=1". It holds for one version of cuDNN.
+  // Returns the name with its knobs, such as "eng23_k2=1". It is valid for one cuDNN version.
   std::string name() const;
 
   EngineNotes notes() const;
 
-  // Queues it on the handle's stream.
+  // Queues the convolution on the handle's stream.
   void run(cudnnHandle_t handle, const Addresses& addresses, void* workspace) const;
 
  private:
@@ -63,12 +63,12 @@ class Engine {
   std::size_t workspace_bytes_;
 };
 
-// The engines that keep the rules: those on tensor cores first, and otherwise in the order that
-// cuDNN's heuristics rank them. Throws Error if there is none.
+// Returns the engines that satisfy the rules: those that use tensor cores first, and otherwise in
+// the order of cuDNN's heuristics. Throws Error if there is none.
 std::vector<Engine> find_engines(const Convolution& convolution, const EngineTarget& target,
                                  const EngineRules& rules);
 
-// For messages.
+// Returns a description of the convolution, for messages.
 std::string describe(const Convolution& convolution);
 
 }  // namespace dnv2::backend_cuda

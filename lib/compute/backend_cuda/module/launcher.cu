@@ -12,8 +12,7 @@
 namespace dnv2::backend_cuda {
 namespace {
 
-// The bound makes the compiler fit a block's registers, so that no launch can fail for lack of
-// them.
+// __launch_bounds__ limits register use, so that no launch can fail for lack of registers.
 template <typename Kernel>
 __global__ void __launch_bounds__(kThreadsPerBlock) run_grid(kernels::Grid grid, Kernel kernel) {
   run_thread(grid, kernel, blockIdx.x * kThreadsPerBlock + threadIdx.x);
@@ -49,7 +48,7 @@ struct GpuLauncher : GpuLauncherTraits {
     start(blocks.count, run_blocks<Kernel>, kernel);
   }
 
-  // A plain call in place of <<<...>>>, so that a host compiler can build this file for tests.
+  // Launches without the <<<...>>> syntax, so that a host compiler can build this file for tests.
   template <typename... Arguments>
   void start(unsigned blocks, void (*function)(Arguments...), const Arguments&... arguments) const {
     cudaLaunchConfig_t config{};

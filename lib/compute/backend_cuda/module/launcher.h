@@ -1,4 +1,4 @@
-// Our own kernels on the GPU. Only launcher.cu needs nvcc.
+// Launches our own kernels on the GPU. Only launcher.cu needs nvcc.
 #pragma once
 
 #include <cuda_runtime_api.h>

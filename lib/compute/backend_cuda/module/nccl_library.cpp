@@ -10,7 +10,7 @@ namespace {
 constexpr const char* kNcclFile = "libnccl.so.2";
 
 Nccl open_nccl(FindLibrary find_library) {
-  // Only a call from here searches the module's own run path.
+  // Try dlopen() here first: only a call from the module searches the module's run path.
   void* library = dlopen(kNcclFile, RTLD_NOW | RTLD_LOCAL);
   if (!library) library = find_library(kNcclFile);
 

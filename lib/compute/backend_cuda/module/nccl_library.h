@@ -21,7 +21,7 @@ struct Nccl {
   void check(ncclResult_t result, const char* what) const;
 };
 
-// It stays loaded. Throws InputError if it is missing or too old.
+// Loads NCCL for the life of the process. Throws InputError if it is missing or too old.
 const Nccl& load_nccl(FindLibrary find_library);
 
 }  // namespace dnv2::backend_cuda

@@ -13,8 +13,8 @@
 namespace dnv2::backend_cuda {
 namespace {
 
-// The communicator is non-blocking, so this thread is never inside NCCL for long, and the
-// watchdog's can check or abort it in between.
+// Sums gradients with NCCL. The communicator is non-blocking, so the training thread is never
+// inside NCCL for long, and the watchdog thread can check or abort it between calls.
 class NcclReducer final : public device::GradientReducer {
  public:
   NcclReducer(const Nccl& nccl, const ncclUniqueId& id, int rank, int ranks, cudaStream_t queue)
@@ -30,7 +30,7 @@ class NcclReducer final : public device::GradientReducer {
     await("connecting the GPUs");
   }
 
-  // Every sum has been waited for by now. Unlike ncclCommDestroy, this needs no other rank.
+  // All sums have finished by now, so abort: unlike ncclCommDestroy, that needs no other rank.
   ~NcclReducer() override { NcclReducer::abort(); }
 
   void start_sum(int /*bucket*/, std::span<float> values) override {
@@ -39,13 +39,13 @@ class NcclReducer final : public device::GradientReducer {
       return nccl_.all_reduce(values.data(), values.data(), values.size(), ncclFloat, ncclSum,
                               communicator_, stream_.get());
     });
-    // Until this returns, the sum may not be in the stream yet.
+    // The non-blocking all-reduce may not be queued on the stream until await() returns.
     await("ncclAllReduce");
   }
 
   void finish() override { hand_over(stream_.get(), queue_, handover_); }
 
-  // A link that breaks during a sum leaves the GPU waiting, and the host with it. Only NCCL knows.
+  // Polls NCCL for errors. A link that breaks during a sum would otherwise hang GPU and host.
   void check() override {
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock || !communicator_) return;
@@ -56,7 +56,7 @@ class NcclReducer final : public device::GradientReducer {
 
   void abort() override {
     const std::scoped_lock lock(mutex_);
-    cudaSetDevice(gpu_);  // on the watchdog's thread it would be GPU 0
+    cudaSetDevice(gpu_);  // the watchdog thread's current GPU would otherwise be GPU 0
     if (communicator_) nccl_.abort(std::exchange(communicator_, nullptr));
   }
 
@@ -101,7 +101,7 @@ std::unique_ptr<device::GradientReducer> connect_nccl(const Nccl& nccl,
   if (rendezvous.size() != sizeof id) throw Error("rank 0 is not on a GPU, and this rank is");
   std::memcpy(&id, rendezvous.data(), sizeof id);
   if (deterministic) {
-    // The order of the additions depends on both.
+    // Fix NCCL's algorithm and protocol, since the order of the additions depends on both.
     setenv("NCCL_ALGO", "Ring", 0);
     setenv("NCCL_PROTO", "Simple", 0);
   }

@@ -12,8 +12,8 @@ namespace dnv2::backend_cuda {
 
 std::string new_nccl_rendezvous(const Nccl& nccl);
 
-// Sums on a stream of its own, ordered against `queue` by events. It uses the thread's current GPU,
-// and returns once every rank has connected.
+// Returns an NCCL reducer on the thread's current GPU, once every rank has connected. It sums on
+// its own stream, which events order against `queue`.
 std::unique_ptr<device::GradientReducer> connect_nccl(const Nccl& nccl,
                                                       const std::string& rendezvous, int rank,
                                                       int ranks, cudaStream_t queue,

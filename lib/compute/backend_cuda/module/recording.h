@@ -6,10 +6,10 @@
 
 namespace dnv2::backend_cuda {
 
-// A CUDA graph of all that some work queues on a stream, with the addresses that it had then.
+// A CUDA graph of everything that a function queues on a stream. Addresses are fixed at capture.
 class Recording {
  public:
-  // Runs none of the work. If that cannot be recorded, throws Error and leaves the stream usable.
+  // Captures `work` without running it. On failure, throws Error and leaves the stream usable.
   Recording(cudaStream_t stream, const std::function<void()>& work);
 
   void replay() const;

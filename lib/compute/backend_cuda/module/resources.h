@@ -1,4 +1,4 @@
-// CUDA's resources, each with an owner that frees it. They belong to the thread's current GPU.
+// RAII wrappers for CUDA resources. Each belongs to the GPU that is current on the thread.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -26,22 +26,22 @@ using Event = Owned<cudaEvent_t, cudaEventDestroy>;
 
 Stream create_stream();
 
-// An event that happens when the stream has done what is in it now.
+// Returns an event that completes when the stream has finished the work queued so far.
 Event record_event(cudaStream_t stream, unsigned flags);
 
-// Holds `waiter` until `leader` has done what is in it now. A wait takes the event as it is at the
-// time, so one event serves any number of calls.
+// Makes `waiter` wait for the work queued on `leader` so far. A wait uses the event's state at the
+// time of the call, so one event can be reused for any number of calls.
 void hand_over(cudaStream_t leader, cudaStream_t waiter, const Event& event);
 
-// The GPU's time for what `work` queues on the stream. Waits for it.
+// Waits for what `work` queues on the stream, and returns the GPU time that it took.
 Seconds time_on(cudaStream_t stream, const std::function<void()>& work);
 
 std::size_t free_gpu_bytes();
 
-// The zeroing is queued on the stream, so it precedes whatever is queued later.
+// Allocates zeroed GPU memory. The zeroing is queued on `stream`, ahead of any later work.
 device::Buffer allocate_on_gpu(std::size_t bytes, cudaStream_t stream);
 
-// Zeroed and page-locked.
+// Allocates zeroed, page-locked host memory.
 device::Buffer allocate_pinned(std::size_t bytes);
 
 }  // namespace dnv2::backend_cuda

@@ -8,7 +8,7 @@ namespace dnv2::backend_cuda {
 
 void check(cudaError_t status, const char* call) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // or the next kernel launch would report it again
+  cudaGetLastError();  // clears the error, or the next kernel launch would report it again
   throw Error("CUDA: {} failed: {} ({})", call, cudaGetErrorString(status),
               cudaGetErrorName(status));
 }

@@ -18,12 +18,12 @@ constexpr int kFirstRuns = 2;
 constexpr std::size_t kFinalists = 4;
 constexpr int kFinalRuns = 10;
 
-// As in the conformance suite: the error that an element may have, over the largest element.
+// The error allowed in an element, relative to the largest element, as in the conformance tests.
 constexpr float kTolerance = 4e-3F;
 constexpr std::size_t kMostCompared = 1 << 20;
 
 struct Operands {
-  std::vector<device::Tensor> activations;  // that the pass reads
+  std::vector<device::Tensor> activations;  // the activations and gradients that the pass reads
   device::Tensor result;
 };
 
@@ -37,7 +37,7 @@ Operands operands_of(const BoundConvolution& bound) {
   return {{input, output}, kernel};
 }
 
-// The first elements of an fp16 tensor.
+// Returns the first kMostCompared elements of an fp16 tensor.
 std::vector<float> read_sample(const device::Tensor& tensor, cudaStream_t stream) {
   std::vector<_Float16> values(std::min(tensor.shape.elements(), kMostCompared));
   check(cudaMemcpyAsync(values.data(), tensor.data, values.size() * sizeof(_Float16),
@@ -47,7 +47,7 @@ std::vector<float> read_sample(const device::Tensor& tensor, cudaStream_t stream
   return {values.begin(), values.end()};
 }
 
-// Results that are all zeros prove nothing, and do not count as agreeing.
+// Returns whether two results match within kTolerance. All zeros prove nothing, so they do not.
 bool agree(const std::vector<float>& got, const std::vector<float>& want) {
   float largest = 0;
   for (const float value : want) largest = std::max(largest, std::abs(value));
@@ -70,7 +70,7 @@ bool has_plain_sums(const Engine& engine) { return !engine.notes().narrow_sums; 
 }  // namespace
 
 TimedEngine Tuner::find_fastest(std::vector<Engine> engines) const {
-  // Zeros draw less power, and would be timed at a faster clock than real data gets.
+  // Time with random inputs: zeros draw less power, so the GPU would run at a higher clock.
   const Operands operands = operands_of(bound);
   std::uint32_t seed = 0;
   for (const device::Tensor& tensor : operands.activations) {
@@ -83,7 +83,7 @@ TimedEngine Tuner::find_fastest(std::vector<Engine> engines) const {
   std::string failure = "each disagrees with the others";
   for (const Engine& engine : engines) {
     try {
-      // The first run loads the engine's code. It is also where an engine may turn out not to fit.
+      // The first run loads the engine's code, and may reveal that the engine cannot run here.
       engine.run(handle, bound.addresses, workspace);
     } catch (const Error& error) {
       failure = error.what();

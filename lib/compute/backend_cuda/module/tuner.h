@@ -14,17 +14,17 @@ namespace dnv2::backend_cuda {
 
 struct TimedEngine {
   Engine engine;
-  Seconds time{};  // of one run
+  Seconds time{};  // mean time of one run
 };
 
 struct Tuner {
   cudnnHandle_t handle;
-  cudaStream_t stream;  // the handle's
-  void* workspace;      // enough for any of the engines
+  cudaStream_t stream;  // the stream that `handle` uses
+  void* workspace;      // large enough for any of the engines
   BoundConvolution bound;
 
-  // Overwrites all the convolution's tensors but its weights. An engine with 16-bit sums takes part
-  // only if it agrees with one that has none. Throws Error if no engine runs.
+  // Returns the fastest engine, or throws Error if none runs. One with 16-bit sums counts only if
+  // its result matches that of one without. Overwrites all the tensors except the weights.
   TimedEngine find_fastest(std::vector<Engine> engines) const;
 };
 

@@ -21,14 +21,14 @@ inline uint3 threadIdx;
 
 namespace dnv2::stand_in {
 
-inline unsigned threads_started = 0;  // of the block that is running
+inline unsigned threads_started = 0;  // counted within the running block
 inline bool is_past_barrier = false;
 inline std::function<void()> run_remaining_threads;
 
 }  // namespace dnv2::stand_in
 
-// The block's later threads run inside this call, each up to its own. So all arrive before any goes
-// on, and no thread needs a stack of its own. That works for one barrier a kernel.
+// Runs the block's remaining threads inside this call, each up to its own barrier. So all arrive
+// before any continues, and none needs its own stack. This supports one barrier per kernel.
 inline void __syncthreads() {
   if (dnv2::stand_in::is_past_barrier) dnv2::stand_in::fail("a kernel has a second barrier");
   const uint3 caller = threadIdx;
