@@ -12,9 +12,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "compute/backend_cpu/convolutions.h"
-#include "compute/backend_cpu/patches.h"
+#include "compute/backend_cpu/own_convolution.h"
 #include "compute/backend_cpu/thread_launcher.h"
-#include "compute/backend_cpu/winograd.h"
 #include "compute/kernels/kernels.h"
 
 namespace dnv2::backend_cpu {
@@ -38,8 +37,8 @@ bool patches_are_faster(const OwnConvolution& plan) {
 }
 
 std::optional<OwnConvolution> plan_own_convolution(const device::Operation& operation) {
-  if (auto plan = winograd::plan(operation); plan && winograd_is_faster(*plan)) return plan;
-  if (auto plan = patches::plan(operation); plan && patches_are_faster(*plan)) return plan;
+  if (auto plan = plan_winograd(operation); plan && winograd_is_faster(*plan)) return plan;
+  if (auto plan = plan_patches(operation); plan && patches_are_faster(*plan)) return plan;
   return std::nullopt;
 }
 

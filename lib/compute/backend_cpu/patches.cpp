@@ -1,13 +1,12 @@
-#include "compute/backend_cpu/patches.h"
-
 #include <omp.h>
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include <algorithm>
 
 #include "base/files.h"
+#include "compute/backend_cpu/own_convolution.h"
 
-namespace dnv2::backend_cpu::patches {
+namespace dnv2::backend_cpu {
 namespace {
 
 constexpr int kLeastPixelsAtOnce = 256;
@@ -35,7 +34,7 @@ void copy_patch(const device::ConvBackwardWeights& op, int pixel, float* patch) 
 
 }  // namespace
 
-std::optional<OwnConvolution> plan(const device::Operation& operation) {
+std::optional<OwnConvolution> plan_patches(const device::Operation& operation) {
   const auto* op = std::get_if<device::ConvBackwardWeights>(&operation);
   if (!op || op->window.size == 1 || op->input.type != device::DataType::kFloat32) {
     return std::nullopt;
@@ -69,4 +68,4 @@ std::optional<OwnConvolution> plan(const device::Operation& operation) {
                         run};
 }
 
-}  // namespace dnv2::backend_cpu::patches
+}  // namespace dnv2::backend_cpu

@@ -1,16 +1,16 @@
-#include "compute/backend_cpu/winograd.h"
-
 #include <omp.h>
 #include <oneapi/dnnl/dnnl.h>
 
 #include <algorithm>
 #include <new>
 
+#include "compute/backend_cpu/own_convolution.h"
 #include "compute/backend_cpu/thread_launcher.h"
 #include "compute/backend_cpu/winograd_tiles.h"
 #include "compute/kernels/norm_forward.h"
 
-namespace dnv2::backend_cpu::winograd {
+namespace dnv2::backend_cpu {
+namespace winograd {
 namespace {
 
 using device::Shape;
@@ -269,9 +269,10 @@ std::optional<OwnConvolution> plan_for(const device::ConvBackwardWeights& op) {
 std::optional<OwnConvolution> plan_for(const auto& /*op*/) { return std::nullopt; }
 
 }  // namespace
+}  // namespace winograd
 
-std::optional<OwnConvolution> plan(const device::Operation& operation) {
-  return std::visit([](const auto& op) { return plan_for(op); }, operation);
+std::optional<OwnConvolution> plan_winograd(const device::Operation& operation) {
+  return std::visit([](const auto& op) { return winograd::plan_for(op); }, operation);
 }
 
-}  // namespace dnv2::backend_cpu::winograd
+}  // namespace dnv2::backend_cpu
