@@ -7,7 +7,7 @@
 // A Reduction says what to sum, and what to do with the totals:
 //
 //   static constexpr int kSums;
-//   GroupSums<kSums> sum(PixelShare, int group) const;
+//   GroupSums<kSums> sum(ThreadPixels, int group) const;
 //   ChannelSums<kSums> table_entry(RowRange run, int channel, ChannelSums<kSums> of_run) const;
 //   void finish(int channel, ChannelSums<kSums> totals) const;
 #pragma once
@@ -27,7 +27,7 @@ template <int kSums>
 using ChannelSums = std::array<double, kSums>;
 
 // The pixels that one thread sums within a run: every `step`th pixel, starting at `first`.
-struct PixelShare {
+struct ThreadPixels {
   RowRange run;
   int first;
   int step;
@@ -188,8 +188,8 @@ std::size_t channel_sums_bytes(const device::Shape& shape, int sums) {
   if constexpr (RunsBlocks<Launcher>) {
     return sizeof(double) * BlockLayout(shape).runs() * sums * shape.channels;
   } else {
-    return Partials::bytes(divide_up(shape.pixels(), Launcher::kRowsPerPartial),
-                           sums * shape.channels);
+    const int rows = divide_up(shape.pixels(), Launcher::kRowsPerPartial);
+    return Partials{nullptr, rows, sums * shape.channels}.bytes();
   }
 }
 

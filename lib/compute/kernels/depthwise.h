@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "compute/device/operations.h"
-#include "compute/kernels/pixel_position.h"
+#include "compute/kernels/lanes.h"
 #include "compute/kernels/reduce.h"
 
 namespace dnv2::kernels {
@@ -120,22 +120,18 @@ inline Partials tap_sums(const device::DepthwiseBackwardWeights& op, std::byte* 
 
 template <typename Launcher>
 void run(const Launcher& launch, const device::DepthwiseForward& op, std::byte* /*scratch*/) {
-  with_element_type<Launcher>(op.input.type, [&]<typename T>(std::type_identity<T>) {
-    launch(group_grid(op.output.shape), DepthwiseKernel<T>{op});
-  });
+  launch_per_group<DepthwiseKernel>(launch, op, op.input.type, op.output.shape);
 }
 
 template <typename Launcher>
 void run(const Launcher& launch, const device::DepthwiseBackwardData& op, std::byte* /*scratch*/) {
-  with_element_type<Launcher>(op.output_gradient.type, [&]<typename T>(std::type_identity<T>) {
-    launch(group_grid(op.input_gradient.shape), DepthwiseDataGradientKernel<T>{op});
-  });
+  launch_per_group<DepthwiseDataGradientKernel>(launch, op, op.output_gradient.type,
+                                                op.input_gradient.shape);
 }
 
 template <typename Launcher>
 std::size_t scratch_bytes(const device::DepthwiseBackwardWeights& op) {
-  const Partials sums = tap_sums(op, nullptr);
-  return Partials::bytes(sums.rows, sums.columns);
+  return tap_sums(op, nullptr).bytes();
 }
 
 template <typename Launcher>

@@ -4,18 +4,14 @@
 //   run(launcher, op, scratch)    launches its kernels; `scratch` is aligned to 16 bytes
 #pragma once
 
-#include "compute/kernels/carry.h"
 #include "compute/kernels/convert.h"
 #include "compute/kernels/depthwise.h"
 #include "compute/kernels/loss.h"
 #include "compute/kernels/noise.h"
 #include "compute/kernels/norm_backward.h"
 #include "compute/kernels/norm_forward.h"
-#include "compute/kernels/norm_statistics.h"
 #include "compute/kernels/pool.h"
-#include "compute/kernels/probe.h"
 #include "compute/kernels/quantize.h"
-#include "compute/kernels/rank_table.h"
 #include "compute/kernels/rearrange.h"
 #include "compute/kernels/update.h"
 #include "compute/kernels/warp.h"

@@ -68,4 +68,35 @@ constexpr std::size_t group_at(const device::Shape& shape, int pixel, int group)
   return static_cast<std::size_t>(pixel) * (shape.channels / kLanes) + group;
 }
 
+// Launches Kernel<T>{op} on each channel group of each pixel, where T is the C++ type for `type`.
+template <template <typename> class Kernel, typename Launcher, typename Op>
+void launch_per_group(const Launcher& launch, const Op& op, device::DataType type,
+                      const device::Shape& shape) {
+  with_element_type<Launcher>(
+      type, [&]<typename T>(std::type_identity<T>) { launch(group_grid(shape), Kernel<T>{op}); });
+}
+
+struct PixelPosition {
+  int image;
+  int y;
+  int x;
+
+  DNV2_HOST_DEVICE static PixelPosition of(const device::Shape& shape, int pixel) {
+    return {pixel / shape.width / shape.height, pixel / shape.width % shape.height,
+            pixel % shape.width};
+  }
+
+  DNV2_HOST_DEVICE bool inside(const device::Shape& shape) const {
+    return y >= 0 && y < shape.height && x >= 0 && x < shape.width;
+  }
+
+  DNV2_HOST_DEVICE int index_in(const device::Shape& shape) const {
+    return (image * shape.height + y) * shape.width + x;
+  }
+
+  DNV2_HOST_DEVICE std::size_t group_in(const device::Shape& shape, int group) const {
+    return group_at(shape, index_in(shape), group);
+  }
+};
+
 }  // namespace dnv2::kernels

@@ -158,8 +158,7 @@ void run_loss(const Launcher& launch, const device::Loss& op, const Rule& rule,
 
 template <typename Launcher>
 std::size_t scratch_bytes(const device::Loss& op) {
-  const Partials sums = cost_table(op, nullptr);
-  return Partials::bytes(sums.rows, sums.columns);
+  return cost_table(op, nullptr).bytes();
 }
 
 template <typename Launcher>
@@ -170,8 +169,7 @@ void run(const Launcher& launch, const device::Loss& op, std::byte* scratch) {
 // The scratch memory holds the table of costs, followed by the table of divisor terms.
 template <typename Launcher>
 std::size_t scratch_bytes(const device::QualityLoss& op) {
-  const Partials terms = divisor_table(op.loss, nullptr);
-  return scratch_bytes<Launcher>(op.loss) + Partials::bytes(terms.rows, terms.columns);
+  return scratch_bytes<Launcher>(op.loss) + divisor_table(op.loss, nullptr).bytes();
 }
 
 template <typename Launcher>

@@ -31,9 +31,7 @@ struct NoiseKernel {
 
 template <typename Launcher>
 void run(const Launcher& launch, const device::FillNoise& op, std::byte* /*scratch*/) {
-  with_element_type<Launcher>(op.output.type, [&]<typename T>(std::type_identity<T>) {
-    launch(group_grid(op.output.shape), NoiseKernel<T>{op});
-  });
+  launch_per_group<NoiseKernel>(launch, op, op.output.type, op.output.shape);
 }
 
 }  // namespace dnv2::kernels

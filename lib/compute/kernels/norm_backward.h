@@ -83,7 +83,7 @@ struct NormGradientSums {
   NormBranch main;
   NormBranch shortcut;
 
-  DNV2_HOST_DEVICE GroupSums<kSums> sum(const PixelShare& pixels, int group) const {
+  DNV2_HOST_DEVICE GroupSums<kSums> sum(const ThreadPixels& pixels, int group) const {
     GroupSums<kSums> sums{};
     for (int pixel = pixels.first; pixel < pixels.run.end; pixel += pixels.step) {
       const std::size_t at = group_at(op.main.input.shape, pixel, group);

@@ -1,12 +1,10 @@
 // Pooling. The backward kernel gathers from the windows over a pixel, so it needs no atomics.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "compute/device/operations.h"
 #include "compute/kernels/lanes.h"
-#include "compute/kernels/pixel_position.h"
 
 namespace dnv2::kernels {
 
@@ -62,13 +60,13 @@ struct PoolGradientKernel {
         const PixelPosition out{in.image, (y - tap_y) / window.stride, (x - tap_x) / window.stride};
         if (!out.inside(op.output_gradient.shape)) continue;
         const std::size_t at = out.group_in(op.output_gradient.shape, group);
-        sum = sum + share_of(tap_y * window.size + tap_x, at);
+        sum = sum + gradient_for_tap(tap_y * window.size + tap_x, at);
       }
     }
     store<T>(op.input_gradient.data, group_at(op.input_gradient.shape, pixel, group), sum);
   }
 
-  DNV2_HOST_DEVICE Lanes share_of(int tap, std::size_t at) const {
+  DNV2_HOST_DEVICE Lanes gradient_for_tap(int tap, std::size_t at) const {
     const Lanes gradient = load<T>(op.output_gradient.data, at);
     if (op.kind == PoolKind::kAverage) return (1.0F / (op.window.size * op.window.size)) * gradient;
     return map([tap](float winner, float g) { return winner == tap ? g : 0.0F; },
@@ -78,16 +76,13 @@ struct PoolGradientKernel {
 
 template <typename Launcher>
 void run(const Launcher& launch, const device::PoolForward& op, std::byte* /*scratch*/) {
-  with_element_type<Launcher>(op.input.type, [&]<typename T>(std::type_identity<T>) {
-    launch(group_grid(op.output.shape), PoolKernel<T>{op});
-  });
+  launch_per_group<PoolKernel>(launch, op, op.input.type, op.output.shape);
 }
 
 template <typename Launcher>
 void run(const Launcher& launch, const device::PoolBackward& op, std::byte* /*scratch*/) {
-  with_element_type<Launcher>(op.output_gradient.type, [&]<typename T>(std::type_identity<T>) {
-    launch(group_grid(op.input_gradient.shape), PoolGradientKernel<T>{op});
-  });
+  launch_per_group<PoolGradientKernel>(launch, op, op.output_gradient.type,
+                                       op.input_gradient.shape);
 }
 
 }  // namespace dnv2::kernels

@@ -131,9 +131,9 @@ struct RoundKernel {
   const float* range;
 
   DNV2_HOST_DEVICE void operator()(int row, int column) const {
-    const float reach = larger(*range, float{kLeastRange});
-    const float scale = kInt8Steps / reach;
-    const float step = reach / kInt8Steps;
+    const float limit = larger(*range, float{kLeastRange});
+    const float scale = kInt8Steps / limit;
+    const float step = limit / kInt8Steps;
     const auto round = [scale, step](float x) {
       return std::rint(clamped(x * scale, -kInt8Steps - 1, kInt8Steps)) * step;
     };
@@ -145,11 +145,6 @@ template <typename Launcher>
 Partials extremes_table(const device::Tensor& input, std::byte* scratch) {
   const int bands = divide_up(FlatTensor<float>(input).rows(), Launcher::kRowsPerPartial);
   return {reinterpret_cast<double*>(scratch), bands * FlatTensor<float>::kColumns, kExtremeCount};
-}
-
-template <typename Launcher>
-std::size_t extremes_bytes(const device::Tensor& input) {
-  return Partials::bytes(extremes_table<Launcher>(input, nullptr).rows, kExtremeCount);
 }
 
 template <typename T, typename Launcher>
@@ -170,7 +165,7 @@ void round_tensor(const Launcher& launch, const device::Tensor& input, const dev
 
 template <typename Launcher>
 std::size_t scratch_bytes(const device::Quantize& op) {
-  return op.staged_range ? extremes_bytes<Launcher>(op.input) : 0;
+  return op.staged_range ? extremes_table<Launcher>(op.input, nullptr).bytes() : 0;
 }
 
 template <typename Launcher>
@@ -186,7 +181,7 @@ void run(const Launcher& launch, const device::Quantize& op, std::byte* scratch)
 // The scratch memory starts with the range, padded to the table's alignment.
 template <typename Launcher>
 std::size_t scratch_bytes(const device::QuantizeWeights& op) {
-  return sizeof(double) + extremes_bytes<Launcher>(op.input);
+  return sizeof(double) + extremes_table<Launcher>(op.input, nullptr).bytes();
 }
 
 template <typename Launcher>
@@ -197,6 +192,37 @@ void run(const Launcher& launch, const device::QuantizeWeights& op, std::byte* s
   with_element_type<Launcher>(op.output.type, [&]<typename T>(std::type_identity<T>) {
     round_tensor<float, T>(launch, op.input, op.output, range);
   });
+}
+
+// Makes all ranks agree on quantisation ranges: see device::RankTable.
+struct OfferValuesKernel {
+  device::OfferValues op;
+
+  DNV2_HOST_DEVICE void operator()(int rank, int index) const {
+    op.table.rows[rank * op.table.count + index] = rank == op.rank ? op.values[index] : 0.0F;
+  }
+};
+
+struct TakeMaximaKernel {
+  device::TakeMaxima op;
+
+  DNV2_HOST_DEVICE void operator()(int /*row*/, int index) const {
+    float maximum = op.table.rows[index];
+    for (int rank = 1; rank < op.table.ranks; ++rank) {
+      maximum = larger(maximum, op.table.rows[rank * op.table.count + index]);
+    }
+    op.maxima[index] = maximum;
+  }
+};
+
+template <typename Launcher>
+void run(const Launcher& launch, const device::OfferValues& op, std::byte* /*scratch*/) {
+  launch(Grid{op.table.ranks, op.table.count}, OfferValuesKernel{op});
+}
+
+template <typename Launcher>
+void run(const Launcher& launch, const device::TakeMaxima& op, std::byte* /*scratch*/) {
+  launch(Grid{1, op.table.count}, TakeMaximaKernel{op});
 }
 
 }  // namespace dnv2::kernels

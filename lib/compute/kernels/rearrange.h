@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "compute/device/operations.h"
-#include "compute/kernels/pixel_position.h"
+#include "compute/kernels/lanes.h"
 
 namespace dnv2::kernels {
 

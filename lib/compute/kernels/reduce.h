@@ -25,10 +25,11 @@ struct Partials {
   int rows = 0;
   int columns = 0;
 
-  // Returns the scratch memory needed to hold a table of this size and to fold it.
-  static constexpr std::size_t bytes(int rows, int columns) {
+  // Returns the scratch memory needed to hold this table and to fold it.
+  constexpr std::size_t bytes() const {
     const std::size_t table = sizeof(double) * rows * columns;
-    return rows <= kFanIn ? table : table + bytes(divide_up(rows, kFanIn), columns);
+    if (rows <= kFanIn) return table;
+    return table + Partials{nullptr, divide_up(rows, kFanIn), columns}.bytes();
   }
 
   DNV2_HOST_DEVICE double& at(int row, int column) const {

@@ -10,6 +10,44 @@
 
 namespace dnv2::kernels {
 
+// Checks that the forward pass stayed finite: 0 · value is NaN unless the value is finite.
+inline Partials probe_table(const device::Probe& op, std::byte* scratch) {
+  return {reinterpret_cast<double*>(scratch), divide_up(op.statistics.count, kFanIn), 1};
+}
+
+struct ProbeStagedKernel {
+  device::Staged values;
+  Partials table;
+
+  DNV2_HOST_DEVICE void operator()(int partial, int /*column*/) const {
+    const RowRange range(partial, kFanIn, values.count);
+    float sum = 0;
+    for (int i = range.begin; i < range.end; ++i) sum += 0.0F * values.staged[i];
+    table.at(partial, 0) = sum;
+  }
+};
+
+struct ProbeResultKernel {
+  device::Probe op;
+  Partials table;
+
+  DNV2_HOST_DEVICE void operator()(int /*row*/, int /*column*/) const {
+    *op.result = 0.0F * op.state->task_cost + static_cast<float>(table.total(0));
+  }
+};
+
+template <typename Launcher>
+std::size_t scratch_bytes(const device::Probe& op) {
+  return probe_table(op, nullptr).bytes();
+}
+
+template <typename Launcher>
+void run(const Launcher& launch, const device::Probe& op, std::byte* scratch) {
+  const Partials table = probe_table(op, scratch);
+  if (table.rows > 0) launch(Grid{table.rows, 1}, ProbeStagedKernel{op.statistics, table});
+  launch(Grid{1, 1}, ProbeResultKernel{op, fold(launch, table)});
+}
+
 // The flat weight buffer is walked as a grid with this many groups in a row.
 inline constexpr int kGroupsPerRow = 32;
 
@@ -136,8 +174,7 @@ struct CommitKernel {
 
 template <typename Launcher>
 std::size_t scratch_bytes(const device::Update& op) {
-  const Partials table = inspection_table<Launcher>(op, nullptr);
-  return sizeof(StepFactors) + Partials::bytes(table.rows, table.columns);
+  return sizeof(StepFactors) + inspection_table<Launcher>(op, nullptr).bytes();
 }
 
 template <typename Launcher>
@@ -155,6 +192,23 @@ void run(const Launcher& launch, const device::Update& op, std::byte* scratch) {
   if (op.statistics.count > 0) {
     launch(Grid{1, op.statistics.count}, CommitKernel{op.statistics, op.state});
   }
+}
+
+// Accumulates one pass's gradients, when a step has several passes.
+struct CarryKernel {
+  device::Carry op;
+
+  DNV2_HOST_DEVICE void operator()(int row, int column) const {
+    const int group = row * kGroupsPerRow + column;
+    if (group >= op.group_count) return;
+    store<float>(op.to, group, load<float>(op.to, group) + load<float>(op.from, group));
+    store<float>(op.from, group, Lanes{});
+  }
+};
+
+template <typename Launcher>
+void run(const Launcher& launch, const device::Carry& op, std::byte* /*scratch*/) {
+  launch(Grid{divide_up(op.group_count, kGroupsPerRow), kGroupsPerRow}, CarryKernel{op});
 }
 
 }  // namespace dnv2::kernels

@@ -68,8 +68,7 @@ Partials image_sums(const device::Shape& shape, std::byte* scratch) {
 
 template <typename Launcher>
 std::size_t scratch_bytes(const device::SumImages& op) {
-  const Partials sums = image_sums<Launcher>(op.input.shape, nullptr);
-  return Partials::bytes(sums.rows, sums.columns);
+  return image_sums<Launcher>(op.input.shape, nullptr).bytes();
 }
 
 template <typename Launcher>
@@ -84,16 +83,12 @@ void run(const Launcher& launch, const device::SumImages& op, std::byte* scratch
 
 template <typename Launcher>
 void run(const Launcher& launch, const device::ScaleImages& op, std::byte* /*scratch*/) {
-  with_element_type<Launcher>(op.output.type, [&]<typename T>(std::type_identity<T>) {
-    launch(group_grid(op.output.shape), ScaleImagesKernel<T>{op});
-  });
+  launch_per_group<ScaleImagesKernel>(launch, op, op.output.type, op.output.shape);
 }
 
 template <typename Launcher>
 void run(const Launcher& launch, const device::DropImages& op, std::byte* /*scratch*/) {
-  with_element_type<Launcher>(op.input.type, [&]<typename T>(std::type_identity<T>) {
-    launch(group_grid(op.input.shape), DropImagesKernel<T>{op});
-  });
+  launch_per_group<DropImagesKernel>(launch, op, op.input.type, op.input.shape);
 }
 
 }  // namespace dnv2::kernels
