@@ -5,7 +5,6 @@
 // is a per-channel affine transform: a bias, a batch norm, or both.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <variant>
 

@@ -1,6 +1,5 @@
 #include "compute/runtime/forward_pass.h"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 

@@ -196,7 +196,7 @@ void Learner::start_step(const Images& images, const Objective::Inputs& labels,
     objective_.feed(labels, pass, passes_);
     if (pass_) pass_();
     if (pass == 0) run_program();
-    post_results(mailbox, pass);
+    download_results(mailbox, pass);
   }
   mailbox.delivered = backend_.fence();
   network_.note_change();
@@ -222,7 +222,7 @@ device::Work Learner::work_of_step() const {
   return total;
 }
 
-void Learner::post_results(const Mailbox& mailbox, int pass) {
+void Learner::download_results(const Mailbox& mailbox, int pass) {
   backend_.download(mailbox.states.data<device::StepState>() + pass, state(),
                     sizeof(device::StepState));
   backend_.download(mailbox.costs.data<float>() + pass * objective_.costs().size(),

@@ -3,8 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
-#include <span>
 #include <vector>
 
 #include "compute/runtime/forward_pass.h"
@@ -109,7 +107,7 @@ class Learner {
   float* staged_ranges() const;
   void cut_program();
   void run_program();
-  void post_results(const Mailbox& mailbox, int pass);
+  void download_results(const Mailbox& mailbox, int pass);
 
   Network& network_;
   device::Backend& backend_;

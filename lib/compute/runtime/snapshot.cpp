@@ -21,12 +21,12 @@ void Snapshot::take() {
 
 LearnerState Snapshot::unpack() const {
   const graph::Graph& graph = network_.graph();
-  LearnerState learning{graph, graph, graph, state_.values().front()};
-  network_.weight_layout().unpack(weights_.values(), learning.weights);
-  network_.statistics_layout().unpack(statistics_.values(), learning.weights);
-  network_.weight_layout().unpack(first_moments_.values(), learning.first_moments);
-  network_.weight_layout().unpack(second_moments_.values(), learning.second_moments);
-  return learning;
+  LearnerState state{graph, graph, graph, state_.values().front()};
+  network_.weight_layout().unpack(weights_.values(), state.weights);
+  network_.statistics_layout().unpack(statistics_.values(), state.weights);
+  network_.weight_layout().unpack(first_moments_.values(), state.first_moments);
+  network_.weight_layout().unpack(second_moments_.values(), state.second_moments);
+  return state;
 }
 
 }  // namespace dnv2::runtime

@@ -29,13 +29,14 @@ void for_each_value(const graph::Weight& weight, const WeightSlot& slot, const V
   }
 }
 
-}  // namespace
-
+// Returns the number of channels in a layer's output on the device, including padding.
 int padded_channels(const device::Backend& backend, const graph::Graph& graph, graph::LayerId id) {
   const int channels = graph[id].shape.channels;
   return is_image(graph, id) ? backend.image_channels(channels)
                              : round_up(channels, device::kChannelGroup);
 }
+
+}  // namespace
 
 WeightLayout::WeightLayout(const device::Backend& backend, const graph::Graph& graph,
                            WeightSet set) {

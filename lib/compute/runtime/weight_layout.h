@@ -12,9 +12,6 @@
 
 namespace dnv2::runtime {
 
-// Returns the number of channels in a layer's output on the device, including padding.
-int padded_channels(const device::Backend& backend, const graph::Graph& graph, graph::LayerId id);
-
 // Selects one of a network's two flat buffers: learnt weights, or moving statistics and ranges.
 enum class WeightSet { kLearnt, kStatistics };
 
