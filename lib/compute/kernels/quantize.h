@@ -194,7 +194,7 @@ void run(const Launcher& launch, const device::QuantizeWeights& op, std::byte* s
   });
 }
 
-// Makes all ranks agree on quantisation ranges: see device::RankTable.
+// OfferValues and TakeMaxima make all ranks agree on quantisation ranges: see device::RankTable.
 struct OfferValuesKernel {
   device::OfferValues op;
 

@@ -10,11 +10,11 @@
 
 namespace dnv2::kernels {
 
-// Checks that the forward pass stayed finite: 0 · value is NaN unless the value is finite.
 inline Partials probe_table(const device::Probe& op, std::byte* scratch) {
   return {reinterpret_cast<double*>(scratch), divide_up(op.statistics.count, kFanIn), 1};
 }
 
+// Checks that the forward pass stayed finite: 0 · value is NaN unless the value is finite.
 struct ProbeStagedKernel {
   device::Staged values;
   Partials table;
