@@ -1,18 +1,17 @@
-#include "compute/backend_cpu/patches.h"
-
 #include <omp.h>
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include <algorithm>
 
 #include "base/files.h"
+#include "compute/backend_cpu/own_convolution.h"
 
-namespace dnv2::backend_cpu::patches {
+namespace dnv2::backend_cpu {
 namespace {
 
 constexpr int kLeastPixelsAtOnce = 256;
 
-// What the window of one output pixel covers, in the order of a filter's weights.
+// Copies the input values under one output pixel's window, in the order of a filter's weights.
 void copy_patch(const device::ConvBackwardWeights& op, int pixel, float* patch) {
   const auto [size, stride, padding] = op.window;
   const device::Shape& in = op.input.shape;
@@ -35,7 +34,7 @@ void copy_patch(const device::ConvBackwardWeights& op, int pixel, float* patch) 
 
 }  // namespace
 
-std::optional<OwnConvolution> plan(const device::Operation& operation) {
+std::optional<OwnConvolution> plan_patches(const device::Operation& operation) {
   const auto* op = std::get_if<device::ConvBackwardWeights>(&operation);
   if (!op || op->window.size == 1 || op->input.type != device::DataType::kFloat32) {
     return std::nullopt;
@@ -43,7 +42,7 @@ std::optional<OwnConvolution> plan(const device::Operation& operation) {
   const int pixels = op->output_gradient.shape.pixels();
   const std::size_t filters = op->output_gradient.shape.channels;
   const std::size_t length = op->kernel_gradient.shape.elements() / filters;
-  // A mebibyte a thread stays in cache.
+  // Copy about 1 MiB of patches per thread at a time, so that they stay in cache.
   const std::size_t fitting = omp_get_max_threads() * kMebibyte / (length * sizeof(float));
   const int at_once = std::min(pixels, std::max(static_cast<int>(fitting), kLeastPixelsAtOnce));
 
@@ -69,4 +68,4 @@ std::optional<OwnConvolution> plan(const device::Operation& operation) {
                         run};
 }
 
-}  // namespace dnv2::backend_cpu::patches
+}  // namespace dnv2::backend_cpu
