@@ -21,7 +21,7 @@ namespace {
 
 constexpr Seconds kRetryPeriod{0.01};
 // The ranks of a job that was just killed take a moment to go.
-constexpr Seconds kFolderPatience{2};
+constexpr Seconds kFolderLockTimeout{2};
 constexpr std::string_view kLockName = ".lock";
 
 std::atomic<const FolderLock*> folder_lock = nullptr;
@@ -34,10 +34,10 @@ std::filesystem::path made_writable(const std::filesystem::path& folder) {
 
 }  // namespace
 
-FileLock::FileLock(std::filesystem::path path, Seconds patience, bool creates)
+FileLock::FileLock(std::filesystem::path path, Seconds timeout, bool creates)
     : path_(std::move(path)), creates_(creates) {
   const Stopwatch waited;
-  for (try_to_lock(); state_ == State::kBusy && waited.elapsed() < patience; try_to_lock()) {
+  for (try_to_lock(); state_ == State::kBusy && waited.elapsed() < timeout; try_to_lock()) {
     std::this_thread::sleep_for(kRetryPeriod);
   }
 }
@@ -100,7 +100,7 @@ void FolderLock::check() {
 }
 
 FileLock FolderLock::take(const std::filesystem::path& folder) {
-  return {folder / kLockName, kFolderPatience, /*creates=*/false};
+  return {folder / kLockName, kFolderLockTimeout, /*creates=*/false};
 }
 
 }  // namespace dnv2

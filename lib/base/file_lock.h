@@ -16,7 +16,7 @@ class FileLock {
   };
 
   // Waits that long for another holder to go. It may create the file, but not its folder.
-  FileLock(std::filesystem::path path, Seconds patience, bool creates = true);
+  FileLock(std::filesystem::path path, Seconds timeout, bool creates = true);
   // Waits for as long as the holder lives, unless a stop signal comes. `work` says for what.
   FileLock(std::filesystem::path path, std::string_view work);
   ~FileLock();

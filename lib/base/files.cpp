@@ -26,7 +26,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kPiece = 16 * kMebibyte;
+constexpr std::size_t kChunkBytes = 16 * kMebibyte;
 
 std::string system_reason() { return std::generic_category().message(errno); }
 
@@ -52,8 +52,8 @@ void write_all(const fs::path& path, int mode, std::string_view content, const f
   const Descriptor file(path, O_WRONLY | O_CREAT | mode);
   if (!file.is_open()) throw Error("{}: cannot write: {}", name.string(), system_reason());
   while (!content.empty()) {
-    const std::size_t piece = std::min(content.size(), kPiece);
-    const ssize_t written = TEMP_FAILURE_RETRY(write(file.number(), content.data(), piece));
+    const std::size_t chunk = std::min(content.size(), kChunkBytes);
+    const ssize_t written = TEMP_FAILURE_RETRY(write(file.number(), content.data(), chunk));
     if (written < 0) throw Error("{}: cannot write: {}", name.string(), system_reason());
     content.remove_prefix(written);
     note_progress();
@@ -62,9 +62,9 @@ void write_all(const fs::path& path, int mode, std::string_view content, const f
 
 // A disk or a network that fails is no mistake of the user's, and may be over at the next attempt.
 [[noreturn]] void fail_to_read(const fs::path& path) {
-  const bool may_pass = errno == EIO || errno == ESTALE;
+  const bool is_transient = errno == EIO || errno == ESTALE;
   const std::string reason = system_reason();
-  if (may_pass) throw Error("{}: cannot read: {}", path.string(), reason);
+  if (is_transient) throw Error("{}: cannot read: {}", path.string(), reason);
   throw InputError(Location{path}, "cannot read: {}", reason);
 }
 
@@ -122,8 +122,8 @@ void sync_to_disk(const fs::path& path) {
   const Descriptor file(path, O_RDONLY);
   // In pieces first, so that a slow disk shows progress.
   const off_t size = fs::is_regular_file(path) ? lseek(file.number(), 0, SEEK_END) : 0;
-  for (off_t offset = 0; offset < size; offset += kPiece) {
-    if (sync_file_range(file.number(), offset, kPiece,
+  for (off_t offset = 0; offset < size; offset += kChunkBytes) {
+    if (sync_file_range(file.number(), offset, kChunkBytes,
                         SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER) != 0 &&
         errno != ENOSYS) {
       throw Error("{}: cannot sync to disk: {}", path.string(), system_reason());

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kLedgerName = ".detectnet_v2-files";
-constexpr Seconds kLedgerPatience{60};
+constexpr Seconds kLedgerLockTimeout{60};
 
 // A line is: VERB DIGEST "AUTHOR" "NAME". The first verb is noted before a file is renamed into
 // place and the second after, so that a crash in between leaves either content the author's own.
@@ -79,7 +79,7 @@ Ledger::Claims Ledger::read_claims() const {
 
 void Ledger::compact() const {
   if (is_absent(file_)) return;
-  const FileLock lock(file_, kLedgerPatience);
+  const FileLock lock(file_, kLedgerLockTimeout);
   if (lock.state() != FileLock::State::kHeld) return;
   std::string text;
   for (const auto& [name, authors] : read_claims()) {
@@ -167,10 +167,10 @@ void Ledger::commit(std::span<StagedFile> files, std::span<const fs::path> obsol
   const std::scoped_lock among_threads(mutex_);
   FolderLock::check();
   if (!std::exchange(is_compact_, true)) compact();
-  const FileLock among_processes(file_, kLedgerPatience);
+  const FileLock among_processes(file_, kLedgerLockTimeout);
   if (among_processes.state() == FileLock::State::kBusy) {
     throw Error("{}: another command has had it locked for {:g} s; let that go on, or end it",
-                file_.string(), kLedgerPatience.count());
+                file_.string(), kLedgerLockTimeout.count());
   }
 
   for (const fs::path& path : obsolete) require(path);

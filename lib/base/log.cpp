@@ -9,7 +9,6 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 #include <mutex>
 
 #include "base/files.h"
@@ -38,7 +37,7 @@ struct Console {
     }
     const std::string text =
         fmt::format("{}{}{}", pinned_line.empty() ? "" : kEraseLine, lines, pinned_line);
-    const StallTimerPause for_a_paused_terminal;
+    const StallTimerPause pause;  // the write blocks while the user pauses the terminal
     // A full disk under the log must not end a training run, so failures are ignored.
     std::fwrite(text.data(), 1, text.size(), stdout);
     std::fflush(stdout);

@@ -49,7 +49,7 @@ std::optional<std::size_t> read_field(const fs::path& path, std::string_view nam
   return std::nullopt;
 }
 
-std::size_t room_in_group(const fs::path& folder, const ControlGroups& names) {
+std::size_t free_bytes_in_cgroup(const fs::path& folder, const ControlGroups& names) {
   const std::optional<std::size_t> limit = read_number(folder / names.limit);
   if (!limit) return kUnlimited;
   const fs::path statistics = folder / "memory.stat";
@@ -60,15 +60,15 @@ std::size_t room_in_group(const fs::path& folder, const ControlGroups& names) {
 }
 
 // Each group above ours may have a limit too. A container shows its own group as the topmost.
-std::size_t room_in_groups(const fs::path& root, const ControlGroups& names) {
+std::size_t free_bytes_in_cgroups(const fs::path& root, const ControlGroups& names) {
   fs::path folder = root / names.mount;
-  std::size_t room = room_in_group(folder, names);
+  std::size_t room = free_bytes_in_cgroup(folder, names);
   std::ifstream groups(root / "proc/self/cgroup");
   for (std::string line; std::getline(groups, line);) {
     const std::size_t marker = line.find(names.marker);
     if (marker == std::string::npos) continue;
     for (const fs::path& part : fs::path(line.substr(marker + names.marker.size()))) {
-      room = std::min(room, room_in_group(folder /= part, names));
+      room = std::min(room, free_bytes_in_cgroup(folder /= part, names));
     }
   }
   return room;
@@ -79,7 +79,8 @@ std::size_t room_in_groups(const fs::path& root, const ControlGroups& names) {
 std::size_t free_host_bytes(const fs::path& root) {
   const std::optional<std::size_t> kibibytes = read_field(root / "proc/meminfo", "MemAvailable:");
   std::size_t room = kibibytes ? *kibibytes * 1024 : kUnlimited;
-  for (const ControlGroups& names : kVersions) room = std::min(room, room_in_groups(root, names));
+  for (const ControlGroups& names : kVersions)
+    room = std::min(room, free_bytes_in_cgroups(root, names));
   return room;
 }
 

@@ -1,7 +1,6 @@
 #include "base/stop_signal.h"
 
 #include <atomic>
-#include <csignal>
 
 namespace dnv2 {
 namespace {

@@ -66,10 +66,10 @@ void decode_file(const fs::path& path, int channels, cv::Mat& image) {
 
 // From the upright picture, each of EXIF's codes first transposes, and then mirrors.
 bool is_transposed(int orientation) { return orientation >= 5; }
-bool is_mirrored_across(int orientation) {
+bool is_mirrored_horizontally(int orientation) {
   return orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
 }
-bool is_mirrored_down(int orientation) {
+bool is_mirrored_vertically(int orientation) {
   return orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
 }
 
@@ -79,16 +79,18 @@ Box transposed_for(const ImageInfo& image, Box box) {
 
 Box mirrored_for(const ImageInfo& image, Box box) {
   const auto [width, height] = image.size;
-  if (is_mirrored_across(image.orientation)) box = {width - box.x2, box.y1, width - box.x1, box.y2};
-  if (is_mirrored_down(image.orientation)) box = {box.x1, height - box.y2, box.x2, height - box.y1};
+  if (is_mirrored_horizontally(image.orientation))
+    box = {width - box.x2, box.y1, width - box.x1, box.y2};
+  if (is_mirrored_vertically(image.orientation))
+    box = {box.x1, height - box.y2, box.x2, height - box.y1};
   return box;
 }
 
-void decode_turned(const fs::path& path, int channels, int orientation, cv::Mat& upright) {
+void decode_upright(const fs::path& path, int channels, int orientation, cv::Mat& upright) {
   cv::Mat stored;
   decode_file(path, channels, stored);
-  if (is_mirrored_across(orientation)) cv::flip(stored, stored, /*flipCode=*/1);
-  if (is_mirrored_down(orientation)) cv::flip(stored, stored, /*flipCode=*/0);
+  if (is_mirrored_horizontally(orientation)) cv::flip(stored, stored, /*flipCode=*/1);
+  if (is_mirrored_vertically(orientation)) cv::flip(stored, stored, /*flipCode=*/0);
   if (is_transposed(orientation)) {
     cv::transpose(stored, upright);
   } else {
@@ -153,7 +155,7 @@ void decode_image(const fs::path& path, Size size, int channels, std::span<std::
   if (orientation == 1) {
     decode_file(path, channels, image);
   } else {
-    decode_turned(path, channels, orientation, image);
+    decode_upright(path, channels, orientation, image);
   }
   if (image.data != pixels.data()) throw_damaged_image(path);
 }

@@ -1,13 +1,14 @@
 #include "model/backbones/builder.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <utility>
 
-#include "model/backbones/heads.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace dnv2::backbones {
 namespace {
@@ -19,10 +20,67 @@ void fill_glorot_uniform(graph::Weight& kernel, Random random) {
 }
 
 void fill_he_normal(graph::Weight& kernel, Random random) {
-  constexpr double kLeftByTruncation = 0.87962566;
+  constexpr double kTruncatedNormalDeviation = 0.87962566;
   const int fan_out = kernel.shape[0] * kernel.shape[1] * kernel.shape[3];
-  const double deviation = std::sqrt(2.0 / fan_out) / kLeftByTruncation;
+  const double deviation = std::sqrt(2.0 / fan_out) / kTruncatedNormalDeviation;
   for (float& value : kernel.values) value = static_cast<float>(random.truncated_normal(deviation));
+}
+
+// Returns the layer named `text` or, failing that, the only one with `text` in its name. Otherwise
+// throws an InputError about the spec field objective_set.`objective`.input.
+LayerId find_head_input(const graph::Graph& graph, std::string_view text,
+                        std::string_view objective) {
+  std::vector<std::string> names;
+  std::vector<std::string> matches;
+  LayerId match = 0;
+  for (LayerId id = 1; id < graph.size(); ++id) {
+    const std::string& name = graph[id].name;
+    if (graph[id].is_head()) continue;
+    if (name == text) return id;
+    names.push_back(name);
+    if (name.find(text) == name.npos) continue;
+    matches.push_back(name);
+    match = id;
+  }
+  if (matches.size() == 1) return match;
+  if (!matches.empty()) {
+    throw InputError("objective_set.{}.input: {:?} is in the names of {} layers; choose one of {}",
+                     objective, text, matches.size(), fmt::join(matches, ", "));
+  }
+  const std::optional<std::string> guess = closest_match(text, names);
+  throw InputError("objective_set.{}.input: no layer of the backbone has {:?} in its name; {}",
+                   objective, text,
+                   guess ? fmt::format("did you mean {}?", *guess)
+                         : fmt::format("those are {}", fmt::join(names, ", ")));
+}
+
+// Throws InputError if the two heads have output grids of different sizes.
+void require_one_grid(const graph::Graph& graph) {
+  const graph::Layer& for_coverage = graph[graph[graph.coverage_head()].inputs.at(0)];
+  const graph::Layer& for_boxes = graph[graph[graph.box_head()].inputs.at(0)];
+  const Size coverage = for_coverage.shape.size;
+  const Size boxes = for_boxes.shape.size;
+  if (coverage == boxes) return;
+  throw InputError(
+      "objective_set: cov reads {}, of {}x{} cells, and bbox reads {}, of {}x{}; give both an "
+      "input of the same size",
+      for_coverage.name, coverage.width, coverage.height, for_boxes.name, boxes.width,
+      boxes.height);
+}
+
+// Drops the layers that neither head depends on.
+graph::Graph without_unused_layers(graph::Graph graph) {
+  std::vector<bool> is_used(graph.size());
+  is_used[graph.coverage_head()] = is_used[graph.box_head()] = true;
+  for (LayerId id = graph.size() - 1; id > 0; --id) {
+    if (!is_used[id]) continue;
+    for (const LayerId input : graph[id].inputs) is_used[input] = true;
+  }
+  if (std::ranges::count(is_used, false) == 0) return graph;
+
+  return rebuild(graph, [&](graph::Graph& kept, LayerId id, const auto& inputs) {
+    return is_used[id] ? kept.add_copy(graph[id], inputs) : 0;
+  });
 }
 
 }  // namespace
@@ -116,7 +174,7 @@ graph::Graph Builder::finish(LayerId features) {
          {.filters = request_.classes, .activation = Activation::kSigmoid});
   }
   require_one_grid(graph_);
-  return without_idle_layers(std::move(graph_));
+  return without_unused_layers(std::move(graph_));
 }
 
 }  // namespace dnv2::backbones

@@ -5,8 +5,6 @@
 #include <variant>
 #include <vector>
 
-#include "model/graph/rebuild.h"
-
 namespace dnv2::graph {
 namespace {
 
@@ -15,7 +13,7 @@ bool is_linear_conv(const Layer& layer) {
   return conv != nullptr && conv->activation == Activation::kLinear;
 }
 
-void absorb_norm(Layer& conv, const Layer& norm) {
+void fold_batch_norm(Layer& conv, const Layer& norm) {
   const double epsilon = std::get<BatchNorm>(norm.kind).epsilon;
   std::vector<double> scale(norm.shape.channels);
   std::vector<double> shift(norm.shape.channels);
@@ -37,7 +35,7 @@ Graph fold_for_inference(const Graph& graph) {
     if (layer.is<Drop>() || layer.is<Reshape>()) return inputs[0];
     if (layer.is<BatchNorm>() && readers[layer.inputs[0]].size() == 1 &&
         is_linear_conv(graph[layer.inputs[0]])) {
-      absorb_norm(folded[inputs[0]], layer);
+      fold_batch_norm(folded[inputs[0]], layer);
       return inputs[0];
     }
     return folded.add_copy(layer, inputs);

@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "model/graph/limits.h"
-#include "model/graph/rebuild.h"
 
 namespace dnv2::graph {
 namespace {
@@ -117,8 +116,8 @@ struct LayerCompleter {
     }
   }
 
-  [[noreturn]] void refuse(std::string_view fault, const FeatureShape& other) const {
-    throw InputError("layer {} {}, {} and {}", layer.name, fault, describe(inputs[0]),
+  [[noreturn]] void refuse(std::string_view problem, const FeatureShape& other) const {
+    throw InputError("layer {} {}, {} and {}", layer.name, problem, describe(inputs[0]),
                      describe(other));
   }
 
@@ -195,12 +194,12 @@ std::optional<LayerId> Graph::find(std::string_view name) const {
 }
 
 void Graph::rename(LayerId id, std::string_view name) {
-  const std::optional<LayerId> namesake = find(name);
+  const std::optional<LayerId> same_name = find(name);
   const std::string old_name = std::exchange(layers_.at(id).name, name);
   ids_.erase(old_name);
-  if (namesake) {
-    layers_[*namesake].name = old_name;
-    ids_[old_name] = *namesake;
+  if (same_name) {
+    layers_[*same_name].name = old_name;
+    ids_[old_name] = *same_name;
   }
   ids_[layers_[id].name] = id;
 }

@@ -9,7 +9,7 @@ namespace dnv2::graph {
 namespace {
 
 // Room for compressed zeros, and for layers that share a tensor.
-constexpr std::int64_t kWeightsOfAnyFile = std::int64_t{1} << 22;
+constexpr std::int64_t kMinWeightLimit = std::int64_t{1} << 22;
 
 void check_declared_sizes(const std::string& name, const LayerKind& kind) {
   const auto check = [&](std::string_view what, int value, int least, int most) {
@@ -61,7 +61,7 @@ double declared_weights(const LayerKind& kind, double input_channels) {
 
 WeightAllowance::WeightAllowance(std::uintmax_t file_bytes)
     : file_bytes_(file_bytes),
-      limit_(std::clamp(static_cast<std::int64_t>(file_bytes), kWeightsOfAnyFile, kMaxWeights)) {}
+      limit_(std::clamp(static_cast<std::int64_t>(file_bytes), kMinWeightLimit, kMaxWeights)) {}
 
 void WeightAllowance::spend(double count, std::string_view spender) {
   spent_ += count;

@@ -5,8 +5,6 @@
 #include <variant>
 #include <vector>
 
-#include "model/graph/rebuild.h"
-
 namespace dnv2::graph {
 namespace {
 
@@ -22,7 +20,7 @@ LayerId add_quantizer(Graph& graph, LayerId input) {
 }
 
 // An engine runs a convolution, its batch norm and their ReLU as one, with no tensor between.
-bool runs_with_its_reader(const Graph& graph, const Layer& layer,
+bool is_fused_with_reader(const Graph& graph, const Layer& layer,
                           const std::vector<LayerId>& readers) {
   if (readers.size() != 1) return false;
   const Layer& reader = graph[readers[0]];
@@ -61,7 +59,7 @@ Graph for_quantized_training(const Graph& graph) {
     if (auto* activate = std::get_if<Activate>(&result[copy].kind)) {
       if (is_rectifier(activate->activation)) activate->activation = Activation::kRelu6;
     }
-    return runs_with_its_reader(graph, graph[id], readers[id]) ? copy : add_quantizer(result, copy);
+    return is_fused_with_reader(graph, graph[id], readers[id]) ? copy : add_quantizer(result, copy);
   });
 }
 

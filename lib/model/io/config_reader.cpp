@@ -10,7 +10,6 @@
 #include "base/error.h"
 #include "base/json_depth.h"
 #include "model/io/format.h"
-#include "model/io/graph_checks.h"
 
 namespace dnv2::model_io {
 namespace {

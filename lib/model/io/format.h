@@ -5,6 +5,7 @@
 #include <optional>
 #include <sstream>
 #include <string>
+#include <variant>
 
 #include "base/error.h"
 #include "model/graph/limits.h"
@@ -55,6 +56,23 @@ constexpr int same_pool_padding(int size) { return (size - 1) / 2; }
 // TAO leaves depthwise layers with TensorFlow's "same", which is symmetric only for these windows.
 constexpr bool has_same_depthwise_padding(const Window& window) {
   return window.stride == 1 && window.size % 2 == 1;
+}
+
+// Throws InputError unless the graph read from a file ends in DetectNet_v2's two heads.
+inline void check_heads(const graph::Graph& graph) {
+  const auto is_conv_with = [](const graph::Layer& layer, Activation activation) {
+    const auto* conv = std::get_if<graph::Conv>(&layer.kind);
+    return conv != nullptr && conv->activation == activation;
+  };
+  const graph::Layer& boxes = graph[graph.box_head()];
+  if (!is_conv_with(graph[graph.coverage_head()], Activation::kSigmoid) ||
+      !is_conv_with(boxes, Activation::kLinear) ||
+      boxes.shape.channels != 4 * graph.class_count() || boxes.shape.size != graph.grid()) {
+    throw InputError(
+        "its heads are not DetectNet_v2's: {} must be a convolution with a sigmoid, and {} a "
+        "linear one with four times the channels, on the same grid",
+        graph::kCoverageHead, graph::kBoxHead);
+  }
 }
 
 using graph::kMaxExtent;

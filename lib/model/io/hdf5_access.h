@@ -23,4 +23,10 @@ inline std::vector<hsize_t> extents_of(const H5::DataSet& dataset) {
   return extents;
 }
 
+// The bytes of all the texts in an attribute, of fixed or variable length.
+double declared_text_bytes(const H5::Attribute& attribute);
+
+// Throws InputError if the values lie in another file, or in chunks out of all proportion to them.
+void check_storage(const H5::DataSet& dataset);
+
 }  // namespace dnv2::model_io

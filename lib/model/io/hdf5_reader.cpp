@@ -14,7 +14,6 @@
 #include "model/io/finite.h"
 #include "model/io/format.h"
 #include "model/io/hdf5_access.h"
-#include "model/io/hdf5_checks.h"
 #include "model/io/heap_check.h"
 
 namespace dnv2::model_io {
@@ -108,7 +107,7 @@ double product_of(const std::vector<hsize_t>& extents) {
   return std::accumulate(extents.begin(), extents.end(), 1.0, std::multiplies<double>());
 }
 
-void admit_tensor(const H5::DataSet& dataset, graph::WeightAllowance& allowance) {
+void check_tensor(const H5::DataSet& dataset, graph::WeightAllowance& allowance) {
   constexpr double kLeastCost = 128;  // its header alone takes more bytes
   const std::vector<hsize_t> extents = extents_of(dataset);
   allowance.spend(std::max(product_of(extents), kLeastCost),
@@ -143,7 +142,7 @@ StoredWeights read_layer_groups(const H5::Group& group, TextReader& texts,
     const H5::Group layer_group = group.openGroup(layer);
     tensor_names[layer] = texts.list(layer_group, "weight_names");
     for (const std::string& name : tensor_names[layer]) {
-      admit_tensor(layer_group.openDataSet(name), allowance);
+      check_tensor(layer_group.openDataSet(name), allowance);
     }
   }
   StoredWeights weights;

@@ -78,7 +78,7 @@ bool is_hdf5(const std::filesystem::path& path) {
   return has_signature;
 }
 
-auto naming_the_file(const std::filesystem::path& path, const auto& read) {
+auto with_path_in_errors(const std::filesystem::path& path, const auto& read) {
   try {
     return read();
   } catch (const InputError& error) {
@@ -89,13 +89,13 @@ auto naming_the_file(const std::filesystem::path& path, const auto& read) {
 }  // namespace
 
 Model read_model(const std::filesystem::path& path, Heads heads) {
-  return naming_the_file(path, [&] {
+  return with_path_in_errors(path, [&] {
     return is_hdf5(path) ? read_keras_model(path, heads) : exact_model(read_onnx(path));
   });
 }
 
 StoredWeights read_weights(const std::filesystem::path& path) {
-  return naming_the_file(path, [&] {
+  return with_path_in_errors(path, [&] {
     return is_hdf5(path) ? read_hdf5(path).weights : weights_of(read_onnx(path).model.graph);
   });
 }

@@ -23,26 +23,26 @@ class DecodingWriter {
         pitch_(cell_pitch(graph)),
         classes_(graph.class_count()),
         cells_(grid_.area()),
-        most_(std::min<std::int64_t>(classes_ * cells_, kMostDetections)) {}
+        max_detections_(std::min<std::int64_t>(classes_ * cells_, kMostDetections)) {}
 
   void run() {
     const std::string corners = decode_corners();
-    builder_.node("scores", "TopK", {suppress(corners), list({most_})});  // [N, K]
-    const std::string places = builder_.second_output(next_name("places"));
+    builder_.node("scores", "TopK", {suppress(corners), list({max_detections_})});  // [N, K]
+    const std::string indices = builder_.second_output(next_name("places"));
     const std::string is_found = node("Greater", {"scores", number(0)});
 
     const std::string chosen = node(
-        "GatherND", {reshape(corners, {-1, 4}), reshape(places, {-1, 1})}, {{"batch_dims", 1}});
+        "GatherND", {reshape(corners, {-1, 4}), reshape(indices, {-1, 1})}, {{"batch_dims", 1}});
     const std::string mask = node("Cast", {is_found}, {{"to", onnx::Tensor::FLOAT}});
     builder_.node("boxes", "Mul", {clip(chosen), reshape(mask, {-1, 1})});
 
-    const std::string targets = node("Div", {places, list({cells_})});
+    const std::string targets = node("Div", {indices, list({cells_})});
     builder_.node("classes", "Cast", {node("Where", {is_found, targets, list({-1})})},
                   {{"to", onnx::Tensor::INT32}});
 
-    builder_.output("boxes", {most_, 4});
-    builder_.output("scores", {most_});
-    builder_.output("classes", {most_}, onnx::Tensor::INT32);
+    builder_.output("boxes", {max_detections_, 4});
+    builder_.output("scores", {max_detections_});
+    builder_.output("classes", {max_detections_}, onnx::Tensor::INT32);
   }
 
  private:
@@ -61,9 +61,9 @@ class DecodingWriter {
     const float scale = decoding_.scale;
     const std::string coded =
         transpose(reshape(kOnnxBoxes, {classes_, 4, grid_.height, grid_.width}), {0, 1, 4, 3, 2});
-    const std::string reach = node("Mul", {reshape(coded, {classes_, cells_, 4}),
-                                           floats({4}, {-scale, -scale, scale, scale})});
-    const std::string corners = node("Add", {reach, floats({cells_, 4}, anchors)});
+    const std::string distances = node("Mul", {reshape(coded, {classes_, cells_, 4}),
+                                               floats({4}, {-scale, -scale, scale, scale})});
+    const std::string corners = node("Add", {distances, floats({cells_, 4}, anchors)});
     return node("Max", {corners, node("Gather", {corners, list({0, 1, 0, 1})}, {{"axis", 3}})});
   }
 
@@ -79,11 +79,11 @@ class DecodingWriter {
       const std::string index = list({target});
       const std::string scores = node("Gather", {coverage, index}, {{"axis", 1}});  // [N, 1, G]
       const std::string boxes = reshape(node("Gather", {grown, index}, {{"axis", 1}}), {cells_, 4});
-      const std::string places =
-          node("NonMaxSuppression",
-               {boxes, scores, list({most_}), number(thresholds.iou), number(thresholds.score)});
-      kept.push_back(node("ScatterND", {node("Mul", {scores, number(0)}), places,
-                                        node("GatherND", {scores, places})}));
+      const std::string indices =
+          node("NonMaxSuppression", {boxes, scores, list({max_detections_}), number(thresholds.iou),
+                                     number(thresholds.score)});
+      kept.push_back(node("ScatterND", {node("Mul", {scores, number(0)}), indices,
+                                        node("GatherND", {scores, indices})}));
     }
     return reshape(node("Concat", kept, {{"axis", 1}}), {-1});
   }
@@ -125,7 +125,7 @@ class DecodingWriter {
   graph::CellPitch pitch_;
   std::int64_t classes_;
   std::int64_t cells_;
-  std::int64_t most_;
+  std::int64_t max_detections_;
   int count_ = 0;
 };
 

@@ -1,4 +1,4 @@
-#include "model/io/onnx_layers.h"
+// Implements read_layers() of onnx_reader.h, which turns ONNX nodes back into Keras layers.
 
 #include <fmt/ranges.h>
 
@@ -13,17 +13,16 @@
 
 #include "model/graph/fold.h"
 #include "model/io/format.h"
-#include "model/io/graph_checks.h"
-#include "model/io/onnx_int8.h"
 #include "model/io/onnx_node.h"
+#include "model/io/onnx_parameters.h"
+#include "model/io/onnx_reader.h"
 #include "model/io/onnx_terms.h"
-#include "model/io/onnx_windows.h"
 
 namespace dnv2::model_io {
 namespace {
 
 // The network runs at any size, so a file that leaves it open gets that of NVIDIA's models.
-constexpr Size kOpenInputSize{960, 544};
+constexpr Size kDefaultInputSize{960, 544};
 
 std::array<std::string, 2> find_head_tensors(const onnx::Graph& source) {
   std::vector<std::string> outputs;
@@ -43,12 +42,12 @@ std::array<std::string, 2> find_head_tensors(const onnx::Graph& source) {
 
 graph::FeatureShape image_shape(const onnx::Port& input) {
   const auto& dims = input.type().tensor_type().shape().dim();
-  const auto extent = [&](int axis, int if_open) {
+  const auto extent = [&](int axis, int if_dynamic) {
     const std::int64_t fixed = dims[axis].fixed();
     if (fixed > kMaxExtent) {
       throw InputError("its input has a side of {}, past the limit of {}", fixed, kMaxExtent);
     }
-    return fixed > 0 ? static_cast<int>(fixed) : if_open;
+    return fixed > 0 ? static_cast<int>(fixed) : if_dynamic;
   };
   if (dims.size() != 4 || (extent(1, 0) != 1 && extent(1, 0) != 3)) {
     throw InputError(
@@ -56,7 +55,7 @@ graph::FeatureShape image_shape(const onnx::Port& input) {
         "height, width]",
         input.name());
   }
-  return {extent(1, 0), {extent(3, kOpenInputSize.width), extent(2, kOpenInputSize.height)}};
+  return {extent(1, 0), {extent(3, kDefaultInputSize.width), extent(2, kDefaultInputSize.height)}};
 }
 
 // A constant operand, as one value for each channel.
@@ -182,7 +181,7 @@ class LayerReader {
     const Window bare = read_conv_window(node, kernel);
     const bool has_same = !is_depthwise || has_same_depthwise_padding(bare);
     const auto [input, window] =
-        place_zeros(node, from, bare, has_same ? same_conv_padding(bare.size) : 0);
+        place_padding(node, from, bare, has_same ? same_conv_padding(bare.size) : 0);
     const graph::Conv conv{.filters = kernel.shape[0],
                            .window = window,
                            .has_bias = node.has_input(2),
@@ -214,7 +213,7 @@ class LayerReader {
   Value read_mul(const OnnxNode& node) {
     if (!node.is_constant(0) && !node.is_constant(1)) return read_product(node);
     const int constant = node.is_constant(0) ? 0 : 1;
-    const graph::LayerId id = add_neutral_norm(node, operand(node, 1 - constant).layer);
+    const graph::LayerId id = add_identity_norm(node, operand(node, 1 - constant).layer);
     graph_[id].weights[0].values = per_channel(node, constant, graph_[id].shape.channels);
     return {id};
   }
@@ -242,13 +241,13 @@ class LayerReader {
     const int channels = graph_[from.layer].shape.channels;
     const std::vector<float> shift = per_channel(node, constant, channels);
     constants_.count_pass(channels, node.input(constant));
-    if (is_open_conv(from)) {
+    if (can_fold_into_conv(from)) {
       constants_.count_pass(graph_[from.layer].weights[0].values.size(), node.input(constant));
       rescale_filters(graph_[from.layer], std::vector(channels, 1.0), {shift.begin(), shift.end()});
       return {from.layer};
     }
-    const bool is_open_norm = !from.is_shared && graph_[from.layer].is<graph::BatchNorm>();
-    const graph::LayerId id = is_open_norm ? from.layer : add_neutral_norm(node, from.layer);
+    const bool can_fold_into_norm = !from.is_shared && graph_[from.layer].is<graph::BatchNorm>();
+    const graph::LayerId id = can_fold_into_norm ? from.layer : add_identity_norm(node, from.layer);
     std::vector<float>& beta = graph_[id].weights[1].values;
     std::ranges::transform(beta, shift, beta.begin(), std::plus());
     return {id};
@@ -258,7 +257,7 @@ class LayerReader {
     const Value from = operand(node, 0);
     const bool is_part_of_conv =
         activation == Activation::kSigmoid || node.layer_name() == graph_[from.layer].name;
-    if (!is_open_conv(from) || !is_part_of_conv) {
+    if (!can_fold_into_conv(from) || !is_part_of_conv) {
       return {add(node, graph::Activate{activation}, {from.layer})};
     }
     std::get<graph::Conv>(graph_[from.layer].kind).activation = activation;
@@ -324,7 +323,7 @@ class LayerReader {
       approximate(node, "leaves its padding out of the result");
     }
     if (node.integer("ceil_mode", 0) != 0) approximate(node, "rounds its output size up");
-    const auto [input, window] = place_zeros(node, from, bare, same_pool_padding(bare.size));
+    const auto [input, window] = place_padding(node, from, bare, same_pool_padding(bare.size));
     return {add(node, graph::Pool{kind, window}, {input})};
   }
 
@@ -337,8 +336,8 @@ class LayerReader {
 
   // The layer that a window reads, and the window with its padding. It takes the zeros around its
   // input if they are `same` on every side, as Keras can say. Otherwise they become a layer.
-  std::pair<graph::LayerId, Window> place_zeros(const OnnxNode& node, Value from, Window window,
-                                                int same) {
+  std::pair<graph::LayerId, Window> place_padding(const OnnxNode& node, Value from, Window window,
+                                                  int same) {
     from.zeros = combined(from.zeros, read_own_zeros(node, window, padded_size(from)));
     if (from.zeros != graph::Pad::all_round(same)) {
       return {with_pad_layer(node, from).layer, window};
@@ -377,7 +376,7 @@ class LayerReader {
   }
 
   // A frozen batch norm that changes nothing.
-  graph::LayerId add_neutral_norm(const OnnxNode& node, graph::LayerId from) {
+  graph::LayerId add_identity_norm(const OnnxNode& node, graph::LayerId from) {
     const graph::BatchNorm norm{.frozen = true};
     const graph::LayerId id = add(node, norm, {from});
     std::ranges::fill(graph_[id].weights.back().values, 1 - norm.epsilon);
@@ -412,7 +411,7 @@ class LayerReader {
   }
 
   // Whether a bias or an activation can still become part of the layer.
-  bool is_open_conv(const Value& value) const {
+  bool can_fold_into_conv(const Value& value) const {
     const auto* conv = std::get_if<graph::Conv>(&graph_[value.layer].kind);
     return !value.is_shared && conv != nullptr && conv->activation == Activation::kLinear;
   }

@@ -14,7 +14,7 @@ namespace dnv2::model_io {
 namespace {
 
 // A kernel is read, quantised, dequantised and given a bias.
-constexpr int kPassesAWeight = 4;
+constexpr int kPassesPerWeight = 4;
 
 // A tensor keeps its values either as bytes or in the list for its type.
 template <typename Value>
@@ -69,7 +69,7 @@ StoredTensor read_constant(const onnx::Tensor& tensor, std::string_view name) {
 }  // namespace
 
 OnnxConstants::OnnxConstants(const onnx::Graph& graph, const graph::WeightAllowance& allowance)
-    : values_left_(kPassesAWeight * allowance.limit()) {
+    : values_left_(kPassesPerWeight * allowance.limit()) {
   for (const onnx::Tensor& tensor : graph.initializer()) tensors_[tensor.name()] = &tensor;
   for (const onnx::Node& node : graph.node()) {
     if (node.output_size() != 1) continue;
@@ -98,8 +98,10 @@ void OnnxConstants::count_pass(std::size_t values, std::string_view tensor) {
 
 std::string plain_name(std::string_view text) {
   std::string name(text);
-  const auto is_odd = [](unsigned char it) { return !std::isalnum(it) && it != '.' && it != '-'; };
-  std::ranges::replace_if(name, is_odd, '_');
+  const auto is_disallowed = [](unsigned char it) {
+    return !std::isalnum(it) && it != '.' && it != '-';
+  };
+  std::ranges::replace_if(name, is_disallowed, '_');
   return name;
 }
 

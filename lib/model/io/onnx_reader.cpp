@@ -3,8 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include <map>
-#include <string>
-#include <vector>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -14,8 +12,6 @@
 #include "model/io/bounded_message.h"
 #include "model/io/finite.h"
 #include "model/io/format.h"
-#include "model/io/onnx_layers.h"
-#include "onnx/onnx.pb.h"
 
 namespace dnv2::model_io {
 namespace {
@@ -32,7 +28,7 @@ Properties our_properties(const onnx::Model& file) {
 
 // A file that ends between two fields still parses. The operator sets follow the graph, and our
 // version follows our other properties.
-bool is_whole(const onnx::Model& file) {
+bool is_complete(const onnx::Model& file) {
   const Properties properties = our_properties(file);
   return file.has_graph() && file.opset_import_size() > 0 &&
          (properties.empty() || properties.contains(kVersionAttribute));
@@ -96,7 +92,7 @@ void refuse_overflows(const graph::Graph& graph) {
 
 OnnxContents read_onnx(const std::filesystem::path& path) {
   onnx::Model file;
-  if (!parse_bounded(read_file(path), file) || !is_whole(file)) refuse_unreadable(path);
+  if (!parse_bounded(read_file(path), file) || !is_complete(file)) refuse_unreadable(path);
   OnnxContents contents = read_layers(file.graph(), graph::WeightAllowance(file_size(path)));
   if (Properties properties = our_properties(file); !properties.empty()) {
     apply_properties(std::move(properties), contents.model);

@@ -32,8 +32,8 @@ void for_each_tap(const std::vector<int>& shape, const auto& visit) {
 
 // If so, it makes no difference to a max pool whether the zeros of its padding take part.
 inline bool is_never_negative(const graph::Graph& graph, graph::LayerId id) {
-  std::vector<bool> verdicts;
-  const auto judge = [&](const graph::Layer& layer) {
+  std::vector<bool> never_negative;
+  const auto check = [&](const graph::Layer& layer) {
     const auto rectifies = [](Activation kind) {
       return kind == Activation::kRelu || kind == Activation::kRelu6;
     };
@@ -45,10 +45,10 @@ inline bool is_never_negative(const graph::Graph& graph, graph::LayerId id) {
     }
     return !layer.is<graph::BatchNorm>() && !layer.is<graph::Input>() &&
            std::ranges::all_of(layer.inputs,
-                               [&](graph::LayerId input) -> bool { return verdicts[input]; });
+                               [&](graph::LayerId input) -> bool { return never_negative[input]; });
   };
-  for (graph::LayerId each = 0; each <= id; ++each) verdicts.push_back(judge(graph[each]));
-  return verdicts.back();
+  for (graph::LayerId each = 0; each <= id; ++each) never_negative.push_back(check(graph[each]));
+  return never_negative.back();
 }
 
 }  // namespace dnv2::model_io

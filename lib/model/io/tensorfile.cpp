@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdint>
 #include <limits>
 #include <string>
 
@@ -13,7 +12,6 @@
 #include "base/ledger.h"
 #include "model/io/format.h"
 #include "model/io/hdf5_access.h"
-#include "model/io/hdf5_checks.h"
 
 namespace dnv2::model_io {
 namespace {
@@ -98,7 +96,7 @@ std::vector<float> read_image(const H5::H5File& file, const BatchExtents& extent
   return image;
 }
 
-auto blaming_tensorfile(const std::filesystem::path& path, const auto& read) {
+auto with_tensorfile_errors(const std::filesystem::path& path, const auto& read) {
   const auto failure = [&](std::string_view reason) {
     return InputError(Location{path}, "{}; make one with calibration_tensorfile", reason);
   };
@@ -130,7 +128,7 @@ void write_tensorfile(const std::filesystem::path& path, const ImageStream& imag
 }
 
 ImageStream read_tensorfile(const std::filesystem::path& path) {
-  return blaming_tensorfile(path, [&]() -> ImageStream {
+  return with_tensorfile_errors(path, [&]() -> ImageStream {
     constexpr hsize_t kMostImages = std::numeric_limits<int>::max();
     const H5::H5File file = open_unlocked(path, H5F_ACC_RDONLY);
     const hsize_t batches = read_counts<1>(file, "count", kMostImages)[0];
@@ -143,7 +141,8 @@ ImageStream read_tensorfile(const std::filesystem::path& path) {
     return {.shape = {side(1), {side(3), side(2)}},
             .count = static_cast<int>(std::min(batches * extents[0], kMostImages)),
             .next = [=, index = hsize_t{0}]() mutable {
-              return blaming_tensorfile(path, [&] { return read_image(file, extents, index++); });
+              return with_tensorfile_errors(path,
+                                            [&] { return read_image(file, extents, index++); });
             }};
   });
 }

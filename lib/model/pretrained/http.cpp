@@ -9,7 +9,6 @@
 #include <memory>
 #include <utility>
 
-#include "base/error.h"
 #include "base/files.h"
 #include "base/liveness.h"
 #include "base/stop_signal.h"
@@ -42,15 +41,15 @@ int on_tick(void* /*unused*/, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
 }
 
 void configure(CURL* curl, const HttpRequest& request, std::string& body) {
-  const long patience = request.patience.count();
+  const long timeout = request.timeout.count();
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_NOBODY, request.headers_only ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "detectnet_v2");
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, patience);
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, patience);
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, timeout);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, timeout);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
   curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(request.most_bytes));
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append_to_body);
@@ -96,10 +95,12 @@ HttpResponse http_get(const HttpRequest& request) {
     throw InputError("the file is larger than the limit of {} MiB", request.most_bytes / kMebibyte);
   }
   const char* reason = detail[0] != '\0' ? detail.data() : curl_easy_strerror(result);
-  constexpr std::array kBreaks = {CURLE_PARTIAL_FILE, CURLE_GOT_NOTHING, CURLE_SEND_ERROR,
-                                  CURLE_RECV_ERROR,   CURLE_HTTP2,       CURLE_HTTP2_STREAM};
+  constexpr std::array kConnectionErrors = {CURLE_PARTIAL_FILE, CURLE_GOT_NOTHING,
+                                            CURLE_SEND_ERROR,   CURLE_RECV_ERROR,
+                                            CURLE_HTTP2,        CURLE_HTTP2_STREAM};
   const bool went_silent = result == CURLE_OPERATION_TIMEDOUT && !body.empty();
-  if (went_silent || std::ranges::count(kBreaks, result) > 0) throw BrokenConnection("{}", reason);
+  if (went_silent || std::ranges::count(kConnectionErrors, result) > 0)
+    throw BrokenConnection("{}", reason);
   const bool is_distrusted =
       result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
   throw Error("{}{}", reason,

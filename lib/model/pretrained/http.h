@@ -12,8 +12,8 @@ namespace dnv2::pretrained {
 
 struct HttpRequest {
   std::string url;
-  std::string bearer_token;       // not passed on to another host that a redirect leads to
-  std::chrono::seconds patience;  // with a server that says nothing
+  std::string bearer_token;      // not passed on to another host that a redirect leads to
+  std::chrono::seconds timeout;  // with a server that says nothing
   std::size_t most_bytes = 0;
   bool headers_only = false;
 };

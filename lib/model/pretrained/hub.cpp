@@ -13,7 +13,6 @@
 #include <string>
 #include <string_view>
 #include <thread>
-#include <utility>
 
 #include "base/error.h"
 #include "base/file_lock.h"
@@ -33,7 +32,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view kHubScheme = "hf://";
 constexpr std::string_view kDefaultEndpoint = "https://huggingface.co";
 constexpr const char* kCommitHeader = "x-repo-commit";
-constexpr int kDefaultPatienceSeconds = 30;
+constexpr int kDefaultTimeoutSeconds = 30;
 constexpr int kMostTries = 4;
 constexpr Seconds kFirstPause{0.5};  // each is twice the last
 
@@ -67,10 +66,10 @@ HubAddress parse_address(std::string_view text) {
   if (!repository.empty()) address.revision = repository;
   if (!rest.empty()) address.file = rest;
 
-  bool is_sound = is_plain_word(address.owner) && is_plain_word(address.name) &&
+  bool is_valid = is_plain_word(address.owner) && is_plain_word(address.name) &&
                   is_plain_word(address.revision) && !address.file.ends_with('/');
-  while (!rest.empty()) is_sound &= is_plain_word(take_until('/', rest));
-  if (!is_sound) {
+  while (!rest.empty()) is_valid &= is_plain_word(take_until('/', rest));
+  if (!is_valid) {
     throw InputError(
         "{}: not of the form hf://OWNER/NAME[@REVISION][/FILE], as hf://timm/resnet18.a1_in1k is",
         text);
@@ -134,12 +133,12 @@ HttpRequest request_for(const HubAddress& address) {
   std::string endpoint = variable("HF_ENDPOINT").value_or(std::string(kDefaultEndpoint));
   if (endpoint.ends_with('/')) endpoint.pop_back();
   const std::string timeout = variable("HF_HUB_DOWNLOAD_TIMEOUT").value_or("");
-  int seconds = kDefaultPatienceSeconds;
+  int seconds = kDefaultTimeoutSeconds;
   std::from_chars(timeout.data(), timeout.data() + timeout.size(), seconds);
   return {.url = fmt::format("{}/{}/{}/resolve/{}/{}", endpoint, address.owner, address.name,
                              address.revision, address.file),
           .bearer_token = hub_token(),
-          .patience = std::chrono::seconds(std::max(seconds, 1)),
+          .timeout = std::chrono::seconds(std::max(seconds, 1)),
           .most_bytes = graph::kMaxFileBytes};
 }
 
@@ -150,7 +149,7 @@ std::string sha256_of(std::string_view bytes) {
 }
 
 // Why the answer is not the whole file, if another try might bring that.
-std::optional<std::string> passing_fault(HttpResponse& response) {
+std::optional<std::string> transient_failure(HttpResponse& response) {
   if (response.status == 429 || response.status >= 500) {
     return fmt::format("HTTP {}", response.status);
   }
@@ -222,13 +221,13 @@ class HubFile {
   HttpResponse download() const {
     Seconds pause = kFirstPause;
     for (int tries = 1;; ++tries, pause *= 2) {
-      std::optional<std::string> fault;
+      std::optional<std::string> failure;
       try {
         HttpResponse response = ask();
-        fault = passing_fault(response);
-        if (!fault) return response;
+        failure = transient_failure(response);
+        if (!failure) return response;
       } catch (const BrokenConnection& broken) {
-        fault = broken.what();
+        failure = broken.what();
       } catch (const Interrupted&) {
         throw;
       } catch (const InputError& error) {
@@ -236,8 +235,8 @@ class HubFile {
       } catch (const Error& error) {
         fail(error.what());
       }
-      if (tries == kMostTries) fail(*fault);
-      log::info("The download failed ({}); trying again in {:g} s", *fault, pause.count());
+      if (tries == kMostTries) fail(*failure);
+      log::info("The download failed ({}); trying again in {:g} s", *failure, pause.count());
       const StallTimerPause not_a_stall;
       std::this_thread::sleep_for(pause);
     }

@@ -51,7 +51,7 @@ constexpr std::array<FloatType, 4> kFloatTypes = {{
      }},
 }};
 
-[[noreturn]] void refuse_cut_file(std::size_t size) {
+[[noreturn]] void refuse_truncated_file(std::size_t size) {
   throw InputError("cut short at {} bytes; copy or download it again", size);
 }
 
@@ -80,7 +80,7 @@ class SafetensorsReader {
       if (name == "__metadata__") continue;
       const std::string type_name = entry.at("dtype");
       const auto* type = std::ranges::find(kFloatTypes, type_name, &FloatType::name);
-      if (type != kFloatTypes.end()) entries.push_back(admit(name, entry, *type));
+      if (type != kFloatTypes.end()) entries.push_back(parse_entry(name, entry, *type));
     }
     NamedTensors tensors;
     for (const TensorEntry& entry : entries) tensors[entry.name] = read_tensor(entry);
@@ -103,7 +103,8 @@ class SafetensorsReader {
     return nlohmann::json::parse(text);
   }
 
-  TensorEntry admit(const std::string& name, const nlohmann::json& entry, const FloatType& type) {
+  TensorEntry parse_entry(const std::string& name, const nlohmann::json& entry,
+                          const FloatType& type) {
     const auto damage = [&] {
       return InputError("its header is damaged: the bytes of {:.300} do not fit its shape", name);
     };
@@ -123,7 +124,7 @@ class SafetensorsReader {
         static_cast<double>(tensor.end - tensor.begin) != count * type.bytes) {
       throw damage();
     }
-    if (tensor.end > file_size_ - data_start_) refuse_cut_file(file_size_);
+    if (tensor.end > file_size_ - data_start_) refuse_truncated_file(file_size_);
     allowance_.spend(count, name);
     return tensor;
   }
@@ -142,7 +143,7 @@ class SafetensorsReader {
   }
 
   std::string read(std::uint64_t offset, std::uint64_t count) {
-    if (offset + count > file_size_) refuse_cut_file(file_size_);
+    if (offset + count > file_size_) refuse_truncated_file(file_size_);
     std::string bytes(count, '\0');
     if (!file_.seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), std::ssize(bytes))) {
       throw Error("{}: cannot read: {}", path_.string(), std::generic_category().message(errno));

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
-#include <string>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/paths.h"
 #include "model/pretrained/hub.h"
 #include "model/pretrained/safetensors.h"
 #include "model/pretrained/torch_resnet.h"
@@ -17,7 +16,7 @@ namespace {
 // Since PyTorch 1.6 a pickle comes in a zip file.
 bool is_pytorch_pickle(const std::filesystem::path& file) {
   constexpr std::array kExtensions = {".pth", ".pt", ".bin"};
-  if (std::ranges::count(kExtensions, ascii_lower(file.extension().string())) == 0) return false;
+  if (std::ranges::count(kExtensions, lower_extension(file)) == 0) return false;
   const int first_byte = std::ifstream(file).get();
   return first_byte == 'P' || first_byte == 0x80;
 }

@@ -10,7 +10,7 @@
 #include "base/log.h"
 #include "model/graph/fold.h"
 #include "model/pretrained/identity.h"
-#include "model/pretrained/image_channels.h"
+#include "model/pretrained/modify.h"
 
 namespace dnv2::pretrained {
 namespace {
@@ -20,7 +20,7 @@ using model_io::StoredWeights;
 
 constexpr std::string_view kShortcut = "conv_shortcut";
 
-bool lists(const std::vector<std::string>& names, const std::string& name) {
+bool is_listed(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
 }
 
@@ -77,20 +77,20 @@ class WeightMover {
       const graph::Layer& layer = graph_[id];
       if (layer.is_head()) continue;
       std::vector<std::string>* outcome = nullptr;
-      if (const auto namesake = stored_.find(layer.name); namesake != stored_.end()) {
-        const bool fits = load(graph_[id], namesake->second);
+      if (const auto same_name = stored_.find(layer.name); same_name != stored_.end()) {
+        const bool fits = load(graph_[id], same_name->second);
         log::info("Layer {} weights {} from pre-trained model.", layer.name,
                   fits ? "set" : "skipped");
         outcome = fits ? &transfer_.loaded : &transfer_.mismatched;
       } else {
-        outcome = stand_in(id) ? &transfer_.identities : &transfer_.absent;
+        outcome = try_make_identity(id) ? &transfer_.identities : &transfer_.absent;
       }
       if (!layer.weights.empty()) outcome->push_back(layer.name);
     }
     pin_norms_without_statistics(graph_);
     for (const auto& [name, tensors] : stored_) {
-      if (!tensors.empty() && !lists(transfer_.loaded, name) &&
-          !lists(transfer_.mismatched, name) && !lists(transfer_.folded, name)) {
+      if (!tensors.empty() && !is_listed(transfer_.loaded, name) &&
+          !is_listed(transfer_.mismatched, name) && !is_listed(transfer_.folded, name)) {
         transfer_.unused.push_back(name);
       }
     }
@@ -119,18 +119,18 @@ class WeightMover {
 
   // Gives a layer that the file lacks the weights that keep the file's function, if there are any:
   // to a shortcut's projection, and to a norm that was folded away or never there.
-  bool stand_in(graph::LayerId id) {
+  bool try_make_identity(graph::LayerId id) {
     graph::Layer& layer = graph_[id];
     if (layer.name.ends_with(kShortcut)) {
       const std::string block = layer.name.substr(0, layer.name.size() - kShortcut.size());
-      if (!lists(transfer_.loaded, block + "conv_1") || !can_be_identity(layer)) return false;
+      if (!is_listed(transfer_.loaded, block + "conv_1") || !can_be_identity(layer)) return false;
       make_identity_conv(layer);
       return true;
     }
     if (!layer.is<graph::BatchNorm>()) return false;
     const graph::LayerId conv = layer.inputs.front();
-    const bool follows_identity = lists(transfer_.identities, graph_[conv].name);
-    if (!follows_identity && !lists(transfer_.loaded, graph_[conv].name)) return false;
+    const bool follows_identity = is_listed(transfer_.identities, graph_[conv].name);
+    if (!follows_identity && !is_listed(transfer_.loaded, graph_[conv].name)) return false;
     make_identity_norm(graph_, id, follows_identity ? graph_[conv].inputs.front() : conv);
     return true;
   }
@@ -151,10 +151,11 @@ bool looks_pruned(const graph::Graph& graph, const StoredWeights& stored) {
   bool any_narrower = false;
   for (const graph::Layer& layer : graph.layers()) {
     const auto* conv = std::get_if<graph::Conv>(&layer.kind);
-    const auto namesake = stored.find(layer.name);
-    if (conv == nullptr || conv->depthwise || layer.is_head() || namesake == stored.end()) continue;
-    if (namesake->second.empty()) return false;
-    const std::vector<int>& kernel = namesake->second.front().shape;
+    const auto same_name = stored.find(layer.name);
+    if (conv == nullptr || conv->depthwise || layer.is_head() || same_name == stored.end())
+      continue;
+    if (same_name->second.empty()) return false;
+    const std::vector<int>& kernel = same_name->second.front().shape;
     if (kernel.size() != 4 || kernel[0] != conv->window.size || kernel[3] > conv->filters) {
       return false;
     }

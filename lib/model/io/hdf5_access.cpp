@@ -1,4 +1,4 @@
-#include "model/io/hdf5_checks.h"
+#include "model/io/hdf5_access.h"
 
 #include <fmt/ranges.h>
 
@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "base/error.h"
-#include "model/io/hdf5_access.h"
 
 namespace dnv2::model_io {
 namespace {
