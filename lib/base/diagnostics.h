@@ -22,9 +22,9 @@ class Diagnostics {
   void warning(Location where, std::string message);
   const std::vector<Diagnostic>& errors() const { return errors_; }
 
-  // Warnings of the same `kind` are reported once, at the first place, with a count of the rest.
+  // Adds a warning. Those of one `kind` are logged once, at the first location, with a count.
   void repeated_warning(const std::string& kind, Diagnostic warning);
-  // The same, where warnings are of one kind if they have the same format string.
+  // Calls repeated_warning() with the format string as the kind.
   template <typename... Args>
   void warn_once(const Location& where, fmt::format_string<Args...> text, Args&&... args) {
     repeated_warning(fmt::to_string(text.get()),
@@ -37,8 +37,8 @@ class Diagnostics {
   // unless an earlier step failed with the same message.
   void attempt(const std::function<void()>& step);
 
-  // Logs the warnings, then throws an InputError that lists the errors, if there are any.
-  // Both come in order of file and line, and a very long list ends with a count of the rest.
+  // Logs the warnings, then throws an InputError that lists the errors, if there are any. Both are
+  // sorted by file and line, and a very long list ends with a count of the rest.
   void report();
 
  private:

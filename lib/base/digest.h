@@ -8,7 +8,7 @@
 
 namespace dnv2 {
 
-// 64-bit FNV-1a, to notice accidental differences. Checkpoints store it, so it must not change.
+// A 64-bit FNV-1a hash, to detect accidental changes. Checkpoints store it, so it must not change.
 class Digest {
  public:
   template <typename... Numbers>

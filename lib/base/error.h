@@ -1,4 +1,4 @@
-// Failures that a user can read. A message says where, what was found and what to do.
+// Exceptions whose messages are for users. A message says where, what was found and what to do.
 // Only main() prints them.
 #pragma once
 
@@ -16,7 +16,7 @@ struct Location {
   int line = 0;    // from 1; 0 means the whole file
   int column = 0;  // from 1; 0 means the whole line
 
-  // "train.txt:31:5", without the parts that are 0.
+  // Formats the location as "train.txt:31:5", leaving out a line or column that is 0.
   std::string text() const;
 };
 
@@ -38,7 +38,7 @@ class InputError : public Error {
       : Error("{}: {}", where.text(), fmt::format(reason, std::forward<Args>(args)...)),
         where_(std::move(where)) {}
 
-  // Its file is empty if no location was given.
+  // Returns the error's location, whose `file` is empty if none was given.
   const Location& where() const { return where_; }
   const char* reason() const {
     return what() + (where_.file.empty() ? 0 : where_.text().size() + 2);

@@ -20,7 +20,7 @@ namespace dnv2 {
 namespace {
 
 constexpr Seconds kRetryPeriod{0.01};
-// The ranks of a job that was just killed take a moment to go.
+// The processes of a job that was just killed take a moment to exit and release the lock.
 constexpr Seconds kFolderLockTimeout{2};
 constexpr std::string_view kLockName = ".lock";
 
@@ -28,7 +28,7 @@ std::atomic<const FolderLock*> folder_lock = nullptr;
 
 std::filesystem::path made_writable(const std::filesystem::path& folder) {
   create_folder(folder);
-  append_to_file(folder / kLockName, "");  // fails with the reason
+  append_to_file(folder / kLockName, "");  // throws with the system's reason if it is not writable
   return folder;
 }
 
@@ -61,7 +61,7 @@ void FileLock::try_to_lock() {
   if (descriptor_ >= 0) close(descriptor_);
   descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC | (creates_ ? O_CREAT : 0), 0666);
   if (descriptor_ >= 0 && flock(descriptor_, LOCK_EX | LOCK_NB) == 0) {
-    // The last holder may have replaced the file since it was opened here.
+    // The previous holder of the lock may have replaced the file since it was opened here.
     state_ = is_in_place() ? State::kHeld : State::kBusy;
   } else {
     state_ = errno == EWOULDBLOCK ? State::kBusy : State::kUnavailable;

@@ -1,4 +1,4 @@
-// Locks between processes. They are the kernel's, so a crash frees them.
+// Locks between processes. They use flock(), so the kernel releases them after a crash.
 #pragma once
 
 #include <filesystem>
@@ -11,20 +11,20 @@ class FileLock {
  public:
   enum class State {
     kHeld,
-    kBusy,         // another process has it
+    kBusy,         // another process holds the lock
     kUnavailable,  // the file cannot be written, or its file system has no locks
   };
 
-  // Waits that long for another holder to go. It may create the file, but not its folder.
+  // Waits up to `timeout` for the lock. `creates` lets it create the file, but not the folder.
   FileLock(std::filesystem::path path, Seconds timeout, bool creates = true);
-  // Waits for as long as the holder lives, unless a stop signal comes. `work` says for what.
+  // Waits for the lock until a stop signal comes. `work` tells the log what the holder is doing.
   FileLock(std::filesystem::path path, std::string_view work);
   ~FileLock();
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
 
   State state() const { return state_; }
-  // False once the file has been removed or moved.
+  // Returns false once the locked file has been removed, moved or replaced.
   bool is_in_place() const;
 
  private:
@@ -36,20 +36,21 @@ class FileLock {
   State state_ = State::kBusy;
 };
 
-// Keeps other runs out of a results folder. If the folder is removed or moved meanwhile, its name
-// may be another run's, so every write of this process then fails.
+// Keeps other runs out of a results folder. If the folder is removed or moved during the run,
+// another run could reuse its name, so every later write of this process fails.
 class FolderLock {
  public:
-  // Creates the folder. Throws InputError if another run has it.
+  // Creates and locks the folder. Throws InputError if another run holds the lock.
   explicit FolderLock(const std::filesystem::path& folder);
   ~FolderLock();
   FolderLock(const FolderLock&) = delete;
   FolderLock& operator=(const FolderLock&) = delete;
 
-  // Throws InputError if this process has lost its folder.
+  // Throws InputError if the folder that this process locked has been removed or moved.
   static void check();
 
-  // The same lock, with no further effect. It is unavailable in a folder that no run has had.
+  // Tries to lock a folder without creating it or enabling check(). The lock is kUnavailable if no
+  // run has ever used the folder.
   static FileLock take(const std::filesystem::path& folder);
 
  private:

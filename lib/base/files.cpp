@@ -47,7 +47,7 @@ class Descriptor {
   int number_;
 };
 
-// Failures are reported under `name`, which differs from `path` for a temporary file.
+// Writes `content` to `path`. Errors mention `name`, the final name if `path` is a temporary file.
 void write_all(const fs::path& path, int mode, std::string_view content, const fs::path& name) {
   const Descriptor file(path, O_WRONLY | O_CREAT | mode);
   if (!file.is_open()) throw Error("{}: cannot write: {}", name.string(), system_reason());
@@ -60,7 +60,7 @@ void write_all(const fs::path& path, int mode, std::string_view content, const f
   }
 }
 
-// A disk or a network that fails is no mistake of the user's, and may be over at the next attempt.
+// Throws for a failed read. Disk and network errors may be transient, so they are not InputErrors.
 [[noreturn]] void fail_to_read(const fs::path& path) {
   const bool is_transient = errno == EIO || errno == ESTALE;
   const std::string reason = system_reason();
@@ -91,7 +91,7 @@ std::string host_tag() {
   return fmt::format("{:08x}", static_cast<std::uint32_t>(digest.value()));
 }
 
-// No other writer has this name, and the leading dot keeps it out of patterns such as "records/*".
+// Returns a unique temporary name. The leading dot keeps it out of patterns such as "records/*".
 fs::path temporary_name(const fs::path& path) {
   constexpr std::size_t kLongestStem = 200;  // a name may have 255 bytes
   static std::atomic<int> count = 0;
@@ -99,7 +99,7 @@ fs::path temporary_name(const fs::path& path) {
                      host_tag(), getpid(), ++count);
 }
 
-// Removes what killed processes of this host left half written, the first time that it is asked.
+// Removes temporary files left by dead processes of this host. Scans each folder only once.
 void remove_abandoned_files(const fs::path& folder) {
   static std::mutex mutex;
   static std::set<fs::path> visited;
@@ -120,7 +120,7 @@ void remove_abandoned_files(const fs::path& folder) {
 
 void sync_to_disk(const fs::path& path) {
   const Descriptor file(path, O_RDONLY);
-  // In pieces first, so that a slow disk shows progress.
+  // Flush in chunks first, so that the watchdog sees progress on a slow disk.
   const off_t size = fs::is_regular_file(path) ? lseek(file.number(), 0, SEEK_END) : 0;
   for (off_t offset = 0; offset < size; offset += kChunkBytes) {
     if (sync_file_range(file.number(), offset, kChunkBytes,
@@ -188,7 +188,7 @@ StagedFile::StagedFile(fs::path path, Durability durability)
   remove_abandoned_files(folder_of(path_));
 }
 
-// It delegates, so that the destructor runs if `write` throws.
+// Delegates to the private constructor, so that the destructor runs if `write` throws.
 StagedFile::StagedFile(fs::path path, const Writer& write, Durability durability)
     : StagedFile(std::move(path), durability) {
   write(temporary_);

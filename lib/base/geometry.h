@@ -22,7 +22,7 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
-// In pixels. (x1, y1) is the top-left corner.
+// An axis-aligned box, in pixels. (x1, y1) is the top-left corner.
 struct Box {
   float x1 = 0;
   float y1 = 0;
@@ -33,7 +33,7 @@ struct Box {
   float height() const { return y2 - y1; }
   bool operator==(const Box&) const = default;
 
-  // The part inside an image. A box outside it, or an inverted one, is left with no area.
+  // Returns the part of the box inside the image. An inverted box, or one outside, gets zero area.
   Box clipped_to(Size image) const {
     const auto right = static_cast<float>(image.width);
     const auto bottom = static_cast<float>(image.height);
@@ -43,7 +43,7 @@ struct Box {
   }
 };
 
-// A box of the target class with this index in the spec's order.
+// A box with the index of its target class, in the order that the spec lists the classes.
 struct LabelledBox {
   int class_index = 0;
   Box box;

@@ -16,7 +16,7 @@ int usable_cores() {
   const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                         ? CPU_COUNT(&allowed)
                         : static_cast<int>(std::thread::hardware_concurrency());
-  // Without a quota the file is missing, or starts with "max".
+  // Without a CPU quota, the cgroup's cpu.max is missing or starts with "max".
   double quota = 0;
   double period = 0;
   if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) return cores;

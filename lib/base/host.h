@@ -1,4 +1,4 @@
-// This process and its machine.
+// Information about this process and the machine that it runs on.
 #pragma once
 
 #include <filesystem>
@@ -6,14 +6,14 @@
 
 namespace dnv2 {
 
-// The cores that it may run on, or fewer if its container has a CPU quota.
+// Returns the number of cores this process may run on, capped by its container's CPU quota.
 int usable_cores();
 
 std::string host_name();
 
 std::filesystem::path program_path();
 
-// The folder above the program's bin/ or tests/. The modules are in its lib/.
+// Returns the parent of the executable's bin/ or tests/ folder. Loadable modules are in its lib/.
 std::filesystem::path install_prefix();
 
 }  // namespace dnv2

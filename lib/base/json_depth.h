@@ -1,5 +1,5 @@
-// The limit on nesting in users' JSON. The library copies, compares and prints values by recursion,
-// so deep ones would overflow the stack.
+// Limits the nesting depth of users' JSON. nlohmann::json copies, compares and prints values
+// recursively, so deeply nested ones would overflow the stack.
 #pragma once
 
 #include <nlohmann/json.hpp>
@@ -8,7 +8,7 @@
 
 namespace dnv2 {
 
-// For a parser's callback. The InputError leaves it to the caller to name the file.
+// Checks the depth from a JSON parser's callback. Throws an InputError that names no file.
 inline void limit_json_depth(int depth, nlohmann::json::parse_event_t event) {
   constexpr int kMostLevels = 64;
   using enum nlohmann::json::parse_event_t;
@@ -17,7 +17,7 @@ inline void limit_json_depth(int depth, nlohmann::json::parse_event_t event) {
   }
 }
 
-// Applies that limit to a text before it is parsed. Syntax errors are left to that parse.
+// Throws InputError if a JSON text is nested too deeply. Syntax errors are ignored here.
 inline void check_json_depth(std::string_view text) {
   const auto discard = [](int depth, auto event, const auto& /*value*/) {
     limit_json_depth(depth, event);

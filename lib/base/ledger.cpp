@@ -17,8 +17,8 @@ namespace fs = std::filesystem;
 constexpr std::string_view kLedgerName = ".detectnet_v2-files";
 constexpr Seconds kLedgerLockTimeout{60};
 
-// A line is: VERB DIGEST "AUTHOR" "NAME". The first verb is noted before a file is renamed into
-// place and the second after, so that a crash in between leaves either content the author's own.
+// A ledger line is: VERB DIGEST "AUTHOR" "NAME". "writing" is logged before a file is renamed into
+// place and "wrote" after, so that after a crash in between the author owns either version.
 constexpr std::string_view kWillWrite = "writing";
 constexpr std::string_view kWrote = "wrote";
 
@@ -30,7 +30,7 @@ std::string ledger_line(std::string_view verb, std::uint64_t digest, const std::
   return line.str();
 }
 
-// Not through a link, which the user must have made.
+// Returns a file's type without following a symbolic link, since only the user creates links.
 fs::file_type type_of(const fs::path& path) {
   std::error_code absent;
   return fs::symlink_status(path, absent).type();
@@ -174,7 +174,7 @@ void Ledger::commit(std::span<StagedFile> files, std::span<const fs::path> obsol
   }
 
   for (const fs::path& path : obsolete) require(path);
-  // A file of the user's stays the user's, even if it is just what would be written.
+  // Do not take ownership of a user's file, even if it equals what would be written.
   std::erase_if(writes, [&](const auto& write) {
     const auto& [file, digest] = write;
     if (may_replace(file->path())) return false;

@@ -1,5 +1,5 @@
-// The rule for every file that a command hands to the user: a command replaces only what it wrote
-// itself, and what is unchanged since. A hidden file in the folder says who wrote what.
+// Protects users' files from being overwritten: a command replaces only a file that it wrote itself
+// and that is unchanged since. A hidden file in each folder records who wrote what.
 #pragma once
 
 #include <cstdint>
@@ -18,44 +18,45 @@
 
 namespace dnv2 {
 
-// One author's view of a folder, as it was when the ledger was opened. So a file that a rival
-// command writes later is not the author's own. Paths lie under the folder. Thread-safe.
+// Tracks which files in a folder belong to one author, such as a command. The record is read on
+// construction, so files that another process writes later do not count as the author's. Paths must
+// lie under the folder. Thread-safe.
 class Ledger {
  public:
   enum class Standing {
     kAbsent,
     kOwn,
-    kEdited,   // the author wrote it, and it has changed
-    kForeign,  // or another author relies on it too
+    kEdited,   // written by the author, but changed since
+    kForeign,  // not written by the author, or also claimed by another author
   };
 
-  // `remedy` ends the message of a refusal, as in "give -o another name". Writes nothing.
+  // Reads the ledger and writes nothing. `remedy` ends error messages: "give -o another name".
   Ledger(std::filesystem::path folder, std::string author, std::string remedy,
          Durability durability = Durability::kSynced);
 
   Standing standing_of(const std::filesystem::path& path) const;
   bool may_replace(const std::filesystem::path& path) const;
-  // Throws InputError unless may_replace(). Call it before the work, so that none is wasted.
+  // Throws InputError unless may_replace(). Call it before long work, to fail early.
   void require(const std::filesystem::path& path) const;
-  // `path` if it may be replaced, or else the first of STEM-2.EXT, STEM-3.EXT, ... that may.
+  // Returns the first of `path`, STEM-2.EXT, STEM-3.EXT, ... that may be replaced.
   std::filesystem::path free_name(const std::filesystem::path& path) const;
-  // The digest of what the author last wrote there, even if that is gone.
+  // Returns the digest of what the author last wrote to `path`, even if the file is gone.
   std::optional<std::uint64_t> last_written(const std::filesystem::path& path) const;
   bool is_blank() const;
 
-  // Takes a file as the author's own, when its content or its company shows that it is.
+  // Records an existing file as the author's, for a caller that has other evidence that it is.
   void adopt(const std::filesystem::path& path);
 
-  // Removes the `obsolete` files, and puts the others in place in order. If the rule forbids any of
-  // that, it throws InputError and changes nothing. A file that has its content already is no
-  // obstacle, whoever wrote it.
+  // Removes the `obsolete` files, then puts `files` in place in order. Throws InputError and
+  // changes nothing if any of them may not be replaced. A file that already has the new content is
+  // never an error, whoever wrote it.
   void commit(std::span<StagedFile> files, std::span<const std::filesystem::path> obsolete = {});
   void write(const std::filesystem::path& path, std::string_view content);
 
  private:
-  // There are two while a file is being replaced, and after a crash at that moment.
+  // The digests of one file: two while it is being replaced, or after a crash at that moment.
   using Digests = std::set<std::uint64_t>;
-  // By file name, and then by author.
+  // The recorded digests, indexed by file name and then by author.
   using Claims = std::map<std::string, std::map<std::string, Digests>>;
 
   std::string name_of(const std::filesystem::path& path) const;
@@ -70,12 +71,12 @@ class Ledger {
   Durability durability_;
 
   mutable std::recursive_mutex mutex_;
-  Claims claims_;                                // on files that exist
-  std::map<std::string, std::uint64_t> latest_;  // the author's, by file name
+  Claims claims_;                                // only for files that exist
+  std::map<std::string, std::uint64_t> latest_;  // the author's last digest, by file name
   bool is_compact_ = false;
 };
 
-// The Digest that digest_of_file() would give for a file with these bytes.
+// Returns the digest that digest_of_file() would give for a file with these bytes.
 std::uint64_t digest_of_content(std::string_view content);
 
 }  // namespace dnv2

@@ -1,5 +1,5 @@
-// Tells slow work from stuck work. Whatever may take long notes each small step that it completes,
-// from any thread, and the watchdog looks at the count.
+// Lets the watchdog tell slow work from stuck work. Long operations call note_progress() after each
+// small step, from any thread, and the watchdog polls the count.
 #pragma once
 
 #include <cstdint>
@@ -8,11 +8,11 @@ namespace dnv2 {
 
 void note_progress();
 
-// Differs from the last call's result if there was progress in between, or if a wait is excused.
+// Returns a count that grows after note_progress(), and on every call during a StallTimerPause.
 std::uint64_t progress_count();
 
-// While one lives, the process counts as making progress. It is for waits that only the user can
-// end, such as on a paused terminal.
+// Makes the process count as making progress while this object exists. Use it for waits that are
+// not stalls, such as on a paused terminal or another process's lock.
 class StallTimerPause {
  public:
   StallTimerPause();

@@ -27,9 +27,9 @@ struct Console {
   spdlog::pattern_formatter formatter{"%Y-%m-%d %H:%M:%S,%e [TAO Toolkit] [%n] %! %#: %v"};
   std::string pinned_line;
   std::string* capture = nullptr;
-  int original_output = -1;  // while redirected
+  int original_output = -1;  // the saved standard output, once redirect_to() has run
 
-  // Puts whole lines above the pinned one. The caller holds the mutex.
+  // Prints whole lines above the pinned line. The caller must hold the mutex.
   void emit(std::string_view lines) const {
     if (capture) {
       capture->append(lines);
@@ -38,7 +38,7 @@ struct Console {
     const std::string text =
         fmt::format("{}{}{}", pinned_line.empty() ? "" : kEraseLine, lines, pinned_line);
     const StallTimerPause pause;  // the write blocks while the user pauses the terminal
-    // A full disk under the log must not end a training run, so failures are ignored.
+    // Write errors are ignored, so that a full disk for the log does not end a training run.
     std::fwrite(text.data(), 1, text.size(), stdout);
     std::fflush(stdout);
   }
@@ -49,7 +49,7 @@ Console& console() {
   return instance;
 }
 
-// "loop.trainer" for lib/training/loop/trainer.cpp.
+// Returns the module name for a log line: "loop.trainer" for lib/training/loop/trainer.cpp.
 std::string module_of(const std::source_location& origin) {
   const std::filesystem::path file = origin.file_name();
   return fmt::format("{}.{}", file.parent_path().filename().string(), file.stem().string());
@@ -81,7 +81,7 @@ Muting::~Muting() { set_muted(was_muted_); }
 
 void redirect_to(const std::filesystem::path& file) {
   create_folder(file.parent_path());
-  append_to_file(file, "");  // fails with the reason, if it cannot be written
+  append_to_file(file, "");  // throws with the system's reason if it is not writable
   const int descriptor = open(file.c_str(), O_WRONLY | O_APPEND);
   console().original_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
   dup2(descriptor, STDOUT_FILENO);

@@ -14,7 +14,7 @@ namespace dnv2::log {
 
 enum class Level { kDebug, kInfo, kWarning, kError };
 
-// A checked format string that remembers which line of code wrote it.
+// A format string, checked at compile time, with the source location of the log call.
 template <typename... Args>
 struct Format {
   consteval Format(const char* format, std::source_location here = std::source_location::current())
@@ -34,7 +34,7 @@ struct Writer {
   }
 };
 
-// Called as functions: log::info("Found {} samples in training set", count).
+// These objects are called like functions: log::info("Found {} samples in training set", count).
 // NOLINTBEGIN(readability-identifier-naming)
 inline constexpr Writer<Level::kDebug> debug;
 inline constexpr Writer<Level::kInfo> info;
@@ -42,13 +42,13 @@ inline constexpr Writer<Level::kWarning> warning;
 inline constexpr Writer<Level::kError> error;
 // NOLINTEND(readability-identifier-naming)
 
-// Shows debug records too.
+// Turns debug messages on or off.
 void set_verbose(bool verbose);
 
-// Hides all but debug records and errors, for the ranks that would only repeat the first.
+// Hides all output but debug messages and errors, for ranks that would only repeat rank 0's.
 void set_muted(bool muted);
 
-// The same while it lives.
+// Calls set_muted() for the lifetime of this object, and then restores the previous setting.
 class Muting {
  public:
   explicit Muting(bool muted);
@@ -64,16 +64,16 @@ class Muting {
 void redirect_to(const std::filesystem::path& file);
 void end_redirection();
 
-// Writes `text` and a newline with no prefix: tables and reports.
+// Writes `text` and a newline without the log prefix, for tables and reports.
 void print(std::string_view text);
 
 // Whether standard output is a terminal that can redraw a line.
 bool is_terminal();
 
-// Keeps `text` on the terminal's last line, below the records that follow. Empty removes it.
+// Keeps `text` on the terminal's last line, below later log lines. An empty text removes it.
 void pin_line(std::string text);
 
-// Diverts the log into a string while it lives, for tests.
+// Diverts the log into a string for the lifetime of this object, for tests.
 class Capture {
  public:
   Capture();

@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
 
-// The names that one version of Linux's control groups uses.
+// The file and field names that one version of Linux's control groups (cgroups) uses.
 struct ControlGroups {
   std::string_view marker;  // comes before the group in its line of /proc/self/cgroup
   const char* mount;
@@ -32,7 +32,7 @@ constexpr ControlGroups kVersions[] = {
     {":memory:/", "sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
      "total_active_file", "total_inactive_file"}};
 
-// Empty if the file is missing, or says "max".
+// Returns the number in a file, or nothing if the file is missing or says "max".
 std::optional<std::size_t> read_number(const fs::path& path) {
   std::size_t number = 0;
   if (std::ifstream(path) >> number) return number;
@@ -59,7 +59,8 @@ std::size_t free_bytes_in_cgroup(const fs::path& folder, const ControlGroups& na
   return *limit - std::min(*limit, usage - std::min(usage, files));
 }
 
-// Each group above ours may have a limit too. A container shows its own group as the topmost.
+// Returns the least free memory among this process's cgroup and its ancestors, since each may have
+// a limit. Inside a container, the container's own cgroup appears as the root.
 std::size_t free_bytes_in_cgroups(const fs::path& root, const ControlGroups& names) {
   fs::path folder = root / names.mount;
   std::size_t room = free_bytes_in_cgroup(folder, names);

@@ -1,4 +1,4 @@
-// The host's memory.
+// Measures the host's memory, and formats sizes.
 #pragma once
 
 #include <cstddef>
@@ -7,14 +7,14 @@
 
 namespace dnv2 {
 
-// What this process could still take without swapping, within the limits of its container or its
-// scheduler's job. Cached files count as free. Tests give another `root` for /proc and /sys.
+// Returns the bytes this process could still allocate without swapping, within the limits of its
+// container or scheduler job. The page cache counts as free. `root` holds /proc and /sys.
 std::size_t free_host_bytes(const std::filesystem::path& root = "/");
 
-// What this process holds now.
+// Returns this process's resident set size.
 std::size_t resident_bytes();
 
-// "412 MiB" or "23.4 GiB".
+// Formats a size as "412 MiB" or "23.4 GiB".
 std::string format_bytes(std::size_t bytes);
 
 }  // namespace dnv2

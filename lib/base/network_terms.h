@@ -1,4 +1,4 @@
-// The few terms that specs, graphs and device operations all use.
+// Types and constants shared by specs, graphs and device operations.
 #pragma once
 
 namespace dnv2 {
@@ -7,28 +7,28 @@ enum class Activation {
   kLinear,
   kRelu,
   kSigmoid,
-  kRelu6,      // goes no higher than kRelu6Ceiling
-  kLeakyRelu,  // has the slope kLeak below 0
+  kRelu6,      // ReLU capped at kRelu6Ceiling
+  kLeakyRelu,  // ReLU with slope kLeak below 0
   kSwish,      // x · sigmoid(x)
 };
 
 inline constexpr float kRelu6Ceiling = 6;
 inline constexpr float kLeak = 0.1F;
 
-// INT8 is symmetric: a tensor's range lies this many steps above 0. Below, there is one step more.
+// INT8 quantisation is symmetric: a tensor's range maps to 127, and values clamp to [-128, 127].
 inline constexpr float kInt8Steps = 127;
 
-// The padding's zeros take part in a maximum, and count in an average's divisor.
+// In both kinds of pooling, padding counts as zeros: in the maximum, and in the average's divisor.
 enum class PoolKind { kMax, kAverage };
 
-// What the heads are trained to lower. docs/training.md gives the formulas.
+// The loss function that training minimises. docs/training.md gives the formulas.
 enum class LossKind { kTao, kQuality };
 
 struct LossSettings {
   LossKind kind = LossKind::kTao;
-  // For kQuality.
-  float positive_coverage = 0;  // a cell with a higher target coverage learns its object's box
-  float distance_weight = 0;    // of the L1 distance between the edges, beside the GIoU
+  // The remaining fields apply only to LossKind::kQuality.
+  float positive_coverage = 0;  // cells with a target coverage above this get a box loss
+  float distance_weight = 0;    // weight of the L1 loss on box edges, added to the GIoU loss
 
   bool operator==(const LossSettings&) const = default;
 };
@@ -41,7 +41,7 @@ struct Regularizer {
   bool operator==(const Regularizer&) const = default;
 };
 
-// Adam as TensorFlow has it: epsilon is added outside the bias correction.
+// Settings of TensorFlow's variant of Adam, which adds epsilon to √v before the bias correction.
 struct AdamSettings {
   float epsilon = 1e-8F;
   float beta1 = 0.9F;

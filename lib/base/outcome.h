@@ -1,16 +1,16 @@
-// How a process ends.
+// Exit statuses, and the reporting of the failure that ends a process.
 #pragma once
 
 #include <string>
 
 namespace dnv2 {
 
-// The statuses that users see.
+// The exit statuses that users see.
 inline constexpr int kUsageError = 2;
-inline constexpr int kStoppedBySignal = 128;  // plus the signal
+inline constexpr int kStoppedBySignal = 128;  // plus the signal's number
 inline constexpr int kFailure = 255;
 
-// Kinds of kFailure, by which the launcher decides whether to try again.
+// Internal exit statuses, which tell the launcher whether to retry. Users see them as kFailure.
 inline constexpr int kMistake = 65;
 inline constexpr int kTransportFailure = 75;
 
@@ -19,16 +19,16 @@ struct Failure {
   int status = kFailure;
 };
 
-// Call it in a catch block.
+// Returns the message and exit status for the exception being handled. Call it in a catch block.
 Failure current_failure();
 
-// Whether the status is that of an orderly stop, on one of the signals that ask for it.
+// Returns whether an exit status means a clean stop on one of kStopSignals.
 bool is_orderly_stop(int status);
 
-// Logs the message, and returns the status.
+// Logs a failure's message, and returns its exit status.
 int report_failure(const Failure& failure);
 
-// Prints TAO's last line, unless the launcher will, and returns what to exit with.
+// Prints TAO's "Execution status" line, unless the launcher will, and returns the exit status.
 int print_final_status(int status);
 
 // The launcher sets this variable for the processes that it starts.

@@ -44,7 +44,7 @@ std::vector<std::string> list_files(const fs::path& folder) {
 }
 
 std::vector<std::string> path_endings(std::string_view path) {
-  // No file has a longer one, and the endings of a path take the square of its length.
+  // No real path exceeds PATH_MAX, and the result's size is quadratic in the path's length.
   if (path.size() > PATH_MAX) return {};
   std::string ending(path);
   std::ranges::replace(ending, '\\', '/');
@@ -64,7 +64,7 @@ std::string literal_pattern(const std::string& path) {
 }
 
 std::vector<fs::path> expand_pattern(const std::string& pattern) {
-  // The base is a folder's name, whatever characters it has.
+  // Escape $DATA_BASE_PATH: it is a folder's name, even if it contains wildcard characters.
   const fs::path literal_base = literal_pattern(resolve_path({}));
 
   glob_t matches{};

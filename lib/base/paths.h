@@ -1,4 +1,4 @@
-// Finding a dataset's files, and saying what is there when they are not found.
+// Finds a dataset's files, and describes folders for the error messages about missing files.
 #pragma once
 
 #include <filesystem>
@@ -9,32 +9,32 @@
 
 namespace dnv2 {
 
-// A path from a spec. A relative one is under $DATA_BASE_PATH if that is set.
+// Resolves a path from a spec: a relative one is under $DATA_BASE_PATH, if that is set.
 std::filesystem::path resolve_path(const std::filesystem::path& path);
 
-// The sorted names in a folder. Throws InputError if it cannot be listed.
+// Returns the sorted names in a folder. Throws InputError if it cannot be listed.
 std::vector<std::string> list_folder(const std::filesystem::path& folder);
 
-// The same for what is neither hidden nor a folder: no .DS_Store, and no "._NAME" from macOS.
+// Returns the sorted names in a folder, without subfolders and hidden files such as .DS_Store.
 std::vector<std::string> list_files(const std::filesystem::path& folder);
 
-// "a/b/c", "b/c" and "c", for finding a path that was written on another machine, Windows included.
-// None is empty or absolute.
+// Returns a path's non-empty relative suffixes: "a/b/c", "b/c" and "c" for "/a/b/c". They help to
+// find a file whose path was written on another machine, so backslashes count as separators.
 std::vector<std::string> path_endings(std::string_view path);
 
-// ".jpg" for "a.JPG".
+// Returns a path's extension in lower case: ".jpg" for "a.JPG".
 std::string lower_extension(const std::filesystem::path& path);
 
-// The pattern that matches only this path.
+// Escapes wildcard characters, giving a glob pattern that matches only this path.
 std::string literal_pattern(const std::string& path);
 
-// The sorted paths that match a spec's pattern of *, ? and [...], resolved like any other path.
+// Returns the sorted paths that match a spec's glob pattern, resolved as by resolve_path().
 std::vector<std::filesystem::path> expand_pattern(const std::string& pattern);
 
-// "FOLDER holds a, b and 7 more", of this folder or of the nearest one above it that exists.
+// Describes a folder, or its nearest existing ancestor, as "FOLDER holds a, b and 7 more".
 std::string describe_folder(const std::filesystem::path& folder);
 
-// Throws InputError if the file cannot be opened.
+// Opens a file in binary mode. Throws InputError if it cannot be opened.
 std::ifstream open_for_reading(const std::filesystem::path& path);
 
 }  // namespace dnv2

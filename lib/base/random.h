@@ -9,7 +9,7 @@
 
 namespace dnv2 {
 
-// Keeps streams with the same seed and indices apart. Changing a value changes users' results.
+// Separates random streams with the same seed and indices. Changing a value changes users' results.
 enum class RandomUse : std::uint64_t {
   kTest = 0,
   kWeights = 1,
@@ -28,12 +28,12 @@ class Random {
 
   std::uint64_t bits() { return mix(counter_ += kGoldenGamma); }
 
-  // In [low, high).
+  // Returns a uniform real number in [low, high).
   double uniform(double low = 0, double high = 1) {
     return low + (high - low) * std::ldexp(static_cast<double>(bits() >> 11), -53);
   }
 
-  // In [low, high].
+  // Returns a uniform integer in [low, high], both included.
   std::int64_t integer(std::int64_t low, std::int64_t high) {
     return low + static_cast<std::int64_t>(bits() % static_cast<std::uint64_t>(high - low + 1));
   }
@@ -45,7 +45,7 @@ class Random {
     return radius * std::cos(uniform(0, 2 * std::numbers::pi));
   }
 
-  // A zero-mean normal, drawn again when it falls beyond two deviations.
+  // Returns a zero-mean normal sample, redrawn if it falls beyond two standard deviations.
   double truncated_normal(double deviation) {
     double value = normal();
     while (std::abs(value) > 2) value = normal();

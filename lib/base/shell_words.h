@@ -1,4 +1,4 @@
-// Commands for users to paste. This program never runs a shell itself.
+// Quotes commands for users to paste into a shell. This program never runs a shell itself.
 #pragma once
 
 #include <algorithm>

@@ -17,14 +17,14 @@ void catch_stop_signals() {
   for (const int signal : kStopSignals) {
     struct sigaction action{};
     sigaction(signal, nullptr, &action);
-    if (signal == SIGHUP && action.sa_handler == SIG_IGN) continue;  // under nohup
+    if (signal == SIGHUP && action.sa_handler == SIG_IGN) continue;  // respect nohup
     action = {};
     action.sa_handler = note_stop_signal;
     action.sa_flags = SA_RESTART | (signal == SIGINT ? SA_RESETHAND : 0);
     sigaction(signal, &action, nullptr);
     sigaddset(&caught, signal);
   }
-  pthread_sigmask(SIG_UNBLOCK, &caught, nullptr);  // the launcher blocks some
+  pthread_sigmask(SIG_UNBLOCK, &caught, nullptr);  // the launcher blocks some of these signals
 }
 
 int requested_stop() { return stop_signal; }

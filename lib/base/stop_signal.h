@@ -10,13 +10,13 @@ namespace dnv2 {
 
 inline constexpr std::array kStopSignals = {SIGHUP, SIGINT, SIGTERM, SIGUSR1};
 
-// From now on these signals only set a flag. A second SIGINT ends the process at once.
+// Makes each of kStopSignals only set a flag. A second SIGINT ends the process at once.
 void catch_stop_signals();
 
-// The signal that asked for a stop, or 0.
+// Returns the signal that asked for a stop, or 0 if none has.
 int requested_stop();
 
-// An orderly stop. The process exits with 128 + signal.
+// Thrown to stop cleanly after a stop signal. The process exits with 128 + the signal's number.
 class Interrupted : public Error {
  public:
   Interrupted(std::string_view job, int signal)

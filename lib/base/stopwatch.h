@@ -10,7 +10,7 @@ class Stopwatch {
  public:
   Seconds elapsed() const { return Clock::now() - start_; }
 
-  // Returns the time so far, and starts again.
+  // Returns the elapsed time, and restarts the stopwatch.
   Seconds lap() {
     const Clock::time_point previous = start_;
     start_ = Clock::now();

@@ -11,7 +11,7 @@ WorkerPool::WorkerPool(int threads) {
 }
 
 WorkerPool::~WorkerPool() {
-  // All at once, or the later threads would start new tasks while the earlier ones are joined.
+  // Stop all threads before joining any, or the later ones would start new tasks in the meantime.
   for (std::jthread& thread : threads_) thread.request_stop();
 }
 

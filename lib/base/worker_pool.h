@@ -10,8 +10,8 @@
 
 namespace dnv2 {
 
-// Threads that start tasks in the order of submission. Destruction waits for the running tasks and
-// drops the others.
+// A thread pool that starts tasks in the order of submission. Its destructor waits for the running
+// tasks and drops the queued ones.
 class WorkerPool {
  public:
   explicit WorkerPool(int threads);
@@ -29,7 +29,7 @@ class WorkerPool {
   std::mutex mutex_;
   std::condition_variable_any has_task_;
   std::deque<std::packaged_task<void()>> tasks_;
-  std::vector<std::jthread> threads_;  // last, so that they end before the rest is destroyed
+  std::vector<std::jthread> threads_;  // declared last, so that the threads are joined first
 };
 
 // Waits for the tasks in order, and rethrows the first failure.

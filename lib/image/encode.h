@@ -1,4 +1,4 @@
-// For the modules that draw, and so link OpenCV.
+// Encodes images. Only modules that link OpenCV can include this header.
 #pragma once
 
 #include <opencv2/core.hpp>
@@ -8,8 +8,8 @@
 
 namespace dnv2::image {
 
-// The bytes of a file of an RGB or grey image. The extension, such as ".png", chooses the format,
-// and `parameters` are those of cv::imencode().
+// Encodes an RGB or grey image, and returns the file's bytes. The extension, such as ".png",
+// chooses the format, and `parameters` are those of cv::imencode().
 std::string encode_image(const cv::Mat& image, const std::string& extension,
                          const std::vector<int>& parameters = {});
 

@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// Whether `expected` is found at this distance from the start or, if negative, from the end.
+// Returns whether the file has `expected` at `offset`. A negative offset counts from the end.
 bool holds_at(std::istream& file, std::streamoff offset, std::string_view expected) {
   std::string found(expected.size(), '\0');
   file.clear();
@@ -37,7 +37,7 @@ ImageHeader read_png_header(std::istream& file) {
   return {read_unsigned(file, 4), read_unsigned(file, 4)};
 }
 
-// A JPEG's APP1 segment holds EXIF as a small TIFF file, or something else.
+// Returns the EXIF orientation in a JPEG's APP1 segment, if any. EXIF is laid out as a TIFF file.
 std::optional<int> find_orientation(const std::string& segment) {
   constexpr std::string_view kExif = "Exif\0\0"sv;
   constexpr int kOrientationTag = 0x112;
@@ -54,7 +54,8 @@ std::optional<int> find_orientation(const std::string& segment) {
   return std::nullopt;
 }
 
-// Goes through the segments up to the start of the frame. A thumbnail lies inside one of them.
+// Reads a JPEG's segments up to the start-of-frame marker. It skips each whole, so that the header
+// of an embedded thumbnail is not mistaken for the image's.
 ImageHeader read_jpeg_header(std::istream& file) {
   constexpr int kMostStrayBytes = 1 << 16;  // decoders tolerate junk between segments
   constexpr int kApp1 = 0xe1;
@@ -66,7 +67,7 @@ ImageHeader read_jpeg_header(std::istream& file) {
     if (length < 0) break;
     const bool is_table = marker == 0xc4 || marker == 0xcc;
     if (marker >= 0xc0 && marker <= 0xcf && !is_table) {
-      const std::int64_t height = read_unsigned(file.ignore(1), 2);  // after the bits a sample
+      const std::int64_t height = read_unsigned(file.ignore(1), 2);  // skips the sample precision
       return {read_unsigned(file, 2), height, orientation.value_or(1)};
     }
     std::string segment(length, '\0');

@@ -1,4 +1,5 @@
-// What an image file says of itself before its pixels. OpenCV cannot tell without decoding them.
+// Reads an image's size and EXIF orientation from its header. cv::imdecode() cannot do so without
+// decoding the pixels, which is slow and too late to refuse a huge image.
 #pragma once
 
 #include <cstdint>
@@ -11,13 +12,13 @@ namespace dnv2::image {
 struct ImageHeader {
   std::int64_t width = 0;  // 0 if the header is damaged
   std::int64_t height = 0;
-  int orientation = 1;         // a JPEG's, by EXIF: 1 to 8
-  bool ends_properly = false;  // if not, only decoding tells whether the file is whole
+  int orientation = 1;         // EXIF orientation, 1 to 8; read only from JPEG files
+  bool ends_properly = false;  // has its end marker; if not, decode it to detect truncation
 };
 
 inline constexpr std::string_view kImageFormats = "PNG, JPEG, BMP, WebP or PPM";
 
-// Nothing if the file is in none of those formats.
+// Parses an image's header. Returns nothing if the file is in none of kImageFormats.
 std::optional<ImageHeader> parse_image_header(std::istream& file);
 
 }  // namespace dnv2::image

@@ -44,12 +44,13 @@ ImageHeader read_image_header(const fs::path& path) {
   return header;
 }
 
-// Writes into `image`'s own memory if it has the right size and type.
+// Decodes an image file, into `image`'s existing buffer if that has the right size and type.
 void decode_file(const fs::path& path, int channels, cv::Mat& image) {
   static std::once_flag once;
   std::call_once(once, [] {
     cv::setNumThreads(0);  // our callers have threads of their own
-    cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);  // it names no file
+    // OpenCV's messages do not name the file, so we report failures ourselves.
+    cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
   });
 
   const std::string bytes = read_file(path, kMaxImageFileBytes);
@@ -64,7 +65,7 @@ void decode_file(const fs::path& path, int channels, cv::Mat& image) {
   }
 }
 
-// From the upright picture, each of EXIF's codes first transposes, and then mirrors.
+// An EXIF orientation maps the upright picture to the stored one: first transpose, then mirror.
 bool is_transposed(int orientation) { return orientation >= 5; }
 bool is_mirrored_horizontally(int orientation) {
   return orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
@@ -126,7 +127,8 @@ bool has_picture_extension(const fs::path& name) {
 ImageInfo read_image_info(const fs::path& path) {
   const ImageHeader header = read_image_header(path);
   if (!header.ends_properly) {
-    // Either it is cut short, or a camera appended something, or its format marks no end.
+    // Without an end marker, only decoding tells a truncated file from one with data appended by a
+    // camera, or one in a format that has no such marker.
     cv::Mat image;
     decode_file(path, 1, image);
   }
@@ -142,7 +144,7 @@ int orientation_of(const fs::path& path) {
 void decode_image(const fs::path& path, Size size, int channels, std::span<std::uint8_t> pixels,
                   int orientation) {
   const ImageHeader header = read_image_header(path);
-  const Size stored = ImageInfo{size, orientation}.upright_size();  // turning twice undoes it
+  const Size stored = ImageInfo{size, orientation}.upright_size();  // the swap is its own inverse
   if (header.width != stored.width || header.height != stored.height) {
     throw InputError(
         Location{path},

@@ -1,5 +1,5 @@
-// Image files, told apart by content. The functions are thread-safe, and throw an InputError that
-// names the file.
+// Reads image files, detecting the format from the content. The functions are thread-safe, and
+// throw an InputError that names the file.
 #pragma once
 
 #include <cstdint>
@@ -18,34 +18,35 @@ constexpr bool is_valid_image_size(std::int64_t width, std::int64_t height) {
 }
 
 struct ImageInfo {
-  Size size;            // as stored
-  int orientation = 1;  // EXIF's code for how viewers turn or mirror it
+  Size size;            // as stored, before the EXIF orientation is applied
+  int orientation = 1;  // EXIF orientation: how viewers rotate or mirror the image
 
   bool is_turned() const { return orientation != 1; }
-  // The size that viewers show.
+  // Returns the image's size after the EXIF orientation is applied, as viewers show it.
   Size upright_size() const;
-  // A box on the picture that viewers show, in the pixels as stored.
+  // Convert a box between the upright image, as viewers show it, and the stored pixels.
   Box to_stored(Box upright) const;
   Box to_upright(Box stored) const;
 };
 
-// Whether a name ends as those of the formats that can be read do, in any letter case.
+// Returns whether a name has the extension of a supported image format, in any letter case.
 bool has_image_extension(const std::filesystem::path& name);
-// The same for any common format, so that a TIFF is refused rather than overlooked.
+// Like has_image_extension(), but includes unsupported formats, so that a TIFF can be reported.
 bool has_picture_extension(const std::filesystem::path& name);
 
-// Reads only the two ends of a sound PNG or JPEG file, yet refuses one that is cut short.
+// Returns an image's size and orientation. Refuses a truncated file, but reads only the start and
+// the end of an intact PNG or JPEG.
 ImageInfo read_image_info(const std::filesystem::path& path);
 inline Size read_image_size(const std::filesystem::path& path) {
   return read_image_info(path).size;
 }
 
-// EXIF's code, from the header alone. It is 1 for a file that is missing or is no image.
+// Returns the EXIF orientation from a file's header, or 1 if the file is missing or not an image.
 int orientation_of(const std::filesystem::path& path);
 
-// Fills `pixels` with rows of interleaved RGB, or of grey if `channels` is 1. It must have room for
-// exactly that. The stored pixels are turned by `orientation`, whatever the file's own is, and must
-// then have the size `size`.
+// Decodes an image into `pixels` as rows of interleaved RGB, or of grey if `channels` is 1. The
+// buffer must have exactly that size. Applies the EXIF code `orientation` instead of the file's
+// own, after which the image must have the size `size`.
 void decode_image(const std::filesystem::path& path, Size size, int channels,
                   std::span<std::uint8_t> pixels, int orientation = 1);
 

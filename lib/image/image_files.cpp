@@ -49,7 +49,7 @@ std::vector<ImageFile> list_images(const fs::path& path) {
     if (has_image_extension(image)) readable_stems.insert(image.stem());
   }
   for (const fs::path& image : paths) {
-    // A picture in another format gives way to its converted copy, and is refused without one.
+    // Skip an image in an unsupported format if it has a converted copy. Otherwise it is an error.
     if (!has_image_extension(image) && readable_stems.contains(image.stem())) continue;
     diagnostics.attempt({image}, [&] {
       const ImageInfo info = read_image_info(image);

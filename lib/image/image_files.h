@@ -1,4 +1,4 @@
-// The images that inference reads: PNG, JPEG and PPM.
+// Lists and decodes the images of a folder, for commands that run a model on image files.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +11,8 @@ namespace dnv2::image {
 
 struct ImageFile {
   std::filesystem::path path;
-  Size size;            // upright
-  int orientation = 1;  // EXIF's code for the turn that sets it so
+  Size size;            // after the EXIF orientation is applied
+  int orientation = 1;  // EXIF orientation, 1 to 8
 };
 
 struct RgbImage {
@@ -20,11 +20,11 @@ struct RgbImage {
   std::vector<std::uint8_t> pixels;  // [row][column][channel]
 };
 
-// `path` itself, or the images directly in that folder, sorted by name. Throws one InputError that
-// lists every image that is cut short, too large or of another format.
+// Returns the image at `path`, or the images directly in that folder, sorted by name. Throws one
+// InputError that lists every image that is truncated, too large or in an unsupported format.
 std::vector<ImageFile> list_images(const std::filesystem::path& path);
 
-// Thread-safe.
+// Decodes an image as upright RGB. Thread-safe.
 RgbImage read_rgb(const ImageFile& file);
 
 }  // namespace dnv2::image

@@ -11,9 +11,10 @@
 namespace dnv2::image {
 namespace {
 
-// OpenCV's Lanczos filter has four lobes and does not widen as it shrinks, so it aliases.
+// TAO resizes with Pillow's three-lobe Lanczos filter, and equal boxes need equal bytes. That of
+// cv::resize() has four lobes and does not widen when shrinking, so it differs and aliases.
 constexpr double kLobes = 3;
-constexpr int kFractionBits = 22;  // of the fixed-point weights
+constexpr int kFractionBits = 22;  // fractional bits of the fixed-point filter weights
 constexpr int kOneHalf = 1 << (kFractionBits - 1);
 
 double lanczos(double x) {
@@ -23,7 +24,7 @@ double lanczos(double x) {
   return std::abs(x) < kLobes ? sinc(x) * sinc(x / kLobes) : 0;
 }
 
-// The run of source pixels that one output pixel is made of.
+// The consecutive source pixels that make up one output pixel, with their filter weights.
 struct Taps {
   int first = 0;
   std::vector<int> weights;
@@ -87,7 +88,7 @@ RgbImage with_height(const RgbImage& source, int height) {
   return result;
 }
 
-// ITU-R 601's weights, in 16 bits.
+// Converts RGB to grey with the ITU-R 601 luma weights, in 16-bit fixed point.
 std::vector<std::uint8_t> luma_of(const RgbImage& image) {
   std::vector<std::uint8_t> grey(image.size.area());
   for (std::size_t i = 0; i < grey.size(); ++i) {

@@ -1,4 +1,4 @@
-// From an image to the bytes that the network is given, exactly as TAO's inference makes them.
+// Converts an image to the network's input bytes, exactly as TAO's inference does.
 #pragma once
 
 #include <cstdint>
@@ -8,9 +8,9 @@
 
 namespace dnv2::image {
 
-// Resizes the image to `content` with Pillow's Lanczos filter, pads it with black at the right and
-// the bottom and, for one channel, takes its luma.
-// The result is [row][column][channel]; the network divides it by 255.
+// Resizes the image to `content` with Pillow's Lanczos filter, pads it to `input` with black at the
+// right and bottom, and converts it to grey if `channels` is 1. The result is
+// [row][column][channel]; the network divides it by 255.
 std::vector<std::uint8_t> to_network_input(RgbImage image, Size content, Size input, int channels);
 
 }  // namespace dnv2::image

@@ -1,4 +1,4 @@
-// Between the runtime's images, [row][column][channel], and ONNX's, [channel][row][column].
+// Converts images between the runtime's [row][column][channel] and ONNX's [channel][row][column].
 #pragma once
 
 #include <algorithm>
@@ -9,7 +9,7 @@
 
 namespace dnv2::image {
 
-// Bytes are divided by 255.
+// Converts interleaved pixels to channel planes. Integer pixels are divided by 255.
 template <typename T>
 std::vector<float> to_planes(const std::vector<T>& pixels, int channels) {
   constexpr float kWhite = std::is_integral_v<T> ? 255 : 1;

@@ -23,7 +23,7 @@ TEST_F(LedgerRule, ReplacesOnlyTheAuthorsOwnUnchangedFile) {
   open().write(path, "second");
   EXPECT_THROW(open("train").write(path, "third"), InputError);
 
-  write_file(path, "first");  // going back to an earlier output is an edit too
+  write_file(path, "first");  // restoring an earlier output also counts as an edit
   EXPECT_EQ(open().standing_of(path), Ledger::Standing::kEdited);
   EXPECT_THROW(open().write(path, "third"), InputError);
   EXPECT_EQ(read_file(path), "first");

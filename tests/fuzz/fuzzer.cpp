@@ -1,5 +1,5 @@
-// What libFuzzer calls. DNV2_FUZZ_TARGET names the target, and its seeds are written to the folder
-// DNV2_FUZZ_CORPUS, if that is set.
+// The entry points that libFuzzer calls. DNV2_FUZZ_TARGET names the target, and its seeds are
+// written to the folder DNV2_FUZZ_CORPUS, if that is set.
 
 #include <algorithm>
 #include <cstdint>
@@ -47,7 +47,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   return 0;
 }
 
-// Most changes keep the input's structure, if it has one.
+// Mutates an input. Most mutations keep JSON or protobuf input well-formed.
 extern "C" std::size_t LLVMFuzzerCustomMutator(char* data, std::size_t size, std::size_t capacity,
                                                unsigned seed) {
   Random random(seed);

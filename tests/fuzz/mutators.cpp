@@ -18,7 +18,7 @@ const auto& any_of(const auto& choices, Random& random) {
   return choices[random.integer(0, std::ssize(choices) - 1)];
 }
 
-// Small, or next to a power of two, as every limit and every overflow is.
+// Returns a number that is small or next to a power of two, where limits and overflows lie.
 std::int64_t edgy_number(Random& random) {
   if (random.chance(0.5)) return random.integer(-1, 8);
   return (std::int64_t{1} << random.integer(3, random.chance(0.5) ? 16 : 62)) +
@@ -41,7 +41,7 @@ void mutate_value(json& value, const json& other, Random& random, const MutateBy
   } else if (!value.is_structured() || value.empty()) {
     value = edgy_number(random);
   } else if (value.is_array() && value[0].is_number() && random.chance(0.5)) {
-    value = std::vector(value.size(), edgy_number(random));  // a square stays one
+    value = std::vector(value.size(), edgy_number(random));  // keeps a square window square
   } else {
     const auto child = std::next(value.begin(), random.integer(0, std::ssize(value) - 1));
     if (random.chance(0.5)) {
@@ -70,7 +70,7 @@ std::optional<std::string> mutate_message(const std::string& bytes, Random& rand
                                           const MutateBytes& mutate_bytes) {
   google::protobuf::UnknownFieldSet fields;
   if (!fields.ParseFromString(bytes) || fields.empty()) return std::nullopt;
-  // Long fields hold more to change: the longer of two is taken.
+  // Pick the longer of two random fields, since long fields hold more to mutate.
   const auto pick = [&] { return static_cast<int>(random.integer(0, fields.field_count() - 1)); };
   const auto length = [&](int index) {
     const UnknownField& field = fields.field(index);

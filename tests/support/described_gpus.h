@@ -1,4 +1,4 @@
-// GPUs for cuDNN to plan for, without their being there.
+// Descriptions of GPUs, so that cuDNN can plan for them on a machine that has none.
 #pragma once
 
 #include <fmt/format.h>
@@ -26,7 +26,7 @@ inline constexpr GpuModel kA100{"A100", 80, 108, 2048, 32, 163, 40};
 inline constexpr GpuModel kH100{"H100", 90, 132, 2048, 32, 227, 50};
 inline constexpr GpuModel kRtx5090{"RTX 5090", 120, 170, 1536, 24, 99, 96};
 
-// In the form that cuDNN serialises a real GPU's properties to.
+// Returns a GPU's properties in the form that cuDNN serialises those of a real GPU.
 inline std::string cudnn_properties_of(const GpuModel& gpu) {
   return fmt::format(
       R"({{"deviceName": "{}", "deviceVer": {}, "multiProcessorCount": {}, "maxThreadsPerSM": {},

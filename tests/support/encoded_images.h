@@ -23,7 +23,7 @@ inline Pixels random_rgb(Size size, std::uint64_t seed = 0) {
   return rgb;
 }
 
-// `image` has OpenCV's order of channels.
+// Encodes an image in the format of `extension`. `image` has OpenCV's channel order, BGR.
 inline std::string encode(const std::string& extension, const cv::Mat& image,
                           const std::vector<int>& options = {}) {
   Pixels bytes;

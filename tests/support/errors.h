@@ -8,7 +8,7 @@
 
 namespace dnv2::test {
 
-// The message of the error that `action` throws. The test fails if it throws none.
+// Returns the message of the error that `action` throws. The test fails if it throws none.
 template <typename Expected = Error>
 std::string error_of(const auto& action) {
   try {

@@ -18,7 +18,7 @@ inline void PrintTo(const Design& design, std::ostream* out) {
 
 namespace dnv2::test {
 
-// With batch norms, and at each depth up to `deepest`.
+// Returns a design with batch norms for each backbone, at each of its depths up to `deepest`.
 inline std::vector<backbones::Design> every_backbone(int deepest) {
   std::vector<backbones::Design> designs;
   for (const backbones::Backbone& backbone : backbones::catalog()) {

@@ -8,18 +8,18 @@
 
 namespace dnv2::test {
 
-// A path in the checkout, or in the archive that scripts/package.sh made of it.
+// Returns a path in the checkout, or in the archive that scripts/package.sh made of it.
 std::filesystem::path source_path(std::string_view relative);
 
-// A path under tests/data.
+// Returns a path under tests/data.
 std::filesystem::path data_path(std::string_view relative);
 nlohmann::json read_json(const std::filesystem::path& path);
 
-// A path in the folder of third-party specs and datasets: $DETECTNET_V2_SHARED, or ../shared.
-// A test skips when it does not exist.
+// Returns a path in the folder of third-party specs and datasets: $DETECTNET_V2_SHARED, or
+// ../shared. Tests skip when it does not exist.
 std::filesystem::path shared_path(std::string_view relative);
 
-// A fresh folder that is removed with everything in it.
+// A new temporary folder, which the destructor removes with everything in it.
 class TempFolder {
  public:
   TempFolder();

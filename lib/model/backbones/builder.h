@@ -1,4 +1,4 @@
-// The vocabulary in which each backbone is written.
+// Helpers that the backbones use to add their layers to a graph.
 #pragma once
 
 #include <map>
@@ -16,12 +16,12 @@ namespace dnv2::backbones {
 
 using graph::LayerId;
 
-// A convolution with a bias and TAO's "same" padding.
+// Returns a convolution with a bias and TAO's "same" padding.
 constexpr graph::Conv same_conv(int size, int stride, int filters) {
   return {.filters = filters, .window = {size, stride, size / 2}};
 }
 
-// These two have no bias.
+// bare_conv() and depthwise_conv() return convolutions without a bias.
 constexpr graph::Conv bare_conv(Window window, int filters) {
   return {.filters = filters, .window = window, .has_bias = false};
 }
@@ -29,18 +29,18 @@ constexpr graph::Conv depthwise_conv(Window window) {
   return {.window = window, .has_bias = false, .depthwise = true};
 }
 
-// How TAO starts the names of a block's layers: "block_3a_" for the first block of stage 3.
-// After "z" comes "aa".
+// Returns TAO's prefix for the layer names of a block: "block_3a_" for block 0 of stage 3. After
+// "z" comes "aa".
 std::string block_prefix(int stage, int block);
 
-// 3 for ("block_", "block_3a_conv_1").
+// Returns the number after `prefix` in a layer's name: 3 for ("block_", "block_3a_conv_1").
 std::optional<int> number_after(std::string_view prefix, std::string_view layer);
 
-// What the layers of one backbone have in common.
+// Settings shared by all the layers of one backbone.
 struct Style {
   Activation activation = Activation::kRelu;
   float momentum = graph::BatchNorm{}.momentum;
-  bool has_he_kernels = false;  // or else Glorot's
+  bool has_he_kernels = false;  // He normal initialisation instead of Glorot uniform
 };
 
 // The names of a convolution, its batch norm and their activation.
@@ -50,37 +50,37 @@ struct UnitNames {
   std::string activation;
 };
 
-// Each method appends a layer that reads `from`, and returns it.
+// Builds a detector's graph. The layer methods append a layer that reads `from`, and return its id.
 class Builder {
  public:
   static constexpr LayerId kInput = 0;
 
   Builder(std::string_view backbone_name, Request request, Style style = {});
-  // To go on with a graph that exists.
+  // Continues an existing graph, to add its missing heads.
   Builder(graph::Graph graph, Request request)
       : request_(std::move(request)), graph_(std::move(graph)) {}
 
   LayerId conv(std::string name, LayerId from, const graph::Conv& conv);
-  // Without `use_batch_norm` this adds nothing and returns `from`.
+  // Appends a batch norm, or just returns `from` if the design has no `use_batch_norm`.
   LayerId batch_norm(std::string name, LayerId from);
   LayerId activate(std::string name, LayerId from);
-  // The three above, in a row.
+  // Appends a convolution, a batch norm and an activation.
   LayerId unit(UnitNames names, LayerId from, const graph::Conv& kind);
   LayerId max_pool(std::string name, LayerId from, int size, int stride);
-  // Any layer without weights.
+  // Appends a layer of any kind that has no weights to initialise.
   LayerId layer(std::string name, const graph::LayerKind& kind, std::vector<LayerId> from);
 
   const graph::FeatureShape& shape_of(LayerId id) const { return graph_[id].shape; }
 
-  // Keras's names for layers that were given none: "add_1", then "add_2".
+  // Returns the next of Keras's automatic layer names for `stem`: "add_1", then "add_2".
   std::string numbered(const std::string& stem);
 
-  // Puts the heads that are missing on `features`, or where the spec says, and hands over the
-  // layers that they need. Call it last.
+  // Adds any missing head on `features`, or on the layer that the spec names. Returns the graph
+  // without the layers that no head depends on. Call it last.
   graph::Graph finish(LayerId features);
 
  private:
-  // `expected` is its bias, if the design asks for heads that expect background.
+  // Appends a head, initialised from the design's `head_prior` if there is one.
   void head(std::string_view name, LayerId from, const graph::Conv& kind);
   Random random_of(LayerId id) const;
 

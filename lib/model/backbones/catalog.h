@@ -24,14 +24,14 @@ enum class BatchNorms { kIfAsked, kAlways, kNever };
 
 struct Backbone {
   std::string_view arch;
-  std::vector<int> depths;  // that `num_layers` chooses from; empty if there is only one
+  std::vector<int> depths;  // valid values of `num_layers`; empty if there is no choice
   BatchNorms batch_norms = BatchNorms::kIfAsked;
   bool heeds_use_pooling = false;
   bool heeds_all_projections = false;
-  // The numbers that `freeze_blocks` can list.
+  // The range of block numbers that `freeze_blocks` can list, both ends included.
   int first_block = 0;
   int last_block = 0;
-  // The block of the convolution with this name, if any. Names survive pruning.
+  // Returns the block number of the named convolution, if any. Pruning keeps layer names.
   std::optional<int> (*block_of)(std::string_view layer) = nullptr;
   graph::Graph (*build)(const Request& request) = nullptr;
 
@@ -43,7 +43,7 @@ struct Backbone {
   }
 };
 
-// Each has a file of its own.
+// Each backbone is defined in the source file of the same name.
 Backbone resnet();
 Backbone vgg();
 Backbone darknet();
@@ -59,7 +59,7 @@ inline std::span<const Backbone> catalog() {
   return all;
 }
 
-// Null if there is none.
+// Returns the backbone named `arch`, or null if there is none.
 inline const Backbone* find_backbone(std::string_view arch) {
   for (const Backbone& backbone : catalog()) {
     if (backbone.arch == arch) return &backbone;

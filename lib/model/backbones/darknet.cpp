@@ -1,4 +1,4 @@
-// YOLO's backbones, of stride 32: plain with 19 layers, and residual with 53.
+// DarkNet, YOLO's backbone, with stride 32: plain with 19 layers, and residual with 53.
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-// What a spec decides about a network.
+// The settings of a spec that determine a network's architecture and initialisation.
 #pragma once
 
 #include <optional>
@@ -7,13 +7,13 @@
 
 namespace dnv2::backbones {
 
-// Each names the layer that feeds a head, wholly or in part. Empty for the last layer.
+// The name, or part of the name, of the layer that feeds each head. Empty means the last layer.
 struct HeadInputs {
   std::string cov;
   std::string bbox;
 };
 
-// Starts new heads with small kernels, and with biases that say what most cells should answer.
+// Initialises new heads with small kernels, and with biases near the right output for most cells.
 struct HeadPrior {
   float coverage_logit = 0;
   float edge_distance = 0;  // in units of the box coding's scale
@@ -29,7 +29,7 @@ struct Design {
   bool use_pooling = false;
   bool all_projections = false;
   HeadInputs head_inputs;
-  std::optional<HeadPrior> head_prior;  // without it, heads start like any other layer
+  std::optional<HeadPrior> head_prior;  // if absent, heads are initialised like other layers
 };
 
 }  // namespace dnv2::backbones

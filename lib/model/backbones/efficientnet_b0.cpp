@@ -1,4 +1,4 @@
-// Inverted residual blocks with gates and swish, of stride 32.
+// EfficientNet-B0: inverted residual blocks with squeeze-and-excitation and swish, with stride 32.
 
 #include <fmt/format.h>
 
@@ -11,7 +11,7 @@ namespace dnv2::backbones {
 namespace {
 
 struct GatedStage {
-  Window window;  // of its first block; the others have stride 1
+  Window window;  // for the stage's first block; the other blocks have stride 1
   int width;
   int blocks;
 };
@@ -28,7 +28,7 @@ constexpr std::array<GatedStage, 7> kGatedStages = {{
 constexpr int kTopBlock = kGatedStages.size() + 1;
 constexpr double kDropRatePerBlock = 0.2 / 16;
 
-// TensorFlow's padding for stride 2: an even side has one zero fewer before it than after.
+// Adds TensorFlow's "same" padding for stride 2: an even side gets one zero fewer at its start.
 LayerId pad_for_stride(Builder& net, const std::string& name, LayerId from, int window) {
   const auto [width, height] = net.shape_of(from).size;
   const int half = window / 2;

@@ -1,4 +1,4 @@
-// Inception modules, without the last pool so that the stride is 16.
+// GoogLeNet: Inception modules, without the last pooling layer so that the stride is 16.
 
 #include <fmt/format.h>
 
@@ -10,7 +10,7 @@
 namespace dnv2::backbones {
 namespace {
 
-// The filters of each convolution of a module.
+// The number of filters in each convolution of an Inception module.
 struct Inception {
   std::string_view id;
   int plain, reduce_3x3, conv_3x3, reduce_5x5, conv_5x5, after_pool;

@@ -1,4 +1,4 @@
-// Depthwise and pointwise convolutions in turn, cut off at stride 16.
+// MobileNet V1: alternating depthwise and pointwise convolutions, cut off at stride 16.
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-// Inverted residual blocks, cut off at stride 16.
+// MobileNet V2: inverted residual blocks, cut off at stride 16.
 
 #include <fmt/format.h>
 

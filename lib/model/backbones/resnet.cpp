@@ -1,4 +1,4 @@
-// A stem, and four stages of residual blocks. Every convolution has a bias.
+// ResNet: a stem and four stages of residual blocks. Every convolution has a bias.
 
 #include <fmt/format.h>
 
@@ -22,7 +22,7 @@ PerStage resnet_block_counts(int depth) {
   return counts.at(depth);
 }
 
-// The convolutions on the main branch of a block: basic below 50 layers, else a bottleneck.
+// Returns the convolutions of a block's main branch: basic below 50 layers, else a bottleneck.
 std::vector<graph::Conv> resnet_branch(int depth, int width, int stride) {
   if (depth < 50) return {same_conv(3, stride, width), same_conv(3, 1, width)};
   return {same_conv(1, stride, width), same_conv(3, 1, width), same_conv(1, 1, 4 * width)};

@@ -1,4 +1,4 @@
-// Fire modules, which squeeze with 1×1 filters and expand with 1×1 and 3×3 ones side by side.
+// SqueezeNet: fire modules, which squeeze with 1×1 filters and expand with 1×1 and 3×3 in parallel.
 
 #include <fmt/format.h>
 

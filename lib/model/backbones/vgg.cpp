@@ -1,4 +1,4 @@
-// Five stages of 3×3 convolutions.
+// VGG: five stages of 3×3 convolutions.
 
 #include <fmt/format.h>
 

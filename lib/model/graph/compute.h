@@ -1,4 +1,4 @@
-// A network's compute: the multiply-adds of its convolutions, for one image of its own input size.
+// Counts the multiply-adds of a network's convolutions, for one image of its input size.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,8 @@
 
 namespace dnv2::graph {
 
-// If `width_of(layer)` gave the channels of each layer's output. 0 for any layer but a convolution.
+// Returns a layer's multiply-adds if each layer had `width_of(layer)` output channels. The result
+// is 0 for any layer but a convolution.
 std::int64_t multiply_adds(const Graph& graph, LayerId id, const auto& width_of) {
   const Layer& layer = graph[id];
   const auto* conv = std::get_if<Conv>(&layer.kind);

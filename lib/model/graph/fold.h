@@ -5,12 +5,12 @@
 
 namespace dnv2::graph {
 
-// A graph with the same outputs in inference, in which each batch norm that alone reads a linear
-// convolution has become part of it. Drop and Reshape layers go, and the others keep their names.
+// Returns a graph with the same outputs in inference. Folds each batch norm that is the only reader
+// of a linear convolution into it, and removes Drop and Reshape layers. The rest keep their names.
 Graph fold_for_inference(const Graph& graph);
 
-// A change in how the box head measures distances. Left and top become factor·v + shift, and right
-// and bottom factor·v − shift.
+// An affine change to each output v of the box head. Left and top become factor·v + shift, and
+// right and bottom become factor·v − shift.
 struct BoxRecoding {
   double factor = 1;
   double shift = 0;
@@ -24,8 +24,8 @@ void recode_boxes(Graph& graph, BoxRecoding recoding);
 // Gives a convolution a bias of 0, unless it has one.
 void add_bias(Layer& conv);
 
-// Makes a convolution give scale·y + shift where it gave y, with one value for each filter. It
-// gains a bias if it has none.
+// Changes a convolution's weights so that its output y becomes scale·y + shift, with one scale and
+// shift for each filter. Adds a bias if there is none.
 void rescale_filters(Layer& conv, const std::vector<double>& scale,
                      const std::vector<double>& shift);
 

@@ -15,11 +15,11 @@
 
 namespace dnv2::graph {
 
-// What one image has at a layer's output.
+// The shape of a layer's output for one image.
 struct FeatureShape {
   int channels = 0;
   Size size;
-  int stride = 1;  // pixels of the image from one position to the next
+  int stride = 1;  // input pixels between neighbouring positions
 
   bool operator==(const FeatureShape&) const = default;
 };
@@ -30,24 +30,24 @@ struct Input {
   bool operator==(const Input&) const = default;
 };
 
-// Weights: kernel [window, window, inputs, filters], then bias [filters] if it has one.
-// A depthwise one has a filter for each input, which reads no other: [window, window, inputs, 1].
+// A convolution. Weights: kernel [window, window, inputs, filters], then any bias [filters]. A
+// depthwise convolution has one filter for each input channel: [window, window, inputs, 1].
 struct Conv {
   int filters = 0;
   Window window;
   bool has_bias = true;
   Activation activation = Activation::kLinear;
-  bool quantized = false;  // it convolves with its kernel rounded to INT8, and keeps the exact one
+  bool quantized = false;  // convolves with its kernel rounded to INT8, but stores it unrounded
   bool depthwise = false;
 
   bool operator==(const Conv&) const = default;
 };
 
-// Weights: gamma, beta, moving_mean, moving_variance, each [channels].
+// A batch normalisation. Weights: gamma, beta, moving_mean, moving_variance, each [channels].
 struct BatchNorm {
   float momentum = 0.99F;
   float epsilon = 1e-3F;
-  bool frozen = false;  // uses the moving statistics in training too; gamma and beta still learn
+  bool frozen = false;  // uses the moving statistics in training; gamma and beta stay trainable
 
   bool operator==(const BatchNorm&) const = default;
 };
@@ -81,27 +81,27 @@ struct Pad {
   bool operator==(const Pad&) const = default;
 };
 
-// The channels of its inputs, one after another.
+// Concatenates its inputs along the channel axis.
 struct Concat {
   bool operator==(const Concat&) const = default;
 };
 
-// The mean of each channel, as one pixel. In Keras that has no rows and columns until a Reshape.
+// Global average pooling to one pixel. In Keras, the result has no spatial axes until a Reshape.
 struct GlobalPool {
   bool operator==(const GlobalPool&) const = default;
 };
 
-// Passes one pixel on.
+// Keras's Reshape after a GlobalPool. Here it passes its one-pixel input on unchanged.
 struct Reshape {
   bool operator==(const Reshape&) const = default;
 };
 
-// Multiplies each pixel of its first input by its second, which is one pixel.
+// Scales each channel of its first input by its second input, which has one value a channel.
 struct Gate {
   bool operator==(const Gate&) const = default;
 };
 
-// In training, zeroes this share of the images, and scales up the others to keep the mean.
+// Stochastic depth: in training, zeroes a fraction `rate` of the images and scales up the rest.
 struct Drop {
   float rate = 0;
 
@@ -123,9 +123,9 @@ struct Weight {
   std::vector<int> shape;
   std::vector<float> values;  // row-major
 
-  // Keras's name: "kernel", "moving_mean".
+  // Returns Keras's name for the weight, such as "kernel" or "moving_mean".
   std::string_view name() const;
-  // Measured from batches, not learnt by the optimiser.
+  // Returns whether the weight is measured from batches instead of trained by the optimiser.
   bool is_statistic() const {
     return role == WeightRole::kMovingMean || role == WeightRole::kMovingVariance ||
            role == WeightRole::kRange;
@@ -147,7 +147,7 @@ struct Layer {
   bool trainable = true;
   std::vector<Weight> weights;
 
-  // Null if the layer has no such weight.
+  // Returns the layer's weight with this role, or null if it has none.
   const Weight* find(WeightRole role) const;
   std::int64_t parameter_count() const;
   template <typename Kind>
@@ -158,31 +158,31 @@ struct Layer {
   bool operator==(const Layer&) const = default;
 };
 
-// Layers come after their inputs, and the first is the only Input.
+// A list of layers in which each comes after its inputs, and the first is the only Input.
 class Graph {
  public:
   explicit Graph(std::string name) : name_(std::move(name)) {}
 
-  // Appends a layer and works out its shape. Kernels start at 0, and the other weights as Keras
-  // starts them. Throws InputError if the name is taken or the inputs do not fit.
+  // Appends a layer and infers its shape. Kernels start at 0, and the other weights at Keras's
+  // defaults. Throws InputError if the name is taken or the inputs do not fit.
   LayerId add(std::string name, const LayerKind& kind, std::vector<LayerId> inputs = {});
 
   // Appends a layer of another graph, with its weights, to read `inputs`.
   LayerId add_copy(const Layer& layer, std::vector<LayerId> inputs);
 
-  // A layer that has the name already gets this one's in exchange.
+  // Renames a layer. If another layer already has that name, the two swap names.
   void rename(LayerId id, std::string_view name);
 
   const std::string& name() const { return name_; }
   const std::vector<Layer>& layers() const { return layers_; }
   int size() const { return static_cast<int>(layers_.size()); }
   const Layer& operator[](LayerId id) const { return layers_.at(id); }
-  // For changing the values of weights, and what is frozen; not for names.
+  // Gives access for changing weights' values and freezing. To change a name, use rename().
   Layer& operator[](LayerId id) { return layers_.at(id); }
   std::optional<LayerId> find(std::string_view name) const;
 
   const FeatureShape& input_shape() const { return layers_.at(0).shape; }
-  // Each throws InputError if the graph has no such head.
+  // Both return the id of a head, and throw InputError if the graph lacks it.
   LayerId coverage_head() const;
   LayerId box_head() const;
   int class_count() const { return (*this)[coverage_head()].shape.channels; }
@@ -204,14 +204,14 @@ struct ParameterCount {
 
 ParameterCount count_parameters(const Graph& graph);
 
-// For each layer, those that read it: twice, if one does so twice.
+// Returns, for each layer, the layers that read it. One that reads it twice is listed twice.
 std::vector<std::vector<LayerId>> find_readers(const Graph& graph);
 
-// Whether the layer's output is the input image, perhaps padded or rounded.
+// Returns whether a layer's output is the input image, possibly padded or quantised.
 bool is_image(const Graph& graph, LayerId id);
 
-// Pixels from one cell to the next, as training lays the grid over the input. Both are the stride
-// if the input's sides are multiples of it.
+// The distance in pixels between neighbouring cells when the grid is spread evenly over the input,
+// as in training. It equals the stride if the input's sides are multiples of the stride.
 struct CellPitch {
   float x = 0;
   float y = 0;
@@ -219,12 +219,11 @@ struct CellPitch {
 
 CellPitch cell_pitch(const Graph& graph);
 
-// The same layers and weights, for images of another size. Throws InputError if a layer does not
-// fit that size.
+// Returns a copy of the graph for another input size. Throws InputError if a layer does not fit.
 Graph with_input_size(const Graph& graph, Size size);
 
-// Makes a new graph, layer by layer. `copy(result, id, inputs)` appends what becomes of layer `id`,
-// whose inputs are now `inputs`, and returns what its readers get.
+// Builds a new graph from `graph`, layer by layer. `copy(result, id, inputs)` appends whatever
+// replaces layer `id`, given its inputs' new ids, and returns the id that its readers should use.
 Graph rebuild(const Graph& graph, const auto& copy) {
   Graph result(graph.name());
   std::vector<LayerId> new_ids;

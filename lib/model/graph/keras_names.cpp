@@ -7,7 +7,7 @@
 namespace dnv2::graph {
 namespace {
 
-// In the order of the enum.
+// Indexed by Activation.
 constexpr std::array<std::string_view, 6> kActivationNames = {"linear", "relu",       "sigmoid",
                                                               "relu6",  "leaky_relu", "swish"};
 

@@ -8,7 +8,7 @@
 
 namespace dnv2::graph {
 
-// Such as "QuantizedConv2D".
+// Returns the name of a layer's Keras class, such as "QuantizedConv2D".
 std::string_view keras_class(const LayerKind& kind);
 
 std::string_view activation_name(Activation activation);

@@ -8,7 +8,7 @@
 namespace dnv2::graph {
 namespace {
 
-// Room for compressed zeros, and for layers that share a tensor.
+// Even a tiny file may declare this many weights, since zeros compress and layers may share them.
 constexpr std::int64_t kMinWeightLimit = std::int64_t{1} << 22;
 
 void check_declared_sizes(const std::string& name, const LayerKind& kind) {

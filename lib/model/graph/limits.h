@@ -1,5 +1,5 @@
-// Limits on the network that a file may declare, far above any real detector. docs/limits.md lists
-// them. Each is an InputError, raised before memory is taken, that leaves the path to the caller.
+// Limits on the network that a file may declare, far above any real detector; see docs/limits.md.
+// Exceeding one throws an InputError before memory is allocated. The caller adds the file's path.
 #pragma once
 
 #include <cstddef>
@@ -22,15 +22,15 @@ inline constexpr int kMaxExtent = 16'384;  // an image's side, or a number of ch
 inline constexpr int kMaxWindow = 64;      // a window's side, its stride or its padding
 inline constexpr std::int64_t kMaxLayerOutput = std::int64_t{1} << 31;  // values for one image
 
-// Counts the weights that a file declares. No format stores one in less than a byte, so a small
-// file cannot claim much memory.
+// Limits the number of weights that a file may declare by the file's size. No format stores a
+// weight in less than a byte, so a small file cannot make the reader allocate much memory.
 class WeightAllowance {
  public:
   explicit WeightAllowance(std::uintmax_t file_bytes);
 
   std::int64_t limit() const { return limit_; }
 
-  // `count` is a double, as a product of declared sides could overflow an integer.
+  // Counts more weights, and throws past the limit. `count` is a double so that it cannot overflow.
   void spend(double count, std::string_view spender);
 
  private:
@@ -39,11 +39,11 @@ class WeightAllowance {
   double spent_ = 0;
 };
 
-// The layers that `reader` names as its inputs.
+// Returns the ids of the layers in `names`, which the layer `reader` lists as its inputs.
 std::vector<LayerId> find_inputs(const Graph& graph, std::string_view reader,
                                  const std::vector<std::string>& names);
 
-// Graph::add(), for a layer whose sizes come from a file.
+// Calls Graph::add() for a layer that comes from a file, checking it against the limits.
 LayerId add_within_limits(Graph& graph, const std::string& name, const LayerKind& kind,
                           const std::vector<LayerId>& inputs, WeightAllowance& allowance);
 

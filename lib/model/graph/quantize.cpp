@@ -19,7 +19,8 @@ LayerId add_quantizer(Graph& graph, LayerId input) {
   return graph.add(graph[input].name + kQuantizerSuffix, Quantize{}, {input});
 }
 
-// An engine runs a convolution, its batch norm and their ReLU as one, with no tensor between.
+// Returns whether an INT8 engine fuses a layer with its only reader, so that no tensor is stored
+// between them. Engines fuse a convolution, its batch norm and their ReLU.
 bool is_fused_with_reader(const Graph& graph, const Layer& layer,
                           const std::vector<LayerId>& readers) {
   if (readers.size() != 1) return false;
@@ -30,7 +31,7 @@ bool is_fused_with_reader(const Graph& graph, const Layer& layer,
          is_rectifier(activate->activation);
 }
 
-// Makes a convolution's own activation a layer, and returns the quantiser after it.
+// Moves a convolution's activation into a separate layer, and returns the Quantize layer after it.
 LayerId split_off_activation(Graph& graph, LayerId conv) {
   const std::string name = graph[conv].name + "_act";
   const Activation activation =

@@ -1,4 +1,5 @@
-// Parsing of protobuf messages from users' files, for the modules that link protobuf.
+// Parses protobuf messages from users' files. ParseFromString() alone has no limit on the number of
+// fields, and a two-byte field can take a hundred bytes in memory.
 #pragma once
 
 #include <google/protobuf/descriptor.h>
@@ -13,10 +14,10 @@
 
 namespace dnv2::model_io {
 
-// A list of numbers counts as one.
+// The most fields in a message, nested ones included. A packed list of numbers counts as one.
 inline constexpr int kMaxMessageFields = 1'000'000;
 
-// Adds the fields of a message, and of those inside it, to `count`. Damage is left to the parser.
+// Adds the number of a message's fields, nested ones included, to `count`. Stops at corrupt data.
 inline void count_fields(google::protobuf::io::CodedInputStream& input,
                          const google::protobuf::Descriptor& type, int& count) {
   using Wire = google::protobuf::internal::WireFormatLite;
@@ -37,8 +38,8 @@ inline void count_fields(google::protobuf::io::CodedInputStream& input,
   }
 }
 
-// Whether the bytes, fewer than 2 GiB, parse. A field of two bytes can take a hundred in memory, so
-// too many are an InputError, with a message that leaves the path to the caller.
+// Parses `bytes`, which must be under 2 GiB, and returns whether that succeeded. Throws InputError
+// if there are too many fields; the caller adds the file's path to the message.
 inline bool parse_bounded(std::string_view bytes, google::protobuf::Message& message) {
   if (bytes.size() > kMaxMessageFields) {
     google::protobuf::io::CodedInputStream input(

@@ -16,7 +16,7 @@ namespace {
 
 using nlohmann::json;
 
-// One entry of the list of layers.
+// Reads one entry of the "layers" list in a Keras model config.
 class LayerEntry {
  public:
   explicit LayerEntry(const json& entry)
@@ -92,7 +92,7 @@ class LayerEntry {
   }
 
   graph::Conv quantized(graph::Conv conv) const {
-    expect("quantize", false);  // true would have it round its input too
+    expect("quantize", false);  // true would make the convolution quantise its input too
     expect("bitwidth", 8);
     conv.quantized = true;
     return conv;
@@ -171,7 +171,7 @@ class LayerEntry {
     refuse("activation", "linear, relu, sigmoid or swish");
   }
 
-  // `same` is the number of zeros that TAO's "same" adds to this kind of layer.
+  // Reads a window. `same` is the padding that TAO's "same" means for this kind of layer.
   Window window(int size, int same) const {
     expect("data_format", "channels_first");
     const json& padding = config_.at("padding");
@@ -192,7 +192,7 @@ class LayerEntry {
     return value;
   }
 
-  // For an option with one supported value, which is also what its absence means.
+  // Throws unless the option `key` is absent or has `value`, its default and only supported value.
   void expect(const char* key, const json& value) const {
     if (config_.contains(key) && config_.at(key) != value) refuse(key, value.dump());
   }
@@ -208,7 +208,7 @@ class LayerEntry {
   const json& nodes_;
 };
 
-// Checked before any layer, so that a classifier is not refused for its Dense layer.
+// Throws if a head is missing. Runs first, so that a classifier is not refused for its Dense layer.
 void expect_heads(const json& layers) {
   for (const std::string_view head : {graph::kCoverageHead, graph::kBoxHead}) {
     if (std::ranges::none_of(layers, [&](const json& entry) { return entry.at("name") == head; })) {

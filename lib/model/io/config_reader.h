@@ -1,4 +1,4 @@
-// From the JSON in which Keras describes a model to a graph.
+// Converts the JSON in which Keras describes a model to a graph.
 #pragma once
 
 #include <string_view>
@@ -8,8 +8,8 @@
 
 namespace dnv2::model_io {
 
-// The layers, without their weights' values, and the regulariser. Throws InputError, with a message
-// that leaves the path to the caller, for whatever a graph cannot reproduce exactly.
+// Returns the layers, without their weights' values, and the regulariser. Throws InputError for
+// anything that a graph cannot reproduce exactly; the caller adds the file's path to the message.
 Model read_config(std::string_view text, Heads heads, graph::WeightAllowance allowance);
 
 }  // namespace dnv2::model_io

@@ -15,7 +15,7 @@
 namespace dnv2::model_io {
 namespace {
 
-// Keeps keys in Keras's order, and prints 0.99F as 0.99.
+// A JSON type that keeps keys in insertion order, as Keras does, and prints 0.99F as 0.99.
 using KerasJson = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool,
                                        std::int64_t, std::uint64_t, float>;
 
@@ -28,7 +28,7 @@ KerasJson keras_regularizer(Regularizer regularizer) {
   return keras_object("L1L2", {{"l1", regularizer.l1}, {"l2", regularizer.l2}});
 }
 
-// Gives the part of a layer's config that is particular to its class.
+// Returns the part of a layer's Keras config that is specific to its class.
 struct LayerDescriber {
   const graph::Layer& layer;
   Regularizer regularizer;
@@ -118,7 +118,7 @@ struct LayerDescriber {
   KerasJson operator()(const graph::Reshape&) const { return {{"target_shape", {-1, 1, 1}}}; }
   KerasJson operator()(const graph::Quantize&) const { return {{"bitwidth", 8}}; }
 
-  // `same` is the number of zeros that TAO's "same" adds to this kind of layer.
+  // Returns Keras's name for a window's padding. `same` is the padding that TAO's "same" means.
   std::string_view padding(const Window& window, int same) const {
     if (window.padding == same) return "same";
     if (window.padding == 0) return "valid";

@@ -1,4 +1,4 @@
-// From a graph to the JSON in which Keras describes a model.
+// Converts a graph to the JSON in which Keras describes a model.
 #pragma once
 
 #include <string>
@@ -9,8 +9,8 @@
 
 namespace dnv2::model_io {
 
-// The layers that lead to a head, as Keras lists them: the farthest from the heads come first, and
-// ties go to the one that a depth-first walk from the heads meets first.
+// Returns the layers that lead to a head, in Keras's order: the farthest from the heads first, with
+// ties in the order of a depth-first walk from the heads.
 std::vector<graph::LayerId> keras_order(const graph::Graph& graph);
 
 std::string write_config(const graph::Graph& graph, Regularizer regularizer);

@@ -1,4 +1,4 @@
-// What the readers and the writers of model files agree on.
+// Constants and checks shared by the readers and writers of model files.
 #pragma once
 
 #include <limits>
@@ -13,7 +13,7 @@
 
 namespace dnv2::model_io {
 
-// Raise this only for a change that older programs would misread.
+// Raise the format version only for a change that older releases would misread.
 inline constexpr int kFormatVersion = 1;
 
 inline void refuse_newer_format(double version) {
@@ -30,7 +30,7 @@ inline constexpr const char* kSpecAttribute = "dnv2_spec";
 inline constexpr const char* kBoxRecodingAttribute = "dnv2_box_recoding";  // only in ONNX
 inline constexpr const char* kFramesAttribute = "dnv2_training_frames";    // optional
 
-// "1242x375", or "500x375 varied".
+// Formats the size of the training images for a model file: "1242x375", or "500x375 varied".
 inline std::string format_frames(const TrainingFrames& frames) {
   return fmt::format("{}x{}{}", frames.size.width, frames.size.height,
                      frames.vary ? " varied" : "");
@@ -49,11 +49,12 @@ inline std::optional<TrainingFrames> parse_frames(const std::string& text) {
   return frames;
 }
 
-// The zeros that TAO's padding "same" adds on every side of a window of this size.
+// Return the padding that TAO's "same" adds on every side of a window of this size.
 constexpr int same_conv_padding(int size) { return size / 2; }
 constexpr int same_pool_padding(int size) { return (size - 1) / 2; }
 
-// TAO leaves depthwise layers with TensorFlow's "same", which is symmetric only for these windows.
+// Returns whether "same" padding is symmetric for a depthwise convolution with this window. TAO
+// uses TensorFlow's "same" for those layers, not its own.
 constexpr bool has_same_depthwise_padding(const Window& window) {
   return window.stride == 1 && window.size % 2 == 1;
 }

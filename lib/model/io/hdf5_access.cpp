@@ -13,7 +13,7 @@
 namespace dnv2::model_io {
 namespace {
 
-// A conversion that leaves the bytes as the file has them.
+// An HDF5 type conversion callback that leaves the bytes as they are in the file.
 herr_t keep_bytes(hid_t from, hid_t to, H5T_cdata_t* state, std::size_t /*count*/,
                   std::size_t /*stride*/, std::size_t /*background_stride*/, void* /*values*/,
                   void* /*background*/, hid_t /*transfer*/) {
@@ -28,7 +28,7 @@ double declared_text_bytes(const H5::Attribute& attribute) {
   const std::size_t stored = attribute.getStorageSize();
   if (!type.isVariableStr()) return static_cast<double>(count) * type.getSize();
 
-  // Each text is stored as its length, in four bytes, and then its place in a heap.
+  // A variable-length string is stored as its length, in four bytes, and then its place in a heap.
   std::uint32_t length = 0;
   const std::size_t width = stored / count;
   if (width < sizeof length) throw InputError("attribute {} is damaged", attribute.getName());
@@ -64,7 +64,7 @@ void check_storage(const H5::DataSet& dataset) {
     chunk_values *= static_cast<double>(chunk[axis]);
     chunks *= std::ceil(static_cast<double>(extents[axis]) / static_cast<double>(chunk[axis]));
   }
-  // Each chunk is read whole, and the least costs HDF5 about as much as this many values.
+  // HDF5 reads each chunk whole, and even a tiny chunk costs about as much as this many values.
   constexpr double kChunkCost = 1024;
   if (chunks * std::max(chunk_values, kChunkCost) > 8 * (values + kChunkCost)) {
     throw InputError("{} has shape {} in chunks of {}, which are far too small or too large",

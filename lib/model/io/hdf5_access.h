@@ -1,4 +1,5 @@
-// What models and tensorfiles both need of HDF5.
+// HDF5 helpers shared by model files and tensorfiles. HDF5 allocates the memory that a file
+// declares before checking that the data exists, so some of them check the declarations first.
 #pragma once
 
 #include <H5Cpp.h>
@@ -8,7 +9,8 @@
 
 namespace dnv2::model_io {
 
-// Locks fail on many network file systems, and files are never changed in place.
+// Opens a file without locking, which fails on many network file systems. No lock is needed, since
+// files are never changed in place.
 inline H5::H5File open_unlocked(const std::filesystem::path& path, unsigned mode) {
   H5::Exception::dontPrint();
   const H5::FileAccPropList access;
@@ -23,10 +25,10 @@ inline std::vector<hsize_t> extents_of(const H5::DataSet& dataset) {
   return extents;
 }
 
-// The bytes of all the texts in an attribute, of fixed or variable length.
+// Returns the total size that an attribute declares for its strings, of fixed or variable length.
 double declared_text_bytes(const H5::Attribute& attribute);
 
-// Throws InputError if the values lie in another file, or in chunks out of all proportion to them.
+// Throws InputError if a dataset is stored in another file, or in far too small or large chunks.
 void check_storage(const H5::DataSet& dataset);
 
 }  // namespace dnv2::model_io

@@ -33,7 +33,7 @@ H5::H5File open_for_reading(const fs::path& path) {
   }
 }
 
-// Older versions of h5py store text at a fixed length, and newer ones at a variable length.
+// Reads an attribute's strings. Older h5py stores them at a fixed length, newer at a variable one.
 std::vector<std::string> read_strings(const H5::Attribute& attribute) {
   const H5::DataSpace space = attribute.getSpace();
   const std::size_t count = space.getSimpleExtentNpoints();
@@ -55,7 +55,7 @@ std::vector<std::string> read_strings(const H5::Attribute& attribute) {
   return strings;
 }
 
-// Reads a file's attributes, up to kMaxTextBytes in all.
+// Reads a file's string attributes, up to kMaxTextBytes in total.
 class TextReader {
  public:
   std::optional<std::string> text(const H5::Group& group, const std::string& name) {
@@ -65,7 +65,7 @@ class TextReader {
     return std::move(texts.front());
   }
 
-  // Keras splits a long list into NAME0, NAME1 and so on.
+  // Reads a list of strings. Keras splits a long one into the attributes NAME0, NAME1 and so on.
   std::vector<std::string> list(const H5::Group& group, const std::string& name) {
     if (group.attrExists(name)) return strings(group, name);
     std::vector<std::string> names;
@@ -108,7 +108,7 @@ double product_of(const std::vector<hsize_t>& extents) {
 }
 
 void check_tensor(const H5::DataSet& dataset, graph::WeightAllowance& allowance) {
-  constexpr double kLeastCost = 128;  // its header alone takes more bytes
+  constexpr double kLeastCost = 128;  // a dataset's header alone takes more bytes than this
   const std::vector<hsize_t> extents = extents_of(dataset);
   allowance.spend(std::max(product_of(extents), kLeastCost),
                   fmt::format("{}, of shape {},", dataset.getObjName(), extents));
@@ -135,7 +135,7 @@ StoredWeights read_layer_groups(const H5::Group& group, TextReader& texts,
   if (layers.size() > kMaxLayers) {
     throw InputError("lists {} layers, past the limit of {}", layers.size(), kMaxLayers);
   }
-  // All are counted before any is read.
+  // Check every tensor against the limits before reading any.
   std::map<std::string, std::vector<std::string>> tensor_names;
   for (const std::string& layer : layers) {
     if (tensor_names.contains(layer)) throw InputError("two layers are named {}", layer);

@@ -17,7 +17,7 @@ struct FileContents {
   std::string frames;
 };
 
-// Throws InputError, with a message that leaves the path to the caller.
+// Reads a Keras HDF5 file. Throws InputError; the caller adds the file's path to the message.
 FileContents read_hdf5(const std::filesystem::path& path);
 
 }  // namespace dnv2::model_io

@@ -1,4 +1,4 @@
-// encode_model() of model_file.h.
+// Implements encode_model() of model_file.h, which writes Keras's HDF5 layout.
 #include <H5Cpp.h>
 
 #include <algorithm>
@@ -16,13 +16,13 @@ namespace {
 H5::H5File create_in_memory() {
   const H5::FileAccPropList access;
   access.setCore(/*increment=*/16 * kMebibyte, /*backing_store=*/false);
-  // TAO's h5py has HDF5 1.10, and writes the oldest structures.
+  // Write the oldest HDF5 structures, as TAO's h5py (with HDF5 1.10) does.
   access.setLibverBounds(H5F_LIBVER_EARLIEST, H5F_LIBVER_V18);
   // HDF5 first tries to open the name, so it must be one that no file can have.
   return {"/dev/null/model", H5F_ACC_TRUNC, H5::FileCreatPropList::DEFAULT, access};
 }
 
-// Text of variable length is kept outside the group's header, so the 64 KiB limit spares it.
+// Writes a variable-length string attribute, which escapes the 64 KiB limit on a group's header.
 void write_text(const H5::Group& group, const char* name, const std::string& text,
                 H5T_cset_t encoding = H5T_CSET_ASCII) {
   const H5::StrType type(H5::PredType::C_S1, H5T_VARIABLE);
@@ -40,7 +40,7 @@ void write_padded_names(const H5::Group& group, const std::string& name,
   group.createAttribute(name, type, H5::DataSpace(1, &count)).write(type, padded.data());
 }
 
-// As Keras does it: a list too long for one attribute becomes NAME0, NAME1 and so on.
+// Writes a list of names. As in Keras, one too long for an attribute becomes NAME0, NAME1, ...
 void write_name_list(const H5::Group& group, const std::string& name,
                      std::span<const std::string> names) {
   if (names.empty()) {  // NumPy makes an empty list an array of doubles

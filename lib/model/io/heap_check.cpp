@@ -12,8 +12,8 @@
 namespace dnv2::model_io {
 namespace {
 
-// The HDF5 specification's "global heap collection". It and each of its entries start with a header
-// that ends with a size. Entry 0 is the free space, whose size includes its header.
+// The header of an HDF5 "global heap collection", and of each of its entries; both end with a size.
+// Entry 0 is the free space, whose size includes its header.
 struct HeapHeader {
   std::uint16_t entry;
   std::uint16_t references;
@@ -21,7 +21,7 @@ struct HeapHeader {
   std::uint64_t size;
 };
 
-// Holds one piece of a file at a time.
+// Reads a file through a buffer that holds one piece of it at a time.
 class PieceReader {
  public:
   explicit PieceReader(const std::filesystem::path& path)
@@ -29,7 +29,7 @@ class PieceReader {
 
   bool has_header_at(std::uint64_t offset) const { return offset + sizeof(HeapHeader) <= size_; }
 
-  // Some of the bytes from `offset` on: at least a header's worth.
+  // Returns the buffered bytes from `offset` on, which are at least one HeapHeader long.
   std::string_view from(std::uint64_t offset) {
     if (offset < start_ || offset + sizeof(HeapHeader) > start_ + piece_.size()) {
       start_ = offset;
@@ -54,7 +54,7 @@ class PieceReader {
   std::string piece_;
 };
 
-// Where a walk over the entries of the heap at `start` ends, if it does.
+// Walks the heap at `start`, and returns the offset of its end, or nothing if HDF5 would loop.
 std::optional<std::uint64_t> walk_heap(PieceReader& file, std::uint64_t start) {
   const std::uint64_t end = start + std::min(file.header_at(start).size, file.size() - start);
   std::uint64_t at = start + sizeof(HeapHeader);

@@ -4,8 +4,8 @@
 
 namespace dnv2::model_io {
 
-// Whether HDF5 would loop for ever on this file. It does when a heap of variable-length text has an
-// entry of zeros, as an interrupted download or a crash can leave.
+// Returns whether HDF5 would hang on this file instead of reporting an error. It does when a heap
+// of variable-length strings has an all-zero entry, as after an interrupted download or a crash.
 bool has_endless_heap(const std::filesystem::path& path);
 
 }  // namespace dnv2::model_io

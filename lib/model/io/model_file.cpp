@@ -15,7 +15,7 @@
 namespace dnv2::model_io {
 namespace {
 
-// Tensors are matched by position: their names change when TAO prunes or reloads a model.
+// Fills a layer's weights by position, since tensor names change when TAO prunes or reloads.
 void fill_layer(graph::Layer& layer, std::vector<StoredTensor> stored) {
   if (stored.size() != layer.weights.size()) {
     throw InputError("layer {} needs {} tensors of weights, and the file holds {}", layer.name,
@@ -59,7 +59,7 @@ Model exact_model(OnnxContents contents) {
   return std::move(contents.model);
 }
 
-// A model is HDF5 or else ONNX, whatever its name. Throws InputError if the file cannot be either.
+// Returns true for HDF5, and false for what may be ONNX. Throws InputError if it can be neither.
 bool is_hdf5(const std::filesystem::path& path) {
   std::error_code failure;
   const std::filesystem::file_status status = std::filesystem::status(path, failure);

@@ -1,6 +1,5 @@
-// Models in TAO's .hdf5 layout, which is that of Keras 2.2.4. docs/file-formats.md describes it.
-// The readers also take DetectNet_v2 in ONNX, as docs/file-formats.md#onnx describes. The content
-// decides.
+// Reads and writes models in TAO's .hdf5 layout, which is that of Keras 2.2.4. The readers also
+// accept ONNX, and detect the format from the content. docs/file-formats.md describes both.
 //
 // Call these from one thread at a time, as HDF5 requires. A file that cannot be used, non-finite
 // weights included, raises an InputError that starts with its path.
@@ -18,12 +17,12 @@
 
 namespace dnv2::model_io {
 
-// The images that a model was trained on, before any resizing.
+// The size of the images that a model was trained on, before any resizing.
 struct TrainingFrames {
-  Size size;          // of the median one
-  bool vary = false;  // over a tenth are not like it
+  Size size;          // size of the median image
+  bool vary = false;  // whether over a tenth of the images fail is_like()
 
-  // Within 5% on both sides, as KITTI's frames are.
+  // Returns whether an image is within 5% of `size` on both sides, as KITTI's frames are.
   bool is_like(Size image) const {
     return std::abs(image.width - size.width) <= size.width / 20 &&
            std::abs(image.height - size.height) <= size.height / 20;
@@ -49,14 +48,14 @@ struct Model {
 // With kOptional, an HDF5 file may lack either head or both.
 enum class Heads { kRequired, kOptional };
 
-// A detector with the layers and widths that the file describes, in the file's order.
+// Reads a detector with the layers and widths that the file describes, in the file's order.
 //
-// From ONNX, a batch norm that was folded into its convolution is absent. One that the file holds
-// only as a scale and a shift, as TAO's exports do, is a frozen norm with mean 0 and deviation 1:
-// its gamma and beta are right only with those statistics, not with a batch's.
+// In a model from ONNX, a batch norm that was folded into its convolution is absent. One stored as
+// just a scale and a shift, as in TAO's exports, becomes a frozen batch norm with mean 0 and
+// deviation 1: its gamma and beta are right only with those statistics, not with a batch's.
 Model read_model(const std::filesystem::path& path, Heads heads = Heads::kRequired);
 
-// The bytes of an .hdf5 file. Equal arguments give equal bytes.
+// Returns the bytes of an .hdf5 model file. Equal arguments give equal bytes.
 std::string encode_model(const graph::Graph& graph, const Metadata& metadata);
 
 struct StoredTensor {
@@ -66,13 +65,13 @@ struct StoredTensor {
   bool operator==(const StoredTensor&) const = default;
 };
 
-// By layer name; each layer's tensors are in Keras's order. A layer without weights has none.
+// Each layer's tensors in Keras's order, by layer name. The list is empty for a weightless layer.
 using StoredWeights = std::map<std::string, std::vector<StoredTensor>, std::less<>>;
 
 StoredWeights weights_of(const graph::Graph& graph);
 
-// The weights of any Keras file, full model or weights only, whatever kinds of layer it has; or
-// those of an ONNX detector, even one whose padding or clipping read_model() refuses.
+// Reads the weights of any Keras file, full model or weights only, whatever layers it has. Also
+// reads those of an ONNX detector, even one whose padding or clipping read_model() refuses.
 StoredWeights read_weights(const std::filesystem::path& path);
 
 }  // namespace dnv2::model_io

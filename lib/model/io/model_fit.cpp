@@ -13,7 +13,7 @@
 namespace dnv2::model_io {
 namespace {
 
-// For each demanded class, the model's head for it. Empty if they cannot be matched by name.
+// Returns the model's class index for each required class, or nothing if names cannot be matched.
 std::vector<int> match_classes(const Model& model, const std::string& file,
                                const ModelRequirements& requirements, Diagnostics& diagnostics) {
   const std::vector<std::string>& listed = requirements.classes;
@@ -53,7 +53,7 @@ std::vector<int> match_classes(const Model& model, const std::string& file,
   return heads;
 }
 
-// The filters are the last axis of a kernel and of a bias, and each class has a run of them.
+// Reorders a head's filters by class. They are the last axis, and each class's are consecutive.
 void reorder_filters(graph::Layer& head, const std::vector<int>& classes) {
   const std::size_t filters = head.shape.channels;
   const std::size_t run = filters / classes.size();

@@ -11,13 +11,13 @@
 
 namespace dnv2::model_io {
 
-// What becomes of a class that the model was not trained for.
+// How to treat a class of the spec that the model was not trained for.
 enum class NewClasses {
   kRefused,
-  kLearnt,  // by the head of a class that the spec has dropped
+  kLearnt,  // takes over the outputs of a class that the spec no longer lists
 };
 
-// What a spec asks of a model, and the lines where it does.
+// What a spec requires of a model, with the locations in the spec for error messages.
 struct ModelRequirements {
   std::vector<std::string> classes;
   Location classes_at;
@@ -28,9 +28,9 @@ struct ModelRequirements {
   NewClasses new_classes = NewClasses::kRefused;
 };
 
-// The model's graph at the demanded input size, with its outputs in the demanded order if it
-// records its classes. `path` names the model in messages. Throws InputError if the two differ in
-// their classes or in their number of image channels.
+// Returns the model's graph at the required input size, with its outputs in the required order if
+// it records its classes. `path` names the model in messages. Throws InputError if its classes or
+// its number of image channels do not meet the requirements.
 graph::Graph fit_model(Model model, const std::filesystem::path& path,
                        const ModelRequirements& requirements);
 

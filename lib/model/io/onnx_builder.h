@@ -1,4 +1,4 @@
-// Appends nodes, constants and ports to an ONNX graph. Tensors are known by their names.
+// Appends nodes, constants, inputs and outputs to an ONNX graph. Tensors are identified by name.
 #pragma once
 
 #include <cstdint>
@@ -20,17 +20,17 @@ class OnnxBuilder {
   OnnxBuilder(onnx::Graph& graph, std::optional<int> batch_size)
       : graph_(graph), batch_size_(batch_size) {}
 
-  // Each returns the name of its tensor. A node is named as its output, without any ":0".
+  // These add a node or constant, and return its tensor's name. A node gets that name without ":0".
   std::string node(const std::string& output, const std::string& operation,
                    const std::vector<std::string>& inputs, const Attributes& attributes = {});
   std::string floats(const std::string& name, const Integers& shape,
                      const std::vector<float>& values);
   std::string list(const std::string& name, const Integers& values);
   std::string int8_zeros(const std::string& name, const Integers& shape);
-  // Gives the latest node one more.
+  // Adds another output to the most recent node, and returns its name.
   std::string second_output(const std::string& name);
 
-  // `shape` leaves out the batch.
+  // These declare an input or output of the graph. `shape` leaves out the batch dimension.
   void input(const std::string& name, const Integers& shape);
   void output(const std::string& name, const Integers& shape,
               onnx::Tensor::Type type = onnx::Tensor::FLOAT);

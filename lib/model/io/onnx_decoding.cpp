@@ -11,8 +11,8 @@
 namespace dnv2::model_io {
 namespace {
 
-// The comments give shapes: N images, C classes, G cells and K detections. Cells come column by
-// column, as in inference, so that equal coverages are settled alike.
+// Writes the decoding nodes. Shapes in comments use N images, C classes, G cells and K detections.
+// Cells are ordered column by column, as in `inference`, so that ties in coverage break alike.
 class DecodingWriter {
  public:
   DecodingWriter(OnnxBuilder& builder, const graph::Graph& graph, const OnnxDecoding& decoding)
@@ -48,7 +48,7 @@ class DecodingWriter {
  private:
   using Integers = OnnxBuilder::Integers;
 
-  // [N, C, G, 4], in pixels. An inverted box is left with no area.
+  // Decodes each cell's box to corners in pixels, as [N, C, G, 4]. An inverted box gets zero area.
   std::string decode_corners() {
     std::vector<float> anchors;
     for (int column = 0; column < grid_.width; ++column) {
@@ -67,9 +67,9 @@ class DecodingWriter {
     return node("Max", {corners, node("Gather", {corners, list({0, 1, 0, 1})}, {{"axis", 3}})});
   }
 
-  // [N, C·G]: the coverage of the cells that NMS keeps, and 0 elsewhere.
+  // Applies NMS, and returns [N, C·G]: the coverage of the cells that it keeps, and 0 elsewhere.
   std::string suppress(const std::string& corners) {
-    // TAO's overlap counts the last row and column of a box too, and ONNX's does not.
+    // TAO's IoU includes a box's last row and column, and ONNX's does not, so grow boxes by 1.
     const std::string grown = node("Add", {corners, floats({4}, {0, 0, 1, 1})});
     const std::string coverage =
         reshape(transpose(kOnnxCoverage, {0, 1, 3, 2}), {classes_, cells_});
@@ -99,7 +99,7 @@ class DecodingWriter {
     return node("Transpose", {tensor}, {{"perm", order}});
   }
 
-  // `shape` leaves out the batch.
+  // Adds a Reshape node. `shape` leaves out the batch dimension.
   std::string reshape(const std::string& tensor, Integers shape) {
     shape.insert(shape.begin(), 0);
     return node("Reshape", {tensor, list(shape)});

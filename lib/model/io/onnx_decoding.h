@@ -1,4 +1,3 @@
-// The nodes that turn the two heads into a fixed-size list of detections.
 #pragma once
 
 #include "model/graph/graph.h"
@@ -7,7 +6,8 @@
 
 namespace dnv2::model_io {
 
-// Uses only operators whose inputs are the same in every supported opset.
+// Adds the nodes that turn the two heads' outputs into a fixed-size list of detections. Uses only
+// operators whose inputs are the same in every supported opset.
 void add_decoding(OnnxBuilder& builder, const graph::Graph& graph, const OnnxDecoding& decoding);
 
 }  // namespace dnv2::model_io

@@ -21,7 +21,7 @@
 namespace dnv2::model_io {
 namespace {
 
-// The network runs at any size, so a file that leaves it open gets that of NVIDIA's models.
+// The input size for a file with dynamic dimensions: that of NVIDIA's models. Any size would run.
 constexpr Size kDefaultInputSize{960, 544};
 
 std::array<std::string, 2> find_head_tensors(const onnx::Graph& source) {
@@ -58,7 +58,7 @@ graph::FeatureShape image_shape(const onnx::Port& input) {
   return {extent(1, 0), {extent(3, kDefaultInputSize.width), extent(2, kDefaultInputSize.height)}};
 }
 
-// A constant operand, as one value for each channel.
+// Returns a node's constant operand, broadcast to one value for each channel.
 std::vector<float> per_channel(const OnnxNode& node, int index, int channels) {
   StoredTensor tensor = node.constant(index);
   if (tensor.values.size() == 1) return std::vector(channels, tensor.values[0]);
@@ -96,14 +96,14 @@ class LayerReader {
   }
 
  private:
-  // What a tensor holds: a layer's output, with zeros around it after a Pad node.
+  // What an ONNX tensor holds: a layer's output, plus any padding from Pad nodes not yet applied.
   struct Value {
     graph::LayerId layer = 0;
     graph::Pad zeros;
-    bool is_shared = false;  // other nodes read it too, so the layer cannot absorb this one
+    bool is_shared = false;  // has several readers, so none may be folded into the layer
   };
 
-  // In the file's order. Also counts the readers of each tensor.
+  // Returns the nodes that the heads depend on, in file order, and counts each tensor's readers.
   std::vector<const onnx::Node*> nodes_leading_to(const std::array<std::string, 2>& heads) {
     for (const std::string& head : heads) ++readers_[head];
     std::vector<const onnx::Node*> nodes;
@@ -209,7 +209,7 @@ class LayerReader {
     return {id};
   }
 
-  // TAO exports a batch norm as a Mul and an Add, which have lost its statistics.
+  // Reads a Mul. One by a constant starts a batch norm, which TAO exports as a Mul and an Add.
   Value read_mul(const OnnxNode& node) {
     if (!node.is_constant(0) && !node.is_constant(1)) return read_product(node);
     const int constant = node.is_constant(0) ? 0 : 1;
@@ -218,7 +218,7 @@ class LayerReader {
     return {id};
   }
 
-  // A swish or a gate.
+  // Reads a Mul of two computed tensors, which is a swish or a squeeze-and-excitation gate.
   Value read_product(const OnnxNode& node) {
     Value input = operand(node, 0);
     Value factor = operand(node, 1);
@@ -283,7 +283,7 @@ class LayerReader {
     return {add(node, graph::Reshape{}, {mean}, "_reshape")};
   }
 
-  // Before opset 11, the bounds were attributes.
+  // Reads a Clip as ReLU6. Before opset 11, its bounds were attributes, not inputs.
   Value read_clip(const OnnxNode& node) {
     const float low = node.has_input(1) ? node.values(1, 1)[0] : node.number("min", -1);
     const float high = node.has_input(2) ? node.values(2, 1)[0] : node.number("max", -1);
@@ -303,7 +303,7 @@ class LayerReader {
     return {id};
   }
 
-  // The Quantize layer has done its work already.
+  // Checks a DequantizeLinear. It adds no layer, since one Quantize layer stands for both nodes.
   Value read_dequantize(const OnnxNode& node) {
     const Value from = operand(node, 0);
     const graph::Weight* range = graph_[from.layer].find(graph::WeightRole::kRange);
@@ -316,7 +316,7 @@ class LayerReader {
   Value read_pool(const OnnxNode& node, PoolKind kind) {
     const Value from = value_of(node.input(0));
     const Window bare = read_pool_window(node);
-    // Our pools count the zeros around the image, and ONNX's leave their own out unless told.
+    // Our pooling counts padding as zeros, whereas ONNX's by default ignores its own padding.
     const bool counts_zeros = kind == PoolKind::kMax ? is_never_negative(graph_, from.layer)
                                                      : node.integer("count_include_pad", 0) == 1;
     if (!counts_zeros && read_own_zeros(node, bare, padded_size(from)) != graph::Pad{}) {
@@ -334,8 +334,8 @@ class LayerReader {
     return value;
   }
 
-  // The layer that a window reads, and the window with its padding. It takes the zeros around its
-  // input if they are `same` on every side, as Keras can say. Otherwise they become a layer.
+  // Returns the input layer and the window of a convolution or pooling node. Padding of `same` on
+  // every side goes into the window, as Keras can express it; other padding becomes a Pad layer.
   std::pair<graph::LayerId, Window> place_padding(const OnnxNode& node, Value from, Window window,
                                                   int same) {
     from.zeros = combined(from.zeros, read_own_zeros(node, window, padded_size(from)));
@@ -375,7 +375,7 @@ class LayerReader {
     return add_within_limits(graph_, name, kind, inputs, allowance_);
   }
 
-  // A frozen batch norm that changes nothing.
+  // Adds a frozen batch norm that passes its input on unchanged.
   graph::LayerId add_identity_norm(const OnnxNode& node, graph::LayerId from) {
     const graph::BatchNorm norm{.frozen = true};
     const graph::LayerId id = add(node, norm, {from});
@@ -393,7 +393,7 @@ class LayerReader {
     throw InputError("tensor {} is used before any node computes it from the image", tensor);
   }
 
-  // An input of a node that has no window to take padding in.
+  // Returns a node's input, adding a Pad layer for pending padding. For nodes without a window.
   Value operand(const OnnxNode& node, int index) {
     return with_pad_layer(node, value_of(node.input(index)));
   }
@@ -410,7 +410,7 @@ class LayerReader {
     return {left + size.width + right, top + size.height + bottom};
   }
 
-  // Whether a bias or an activation can still become part of the layer.
+  // Returns whether `value` comes from a convolution that can still absorb a bias or activation.
   bool can_fold_into_conv(const Value& value) const {
     const auto* conv = std::get_if<graph::Conv>(&graph_[value.layer].kind);
     return !value.is_shared && conv != nullptr && conv->activation == Activation::kLinear;
@@ -421,7 +421,7 @@ class LayerReader {
   OnnxConstants constants_;
   std::map<std::string, int> readers_;
   std::map<std::string, Value> values_;
-  std::map<std::string, StoredTensor> kernels_;  // from Q/DQ nodes
+  std::map<std::string, StoredTensor> kernels_;  // outputs of Q/DQ nodes on kernels, by name
   graph::Graph graph_;
   std::optional<std::string> approximation_;
 };

@@ -13,10 +13,10 @@
 namespace dnv2::model_io {
 namespace {
 
-// A kernel is read, quantised, dequantised and given a bias.
+// A valid file needs at most four passes over a kernel: read, quantise, dequantise and add a bias.
 constexpr int kPassesPerWeight = 4;
 
-// A tensor keeps its values either as bytes or in the list for its type.
+// Returns an ONNX tensor's values, which are stored either as raw bytes or in a typed list.
 template <typename Value>
 std::vector<float> stored_values(const std::string& bytes, const auto& list) {
   std::vector<float> values(list.begin(), list.end());

@@ -1,4 +1,4 @@
-// Checked access to the nodes and the constants of a parsed ONNX file. All throw InputError.
+// Checked access to the nodes and constants of a parsed ONNX file. Failed checks throw InputError.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@
 
 namespace dnv2::model_io {
 
-// The initializers, the outputs of Constant nodes, and the names that Identity nodes give them.
+// An ONNX graph's constants: initializers, outputs of Constant nodes, and their Identity aliases.
 class OnnxConstants {
  public:
   OnnxConstants(const onnx::Graph& graph, const graph::WeightAllowance& allowance);
@@ -22,7 +22,8 @@ class OnnxConstants {
   bool contains(std::string_view name) const { return tensors_.contains(name); }
   StoredTensor read(const std::string& name);
 
-  // Counts a pass over values. Any number of nodes could make one over the same large tensor.
+  // Counts a pass over `values` values, and throws past a limit on the total. Without the limit, a
+  // small file could have any number of nodes process the same large tensor.
   void count_pass(std::size_t values, std::string_view tensor);
 
  private:
@@ -30,7 +31,7 @@ class OnnxConstants {
   std::int64_t values_left_;
 };
 
-// `text`, with all but letters, digits, dots and dashes as underscores.
+// Returns `text` with everything but letters, digits, dots and dashes replaced by underscores.
 std::string plain_name(std::string_view text);
 
 class OnnxNode {
@@ -39,28 +40,28 @@ class OnnxNode {
 
   OnnxNode(const onnx::Node& node, OnnxConstants& constants) : node_(node), constants_(constants) {}
 
-  // Such as "Conv". An operator that is not standard has its domain in front.
+  // Returns the node's operator, such as "Conv". A non-standard one is prefixed with its domain.
   std::string operation() const;
-  // The Keras layer that the node came from: "bn_conv1" for "model/bn_conv1/batchnorm/mul_1".
+  // Returns the node's original Keras layer name: "bn_conv1" for "model/bn_conv1/batchnorm/mul_1".
   std::string layer_name() const;
-  // "node conv1/BiasAdd (Conv)".
+  // Describes the node for error messages: "node conv1/BiasAdd (Conv)".
   std::string description() const;
 
   bool has_input(int index) const;
   const std::string& input(int index) const;
   bool is_constant(int index) const { return constants_.contains(input(index)); }
-  // Integers become floats.
+  // Returns the constant at input `index`, with integers converted to floats.
   StoredTensor constant(int index) const;
-  // A constant of exactly `count` values.
+  // Returns the values of the constant at input `index`, which must have exactly `count` of them.
   std::vector<float> values(int index, int count) const;
 
-  // Attributes, each with what its absence means.
+  // These return the node's attribute `name`, or `absent` if it has none.
   float number(std::string_view name, float absent) const;
   std::int64_t integer(std::string_view name, std::int64_t absent) const;
   Integers integers(std::string_view name, const Integers& absent) const;
   std::string text(std::string_view name, const std::string& absent) const;
 
-  // The words go on from the description.
+  // Throws an InputError whose message is description() followed by `words`.
   template <typename... Args>
   [[noreturn]] void refuse(fmt::format_string<Args...> words, Args&&... args) const {
     throw InputError("{} {}", description(), fmt::format(words, std::forward<Args>(args)...));

@@ -29,7 +29,7 @@ Window read_window(const OnnxNode& node, int size) {
   return {size, square_side(node, "strides", node.integers("strides", {1, 1}))};
 }
 
-// In the order of ONNX's lists.
+// Makes a Pad from amounts in ONNX's order.
 graph::Pad pad_of(int top, int left, int bottom, int right) { return {top, bottom, left, right}; }
 
 }  // namespace
@@ -56,20 +56,20 @@ graph::Pad read_own_zeros(const OnnxNode& node, const Window& window, Size input
   };
   const int rows = total(input.height);
   const int columns = total(input.width);
-  const int extra_before = rule == "SAME_LOWER" ? 1 : 0;  // where a total is odd
+  const int extra_before = rule == "SAME_LOWER" ? 1 : 0;  // which side gets the odd zero
   const int top = (rows + extra_before) / 2;
   const int left = (columns + extra_before) / 2;
   return pad_of(top, left, rows - top, columns - left);
 }
 
 graph::Pad read_pad_node(const OnnxNode& node) {
-  // Before opset 11, the amounts and the value were attributes.
+  // Before opset 11, a Pad node's amounts and fill value were attributes, not inputs.
   const OnnxNode::Integers listed = node.integers("pads", {});
   const std::vector<float> pads = node.has_input(1)
                                       ? node.constant(1).values
                                       : std::vector<float>(listed.begin(), listed.end());
   const float fill = node.has_input(2) ? node.values(2, 1)[0] : node.number("value", 0);
-  // The amounts come before each of the four axes, and then after each.
+  // ONNX lists the padding before each of the four axes, and then the padding after each.
   if (pads.size() != 8 || !std::ranges::all_of(pads, kIsSanePad) || node.has_input(3) ||
       pads[0] + pads[1] + pads[4] + pads[5] != 0 || fill != 0 ||
       node.text("mode", "constant") != "constant") {

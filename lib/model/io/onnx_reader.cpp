@@ -26,8 +26,8 @@ Properties our_properties(const onnx::Model& file) {
   return properties;
 }
 
-// A file that ends between two fields still parses. The operator sets follow the graph, and our
-// version follows our other properties.
+// Returns false for a file truncated between two fields, which still parses. The operator sets are
+// written after the graph, and our format version after our other properties.
 bool is_complete(const onnx::Model& file) {
   const Properties properties = our_properties(file);
   return file.has_graph() && file.opset_import_size() > 0 &&
@@ -58,7 +58,7 @@ void apply_properties(Properties properties, Model& model) {
   }
 }
 
-// Each constant is finite, but what the reader has made of several may not be.
+// Throws if a weight is not finite. Each constant was checked, but combining them can overflow.
 void refuse_overflows(const graph::Graph& graph) {
   for (const graph::Layer& layer : graph.layers()) {
     for (const graph::Weight& weight : layer.weights) {

@@ -12,15 +12,15 @@ namespace dnv2::model_io {
 
 struct OnnxContents {
   Model model;
-  // Set if the graph has the file's weights but computes something else: the first reason why.
+  // Set, to the first reason found, if the graph has the file's weights but not its exact function.
   std::optional<std::string> approximation;
 };
 
-// The box head of a file of ours measures again as its stored spec says.
-// Throws InputError, with a message that leaves the path to the caller.
+// Reads an ONNX detector. For our own exports, undoes the recoding of the box head so that it
+// matches the stored spec. Throws InputError; the caller adds the file's path to the message.
 OnnxContents read_onnx(const std::filesystem::path& path);
 
-// The layers that lead to the two heads, without metadata. Throws InputError.
+// Converts the nodes that lead to the two heads to layers, without metadata. Throws InputError.
 OnnxContents read_layers(const onnx::Graph& source, graph::WeightAllowance allowance);
 
 }  // namespace dnv2::model_io

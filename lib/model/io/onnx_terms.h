@@ -1,4 +1,4 @@
-// What the ONNX reader, the writer and their users agree on.
+// Tensor names and helpers shared by the ONNX reader, the ONNX writer and their callers.
 #pragma once
 
 #include <algorithm>
@@ -15,8 +15,8 @@ inline constexpr const char* kOnnxInput = "input_1:0";
 inline constexpr const char* kOnnxCoverage = "output_cov/Sigmoid:0";
 inline constexpr const char* kOnnxBoxes = "output_bbox/BiasAdd:0";
 
-// Calls `visit` with the two positions of each value of a kernel: in the graph's `shape`,
-// [row, column, input, filter], and in ONNX's, [filter, input, row, column].
+// Calls `visit` for each value of a kernel with its two flat indices: in the graph's layout
+// `shape`, [row, column, input, filter], and in ONNX's, [filter, input, row, column].
 void for_each_tap(const std::vector<int>& shape, const auto& visit) {
   const std::size_t taps = shape[0] * shape[1];
   const std::size_t inputs = shape[2];
@@ -30,7 +30,7 @@ void for_each_tap(const std::vector<int>& shape, const auto& visit) {
   }
 }
 
-// If so, it makes no difference to a max pool whether the zeros of its padding take part.
+// Returns whether a layer's output is never negative. If so, zero padding cannot change a max pool.
 inline bool is_never_negative(const graph::Graph& graph, graph::LayerId id) {
   std::vector<bool> never_negative;
   const auto check = [&](const graph::Layer& layer) {

@@ -14,7 +14,7 @@
 namespace dnv2::model_io {
 namespace {
 
-// The oldest version of the file format that may hold an opset, so that the most runtimes open it.
+// Returns the oldest ONNX IR version that allows `opset`, so that the most runtimes open the file.
 int ir_version_for(int opset) {
   if (opset < kOldestOpset || opset > kNewestOpset) throw Error("opset {} is not supported", opset);
   if (opset <= 14) return 7;
@@ -34,7 +34,7 @@ OnnxBuilder::Attributes window_attributes(const Window& window) {
           {"pads", Integers(4, window.padding)}};
 }
 
-// Adds a layer's nodes, and gives the name of its output.
+// Adds a layer's ONNX nodes, and returns the name of its output tensor.
 struct NodeWriter {
   OnnxBuilder& builder;
   const graph::Graph& graph;
@@ -86,7 +86,7 @@ struct NodeWriter {
     const bool is_max = pool.kind == PoolKind::kMax;
     Window window = pool.window;
     std::string input = inputs[0];
-    // Runtimes agree on zeros from a Pad node, but not on counting a pool's own.
+    // Runtimes differ on whether a pool's own padding counts, so use a Pad node where it matters.
     if (window.padding > 0 && !(is_max && is_never_negative(graph, layer.inputs[0]))) {
       input = (*this)(graph::Pad::all_round(std::exchange(window.padding, 0)));
     }
@@ -119,7 +119,7 @@ struct NodeWriter {
     return round_to_int8(inputs[0], {}, {layer.weights[0].values[0] / kInt8Steps});
   }
 
-  // The steps are a scalar, or a list along the first axis. TensorRT wants zero points of 0.
+  // Adds a Q/DQ pair with one scale, or a list along axis 0. TensorRT requires zero points of 0.
   std::string round_to_int8(const std::string& input, const OnnxBuilder::Integers& shape,
                             const std::vector<float>& steps) const {
     const std::string scale = builder.floats(tensor("scale"), shape, steps);
@@ -161,7 +161,7 @@ struct NodeWriter {
   }
 };
 
-// Returns the names of the layers' outputs.
+// Adds the nodes of every layer, and returns the names of the layers' output tensors.
 std::vector<std::string> add_layers(OnnxBuilder& builder, const graph::Graph& graph,
                                     const KernelSteps& kernel_steps) {
   std::vector<std::string> outputs;
@@ -186,7 +186,7 @@ void add_properties(onnx::Model& file, const Metadata& metadata, graph::BoxRecod
   add(kBoxRecodingAttribute, dump({{"factor", recoding.factor}, {"shift", recoding.shift}}));
   add(kSpecAttribute, metadata.spec_text);
   if (metadata.frames) add(kFramesAttribute, format_frames(*metadata.frames));
-  add(kVersionAttribute, dump(kFormatVersion));  // last, to show that the file is whole
+  add(kVersionAttribute, dump(kFormatVersion));  // last, so that readers can detect truncation
 }
 
 }  // namespace

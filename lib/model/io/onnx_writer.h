@@ -1,4 +1,4 @@
-// From a graph to an ONNX file, as docs/deploy.md describes it.
+// Converts a graph to an ONNX file, as docs/deploy.md describes it.
 #pragma once
 
 #include <map>
@@ -13,41 +13,41 @@ namespace dnv2::model_io {
 
 inline constexpr int kOldestOpset = 12;
 inline constexpr int kNewestOpset = 23;
-inline constexpr int kOldestQdqOpset = 13;    // the first with a scale for each filter
-inline constexpr int kMostDetections = 1000;  // in one image, from the decoding nodes
+inline constexpr int kOldestQdqOpset = 13;    // the first opset with a scale for each filter
+inline constexpr int kMostDetections = 1000;  // for each image, from the decoding nodes
 
-// Non-maximum suppression for one class. It keeps cells with more coverage than `score`.
+// The NMS thresholds of one class. Only cells with a coverage above `score` are candidates.
 struct NmsThresholds {
   float score = 0;
   float iou = 0;
 };
 
-// Adds the outputs "boxes", "scores" and "classes".
+// Settings for the optional nodes that add the outputs "boxes", "scores" and "classes".
 struct OnnxDecoding {
-  float scale = 0;  // with `offset`, how the box head measures
+  float scale = 0;  // pixels for each unit of the box head's output
   float offset = 0;
   std::vector<NmsThresholds> classes;
 };
 
-// The INT8 step of each filter, by the name of its convolution.
+// The INT8 scale of each filter, by the name of its convolution.
 using KernelSteps = std::map<std::string, std::vector<float>, std::less<>>;
 
 struct OnnxOptions {
   int opset = kOldestOpset;
-  std::optional<int> batch_size;  // any, if absent
-  // What was done to the box head since training. It is recorded, so that reading can undo it.
+  std::optional<int> batch_size;  // dynamic if absent
+  // The recoding applied to the box head since training. It is stored so that reading can undo it.
   graph::BoxRecoding recoding;
   std::optional<OnnxDecoding> decoding;
-  // These kernels pass through Q/DQ nodes, as do the inputs of Quantize layers.
+  // The kernels that pass through Q/DQ nodes, as the inputs of Quantize layers always do.
   KernelSteps kernel_steps;
 };
 
-// The bytes of a file with one node for each operation of the graph as it is: nothing is folded
-// here. Tensors are named as tf2onnx names TAO's. Equal arguments give equal bytes.
+// Returns the bytes of an ONNX file of the graph as it is: nothing is folded here. Tensors are
+// named as tf2onnx names TAO's. Equal arguments give equal bytes.
 std::string encode_onnx(const graph::Graph& graph, const Metadata& metadata,
                         const OnnxOptions& options);
 
-// What that file calls the output of each layer.
+// Returns the tensor name that encode_onnx() gives each layer's output, indexed by layer.
 std::vector<std::string> onnx_tensor_names(const graph::Graph& graph);
 
 }  // namespace dnv2::model_io

@@ -10,18 +10,18 @@
 
 namespace dnv2::model_io {
 
-// Images as a network takes them, one at a time, since they may not all fit in memory.
+// A sequence of network inputs, produced one at a time since they may not all fit in memory.
 struct ImageStream {
   graph::FeatureShape shape;
   int count = 0;
-  // [channel][row][column], in [0, 1]. It may be called `count` times.
+  // Returns the next image as [channel][row][column], in [0, 1]. Call it up to `count` times.
   std::function<std::vector<float>()> next;
 };
 
-// Replaces `path` in one step, with as many whole batches as there are images for.
+// Writes a tensorfile atomically. Images that do not fill a whole batch are left out.
 void write_tensorfile(const std::filesystem::path& path, const ImageStream& images, int batch_size);
 
-// It and the stream throw an InputError that starts with the path.
+// Opens a tensorfile. This call and the stream's next() throw InputErrors that start with the path.
 ImageStream read_tensorfile(const std::filesystem::path& path);
 
 }  // namespace dnv2::model_io

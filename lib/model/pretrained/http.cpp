@@ -17,7 +17,7 @@
 namespace dnv2::pretrained {
 namespace {
 
-// The path that libcurl was built with exists only where it was installed, and we may have moved.
+// Finds the CA certificates. libcurl's built-in path is wrong once the program has been moved.
 const char* certificate_bundle() {
   for (const char* variable : {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
     if (const char* path = std::getenv(variable); path != nullptr && *path != '\0') return path;
@@ -34,7 +34,7 @@ std::size_t append_to_body(char* bytes, std::size_t /*one*/, std::size_t count, 
   return count;
 }
 
-// Called while the server is silent too, which is no stall since libcurl's timeout ends it.
+// libcurl's progress callback. A silent server is not a stall, since libcurl's timeout ends it.
 int on_tick(void* /*unused*/, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
   note_progress();
   return requested_stop() != 0 ? 1 : 0;

@@ -12,27 +12,27 @@ namespace dnv2::pretrained {
 
 struct HttpRequest {
   std::string url;
-  std::string bearer_token;      // not passed on to another host that a redirect leads to
-  std::chrono::seconds timeout;  // with a server that says nothing
+  std::string bearer_token;      // not sent to another host after a redirect
+  std::chrono::seconds timeout;  // for connecting, and for a server that sends nothing
   std::size_t most_bytes = 0;
   bool headers_only = false;
 };
 
 struct HttpResponse {
   long status = 0;
-  // By lower-case name. Those of a redirect are included, and the first of a name counts.
+  // Indexed by lower-case name. Includes the headers of redirects; the first of a name wins.
   std::map<std::string, std::string, std::less<>> headers;
   std::string body;
 };
 
-// The server was reached, so another try may succeed.
+// Thrown when a connection breaks after the server was reached, so that a retry may succeed.
 class BrokenConnection : public Error {
  public:
   using Error::Error;
 };
 
-// Follows redirects, and notes progress all the while. Throws Error if no whole answer comes,
-// and Interrupted on a signal.
+// Sends a request, following redirects and reporting progress to the watchdog. Throws Error if no
+// complete response arrives, and Interrupted on a stop signal.
 HttpResponse http_get(const HttpRequest& request);
 
 }  // namespace dnv2::pretrained

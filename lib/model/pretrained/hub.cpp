@@ -34,7 +34,7 @@ constexpr std::string_view kDefaultEndpoint = "https://huggingface.co";
 constexpr const char* kCommitHeader = "x-repo-commit";
 constexpr int kDefaultTimeoutSeconds = 30;
 constexpr int kMostTries = 4;
-constexpr Seconds kFirstPause{0.5};  // each is twice the last
+constexpr Seconds kFirstPause{0.5};  // doubles after each retry
 
 struct HubAddress {
   std::string owner;
@@ -43,7 +43,7 @@ struct HubAddress {
   std::string file = "model.safetensors";
 };
 
-// Such a word needs no escaping in a URL, and cannot lead out of the cache.
+// Returns whether a word is safe in a URL without escaping, and as a path component in the cache.
 bool is_plain_word(std::string_view word) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '-' || letter == '_' || letter == '.';
@@ -81,7 +81,7 @@ bool is_commit(std::string_view text) {
   return text.size() == 40 && text.find_first_not_of("0123456789abcdef") == text.npos;
 }
 
-// Empty if the file cannot be read.
+// Returns the first word of a file, or an empty string if the file cannot be read.
 std::string first_word_of(const fs::path& file) {
   std::string word;
   std::ifstream(file) >> word;
@@ -148,7 +148,7 @@ std::string sha256_of(std::string_view bytes) {
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
-// Why the answer is not the whole file, if another try might bring that.
+// Returns the reason if a response failed in a way that a retry might fix.
 std::optional<std::string> transient_failure(HttpResponse& response) {
   if (response.status == 429 || response.status >= 500) {
     return fmt::format("HTTP {}", response.status);
@@ -158,7 +158,7 @@ std::optional<std::string> transient_failure(HttpResponse& response) {
   if (!size.empty() && size != std::to_string(response.body.size())) {
     return fmt::format("{} of {} bytes came", response.body.size(), size);
   }
-  // For a small file the tag is Git's, which is shorter.
+  // For a small file, the ETag is a shorter Git hash instead of a SHA-256, and is not checked.
   std::smatch tag;
   if (std::regex_search(response.headers["x-linked-etag"], tag, std::regex("[0-9a-f]{64}")) &&
       tag.str() != sha256_of(response.body)) {
@@ -167,7 +167,8 @@ std::optional<std::string> transient_failure(HttpResponse& response) {
   return std::nullopt;
 }
 
-// CACHE/models--OWNER--NAME has snapshots/COMMIT/FILE, and refs/REVISION, which holds a commit.
+// One file of the hub, and its place in the cache. CACHE/models--OWNER--NAME contains
+// snapshots/COMMIT/FILE, and refs/REVISION, which holds a commit hash.
 class HubFile {
  public:
   explicit HubFile(const std::string& source)
@@ -183,7 +184,7 @@ class HubFile {
                        repository_.parent_path().string());
     }
     log::info("Downloading {} to {}", source_, repository_.string());
-    // It only spares the other ranks a download of their own.
+    // The lock is not needed for correctness; it saves other ranks from downloading the file too.
     const fs::path locks = repository_.parent_path() / ".locks" / repository_.filename();
     create_folder(locks);
     const FileLock lock(locks / "detectnet_v2.lock", "download it");
@@ -210,7 +211,7 @@ class HubFile {
   HttpResponse ask() const {
     HttpRequest request = request_for(address_);
     HttpResponse response = http_get(request);
-    // Some mirrors name the commit only in answer to HEAD, with which the hub's clients ask.
+    // Some mirrors name the commit only in reply to HEAD, which the hub's own clients send.
     if (response.status == 200 && !response.headers.contains(kCommitHeader)) {
       request.headers_only = true;
       response.headers.merge(http_get(request).headers);

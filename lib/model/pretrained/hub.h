@@ -1,13 +1,13 @@
-// Files of the Hugging Face hub, kept in the cache that its own clients use.
+// Downloads files from the Hugging Face hub, into the cache that the hub's own clients use.
 #pragma once
 
 #include <filesystem>
 
 namespace dnv2::pretrained {
 
-// `source` itself, unless it is hf://OWNER/NAME[@REVISION][/FILE]. Then the file's place in the
-// cache, to which it is downloaded if it is not there yet. Any number of processes may ask at once.
-// Throws InputError if the hub has no such file to give, and Error if the hub cannot be reached.
+// Returns the cached path of hf://OWNER/NAME[@REVISION][/FILE], downloading the file if needed. Any
+// other `source` is returned unchanged. Any number of processes may call this at once.
+// Throws InputError if the hub has no such file or denies access, and Error if it is unreachable.
 std::filesystem::path local_file(const std::filesystem::path& source);
 
 }  // namespace dnv2::pretrained

@@ -17,7 +17,7 @@ struct Moments {
   double variance = 0;
 };
 
-// Of max(x, 0), for a normal x.
+// Returns the mean and variance of max(x, 0) for a normally distributed x.
 Moments rectified(Moments x) {
   if (x.variance <= 0) return {std::max(x.mean, 0.0), 0};
   const double deviation = std::sqrt(x.variance);
@@ -40,8 +40,8 @@ std::vector<Moments> moments_after_norm(const graph::Layer& layer, float epsilon
   return channels;
 }
 
-// For each channel of a layer's output, taking all values as normal and independent. Empty if a
-// layer such as a convolution is in the way.
+// Estimates the mean and variance of each channel of a layer's output, assuming independent normal
+// values. Returns nothing if they cannot be traced back to a batch norm, as after a convolution.
 std::vector<Moments> estimate_moments(const graph::Graph& graph, graph::LayerId id) {
   const graph::Layer& layer = graph[id];
   if (const auto* norm = std::get_if<graph::BatchNorm>(&layer.kind);

@@ -1,5 +1,4 @@
-// Weights that make a layer pass its input on, for the layers that a pretrained network did
-// without.
+// Initialises layers to the identity function, for layers that a pretrained network lacks.
 #pragma once
 
 #include "model/graph/graph.h"
@@ -10,16 +9,17 @@ namespace dnv2::pretrained {
 bool can_be_identity(const graph::Layer& layer);
 void make_identity_conv(graph::Layer& layer);
 
-// In training, a norm passes its input on only if the batch has the statistics that it was set up
-// for. They are estimated from the norms before `same_values_as`; failing that it lacks statistics.
+// Initialises a batch norm to the identity. In training, that holds only for batches that match its
+// moving statistics, so these are estimated for the layer `same_values_as` from earlier batch
+// norms. If they cannot be estimated, lacks_statistics() is true of the result.
 void make_identity_norm(graph::Graph& graph, graph::LayerId norm, graph::LayerId same_values_as);
 
-// Whether the layer is a norm whose statistics change nothing, as those read from ONNX may be. Its
-// gamma and beta would be wrong with a batch's statistics.
+// Returns whether a layer is a batch norm with placeholder statistics (mean 0, deviation 1), as one
+// from ONNX may be. Its gamma and beta would be wrong with a batch's statistics.
 bool lacks_statistics(const graph::Layer& layer);
 
-// Makes such norms keep what they have, as freeze_bn does. So they can still be told in a
-// checkpoint.
+// Freezes the statistics of each batch norm for which lacks_statistics() is true, as freeze_bn
+// does. They then stay recognisable in a checkpoint.
 void pin_norms_without_statistics(graph::Graph& graph);
 
 }  // namespace dnv2::pretrained

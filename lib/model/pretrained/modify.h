@@ -1,4 +1,4 @@
-// allow_loaded_model_modification: what load_graph may change to make a model fit the spec.
+// Adapts a pretrained model to a spec's number of image channels and classes.
 #pragma once
 
 #include "model/graph/graph.h"
@@ -6,12 +6,13 @@
 
 namespace dnv2::pretrained {
 
-// A first kernel for images of 1 or 3 channels, from one for the other number. A grey image then
-// has the effect that it had as three equal channels, and a colour image that of its luma.
-// Any other tensor is returned as it is.
+// Converts a first convolution's kernel from RGB to grey input or back, to suit `channels`. A grey
+// image then acts as three equal channels did, and a colour image as its luma did.
+// Any other tensor is returned unchanged.
 model_io::StoredTensor for_image_channels(model_io::StoredTensor kernel, int channels);
 
-// The graph for images of `channels`, without any head that is not for that many `classes`.
+// Returns the graph adapted to images of `channels`, without any head that does not fit `classes`.
+// These are the changes that allow_loaded_model_modification permits.
 graph::Graph without_misfits(const graph::Graph& graph, int channels, int classes);
 
 }  // namespace dnv2::pretrained

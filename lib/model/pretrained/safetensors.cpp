@@ -55,12 +55,12 @@ constexpr std::array<FloatType, 4> kFloatTypes = {{
   throw InputError("cut short at {} bytes; copy or download it again", size);
 }
 
-// An entry of the header that fits the file.
+// A tensor's entry in the header, already checked against the file's size.
 struct TensorEntry {
   std::string name;
   const FloatType* type;
   std::vector<int> shape;
-  std::uint64_t begin;  // among the bytes after the header
+  std::uint64_t begin;  // byte offset from the end of the header
   std::uint64_t end;
 };
 
@@ -161,7 +161,7 @@ class SafetensorsReader {
 
 }  // namespace
 
-// The header's length has four bytes of zeros on top.
+// A safetensors file starts with a 64-bit header length, whose top half is 0, and then a brace.
 bool is_safetensors(const std::filesystem::path& path) {
   std::error_code ignored;
   std::array<char, kLengthBytes + 1> start{};

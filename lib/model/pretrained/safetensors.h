@@ -11,11 +11,10 @@ namespace dnv2::pretrained {
 
 using NamedTensors = std::map<std::string, model_io::StoredTensor, std::less<>>;
 
-// By its first bytes. False if it cannot be read.
+// Returns whether a file's first bytes are those of safetensors, or false if it cannot be read.
 bool is_safetensors(const std::filesystem::path& path);
 
-// The floating-point tensors, as float32. Throws InputError, with a message that leaves the path to
-// the caller.
+// Reads the floating-point tensors as float32. Throws InputError; the caller adds the file's path.
 NamedTensors read_safetensors(const std::filesystem::path& path);
 
 }  // namespace dnv2::pretrained

@@ -13,7 +13,7 @@
 namespace dnv2::pretrained {
 namespace {
 
-// Since PyTorch 1.6 a pickle comes in a zip file.
+// Recognises a PyTorch pickle: a zip file ('P') since PyTorch 1.6, and a bare pickle (0x80) before.
 bool is_pytorch_pickle(const std::filesystem::path& file) {
   constexpr std::array kExtensions = {".pth", ".pt", ".bin"};
   if (std::ranges::count(kExtensions, lower_extension(file)) == 0) return false;

@@ -22,7 +22,7 @@ constexpr double kTorchEpsilon = 1e-5;
 constexpr std::array kImageNetMean = {0.485, 0.456, 0.406};
 constexpr std::array kImageNetDeviation = {0.229, 0.224, 0.225};
 
-// PyTorch lays a kernel out as ONNX does.
+// Converts a kernel to Keras's layout from PyTorch's, which is the same as ONNX's.
 StoredTensor to_keras_kernel(const StoredTensor& torch) {
   StoredTensor kernel{{torch.shape[2], torch.shape[3], torch.shape[1], torch.shape[0]},
                       std::vector<float>(torch.values.size())};
@@ -32,8 +32,9 @@ StoredTensor to_keras_kernel(const StoredTensor& torch) {
   return kernel;
 }
 
-// w·(x − mean)/deviation = (w/deviation)·x − w·mean/deviation. Only the padding differs afterwards:
-// it stands for black, not for the mean colour.
+// Folds ImageNet's input normalisation into the first convolution:
+// w·(x − mean)/deviation = (w/deviation)·x − w·mean/deviation.
+// Only the padding differs afterwards: it stands for black, not for the mean colour.
 void absorb_normalisation(StoredTensor& kernel, StoredTensor& bias) {
   const std::size_t filters = bias.values.size();
   std::vector<double> shifted(bias.values.begin(), bias.values.end());
@@ -45,7 +46,7 @@ void absorb_normalisation(StoredTensor& kernel, StoredTensor& bias) {
   bias.values.assign(shifted.begin(), shifted.end());
 }
 
-// What a wrapper such as DataParallel has put before every name.
+// Returns the prefix that a wrapper such as DataParallel has put before every tensor's name.
 std::string common_prefix(const NamedTensors& tensors) {
   constexpr std::string_view kLandmark = "layer1.0.conv1.weight";
   for (const auto& [name, tensor] : tensors) {
@@ -103,7 +104,7 @@ class Translator {
     move_norm(from + "downsample.1", to + "bn_shortcut");
   }
 
-  // Both leave alone what is absent or is another kind of layer.
+  // move_conv() and move_norm() do nothing if `from` is absent or is another kind of layer.
   void move_conv(const std::string& from, const std::string& to) {
     const StoredTensor* weight = find(from + ".weight");
     if (weight == nullptr || weight->shape.size() != 4 || weight->values.empty()) return;
@@ -133,7 +134,7 @@ class Translator {
     layers_[to] = std::move(norm);
   }
 
-  NamedTensors tensors_;  // those not moved yet
+  NamedTensors tensors_;  // the tensors not yet moved to layers_
   std::string prefix_;
   model_io::StoredWeights layers_;
 };

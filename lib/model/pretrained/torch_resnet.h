@@ -1,4 +1,4 @@
-// A ResNet of timm or torchvision, restated as TAO's.
+// Converts the weights of a timm or torchvision ResNet to those of TAO's ResNet.
 #pragma once
 
 #include "model/io/model_file.h"
@@ -6,9 +6,9 @@
 
 namespace dnv2::pretrained {
 
-// Layers get TAO's names and Keras's layouts, and compute what they did: conv1 takes in ImageNet's
-// normalisation of the image, and each norm's scale makes up for Keras's larger epsilon. Layers
-// that TAO's ResNet lacks keep their names. Throws InputError if the tensors are not a ResNet's.
+// Returns the weights under TAO's names, in Keras's layouts, computing the same function: conv1
+// absorbs ImageNet's input normalisation, and each batch norm's scale makes up for Keras's larger
+// epsilon. Layers that TAO lacks keep their names. Throws InputError if this is not a ResNet.
 model_io::StoredWeights from_torch_resnet(NamedTensors tensors);
 
 }  // namespace dnv2::pretrained

@@ -24,7 +24,7 @@ bool is_listed(const std::vector<std::string>& names, const std::string& name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-// What TAO's backbones may call the batch norm of a convolution.
+// Returns the names that TAO's backbones may give the batch norm after a convolution.
 std::array<std::string, 3> norm_names_of(const std::string& conv) {
   std::string in_block = conv;  // "block_1a_bn_2" for "block_1a_conv_2"
   if (const std::size_t kind = conv.find("_conv_"); kind != conv.npos) {
@@ -33,7 +33,7 @@ std::array<std::string, 3> norm_names_of(const std::string& conv) {
   return {"bn_" + conv, conv + "_bn", in_block};
 }
 
-// All or nothing, except that a kernel stored without a bias loads, and leaves the bias at 0.
+// Loads all of a layer's tensors or, returning false, none. A kernel may come without its bias.
 bool load_layer(graph::Layer& layer, std::vector<StoredTensor> stored) {
   const bool only_kernel = stored.size() == 1 && layer.find(graph::WeightRole::kKernel) != nullptr;
   if (stored.size() != layer.weights.size() && !only_kernel) return false;
@@ -51,7 +51,7 @@ bool is_kernel_and_bias(const std::vector<StoredTensor>& stored, const graph::La
          stored[1].shape == std::vector{conv.shape.channels};
 }
 
-// False if the tensors are not those of a norm that could follow the convolution.
+// Folds a stored batch norm into a convolution. Returns false if its tensors do not fit.
 bool fold_norm(graph::Layer& conv, const std::vector<StoredTensor>& norm) {
   const int filters = conv.shape.channels;
   if (norm.size() != 4 ||
@@ -105,7 +105,7 @@ class WeightMover {
     if (is_image(graph_, layer.inputs.front())) {
       tensors[0] = for_image_channels(std::move(tensors[0]), graph_.input_shape().channels);
     }
-    // An export has turned each norm into a bias, which some backbones' convolutions lack.
+    // An export folds each batch norm into a bias, which some backbones' convolutions lack.
     if (is_kernel_and_bias(tensors, layer)) graph::add_bias(layer);
     if (!load_layer(layer, std::move(tensors))) return false;
     for (const std::string& name : norm_names_of(layer.name)) {
@@ -117,8 +117,8 @@ class WeightMover {
     return true;
   }
 
-  // Gives a layer that the file lacks the weights that keep the file's function, if there are any:
-  // to a shortcut's projection, and to a norm that was folded away or never there.
+  // Initialises a layer that the file lacks to the identity, and returns whether it could. Applies
+  // to a shortcut's projection, and to a batch norm that was folded away or never existed.
   bool try_make_identity(graph::LayerId id) {
     graph::Layer& layer = graph_[id];
     if (layer.name.ends_with(kShortcut)) {

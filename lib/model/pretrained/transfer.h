@@ -9,22 +9,22 @@
 
 namespace dnv2::pretrained {
 
-// The names of layers that have weights, by what became of them.
+// The outcome of transfer_weights(): names of the layers that have weights, grouped by result.
 struct Transfer {
-  // Of the backbone:
+  // Layers of the backbone:
   std::vector<std::string> loaded;
-  std::vector<std::string> identities;  // not in the file, and set to pass their input on
+  std::vector<std::string> identities;  // not in the file, and initialised to the identity
   std::vector<std::string> mismatched;
   std::vector<std::string> absent;
-  // Of the file:
-  std::vector<std::string> folded;  // norms that the backbone lacks, now part of a convolution
+  // Layers of the file:
+  std::vector<std::string> folded;  // batch norms that the backbone lacks, folded into convolutions
   std::vector<std::string> unused;
 };
 
-// Layers are matched by name, and the heads are left alone. Logs TAO's line for each match.
+// Copies stored weights to the layers of the same name, except the heads. Logs each as TAO does.
 Transfer transfer_weights(graph::Graph& graph, const model_io::StoredWeights& stored);
 
-// Whether the file is this backbone with filters removed.
+// Returns whether the stored weights look like this backbone's with filters removed.
 bool looks_pruned(const graph::Graph& graph, const model_io::StoredWeights& stored);
 
 }  // namespace dnv2::pretrained

@@ -1,4 +1,4 @@
-// An input is the body of a checkpoint.
+// Fuzzes the checkpoint reader. An input is the body of a checkpoint.
 
 #include <crc32c/crc32c.h>
 

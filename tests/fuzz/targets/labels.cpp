@@ -1,5 +1,5 @@
-// An input's first byte tells its format: { COCO, < VOC, # YOLO's YAML, and a digit YOLO's labels.
-// Any other is read as KITTI's labels, and then as a list of class names.
+// Fuzzes the label readers. An input's first byte selects its format: '{' COCO, '<' VOC, '#' YOLO's
+// YAML, and a digit YOLO's labels. Any other input is read as KITTI labels, then as class names.
 
 #include <cctype>
 

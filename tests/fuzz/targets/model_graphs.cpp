@@ -1,4 +1,4 @@
-// An input is Keras's JSON if it starts with a brace, and otherwise an ONNX file.
+// Fuzzes the model readers. An input is Keras's JSON if it starts with a brace, and otherwise ONNX.
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-// An input is a shard if it starts as one, and otherwise the payload of one record.
+// Fuzzes the TFRecord reader. An input is a shard if it starts like one, else one record's payload.
 
 #include <cmath>
 

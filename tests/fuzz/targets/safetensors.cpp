@@ -1,5 +1,5 @@
-// An input is a header if it starts with a brace, and otherwise a whole file. The weights go on
-// into a small backbone.
+// Fuzzes the safetensors reader. An input is a header if it starts with a brace, and otherwise a
+// whole file. The weights are then transferred to a small backbone.
 
 #include "model/pretrained/safetensors.h"
 
@@ -18,7 +18,7 @@
 namespace dnv2::fuzz {
 namespace {
 
-// Every tensor of the seed starts at the first of these values.
+// Makes a safetensors file from a header and fixed data. Every tensor of the seed starts at byte 0.
 std::string with_tensor_bytes(std::string_view header) {
   std::vector<float> values(64, 0.5F);
   values.insert(values.end(), {-1, 0, 3e38F, NAN});
@@ -28,7 +28,7 @@ std::string with_tensor_bytes(std::string_view header) {
       .append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
 }
 
-// Its first convolution has no norm, and its shortcut is not in the seed.
+// Returns a backbone whose first convolution has no batch norm, and whose shortcut the seed lacks.
 graph::Graph small_backbone(int image_channels) {
   graph::Graph net("backbone");
   net.add("input_1", graph::Input{{image_channels, {8, 8}}});

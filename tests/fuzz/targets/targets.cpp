@@ -29,7 +29,7 @@ void require(bool is_kept, const char* promise) {
 std::filesystem::path scratch_file(std::string_view name, std::string_view content) {
   static const test::TempFolder folder;
   std::filesystem::path path = folder.path() / name;
-  // Some file systems go to the disk for a file that is overwritten.
+  // Remove the old file first, since some file systems flush to disk when a file is overwritten.
   if (!remove(path)) create_directories(path.parent_path());
   std::ofstream(path, std::ios::binary) << content;
   return path;

@@ -14,7 +14,7 @@ struct Target {
   // Wraps the input in what its format needs, such as a checksum, and reads it. It may throw
   // InputError; any other exception is a finding.
   void (*read)(std::string_view input);
-  // Sound inputs to start from.
+  // Returns valid inputs for the fuzzer to start from.
   std::vector<std::string> (*seeds)();
 };
 
@@ -26,10 +26,10 @@ Target safetensors_target();
 
 std::vector<Target> all_targets();
 
-// False if the input is refused.
+// Runs a target on an input, and returns false if the reader refuses it.
 bool accepts(const Target& target, std::string_view input);
 
-// For what a reader promises of all that it accepts. Throws std::logic_error.
+// Checks a property that a reader guarantees for accepted input. Throws std::logic_error if not.
 void require(bool is_kept, const char* promise);
 
 // Writes a file, quickly and not durably, in a folder that lasts as long as the process.

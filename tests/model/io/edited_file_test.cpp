@@ -1,4 +1,4 @@
-// Files that are not as we write them: other layouts that we read, and faults that we explain.
+// Tests of edited model files: other layouts that must load, and damage that must be explained.
 
 #include <H5Cpp.h>
 #include <gmock/gmock.h>
@@ -44,7 +44,7 @@ class EditedFile : public testing::Test {
     set_config(config.dump());
   }
 
-  // Every refusal names the file first, and HDF5 prints nothing.
+  // Returns the error from reading `file`, checking that it names the file and that HDF5 is silent.
   static std::string refusal(const fs::path& file) {
     testing::internal::CaptureStderr();
     const std::string message = test::error_of<InputError>([&] { read_model(file); });

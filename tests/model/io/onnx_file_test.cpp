@@ -1,4 +1,4 @@
-// tests/cli/test_onnx_import.py has the files that other programs write.
+// Tests of our own ONNX files. tests/cli/test_onnx_import.py covers those of other programs.
 
 #include <gmock/gmock.h>
 
@@ -21,7 +21,7 @@ using testing::Not;
 
 class OnnxFile : public testing::Test {
  protected:
-  // ONNX does not say how a model is trained.
+  // Resets the model's training settings, which ONNX does not store.
   OnnxFile() {
     model.graph[1].trainable = true;
     model.graph[2].kind = graph::BatchNorm{.epsilon = 1e-5F};
@@ -109,7 +109,7 @@ TEST_F(OnnxFile, ANormWithoutStatisticsIsFrozen) {
 
 TEST_F(OnnxFile, ACutAnywhereIsRefused) {
   const std::string whole = encode();
-  // Cut exactly here, it is a sound model without our metadata.
+  // A file truncated exactly here is a valid model without our metadata.
   const std::size_t before_metadata = whole.find("dnv2_class_names") - 4;
   const std::filesystem::path file = folder.write("cut.onnx", whole);
   for (std::size_t size = whole.size() - 1; size > 0; --size) {

@@ -7,8 +7,8 @@
 
 namespace dnv2::model_io {
 
-// One layer of each kind, in Keras's order. tests/data/formats/model_v1.hdf5 holds this model, so
-// it must not change.
+// Returns a small model with the common kinds of layer, in Keras's order. It must not change, since
+// tests/data/formats/model_v1.hdf5 holds it.
 inline Model small_model() {
   using namespace graph;
   Graph net("small");
