@@ -20,24 +20,24 @@ namespace dnv2 {
 namespace {
 
 constexpr Seconds kRetryPeriod{0.01};
-// The ranks of a job that was just killed take a moment to go.
-constexpr Seconds kFolderPatience{2};
+// The processes of a job that was just killed take a moment to exit and release the lock.
+constexpr Seconds kFolderLockTimeout{2};
 constexpr std::string_view kLockName = ".lock";
 
 std::atomic<const FolderLock*> folder_lock = nullptr;
 
 std::filesystem::path made_writable(const std::filesystem::path& folder) {
   create_folder(folder);
-  append_to_file(folder / kLockName, "");  // fails with the reason
+  append_to_file(folder / kLockName, "");  // throws with the system's reason if it is not writable
   return folder;
 }
 
 }  // namespace
 
-FileLock::FileLock(std::filesystem::path path, Seconds patience, bool creates)
+FileLock::FileLock(std::filesystem::path path, Seconds timeout, bool creates)
     : path_(std::move(path)), creates_(creates) {
   const Stopwatch waited;
-  for (try_to_lock(); state_ == State::kBusy && waited.elapsed() < patience; try_to_lock()) {
+  for (try_to_lock(); state_ == State::kBusy && waited.elapsed() < timeout; try_to_lock()) {
     std::this_thread::sleep_for(kRetryPeriod);
   }
 }
@@ -61,7 +61,7 @@ void FileLock::try_to_lock() {
   if (descriptor_ >= 0) close(descriptor_);
   descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC | (creates_ ? O_CREAT : 0), 0666);
   if (descriptor_ >= 0 && flock(descriptor_, LOCK_EX | LOCK_NB) == 0) {
-    // The last holder may have replaced the file since it was opened here.
+    // The previous holder of the lock may have replaced the file since it was opened here.
     state_ = is_in_place() ? State::kHeld : State::kBusy;
   } else {
     state_ = errno == EWOULDBLOCK ? State::kBusy : State::kUnavailable;
@@ -100,7 +100,7 @@ void FolderLock::check() {
 }
 
 FileLock FolderLock::take(const std::filesystem::path& folder) {
-  return {folder / kLockName, kFolderPatience, /*creates=*/false};
+  return {folder / kLockName, kFolderLockTimeout, /*creates=*/false};
 }
 
 }  // namespace dnv2

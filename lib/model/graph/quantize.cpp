@@ -5,8 +5,6 @@
 #include <variant>
 #include <vector>
 
-#include "model/graph/rebuild.h"
-
 namespace dnv2::graph {
 namespace {
 
@@ -21,8 +19,9 @@ LayerId add_quantizer(Graph& graph, LayerId input) {
   return graph.add(graph[input].name + kQuantizerSuffix, Quantize{}, {input});
 }
 
-// An engine runs a convolution, its batch norm and their ReLU as one, with no tensor between.
-bool runs_with_its_reader(const Graph& graph, const Layer& layer,
+// Returns whether an INT8 engine fuses a layer with its only reader, so that no tensor is stored
+// between them. Engines fuse a convolution, its batch norm and their ReLU.
+bool is_fused_with_reader(const Graph& graph, const Layer& layer,
                           const std::vector<LayerId>& readers) {
   if (readers.size() != 1) return false;
   const Layer& reader = graph[readers[0]];
@@ -32,7 +31,7 @@ bool runs_with_its_reader(const Graph& graph, const Layer& layer,
          is_rectifier(activate->activation);
 }
 
-// Makes a convolution's own activation a layer, and returns the quantiser after it.
+// Moves a convolution's activation into a separate layer, and returns the Quantize layer after it.
 LayerId split_off_activation(Graph& graph, LayerId conv) {
   const std::string name = graph[conv].name + "_act";
   const Activation activation =
@@ -61,7 +60,7 @@ Graph for_quantized_training(const Graph& graph) {
     if (auto* activate = std::get_if<Activate>(&result[copy].kind)) {
       if (is_rectifier(activate->activation)) activate->activation = Activation::kRelu6;
     }
-    return runs_with_its_reader(graph, graph[id], readers[id]) ? copy : add_quantizer(result, copy);
+    return is_fused_with_reader(graph, graph[id], readers[id]) ? copy : add_quantizer(result, copy);
   });
 }
 

@@ -15,7 +15,7 @@
 namespace dnv2::model_io {
 namespace {
 
-// Tensors are matched by position: their names change when TAO prunes or reloads a model.
+// Fills a layer's weights by position, since tensor names change when TAO prunes or reloads.
 void fill_layer(graph::Layer& layer, std::vector<StoredTensor> stored) {
   if (stored.size() != layer.weights.size()) {
     throw InputError("layer {} needs {} tensors of weights, and the file holds {}", layer.name,
@@ -59,7 +59,7 @@ Model exact_model(OnnxContents contents) {
   return std::move(contents.model);
 }
 
-// A model is HDF5 or else ONNX, whatever its name. Throws InputError if the file cannot be either.
+// Returns true for HDF5, and false for what may be ONNX. Throws InputError if it can be neither.
 bool is_hdf5(const std::filesystem::path& path) {
   std::error_code failure;
   const std::filesystem::file_status status = std::filesystem::status(path, failure);
@@ -78,7 +78,7 @@ bool is_hdf5(const std::filesystem::path& path) {
   return has_signature;
 }
 
-auto naming_the_file(const std::filesystem::path& path, const auto& read) {
+auto with_path_in_errors(const std::filesystem::path& path, const auto& read) {
   try {
     return read();
   } catch (const InputError& error) {
@@ -89,13 +89,13 @@ auto naming_the_file(const std::filesystem::path& path, const auto& read) {
 }  // namespace
 
 Model read_model(const std::filesystem::path& path, Heads heads) {
-  return naming_the_file(path, [&] {
+  return with_path_in_errors(path, [&] {
     return is_hdf5(path) ? read_keras_model(path, heads) : exact_model(read_onnx(path));
   });
 }
 
 StoredWeights read_weights(const std::filesystem::path& path) {
-  return naming_the_file(path, [&] {
+  return with_path_in_errors(path, [&] {
     return is_hdf5(path) ? read_hdf5(path).weights : weights_of(read_onnx(path).model.graph);
   });
 }

@@ -11,8 +11,8 @@
 namespace dnv2::model_io {
 namespace {
 
-// The comments give shapes: N images, C classes, G cells and K detections. Cells come column by
-// column, as in inference, so that equal coverages are settled alike.
+// Writes the decoding nodes. Shapes in comments use N images, C classes, G cells and K detections.
+// Cells are ordered column by column, as in `inference`, so that ties in coverage break alike.
 class DecodingWriter {
  public:
   DecodingWriter(OnnxBuilder& builder, const graph::Graph& graph, const OnnxDecoding& decoding)
@@ -23,32 +23,32 @@ class DecodingWriter {
         pitch_(cell_pitch(graph)),
         classes_(graph.class_count()),
         cells_(grid_.area()),
-        most_(std::min<std::int64_t>(classes_ * cells_, kMostDetections)) {}
+        max_detections_(std::min<std::int64_t>(classes_ * cells_, kMostDetections)) {}
 
   void run() {
     const std::string corners = decode_corners();
-    builder_.node("scores", "TopK", {suppress(corners), list({most_})});  // [N, K]
-    const std::string places = builder_.second_output(next_name("places"));
+    builder_.node("scores", "TopK", {suppress(corners), list({max_detections_})});  // [N, K]
+    const std::string indices = builder_.second_output(next_name("places"));
     const std::string is_found = node("Greater", {"scores", number(0)});
 
     const std::string chosen = node(
-        "GatherND", {reshape(corners, {-1, 4}), reshape(places, {-1, 1})}, {{"batch_dims", 1}});
+        "GatherND", {reshape(corners, {-1, 4}), reshape(indices, {-1, 1})}, {{"batch_dims", 1}});
     const std::string mask = node("Cast", {is_found}, {{"to", onnx::Tensor::FLOAT}});
     builder_.node("boxes", "Mul", {clip(chosen), reshape(mask, {-1, 1})});
 
-    const std::string targets = node("Div", {places, list({cells_})});
+    const std::string targets = node("Div", {indices, list({cells_})});
     builder_.node("classes", "Cast", {node("Where", {is_found, targets, list({-1})})},
                   {{"to", onnx::Tensor::INT32}});
 
-    builder_.output("boxes", {most_, 4});
-    builder_.output("scores", {most_});
-    builder_.output("classes", {most_}, onnx::Tensor::INT32);
+    builder_.output("boxes", {max_detections_, 4});
+    builder_.output("scores", {max_detections_});
+    builder_.output("classes", {max_detections_}, onnx::Tensor::INT32);
   }
 
  private:
   using Integers = OnnxBuilder::Integers;
 
-  // [N, C, G, 4], in pixels. An inverted box is left with no area.
+  // Decodes each cell's box to corners in pixels, as [N, C, G, 4]. An inverted box gets zero area.
   std::string decode_corners() {
     std::vector<float> anchors;
     for (int column = 0; column < grid_.width; ++column) {
@@ -61,15 +61,15 @@ class DecodingWriter {
     const float scale = decoding_.scale;
     const std::string coded =
         transpose(reshape(kOnnxBoxes, {classes_, 4, grid_.height, grid_.width}), {0, 1, 4, 3, 2});
-    const std::string reach = node("Mul", {reshape(coded, {classes_, cells_, 4}),
-                                           floats({4}, {-scale, -scale, scale, scale})});
-    const std::string corners = node("Add", {reach, floats({cells_, 4}, anchors)});
+    const std::string distances = node("Mul", {reshape(coded, {classes_, cells_, 4}),
+                                               floats({4}, {-scale, -scale, scale, scale})});
+    const std::string corners = node("Add", {distances, floats({cells_, 4}, anchors)});
     return node("Max", {corners, node("Gather", {corners, list({0, 1, 0, 1})}, {{"axis", 3}})});
   }
 
-  // [N, C·G]: the coverage of the cells that NMS keeps, and 0 elsewhere.
+  // Applies NMS, and returns [N, C·G]: the coverage of the cells that it keeps, and 0 elsewhere.
   std::string suppress(const std::string& corners) {
-    // TAO's overlap counts the last row and column of a box too, and ONNX's does not.
+    // TAO's IoU includes a box's last row and column, and ONNX's does not, so grow boxes by 1.
     const std::string grown = node("Add", {corners, floats({4}, {0, 0, 1, 1})});
     const std::string coverage =
         reshape(transpose(kOnnxCoverage, {0, 1, 3, 2}), {classes_, cells_});
@@ -79,11 +79,11 @@ class DecodingWriter {
       const std::string index = list({target});
       const std::string scores = node("Gather", {coverage, index}, {{"axis", 1}});  // [N, 1, G]
       const std::string boxes = reshape(node("Gather", {grown, index}, {{"axis", 1}}), {cells_, 4});
-      const std::string places =
-          node("NonMaxSuppression",
-               {boxes, scores, list({most_}), number(thresholds.iou), number(thresholds.score)});
-      kept.push_back(node("ScatterND", {node("Mul", {scores, number(0)}), places,
-                                        node("GatherND", {scores, places})}));
+      const std::string indices =
+          node("NonMaxSuppression", {boxes, scores, list({max_detections_}), number(thresholds.iou),
+                                     number(thresholds.score)});
+      kept.push_back(node("ScatterND", {node("Mul", {scores, number(0)}), indices,
+                                        node("GatherND", {scores, indices})}));
     }
     return reshape(node("Concat", kept, {{"axis", 1}}), {-1});
   }
@@ -99,7 +99,7 @@ class DecodingWriter {
     return node("Transpose", {tensor}, {{"perm", order}});
   }
 
-  // `shape` leaves out the batch.
+  // Adds a Reshape node. `shape` leaves out the batch dimension.
   std::string reshape(const std::string& tensor, Integers shape) {
     shape.insert(shape.begin(), 0);
     return node("Reshape", {tensor, list(shape)});
@@ -125,7 +125,7 @@ class DecodingWriter {
   graph::CellPitch pitch_;
   std::int64_t classes_;
   std::int64_t cells_;
-  std::int64_t most_;
+  std::int64_t max_detections_;
   int count_ = 0;
 };
 

@@ -1,4 +1,4 @@
-#include "model/io/onnx_layers.h"
+// Implements read_layers() of onnx_reader.h, which turns ONNX nodes back into Keras layers.
 
 #include <fmt/ranges.h>
 
@@ -13,17 +13,16 @@
 
 #include "model/graph/fold.h"
 #include "model/io/format.h"
-#include "model/io/graph_checks.h"
-#include "model/io/onnx_int8.h"
 #include "model/io/onnx_node.h"
+#include "model/io/onnx_parameters.h"
+#include "model/io/onnx_reader.h"
 #include "model/io/onnx_terms.h"
-#include "model/io/onnx_windows.h"
 
 namespace dnv2::model_io {
 namespace {
 
-// The network runs at any size, so a file that leaves it open gets that of NVIDIA's models.
-constexpr Size kOpenInputSize{960, 544};
+// The input size for a file with dynamic dimensions: that of NVIDIA's models. Any size would run.
+constexpr Size kDefaultInputSize{960, 544};
 
 std::array<std::string, 2> find_head_tensors(const onnx::Graph& source) {
   std::vector<std::string> outputs;
@@ -43,12 +42,12 @@ std::array<std::string, 2> find_head_tensors(const onnx::Graph& source) {
 
 graph::FeatureShape image_shape(const onnx::Port& input) {
   const auto& dims = input.type().tensor_type().shape().dim();
-  const auto extent = [&](int axis, int if_open) {
+  const auto extent = [&](int axis, int if_dynamic) {
     const std::int64_t fixed = dims[axis].fixed();
     if (fixed > kMaxExtent) {
       throw InputError("its input has a side of {}, past the limit of {}", fixed, kMaxExtent);
     }
-    return fixed > 0 ? static_cast<int>(fixed) : if_open;
+    return fixed > 0 ? static_cast<int>(fixed) : if_dynamic;
   };
   if (dims.size() != 4 || (extent(1, 0) != 1 && extent(1, 0) != 3)) {
     throw InputError(
@@ -56,10 +55,10 @@ graph::FeatureShape image_shape(const onnx::Port& input) {
         "height, width]",
         input.name());
   }
-  return {extent(1, 0), {extent(3, kOpenInputSize.width), extent(2, kOpenInputSize.height)}};
+  return {extent(1, 0), {extent(3, kDefaultInputSize.width), extent(2, kDefaultInputSize.height)}};
 }
 
-// A constant operand, as one value for each channel.
+// Returns a node's constant operand, broadcast to one value for each channel.
 std::vector<float> per_channel(const OnnxNode& node, int index, int channels) {
   StoredTensor tensor = node.constant(index);
   if (tensor.values.size() == 1) return std::vector(channels, tensor.values[0]);
@@ -97,14 +96,14 @@ class LayerReader {
   }
 
  private:
-  // What a tensor holds: a layer's output, with zeros around it after a Pad node.
+  // What an ONNX tensor holds: a layer's output, plus any padding from Pad nodes not yet applied.
   struct Value {
     graph::LayerId layer = 0;
     graph::Pad zeros;
-    bool is_shared = false;  // other nodes read it too, so the layer cannot absorb this one
+    bool is_shared = false;  // has several readers, so none may be folded into the layer
   };
 
-  // In the file's order. Also counts the readers of each tensor.
+  // Returns the nodes that the heads depend on, in file order, and counts each tensor's readers.
   std::vector<const onnx::Node*> nodes_leading_to(const std::array<std::string, 2>& heads) {
     for (const std::string& head : heads) ++readers_[head];
     std::vector<const onnx::Node*> nodes;
@@ -182,7 +181,7 @@ class LayerReader {
     const Window bare = read_conv_window(node, kernel);
     const bool has_same = !is_depthwise || has_same_depthwise_padding(bare);
     const auto [input, window] =
-        place_zeros(node, from, bare, has_same ? same_conv_padding(bare.size) : 0);
+        place_padding(node, from, bare, has_same ? same_conv_padding(bare.size) : 0);
     const graph::Conv conv{.filters = kernel.shape[0],
                            .window = window,
                            .has_bias = node.has_input(2),
@@ -210,16 +209,16 @@ class LayerReader {
     return {id};
   }
 
-  // TAO exports a batch norm as a Mul and an Add, which have lost its statistics.
+  // Reads a Mul. One by a constant starts a batch norm, which TAO exports as a Mul and an Add.
   Value read_mul(const OnnxNode& node) {
     if (!node.is_constant(0) && !node.is_constant(1)) return read_product(node);
     const int constant = node.is_constant(0) ? 0 : 1;
-    const graph::LayerId id = add_neutral_norm(node, operand(node, 1 - constant).layer);
+    const graph::LayerId id = add_identity_norm(node, operand(node, 1 - constant).layer);
     graph_[id].weights[0].values = per_channel(node, constant, graph_[id].shape.channels);
     return {id};
   }
 
-  // A swish or a gate.
+  // Reads a Mul of two computed tensors, which is a swish or a squeeze-and-excitation gate.
   Value read_product(const OnnxNode& node) {
     Value input = operand(node, 0);
     Value factor = operand(node, 1);
@@ -242,13 +241,13 @@ class LayerReader {
     const int channels = graph_[from.layer].shape.channels;
     const std::vector<float> shift = per_channel(node, constant, channels);
     constants_.count_pass(channels, node.input(constant));
-    if (is_open_conv(from)) {
+    if (can_fold_into_conv(from)) {
       constants_.count_pass(graph_[from.layer].weights[0].values.size(), node.input(constant));
       rescale_filters(graph_[from.layer], std::vector(channels, 1.0), {shift.begin(), shift.end()});
       return {from.layer};
     }
-    const bool is_open_norm = !from.is_shared && graph_[from.layer].is<graph::BatchNorm>();
-    const graph::LayerId id = is_open_norm ? from.layer : add_neutral_norm(node, from.layer);
+    const bool can_fold_into_norm = !from.is_shared && graph_[from.layer].is<graph::BatchNorm>();
+    const graph::LayerId id = can_fold_into_norm ? from.layer : add_identity_norm(node, from.layer);
     std::vector<float>& beta = graph_[id].weights[1].values;
     std::ranges::transform(beta, shift, beta.begin(), std::plus());
     return {id};
@@ -258,7 +257,7 @@ class LayerReader {
     const Value from = operand(node, 0);
     const bool is_part_of_conv =
         activation == Activation::kSigmoid || node.layer_name() == graph_[from.layer].name;
-    if (!is_open_conv(from) || !is_part_of_conv) {
+    if (!can_fold_into_conv(from) || !is_part_of_conv) {
       return {add(node, graph::Activate{activation}, {from.layer})};
     }
     std::get<graph::Conv>(graph_[from.layer].kind).activation = activation;
@@ -284,7 +283,7 @@ class LayerReader {
     return {add(node, graph::Reshape{}, {mean}, "_reshape")};
   }
 
-  // Before opset 11, the bounds were attributes.
+  // Reads a Clip as ReLU6. Before opset 11, its bounds were attributes, not inputs.
   Value read_clip(const OnnxNode& node) {
     const float low = node.has_input(1) ? node.values(1, 1)[0] : node.number("min", -1);
     const float high = node.has_input(2) ? node.values(2, 1)[0] : node.number("max", -1);
@@ -304,7 +303,7 @@ class LayerReader {
     return {id};
   }
 
-  // The Quantize layer has done its work already.
+  // Checks a DequantizeLinear. It adds no layer, since one Quantize layer stands for both nodes.
   Value read_dequantize(const OnnxNode& node) {
     const Value from = operand(node, 0);
     const graph::Weight* range = graph_[from.layer].find(graph::WeightRole::kRange);
@@ -317,14 +316,14 @@ class LayerReader {
   Value read_pool(const OnnxNode& node, PoolKind kind) {
     const Value from = value_of(node.input(0));
     const Window bare = read_pool_window(node);
-    // Our pools count the zeros around the image, and ONNX's leave their own out unless told.
+    // Our pooling counts padding as zeros, whereas ONNX's by default ignores its own padding.
     const bool counts_zeros = kind == PoolKind::kMax ? is_never_negative(graph_, from.layer)
                                                      : node.integer("count_include_pad", 0) == 1;
     if (!counts_zeros && read_own_zeros(node, bare, padded_size(from)) != graph::Pad{}) {
       approximate(node, "leaves its padding out of the result");
     }
     if (node.integer("ceil_mode", 0) != 0) approximate(node, "rounds its output size up");
-    const auto [input, window] = place_zeros(node, from, bare, same_pool_padding(bare.size));
+    const auto [input, window] = place_padding(node, from, bare, same_pool_padding(bare.size));
     return {add(node, graph::Pool{kind, window}, {input})};
   }
 
@@ -335,10 +334,10 @@ class LayerReader {
     return value;
   }
 
-  // The layer that a window reads, and the window with its padding. It takes the zeros around its
-  // input if they are `same` on every side, as Keras can say. Otherwise they become a layer.
-  std::pair<graph::LayerId, Window> place_zeros(const OnnxNode& node, Value from, Window window,
-                                                int same) {
+  // Returns the input layer and the window of a convolution or pooling node. Padding of `same` on
+  // every side goes into the window, as Keras can express it; other padding becomes a Pad layer.
+  std::pair<graph::LayerId, Window> place_padding(const OnnxNode& node, Value from, Window window,
+                                                  int same) {
     from.zeros = combined(from.zeros, read_own_zeros(node, window, padded_size(from)));
     if (from.zeros != graph::Pad::all_round(same)) {
       return {with_pad_layer(node, from).layer, window};
@@ -376,8 +375,8 @@ class LayerReader {
     return add_within_limits(graph_, name, kind, inputs, allowance_);
   }
 
-  // A frozen batch norm that changes nothing.
-  graph::LayerId add_neutral_norm(const OnnxNode& node, graph::LayerId from) {
+  // Adds a frozen batch norm that passes its input on unchanged.
+  graph::LayerId add_identity_norm(const OnnxNode& node, graph::LayerId from) {
     const graph::BatchNorm norm{.frozen = true};
     const graph::LayerId id = add(node, norm, {from});
     std::ranges::fill(graph_[id].weights.back().values, 1 - norm.epsilon);
@@ -394,7 +393,7 @@ class LayerReader {
     throw InputError("tensor {} is used before any node computes it from the image", tensor);
   }
 
-  // An input of a node that has no window to take padding in.
+  // Returns a node's input, adding a Pad layer for pending padding. For nodes without a window.
   Value operand(const OnnxNode& node, int index) {
     return with_pad_layer(node, value_of(node.input(index)));
   }
@@ -411,8 +410,8 @@ class LayerReader {
     return {left + size.width + right, top + size.height + bottom};
   }
 
-  // Whether a bias or an activation can still become part of the layer.
-  bool is_open_conv(const Value& value) const {
+  // Returns whether `value` comes from a convolution that can still absorb a bias or activation.
+  bool can_fold_into_conv(const Value& value) const {
     const auto* conv = std::get_if<graph::Conv>(&graph_[value.layer].kind);
     return !value.is_shared && conv != nullptr && conv->activation == Activation::kLinear;
   }
@@ -422,7 +421,7 @@ class LayerReader {
   OnnxConstants constants_;
   std::map<std::string, int> readers_;
   std::map<std::string, Value> values_;
-  std::map<std::string, StoredTensor> kernels_;  // from Q/DQ nodes
+  std::map<std::string, StoredTensor> kernels_;  // outputs of Q/DQ nodes on kernels, by name
   graph::Graph graph_;
   std::optional<std::string> approximation_;
 };

@@ -3,8 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include <map>
-#include <string>
-#include <vector>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -14,8 +12,6 @@
 #include "model/io/bounded_message.h"
 #include "model/io/finite.h"
 #include "model/io/format.h"
-#include "model/io/onnx_layers.h"
-#include "onnx/onnx.pb.h"
 
 namespace dnv2::model_io {
 namespace {
@@ -30,9 +26,9 @@ Properties our_properties(const onnx::Model& file) {
   return properties;
 }
 
-// A file that ends between two fields still parses. The operator sets follow the graph, and our
-// version follows our other properties.
-bool is_whole(const onnx::Model& file) {
+// Returns false for a file truncated between two fields, which still parses. The operator sets are
+// written after the graph, and our format version after our other properties.
+bool is_complete(const onnx::Model& file) {
   const Properties properties = our_properties(file);
   return file.has_graph() && file.opset_import_size() > 0 &&
          (properties.empty() || properties.contains(kVersionAttribute));
@@ -62,7 +58,7 @@ void apply_properties(Properties properties, Model& model) {
   }
 }
 
-// Each constant is finite, but what the reader has made of several may not be.
+// Throws if a weight is not finite. Each constant was checked, but combining them can overflow.
 void refuse_overflows(const graph::Graph& graph) {
   for (const graph::Layer& layer : graph.layers()) {
     for (const graph::Weight& weight : layer.weights) {
@@ -96,7 +92,7 @@ void refuse_overflows(const graph::Graph& graph) {
 
 OnnxContents read_onnx(const std::filesystem::path& path) {
   onnx::Model file;
-  if (!parse_bounded(read_file(path), file) || !is_whole(file)) refuse_unreadable(path);
+  if (!parse_bounded(read_file(path), file) || !is_complete(file)) refuse_unreadable(path);
   OnnxContents contents = read_layers(file.graph(), graph::WeightAllowance(file_size(path)));
   if (Properties properties = our_properties(file); !properties.empty()) {
     apply_properties(std::move(properties), contents.model);

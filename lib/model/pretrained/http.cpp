@@ -9,7 +9,6 @@
 #include <memory>
 #include <utility>
 
-#include "base/error.h"
 #include "base/files.h"
 #include "base/liveness.h"
 #include "base/stop_signal.h"
@@ -18,7 +17,7 @@
 namespace dnv2::pretrained {
 namespace {
 
-// The path that libcurl was built with exists only where it was installed, and we may have moved.
+// Finds the CA certificates. libcurl's built-in path is wrong once the program has been moved.
 const char* certificate_bundle() {
   for (const char* variable : {"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}) {
     if (const char* path = std::getenv(variable); path != nullptr && *path != '\0') return path;
@@ -35,22 +34,22 @@ std::size_t append_to_body(char* bytes, std::size_t /*one*/, std::size_t count, 
   return count;
 }
 
-// Called while the server is silent too, which is no stall since libcurl's timeout ends it.
+// libcurl's progress callback. A silent server is not a stall, since libcurl's timeout ends it.
 int on_tick(void* /*unused*/, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
   note_progress();
   return requested_stop() != 0 ? 1 : 0;
 }
 
 void configure(CURL* curl, const HttpRequest& request, std::string& body) {
-  const long patience = request.patience.count();
+  const long timeout = request.timeout.count();
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_NOBODY, request.headers_only ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "detectnet_v2");
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, patience);
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, patience);
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, timeout);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, timeout);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
   curl_easy_setopt(curl, CURLOPT_MAXFILESIZE_LARGE, static_cast<curl_off_t>(request.most_bytes));
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, append_to_body);
@@ -96,10 +95,12 @@ HttpResponse http_get(const HttpRequest& request) {
     throw InputError("the file is larger than the limit of {} MiB", request.most_bytes / kMebibyte);
   }
   const char* reason = detail[0] != '\0' ? detail.data() : curl_easy_strerror(result);
-  constexpr std::array kBreaks = {CURLE_PARTIAL_FILE, CURLE_GOT_NOTHING, CURLE_SEND_ERROR,
-                                  CURLE_RECV_ERROR,   CURLE_HTTP2,       CURLE_HTTP2_STREAM};
+  constexpr std::array kConnectionErrors = {CURLE_PARTIAL_FILE, CURLE_GOT_NOTHING,
+                                            CURLE_SEND_ERROR,   CURLE_RECV_ERROR,
+                                            CURLE_HTTP2,        CURLE_HTTP2_STREAM};
   const bool went_silent = result == CURLE_OPERATION_TIMEDOUT && !body.empty();
-  if (went_silent || std::ranges::count(kBreaks, result) > 0) throw BrokenConnection("{}", reason);
+  if (went_silent || std::ranges::count(kConnectionErrors, result) > 0)
+    throw BrokenConnection("{}", reason);
   const bool is_distrusted =
       result == CURLE_PEER_FAILED_VERIFICATION || result == CURLE_SSL_CACERT_BADFILE;
   throw Error("{}{}", reason,

@@ -1,8 +1,9 @@
-#include "model/io/onnx_windows.h"
+#include "model/io/onnx_parameters.h"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,7 +29,7 @@ Window read_window(const OnnxNode& node, int size) {
   return {size, square_side(node, "strides", node.integers("strides", {1, 1}))};
 }
 
-// In the order of ONNX's lists.
+// Makes a Pad from amounts in ONNX's order.
 graph::Pad pad_of(int top, int left, int bottom, int right) { return {top, bottom, left, right}; }
 
 }  // namespace
@@ -55,26 +56,54 @@ graph::Pad read_own_zeros(const OnnxNode& node, const Window& window, Size input
   };
   const int rows = total(input.height);
   const int columns = total(input.width);
-  const int extra_before = rule == "SAME_LOWER" ? 1 : 0;  // where a total is odd
+  const int extra_before = rule == "SAME_LOWER" ? 1 : 0;  // which side gets the odd zero
   const int top = (rows + extra_before) / 2;
   const int left = (columns + extra_before) / 2;
   return pad_of(top, left, rows - top, columns - left);
 }
 
 graph::Pad read_pad_node(const OnnxNode& node) {
-  // Before opset 11, the amounts and the value were attributes.
+  // Before opset 11, a Pad node's amounts and fill value were attributes, not inputs.
   const OnnxNode::Integers listed = node.integers("pads", {});
   const std::vector<float> pads = node.has_input(1)
                                       ? node.constant(1).values
                                       : std::vector<float>(listed.begin(), listed.end());
   const float fill = node.has_input(2) ? node.values(2, 1)[0] : node.number("value", 0);
-  // The amounts come before each of the four axes, and then after each.
+  // ONNX lists the padding before each of the four axes, and then the padding after each.
   if (pads.size() != 8 || !std::ranges::all_of(pads, kIsSanePad) || node.has_input(3) ||
       pads[0] + pads[1] + pads[4] + pads[5] != 0 || fill != 0 ||
       node.text("mode", "constant") != "constant") {
     node.refuse("does not just put zeros around the image, which is all that is supported");
   }
   return pad_of(pads[2], pads[3], pads[6], pads[7]);
+}
+
+std::vector<float> read_int8_steps(const OnnxNode& node) {
+  std::vector<float> steps = node.constant(1).values;
+  const auto is_zero = [](float value) { return value == 0; };
+  // Without a zero point, the integers are unsigned.
+  if (!node.has_input(2) || !std::ranges::all_of(node.constant(2).values, is_zero) ||
+      std::ranges::min(steps) <= 0) {
+    node.refuse("is not symmetric INT8, with positive scales and zero points of 0");
+  }
+  return steps;
+}
+
+StoredTensor apply_int8_node(const OnnxNode& node, StoredTensor kernel) {
+  const std::vector<float> steps = read_int8_steps(node);
+  if (steps.size() > 1 && (node.integer("axis", 1) != 0 || kernel.shape.empty() ||
+                           kernel.shape[0] != std::ssize(steps))) {
+    node.refuse("has {} scales, and only one, or one for each filter, is supported", steps.size());
+  }
+  const bool quantizes = node.operation() == "QuantizeLinear";
+  const std::size_t per_step = kernel.values.size() / steps.size();
+  for (std::size_t i = 0; i < kernel.values.size(); ++i) {
+    float& value = kernel.values[i];
+    const float step = steps[i / per_step];
+    value =
+        quantizes ? std::clamp(std::rint(value / step), -kInt8Steps - 1, kInt8Steps) : value * step;
+  }
+  return kernel;
 }
 
 }  // namespace dnv2::model_io
