@@ -14,14 +14,14 @@
 namespace dnv2::spec {
 namespace {
 
-// Guessing what was meant takes time, and far fewer mistakes than this are listed.
+// Limits "did you mean" searches, which are slow. Far fewer errors than this are ever listed.
 constexpr int kMostGuesses = 1000;
 
 const FieldDescriptor* find_field(const Target& target, std::string_view name) {
   return target.message->GetDescriptor()->FindFieldByName(name);
 }
 
-// The nearest block, from `target` outwards, that has a field of this name.
+// Returns the nearest block, from `target` outwards, that has a field of this name, or null.
 const Target* find_owner(const Target& target, std::string_view name) {
   const Target* owner = &target;
   while (owner != nullptr && find_field(*owner, name) == nullptr) owner = owner->outer;
@@ -65,35 +65,35 @@ class Binder {
   bool found_missing_brace() const { return found_missing_brace_; }
 
  private:
-  // A field of an outer block shows where the inner one was meant to end.
+  // Reports a missing } just before `entry`, which is a field of an enclosing block.
   void report_missing_brace(const Entry& entry, const Target& target) {
     if (std::exchange(found_missing_brace_, true)) return;
-    target.place.error_at(entry.where, fmt::format("a }} is missing before {}", entry.name));
+    target.ref.error_at(entry.where, fmt::format("a }} is missing before {}", entry.name));
   }
 
   void reject_unknown(const Entry& entry, const Target& target) {
     if (++unknown_fields_ > kMostGuesses) {
-      return target.place.error_at(entry.where, "unknown field " + entry.name);
+      return target.ref.error_at(entry.where, "unknown field " + entry.name);
     }
     if (entry.form != Entry::Form::kUnreadable) {
-      target.place.error_at(entry.where, explain_unknown_field(entry.name, target));
+      target.ref.error_at(entry.where, explain_unknown_field(entry.name, target));
     }
     const auto meant = closest_match(entry.name, field_names(*target.message->GetDescriptor()));
     if (!meant) return;
-    const FieldRef place = member_place(target.place, *find_field(target, *meant));
-    if (!place.is_written()) place.mark_invalid();
+    const FieldRef ref = member_ref(target.ref, *find_field(target, *meant));
+    if (!ref.is_written()) ref.mark_invalid();
   }
 
   void bind_field(const Entry& entry, const Target& target) {
     const FieldDescriptor& field = *find_field(target, entry.name);
-    const FieldRef place = member_place(target.place, field);
-    if (entry.form == Entry::Form::kUnreadable) return place.mark_invalid();
+    const FieldRef ref = member_ref(target.ref, field);
+    if (entry.form == Entry::Form::kUnreadable) return ref.mark_invalid();
     if (entry.in_list && !field.is_repeated()) {
-      if (place.is_valid()) place.reject(entry.where, "takes one value, not a list");
+      if (ref.is_valid()) ref.reject(entry.where, "takes one value, not a list");
       return;
     }
     if (is_block(field) != (entry.form == Entry::Form::kBlock)) {
-      return reject_value(entry, field, place);
+      return reject_value(entry, field, ref);
     }
     record(entry, field, target);
 
@@ -101,60 +101,60 @@ class Binder {
     if (field.is_map()) {
       bind_map_entry(entry, field, target);
     } else if (!is_block(field)) {
-      if (!store(entry, field, *target.message)) reject_value(entry, field, place);
+      if (!store(entry, field, *target.message)) reject_value(entry, field, ref);
       if (is_octal(entry.value, field)) {
-        place.warning("{} is read as an octal number; remove the leading 0", entry.value);
+        ref.warning("{} is read as an octal number; remove the leading 0", entry.value);
       }
       if (field.options().debug_redact()) reflection.ClearField(target.message, &field);
     } else if (field.is_repeated()) {
-      const FieldRef element = place[reflection.FieldSize(*target.message, &field)];
+      const FieldRef element = ref[reflection.FieldSize(*target.message, &field)];
       bind(entry.children, {reflection.AddMessage(target.message, &field), element, &target});
     } else {
-      bind(entry.children, {reflection.MutableMessage(target.message, &field), place, &target});
+      bind(entry.children, {reflection.MutableMessage(target.message, &field), ref, &target});
     }
   }
 
-  // Notes the entry's location, and warns if it undoes an earlier one.
+  // Records the entry's location, and warns if it overwrites an earlier value.
   void record(const Entry& entry, const FieldDescriptor& field, const Target& target) const {
     const auto& reflection = *target.message->GetReflection();
-    const FieldRef place = member_place(target.place, field);
-    const bool is_repeat = place.is_written();
-    if (!is_repeat || !(field.is_repeated() || is_block(field))) place.written_at(entry.where);
+    const FieldRef ref = member_ref(target.ref, field);
+    const bool is_repeat = ref.is_written();
+    if (!is_repeat || !(field.is_repeated() || is_block(field))) ref.written_at(entry.where);
     if (field.is_map()) return;
     if (field.is_repeated()) {
-      place[reflection.FieldSize(*target.message, &field)].written_at(entry.where);
+      ref[reflection.FieldSize(*target.message, &field)].written_at(entry.where);
     } else if (is_repeat && !is_block(field)) {
-      place.warning("is set more than once; the last value counts");
+      ref.warning("is set more than once; the last value counts");
     }
 
     const auto* choice = field.real_containing_oneof();
     if (choice == nullptr) return;
-    const auto* rival = reflection.GetOneofFieldDescriptor(*target.message, choice);
-    if (rival == nullptr || rival == &field) return;
-    (target.place / rival->name()).forget();
-    place.warning("replaces {}, since only one of them can be set", rival->name());
+    const auto* previous = reflection.GetOneofFieldDescriptor(*target.message, choice);
+    if (previous == nullptr || previous == &field) return;
+    (target.ref / previous->name()).forget();
+    ref.warning("replaces {}, since only one of them can be set", previous->name());
   }
 
   void bind_map_entry(const Entry& entry, const FieldDescriptor& map, const Target& target) {
-    const FieldRef table = target.place / map.name();
+    const FieldRef table = target.ref / map.name();
     Message& added = *target.message->GetReflection()->AddMessage(target.message, &map);
-    // Paths hold the key, so it is read first.
+    // The key is read first, since the paths of the entry's other fields contain it.
     for (const Entry& child : entry.children) {
       if (child.name == "key") store(child, *map.message_type()->map_key(), added);
     }
     const std::string key = entry_key(added);
-    const FieldRef place = table[key];
-    const bool is_repeat = place.is_written();
-    place.forget();
-    place.written_at(entry.where);
-    bind(entry.children, {&added, place, &target});
+    const FieldRef ref = table[key];
+    const bool is_repeat = ref.is_written();
+    ref.forget();
+    ref.written_at(entry.where);
+    bind(entry.children, {&added, ref, &target});
 
     if (key.empty()) {
-      (place / "key").error("must be set");
+      (ref / "key").error("must be set");
       table.mark_invalid();
     } else if (is_repeat) {
       remove_earlier_entry(*target.message, map, key);
-      place.warning("is listed more than once; the last entry counts");
+      ref.warning("is listed more than once; the last entry counts");
     }
   }
 
@@ -166,8 +166,7 @@ class Binder {
     return parse_field_value(entry.value, field, message);
   }
 
-  static void reject_value(const Entry& entry, const FieldDescriptor& field,
-                           const FieldRef& place) {
+  static void reject_value(const Entry& entry, const FieldDescriptor& field, const FieldRef& ref) {
     std::string found = fmt::format("{:.80}", entry.value);
     if (field.options().debug_redact()) found = "something else";
     if (entry.value.empty()) found = "no value";
@@ -175,7 +174,7 @@ class Binder {
       found += ". Write numbers with a decimal point, and with no comma";
     }
     if (entry.form == Entry::Form::kBlock) found = "a block";
-    place.reject(entry.where, fmt::format("expected {}; found {}", expected_value(field), found));
+    ref.reject(entry.where, fmt::format("expected {}; found {}", expected_value(field), found));
   }
 
   bool lacks_brace_;
@@ -190,19 +189,19 @@ void bind_tree(const SyntaxTree& tree, const Target& target, Quotes quotes) {
   Binder binder(tree.unclosed_block.has_value(), quotes);
   binder.bind(tree.entries, target);
   if (tree.unclosed_block && !binder.found_missing_brace()) {
-    target.place.error_at(*tree.unclosed_block, "this block is never closed; a } is missing");
+    target.ref.error_at(*tree.unclosed_block, "this block is never closed; a } is missing");
   }
-  // Fields that fell out of their block would all be reported again as absent.
-  if (tree.has_extra_brace) target.place.mark_invalid();
+  // After an extra }, skips the rules, which would report the displaced fields again as missing.
+  if (tree.has_extra_brace) target.ref.mark_invalid();
 }
 
 std::string explain_unknown_field(std::string_view name, const Target& target) {
   const std::vector<std::string> names = field_names(*target.message->GetDescriptor());
   std::string remedy = did_you_mean(name, names);
   for (const Target* block = &target; block != nullptr; block = block->outer) {
-    const auto home = find_home(*block->message->GetDescriptor(), name);
+    const auto home = find_block_with_field(*block->message->GetDescriptor(), name);
     if (!home) continue;
-    const std::string path = (home->empty() ? block->place : block->place / *home).path();
+    const std::string path = (home->empty() ? block->ref : block->ref / *home).path();
     remedy += fmt::format("{} it belongs {}", remedy.empty() ? ";" : " Otherwise",
                           path.empty() ? "at the top level" : "in " + path);
     break;

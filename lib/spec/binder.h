@@ -10,21 +10,21 @@
 
 namespace dnv2::spec {
 
-// A block being filled, and those around it.
+// A message being filled, linked to the blocks that enclose it.
 struct Target {
   Message* message;
-  FieldRef place;
+  FieldRef ref;
   const Target* outer = nullptr;
 };
 
-// A shell removes the quotes around text, so overrides may go without them.
+// Whether strings need quotes. They are optional in --set, since the shell removes them.
 enum class Quotes { kRequired, kOptional };
 
 // Adds the entries to `target` as protobuf would: lists grow, blocks merge, and otherwise the last
-// value wins. Secrets are checked but not stored.
+// value wins. Secrets (debug_redact fields) are checked but not stored.
 void bind_tree(const SyntaxTree& tree, const Target& target, Quotes quotes);
 
-// Why `name` is no field of `target`, with the likely remedy.
+// Returns the error message for an unknown field of `target`, with the likely remedy.
 std::string explain_unknown_field(std::string_view name, const Target& target);
 
 }  // namespace dnv2::spec

@@ -20,8 +20,9 @@ std::vector<std::string> differences(const tao::Experiment& before, const tao::E
   return absl::StrSplit(report, '\n', absl::SkipEmpty());
 }
 
-// What the files hold is compared by their digests.
-tao::Experiment weighty_part(tao::Experiment spec, bool any_length) {
+// Clears the fields that cannot affect the trained model. That includes paths, since the files'
+// contents are compared by digest elsewhere.
+tao::Experiment model_part(tao::Experiment spec, bool any_length) {
   tao::DatasetConfig& dataset = *spec.mutable_dataset_config();
   const auto clear_paths = [](tao::DataSource& source) {
     source.clear_tfrecords_path();
@@ -49,7 +50,7 @@ tao::Experiment learning_rate_part(const tao::Experiment& spec) {
   return part;
 }
 
-// What decides the input and the boxes of a validation frame.
+// Extracts the fields that decide a validation frame's input and boxes.
 tao::Experiment frame_part(const tao::Experiment& spec) {
   tao::Experiment part;
   *part.mutable_augmentation_config()->mutable_preprocessing() =
@@ -96,7 +97,7 @@ Changes compare_specs(const std::string& before, const std::string& after, bool 
   };
   return {.lines = differences(old_spec, new_spec),
           .weighty_lines =
-              differences(weighty_part(old_spec, any_length), weighty_part(new_spec, any_length)),
+              differences(model_part(old_spec, any_length), model_part(new_spec, any_length)),
           .names_other_pretrained_file = old_spec.model_config().pretrained_model_file() !=
                                          new_spec.model_config().pretrained_model_file(),
           .moves_learning_rate = differ_in(learning_rate_part),

@@ -7,18 +7,18 @@ namespace dnv2::spec {
 
 // How two experiments differ.
 struct Changes {
-  // One for each field, such as "modified: training_config.num_epochs: 20 -> 30".
+  // One line per changed field, such as "modified: training_config.num_epochs: 20 -> 30".
   std::vector<std::string> lines;
-  // The same without those that no model depends on, nor the paths of files.
+  // The lines for fields that affect the trained model, which excludes file paths.
   std::vector<std::string> weighty_lines;
   bool names_other_pretrained_file = false;
-  // These go by the settings in effect, with the recipe's.
+  // The flags below compare the settings in effect, after the recipe is applied.
   bool moves_learning_rate = false;
-  bool alters_map = false;   // of one and the same model
-  bool alters_cost = false;  // likewise
+  bool alters_map = false;   // the same model could get a different mAP
+  bool alters_cost = false;  // the same model could get a different cost
 };
 
-// Of two Source::text. With `any_length`, num_epochs is not weighty.
+// Compares two Source::text strings. With `any_length`, weighty_lines ignores num_epochs.
 Changes compare_specs(const std::string& before, const std::string& after, bool any_length = false);
 
 }  // namespace dnv2::spec

@@ -39,14 +39,14 @@ std::string not_a_target(std::string_view name, const ClassNames& classes) {
 void check_mapping_keys(const std::map<std::string, std::string>& mapping, const FieldRef& at) {
   std::map<std::string, std::string> spellings;
   for (const auto& [key, target] : mapping) {
-    const FieldRef place = at[key] / "key";
+    const FieldRef ref = at[key] / "key";
     const std::string lowered = ascii_lower(key);
     const std::string& first = spellings.emplace(lowered, key).first->second;
     if (ascii_lower(mapping.at(first)) != ascii_lower(target)) {
-      place.error("{:?} leads to {:?}, but {:?} to {:?}; letter case is ignored, so remove one",
-                  key, target, first, mapping.at(first));
+      ref.error("{:?} leads to {:?}, but {:?} to {:?}; letter case is ignored, so remove one", key,
+                target, first, mapping.at(first));
     } else if (key != lowered) {
-      place.warning("{:?} is read as {:?}, since records hold lower-case names", key, lowered);
+      ref.warning("{:?} is read as {:?}, since records hold lower-case names", key, lowered);
     }
   }
 }

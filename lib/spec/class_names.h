@@ -13,18 +13,18 @@ namespace dnv2::spec {
 
 class ClassNames {
  public:
-  // False if the name is there already.
+  // Adds a name. Returns false if it is already there.
   bool add(const std::string& name);
-  // The same for a name that a spec declares at `at`, where a repeat is an error.
+  // Adds a name that the spec declares at `at`, and reports an error if it is a duplicate.
   void declare(const std::string& name, const FieldRef& at);
-  // Some name could not be read, so no other can be called unknown.
+  // Notes that a name was unreadable. is_unknown() is then false, which avoids follow-on errors.
   void mark_incomplete() { is_complete_ = false; }
 
   const std::vector<std::string>& all() const { return names_; }
   std::optional<int> index_of(std::string_view name) const;
   bool is_unknown(std::string_view name) const { return is_complete_ && !index_of(name); }
 
-  // "; did you mean car?" or, if no name is close, "; those are car, drum".
+  // Returns "; did you mean car?" or, if no name is close, "; those are car, drum".
   std::string hint(std::string_view unknown) const;
 
  private:
@@ -33,16 +33,16 @@ class ClassNames {
   bool is_complete_ = true;
 };
 
-// For a message: `name` is not among the target classes, and the hint.
+// Returns the message that `name` is not a target class, with a hint at the right name.
 std::string not_a_target(std::string_view name, const ClassNames& classes);
 
-// The entries of a protobuf map, whose own order is random.
+// Returns a protobuf map's entries sorted by key, since its own order is random.
 template <typename Table>
 auto in_key_order(const Table& table) {
   return std::map<std::string, typename Table::mapped_type>(table.begin(), table.end());
 }
 
-// The keys of a table by class. Two that differ only in letter case are an error.
+// Returns the keys of a per-class map. Two that differ only in letter case are an error.
 template <typename Table>
 ClassNames table_keys(const Table& table, const FieldRef& at) {
   ClassNames keys;

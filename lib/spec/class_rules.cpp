@@ -1,4 +1,4 @@
-// An experiment's target classes, and the tables that refer to them.
+// Checks an experiment's target classes, and the tables that refer to them.
 #include <string>
 #include <string_view>
 #include <utility>
@@ -41,7 +41,7 @@ ClassNames check_target_classes(const tao::CostFunctionConfig& cost, const Field
   return classes;
 }
 
-// The names that loss masks select boxes by. These need not be target classes.
+// Returns the class names that loss masks select boxes by, which need not be target classes.
 ClassNames masked_classes(const tao::LossMaskConfig& masks) {
   ClassNames names;
   for (const auto& mask : masks.objective_label_filter_configs()) {
@@ -60,15 +60,15 @@ void check_class_mapping(const tao::Experiment& spec, const ClassNames& classes,
   const ClassNames masked = masked_classes(spec.loss_mask_label_filter());
   ClassNames reached;
   for (const auto& [key, target] : mapping) {
-    const FieldRef place = at[key] / "value";
+    const FieldRef ref = at[key] / "value";
     if (classes.is_unknown(target) && masked.is_unknown(target)) {
-      place.error(
+      ref.error(
           "{:?} is not among cost_function_config's target_classes (to treat {:?} as background, "
           "remove this entry){}",
           target, key, classes.hint(target));
       reached.mark_incomplete();
     }
-    if (!place.is_valid()) reached.mark_incomplete();
+    if (!ref.is_valid()) reached.mark_incomplete();
     reached.add(target);
   }
   for (const std::string& name : classes.all()) {

@@ -4,7 +4,7 @@ namespace dnv2::spec {
 
 enum class ClusteringAlgorithm { kDbscan, kNms, kHybrid };
 
-// How one class's cells become detections.
+// The settings that merge one class's cell predictions into detections.
 struct Clustering {
   ClusteringAlgorithm algorithm = ClusteringAlgorithm::kDbscan;
   float coverage_threshold = 0;

@@ -23,7 +23,7 @@ struct Kitti {
   PartitionMode partition_mode = PartitionMode::kRandom;
   int num_partitions = 2;
   float val_split = 0;  // percent, up to 100
-  int num_shards = 0;   // 0: one file a fold, with no suffix
+  int num_shards = 0;   // 0 writes one file per fold, with no shard suffix
   std::string sequence_to_frames_file;
 };
 
@@ -51,7 +51,7 @@ struct Folder {
   std::string class_names_file;
   std::vector<FolderPart> train;
   std::vector<FolderPart> validation;
-  std::vector<std::string> train_lists;  // both kinds choose among the frames of `train`
+  std::vector<std::string> train_lists;  // these and validation_lists select from `train`
   std::vector<std::string> validation_lists;
   float val_split = 0;  // percent, under 100
   std::uint32_t random_seed = 0;
@@ -63,7 +63,7 @@ struct SampleModifier {
   std::set<std::string> dominant_target_classes;
   std::map<std::string, float> minimum_target_class_imbalance;  // 1 for a class not listed
   int num_duplicates = 0;
-  int max_training_samples = 0;  // 0: no cap
+  int max_training_samples = 0;  // 0 means no limit
 };
 
 struct Convert {

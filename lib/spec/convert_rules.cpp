@@ -55,13 +55,13 @@ void check_sample_modifier(const tao::SampleModifierConfig& modifier, const Fiel
   if (!table.is_valid()) groups.mark_incomplete();
   for (const auto& [key, group] : mapping) groups.add(group);
 
-  const auto stray = [&](const std::string& name) {
+  const auto not_a_group = [&](const std::string& name) {
     return fmt::format("{:?} is not among the values of source_to_target_class_mapping{}", name,
                        groups.hint(name));
   };
   const auto check_list = [&](const auto& names, const FieldRef& list) {
     for (int i = 0; i < names.size(); ++i) {
-      if (groups.is_unknown(names[i])) list[i].error("{}", stray(names[i]));
+      if (groups.is_unknown(names[i])) list[i].error("{}", not_a_group(names[i]));
     }
   };
   check_list(modifier.filter_samples_containing_only(), at / "filter_samples_containing_only");
@@ -70,11 +70,11 @@ void check_sample_modifier(const tao::SampleModifierConfig& modifier, const Fiel
   const FieldRef ratios = at / "minimum_target_class_imbalance";
   const ClassNames rare_classes = table_keys(modifier.minimum_target_class_imbalance(), ratios);
   for (const std::string& name : rare_classes.all()) {
-    if (groups.is_unknown(name)) ratios[name].no_effect(stray(name));
+    if (groups.is_unknown(name)) ratios[name].no_effect(not_a_group(name));
   }
 }
 
-// Nearly every spec repeats its root here, which deserves no notice.
+// Warns that image_directory_path is unused, unless it just repeats the root, as in most specs.
 void note_image_directory(const tao::Convert& spec, const FieldRef& at) {
   const auto folder = [](const std::string& path) {
     return (std::filesystem::path(path) / "").lexically_normal();

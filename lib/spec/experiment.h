@@ -21,16 +21,16 @@
 
 namespace dnv2::spec {
 
-// Paths are as the user wrote them; the dataset module resolves relative ones.
+// One entry of data_sources. Paths are as the user wrote them; lib/data resolves relative ones.
 struct DataSource {
   std::string tfrecords_path;
   std::string image_directory_path;
   Location tfrecords_location;
   Location image_directory_location;
-  float weight = 1;  // of its images' costs
+  float weight = 1;  // multiplies the cost of this source's images
 };
 
-// What training draws equally often.
+// Whether training samples every frame, or every data source, equally often.
 enum class Sampling { kEachFrame, kEachSource };
 
 struct Dataset {
@@ -77,7 +77,8 @@ struct Augmentation {
   ColorAugmentation color;
 };
 
-// A cell predicts the distances from its corner plus `offset` to a box's edges, over `scale`.
+// How a box is encoded: the distances from a cell's corner plus `offset` to the box's edges,
+// divided by `scale`.
 struct BoxCoding {
   float scale = 35;
   float offset = 0.5F;
@@ -94,8 +95,7 @@ struct Model : backbones::Design {
   bool trains_in_float16 = false;
 };
 
-// One value for each of the two objectives.
-// As written: nothing is normalised.
+// One class's weights in the cost, as written in the spec: they are not normalised.
 struct ClassCost {
   float class_weight = 1;
   float coverage_foreground_weight = 0.05F;
@@ -109,7 +109,7 @@ struct CoverageEllipse {
   float radius_x = 1;
   float radius_y = 1;
   float min_radius = 1;
-  bool keeps_shape = true;  // as it grows to `min_radius`
+  bool keeps_shape = true;  // both radii grow by one factor to reach `min_radius`
 };
 
 struct ClassEvaluation {
@@ -148,7 +148,7 @@ struct EarlyStoppingAnnealing {
   int patience_epochs = 0;  // TAO's patience_steps
 };
 
-// A straight rise, then half a cosine down to 0.
+// A linear warm-up, then a cosine decay to 0.
 struct WarmUpCosine {
   float max_learning_rate = 0;
   float warm_up = 0;  // a fraction of the run
@@ -166,12 +166,12 @@ struct CostScaling {
 struct Visualizer {
   bool enabled = false;
   int num_images = 0;
-  int scalar_logging_frequency = 10;     // points an epoch
+  int scalar_logging_frequency = 10;     // logged points per epoch
   int infrequent_logging_frequency = 1;  // epochs between pictures and histograms
 };
 
 struct Training {
-  int batch_size = 1;  // of one rank, in one pass through the network
+  int batch_size = 1;  // images per rank in one forward pass
   int num_epochs = 1;
   int checkpoint_interval = 10;
   LearningRate learning_rate;
@@ -181,7 +181,7 @@ struct Training {
   Visualizer visualizer;
   bool enable_qat = false;
   LossSettings loss;
-  int accumulate_steps = 1;  // passes in a step
+  int accumulate_steps = 1;  // forward passes per optimiser step
 
   int images_per_rank_and_step() const { return batch_size * accumulate_steps; }
 };
@@ -192,13 +192,13 @@ struct Evaluation {
   int validation_period = 1;
   int first_validation_epoch = 1;
   AveragePrecisionMode mode = AveragePrecisionMode::kSample;
-  bool is_exact = false;  // or with TAO's formulas
+  bool is_exact = false;  // false scores with TAO's formulas
 };
 
-// For advice alone: what a recipe does is all in the other fields.
+// Selects the wording of advice and warnings. The recipe's effects are all in the other fields.
 enum class Recipe { kTao, kModern };
 
-// Of the MODERN recipe. Versions count from 1.
+// The newest version of the MODERN recipe. Versions count from 1.
 inline constexpr std::uint32_t kNewestRecipeVersion = 1;
 
 struct Experiment {

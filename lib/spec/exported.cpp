@@ -13,7 +13,8 @@
 namespace dnv2::spec {
 namespace {
 
-// TAO matches class names letter for letter, and its records hold them in lower case.
+// Spells each class as in target_classes, and lower-cases the mapping's keys, since TAO matches
+// names exactly and its records hold them in lower case.
 void spell_classes_alike(tao::Experiment& spec) {
   const ClassNames classes = target_classes(spec);
   const auto spelt = [&](const std::string& name) {
@@ -48,7 +49,7 @@ void limit_clustering(const std::string& name, tao::ClusteringConfig& clustering
   if (clustering.dbscan_min_samples() > 1) {
     warn("dbscan_min_samples", clustering.dbscan_min_samples(), 1);
   }
-  clustering.set_dbscan_min_samples(1);  // which is also what less means
+  clustering.set_dbscan_min_samples(1);  // values below 1 already mean 1
   if (clustering.dbscan_confidence_threshold() > 1) {
     warn("dbscan_confidence_threshold", clustering.dbscan_confidence_threshold(), 1);
     clustering.set_dbscan_confidence_threshold(1);
@@ -59,7 +60,7 @@ void limit_clustering(const std::string& name, tao::ClusteringConfig& clustering
   }
 }
 
-// TAO requires the paths of the data, so they become placeholders.
+// Removes paths and account settings. Paths that TAO requires become placeholders.
 void remove_private_fields(tao::Experiment& spec) {
   const auto hide = [](tao::DataSource& source) {
     source.set_tfrecords_path("RECORDS*");

@@ -58,7 +58,7 @@ void check_text(const std::string& text, const tao::Rule& rule, const FieldRef& 
   }
 }
 
-// `index` is that of an element, and ignored unless the field is a list.
+// Checks one value of a field. `index` selects the element of a list, and is otherwise ignored.
 void check_value(const Message& block, const FieldDescriptor& field, int index,
                  const tao::Rule& rule, const FieldRef& at) {
   const auto& read = *block.GetReflection();
@@ -111,7 +111,7 @@ void check_field(const Message& block, const FieldDescriptor& field, const Field
     if (field.is_map()) {
       const Message& entry = read.GetRepeatedMessage(block, &field, i);
       const FieldDescriptor& value = *field.message_type()->map_value();
-      check_value(entry, value, 0, rule, member_place(at[entry_key(entry)], value));
+      check_value(entry, value, 0, rule, member_ref(at[entry_key(entry)], value));
     } else {
       check_value(block, field, i, rule, at[i]);
     }

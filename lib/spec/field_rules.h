@@ -6,8 +6,9 @@
 
 namespace dnv2::spec {
 
-// Visits every block that is present. Afterwards each sound number is finite, and each sound
-// integer fits an int unless its rule allows more.
+// Checks the schema's rules for single fields (Rule in proto/tao/common.proto), at any depth.
+// Afterwards each valid number is finite, and each valid integer fits an int unless its rule allows
+// more.
 void check_fields(const Message& block, const FieldRef& at);
 
 }  // namespace dnv2::spec

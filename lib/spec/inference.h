@@ -25,7 +25,7 @@ inline Clustering with_nms_defaults(Clustering clustering) {
 
 struct InferenceClass {
   std::string name;
-  std::string label;  // what the outputs call it
+  std::string label;  // the name written in label files and drawn on images
   Clustering clustering;
   ConfidenceModel confidence_model = ConfidenceModel::kAggregate;
   std::array<std::uint8_t, 3> color{};  // RGB
@@ -38,7 +38,7 @@ struct Inference {
   std::vector<int> reported_classes;    // indices in `classes`, in the order of the outputs
   Size input_size;
   int channels = 3;
-  int stride = 0;  // 0 stands for the model's own
+  int stride = 0;  // 0 means the model's own stride
   int batch_size = 1;
   int gpu_index = 0;
   bool writes_labels = false;

@@ -39,7 +39,7 @@ struct KindTraits {
   const Descriptor* schema;
 };
 
-// In the order of SpecKind.
+// Returns the traits of each kind of spec, indexed by SpecKind.
 const std::array<KindTraits, 3>& kinds() {
   static const std::array<KindTraits, 3> traits = {
       {{"experiment", "an", "train and evaluate", tao::Experiment::descriptor()},
@@ -50,7 +50,7 @@ const std::array<KindTraits, 3>& kinds() {
 
 const KindTraits& traits_of(SpecKind kind) { return kinds().at(static_cast<std::size_t>(kind)); }
 
-// How many top-level names are this kind's. A misspelt first name counts for half.
+// Scores how well the top-level names match a kind of spec. A misspelt first name counts half.
 int resemblance(const SyntaxTree& tree, const KindTraits& kind) {
   const std::vector<std::string> names = field_names(*kind.schema);
   int score = !tree.entries.empty() && closest_match(tree.entries.front().name, names) ? 1 : 0;
@@ -60,7 +60,7 @@ int resemblance(const SyntaxTree& tree, const KindTraits& kind) {
   return score;
 }
 
-// One spec on its way from text to a checked message.
+// Parses and checks one spec, collecting its errors and warnings.
 class SpecReader {
  public:
   explicit SpecReader(const std::filesystem::path& path)
@@ -91,7 +91,7 @@ class SpecReader {
                      wanted.article, wanted.name);
   }
 
-  // The message may be unsound until finish() has returned.
+  // Parses and checks the spec. The result may be invalid until finish() has returned.
   template <typename Spec>
   Spec read(const Overrides& overrides) {
     auto spec = bind<Spec>(overrides);
@@ -120,13 +120,13 @@ class SpecReader {
 
   FieldRef root() { return FieldRef(diagnostics_); }
 
-  // Reports all that was found.
+  // Logs the warnings and throws the errors, if there are any. Returns the spec's Source.
   Source finish(const Message& spec) {
     diagnostics_.report();
     return source_of(spec);
   }
 
-  // The same, but without errors it keeps its warnings to itself.
+  // Like finish(), but logs the warnings only if there are errors too.
   Source finish_quietly(const Message& spec) {
     if (!diagnostics_.errors().empty()) diagnostics_.report();
     return source_of(spec);
@@ -145,7 +145,7 @@ class SpecReader {
 
 struct ExperimentMessages {
   tao::Experiment written;
-  tao::Experiment in_effect;  // with its recipe
+  tao::Experiment in_effect;  // with the recipe applied
 };
 
 ExperimentMessages read_messages(SpecReader& reader, const Overrides& overrides, Purpose purpose,

@@ -26,7 +26,7 @@ std::string_view kind_name(SpecKind kind);
 // Only evaluation needs validation data, and only training announces its recipe.
 enum class Purpose { kTrain, kEvaluate };
 
-// What a model's file says of its training. Without a text, as in TAO's models, the spec decides.
+// What a model file records of its training. TAO's models have no spec_text; then the spec decides.
 struct Trained {
   std::string spec_text;
   Size input_size;
@@ -35,19 +35,19 @@ struct Trained {
 Experiment load_experiment(const std::filesystem::path& path, const Overrides& overrides = {},
                            Purpose purpose = Purpose::kTrain, const Trained& model = {});
 
-// specs/kitti_resnet18.txt as it was at build time, for training.
+// Loads the copy of specs/kitti_resnet18.txt that is compiled into the program, for training.
 Experiment load_builtin_experiment(const Overrides& overrides = {});
 
 Convert load_convert(const std::filesystem::path& path, const Overrides& overrides = {});
 
-// From the text that a set of records keeps in `file`. Its warnings were given at the conversion.
+// Loads the spec text recorded in the manifest `file`, without repeating the conversion's warnings.
 Convert load_recorded_convert(const std::string& text, const std::filesystem::path& file);
 
-// `model`, unless it is empty, displaces the spec's own choice of a model.
+// Loads an inference spec. A non-empty `model` replaces the model that the spec names.
 Inference load_inference(const std::filesystem::path& path, const Overrides& overrides = {},
                          const std::filesystem::path& model = {});
 
-// The same for the text of implied_inference_spec().
+// Loads the inference spec that implied_inference_spec() has generated for `model`.
 Inference load_implied_inference(std::string_view text, const Overrides& overrides,
                                  const std::filesystem::path& model);
 

@@ -9,7 +9,7 @@
 namespace dnv2::spec {
 namespace {
 
-// A bound of 0 is absent.
+// Requires the field `low` to be below the field `high`, unless either is 0, which means unset.
 void check_interval(const FieldRef& at, std::string_view low, float low_value,
                     std::string_view high, float high_value) {
   if (low_value != 0 && high_value != 0 && low_value >= high_value && (at / high).is_valid()) {

@@ -34,7 +34,7 @@ struct NameFilter {
 
 struct MaskRule {
   std::variant<SizeFilter, WindowFilter, NameFilter> filter;
-  std::vector<int> classes;  // whose costs it masks; indices in Experiment::classes
+  std::vector<int> classes;  // the classes whose costs are masked, by index
   bool masks_cov = true;
   bool masks_bbox = true;
 };
@@ -45,7 +45,7 @@ struct LossMasks {
   bool preserve_ground_truth = false;
 };
 
-// A box that a NameFilter selected. Only the reader of the records knows its name.
+// A box that a NameFilter selected while the records were read, when its class name was known.
 struct MaskRegion {
   int rule = 0;  // an index in LossMasks::rules
   Box box;

@@ -14,7 +14,7 @@ namespace {
 
 using backbones::Backbone;
 
-// Null, after an error, if there is none.
+// Returns the backbone that `arch` names, or reports an error and returns null.
 const Backbone* check_arch(const tao::ModelConfig& model, const FieldRef& at) {
   if (!at.is_valid()) return nullptr;
   const Backbone* backbone = backbones::find_backbone(model.arch());
@@ -38,8 +38,8 @@ void check_depth(const tao::ModelConfig& model, const Backbone& backbone, const 
   }
 }
 
-void note_idle_switches(const tao::ModelConfig& model, const Backbone& backbone,
-                        const FieldRef& at) {
+void note_unused_options(const tao::ModelConfig& model, const Backbone& backbone,
+                         const FieldRef& at) {
   const auto note_choice = [&](std::string_view field, bool is_set, bool Backbone::* heeds) {
     if (!is_set || backbone.*heeds) return;
     auto others =
@@ -48,13 +48,13 @@ void note_idle_switches(const tao::ModelConfig& model, const Backbone& backbone,
   };
   note_choice("use_pooling", model.use_pooling(), &Backbone::heeds_use_pooling);
   note_choice("all_projections", model.all_projections(), &Backbone::heeds_all_projections);
-  const bool has_norms = backbone.has_batch_norms(model.use_batch_norm());
-  if (model.use_batch_norm() != has_norms && (at / "use_batch_norm").is_written()) {
+  const bool has_batch_norm = backbone.has_batch_norms(model.use_batch_norm());
+  if (model.use_batch_norm() != has_batch_norm && (at / "use_batch_norm").is_written()) {
     (at / "use_batch_norm")
         .no_effect(fmt::format("{} {} batch normalisation", model.arch(),
-                               has_norms ? "always has" : "has no"));
+                               has_batch_norm ? "always has" : "has no"));
   }
-  if (model.freeze_bn() && !has_norms)
+  if (model.freeze_bn() && !has_batch_norm)
     (at / "freeze_bn").no_effect("the network has no batch normalisation");
 }
 
@@ -81,10 +81,10 @@ void check_model(const tao::ModelConfig& model, const FieldRef& at) {
   require_pretrained_file(model, at);
   if (const Backbone* backbone = check_arch(model, at / "arch")) {
     note_unknown_blocks(model, *backbone, at / "freeze_blocks");
-    // With load_graph, the file has the network.
+    // With load_graph, the network comes from the file, so the architecture's options are unused.
     if (!model.load_graph()) {
       check_depth(model, *backbone, at / "num_layers");
-      note_idle_switches(model, *backbone, at);
+      note_unused_options(model, *backbone, at);
     }
   }
   if (model.allow_loaded_model_modification() && !model.load_graph()) {

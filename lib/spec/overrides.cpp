@@ -18,7 +18,7 @@ namespace {
 
 using Steps = std::span<const std::string_view>;
 
-// The names, indices and keys of `a.b[0].c["x y"]`. Nothing if the path is malformed.
+// Splits a path like `a.b[0].c["x y"]` into names, indices and keys. Empty if it is malformed.
 std::vector<std::string_view> split_path(std::string_view path) {
   std::vector<std::string_view> steps;
   while (!path.empty()) {
@@ -37,8 +37,8 @@ std::vector<std::string_view> split_path(std::string_view path) {
   return steps;
 }
 
-// The entry with this key, or else with this key in other letter case, or else a new one. A class
-// that "default" has served so far starts from that entry.
+// Returns the map entry with this key, preferring exact letter case, or adds one. A new entry of
+// classwise_bbox_handler_config starts as a copy of the "default" entry, which applied until now.
 Message& entry_for_key(Message& message, const FieldDescriptor& map, std::string_view key) {
   const auto& reflection = *message.GetReflection();
   Message* entry = nullptr;
@@ -61,7 +61,7 @@ class Override {
   Override(Location where, std::string_view value, Diagnostics& diagnostics)
       : where_(std::move(where)), value_(value), diagnostics_(diagnostics) {}
 
-  // `steps` starts with the name of a field of `target`.
+  // Applies the override at the path `steps`, which starts with the name of a field of `target`.
   void apply(const Target& target, Steps steps) {
     const FieldDescriptor* field = target.message->GetDescriptor()->FindFieldByName(steps.front());
     if (field == nullptr) return fail(explain_unknown_field(steps.front(), target));
@@ -77,20 +77,20 @@ class Override {
     if (field.is_repeated()) return apply_to_list(target, field, rest);
     if (!is_block(field)) return fail(fmt::format("{} is not a block", field.name()));
     Message* block = target.message->GetReflection()->MutableMessage(target.message, &field);
-    apply(enter(block, member_place(target.place, field), target), rest);
+    apply(enter(block, member_ref(target.ref, field), target), rest);
   }
 
-  Target enter(Message* block, const FieldRef& place, const Target& outer) const {
-    if (!place.is_written()) place.written_at(where_);
-    return {block, place, &outer};
+  Target enter(Message* block, const FieldRef& ref, const Target& outer) const {
+    if (!ref.is_written()) ref.written_at(where_);
+    return {block, ref, &outer};
   }
 
   void apply_to_map(const Target& target, const FieldDescriptor& map, Steps steps) {
     Message& entry = entry_for_key(*target.message, map, steps.front());
-    const FieldRef place = (target.place / map.name())[entry_key(entry)];
-    // The word "value" is in the file, so users may well put it in the path.
+    const FieldRef ref = (target.ref / map.name())[entry_key(entry)];
+    // Skips an optional "value" step, which users copy from the file's syntax for maps.
     const Steps rest = steps.subspan(steps.size() > 1 && steps[1] == "value" ? 2 : 1);
-    apply_to_field(enter(&entry, place, target), *map.message_type()->map_value(), rest);
+    apply_to_field(enter(&entry, ref, target), *map.message_type()->map_value(), rest);
   }
 
   void apply_to_list(const Target& target, const FieldDescriptor& list, Steps steps) {
@@ -109,11 +109,11 @@ class Override {
     Message* block = index == size
                          ? reflection.AddMessage(target.message, &list)
                          : reflection.MutableRepeatedMessage(target.message, &list, index);
-    const FieldRef place = (target.place / list.name())[index];
-    if (!rest.empty()) return apply(enter(block, place, target), rest);
+    const FieldRef ref = (target.ref / list.name())[index];
+    if (!rest.empty()) return apply(enter(block, ref, target), rest);
     block->Clear();
-    place.forget();
-    fill_block(enter(block, place, target));
+    ref.forget();
+    fill_block(enter(block, ref, target));
   }
 
   void replace_field(const Target& target, const FieldDescriptor& field) {
@@ -122,13 +122,13 @@ class Override {
     if (const auto* choice = field.real_containing_oneof()) {
       reflection.ClearOneof(target.message, choice);
     }
-    member_place(target.place, field).forget();
+    member_ref(target.ref, field).forget();
     const bool is_list = field.is_repeated() && value_.starts_with('[');
     bind_tree(is_list || is_block(field) ? parse_as(field.name()) : verbatim(field), target,
               Quotes::kOptional);
   }
 
-  // Protobuf parses only onto the end of a list.
+  // Replaces a list element by appending and swapping, since protobuf's parser can only append.
   void replace_element(const Target& target, const FieldDescriptor& list, int index) {
     const auto& reflection = *target.message->GetReflection();
     const int size = reflection.FieldSize(*target.message, &list);
@@ -136,13 +136,13 @@ class Override {
     if (index == size || reflection.FieldSize(*target.message, &list) == size) return;
     reflection.SwapElements(target.message, &list, index, size);
     reflection.RemoveLast(target.message, &list);
-    (target.place / list.name())[index].written_at(where_);
+    (target.ref / list.name())[index].written_at(where_);
   }
 
   void fill_block(const Target& block) {
     SyntaxTree tree = parse_as("block");
     if (tree.entries.size() != 1 || tree.entries.front().form != Entry::Form::kBlock) {
-      return block.place.reject(where_, "expected a block in braces");
+      return block.ref.reject(where_, "expected a block in braces");
     }
     tree.entries = std::vector(std::move(tree.entries.front().children));
     bind_tree(tree, block, Quotes::kOptional);
@@ -152,7 +152,7 @@ class Override {
     return parse_syntax(fmt::format("{}: {}", name, value_), where_, diagnostics_);
   }
 
-  // A single value is not tokenized, so that a path may hold any character.
+  // Wraps the value in a tree without tokenizing it, so that a path may hold any character.
   SyntaxTree verbatim(const FieldDescriptor& field) const {
     return {.entries = {{.name = std::string(field.name()), .where = where_, .value = value_}}};
   }

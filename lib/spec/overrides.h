@@ -8,8 +8,8 @@
 
 namespace dnv2::spec {
 
-// Replaces the field that `assignment` names, creating the blocks on the way to it. Mistakes are
-// located at "--set PATH"; the value is left out, since it may be a secret.
+// Applies one --set PATH=VALUE, creating the blocks on the way to the field. Errors are located at
+// "--set PATH", without the value, since it may be a secret.
 void apply_override(std::string_view assignment, Message& spec, SpecDiagnostics& diagnostics);
 
 }  // namespace dnv2::spec

@@ -9,7 +9,7 @@ Size content_size(const Preprocessing& preprocessing, Size image) {
   if (preprocessing.auto_resize) return preprocessing.output_size;
   if (!preprocessing.resize_to) return image;
 
-  // In whole numbers, so that rounding cannot take a pixel off the side that sets the factor.
+  // Integer arithmetic, so that rounding cannot take a pixel off the side that sets the factor.
   const auto [shorter, longer] = std::minmax(image.width, image.height);
   const SideLengths wanted = *preprocessing.resize_to;
   const auto resized = [&](std::int64_t side) {

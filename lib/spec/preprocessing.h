@@ -7,7 +7,7 @@
 
 namespace dnv2::spec {
 
-// An image keeps its shape, and becomes as large as both lengths allow.
+// Limits for a resize that keeps the aspect ratio, and makes the image as large as both allow.
 struct SideLengths {
   int shorter = 0;
   int longer = 0;
@@ -17,7 +17,7 @@ struct Preprocessing {
   Size output_size;
   int channels = 3;
   bool auto_resize = false;
-  std::optional<SideLengths> resize_to;  // never with `auto_resize`
+  std::optional<SideLengths> resize_to;  // never set together with `auto_resize`
   // The corner of the crop window, after scaling. The window has `output_size`.
   int crop_left = 0;
   int crop_top = 0;
@@ -27,7 +27,7 @@ struct Preprocessing {
   float min_bbox_height = 0;
 };
 
-// What an image is resampled to, before it is scaled, cropped and augmented.
+// Returns the size that an image is resized to, before it is scaled, cropped and augmented.
 Size content_size(const Preprocessing& preprocessing, Size image);
 
 }  // namespace dnv2::spec

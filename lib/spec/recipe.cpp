@@ -15,16 +15,16 @@
 namespace dnv2::spec {
 namespace {
 
-// The numbers of one version of the recipe. Models and checkpoints record only the version, so a
+// The constants of one version of the recipe. Models and checkpoints record only the version, so a
 // released row must never change: add a new one.
 struct Numbers {
   float peak_learning_rate;
-  float warm_up;  // the fraction of the run
+  float warm_up;  // as a fraction of the run
   float largest_log_zoom;
   float largest_shift;  // as a fraction of the input's shorter side
   float ellipse_radius;
   float least_ellipse_radius;
-  float box_weight;  // beside 1 for the coverage
+  float box_weight;  // relative to a coverage weight of 1
   float least_score;
   float suppressing_iou;
   LossSettings loss;
@@ -42,11 +42,11 @@ constexpr std::array<Numbers, kNewestRecipeVersion> kVersions = {{
      .least_score = 0.01F,
      .suppressing_iou = 0.4F,
      .loss = {LossKind::kQuality, /*positive_coverage=*/0.3F, /*distance_weight=*/0.1F},
-     // A new cell gives an object a chance of 2%.
+     // A logit of -4 makes an untrained cell predict a coverage of about 2%.
      .head_prior = {.coverage_logit = -4, .edge_distance = 1, .kernel_deviation = 0.01}},
 }};
 
-// An unknown version is reported by the rules, which still need a spec to check.
+// Returns the spec's version of the constants. An unknown version is clamped; the rules report it.
 const Numbers& numbers_of(const tao::ExperimentExtensions& extensions) {
   return kVersions.at(std::clamp(extensions.recipe_version(), 1U, kNewestRecipeVersion) - 1);
 }
@@ -68,7 +68,7 @@ bool is_for_dbscan(const tao::PostprocessingConfig::TargetClass& entry) {
   return !asks_for_nms(entry) && entry.clustering_config().dbscan_eps() > 0;
 }
 
-// Whether an image may be mirrored or turned depends on what it shows, so the spec still decides.
+// Sets the recipe's zooms and shifts. Flips and rotations depend on the data, so the spec's stay.
 void set_warps(const Numbers& numbers, tao::AugmentationConfig& augmentation) {
   if (!augmentation.has_spatial_augmentation()) {
     augmentation.mutable_spatial_augmentation()->set_hflip_probability(0.5F);
@@ -102,7 +102,7 @@ void set_ellipse(const Numbers& numbers, tao::RasterizerConfig::Ellipse& ellipse
   ellipse.set_bbox_min_radius(numbers.least_ellipse_radius);
 }
 
-// A class keeps the thresholds that it gives, unless they were chosen for DBSCAN.
+// Switches a class to NMS. It keeps its own thresholds, unless they were chosen for DBSCAN.
 void set_nms(const Numbers& numbers, const std::string& name,
              tao::PostprocessingConfig& postprocessing) {
   auto& table = *postprocessing.mutable_target_class_config();
@@ -120,7 +120,7 @@ void set_nms(const Numbers& numbers, const std::string& name,
   if (nms.nms_iou_threshold() == 0) nms.set_nms_iou_threshold(numbers.suppressing_iou);
 }
 
-// TAO has no cosine. This schedule stands in for it in the copy of the spec that export writes.
+// Sets the optimiser, and the schedule that stands in for the cosine in the spec exported for TAO.
 void set_optimizer(const Numbers& numbers, tao::TrainingConfig& training) {
   training.clear_learning_rate();
   auto& schedule = *training.mutable_learning_rate()->mutable_soft_start_annealing_schedule();
@@ -143,25 +143,26 @@ void set_optimizer(const Numbers& numbers, tao::TrainingConfig& training) {
   unused.set_decrement(1);
 }
 
-std::vector<FieldRef> places_replaced(const tao::Experiment& written, const FieldRef& root) {
+std::vector<FieldRef> fields_set_by_recipe(const tao::Experiment& written, const FieldRef& root) {
   const FieldRef warps = root / "augmentation_config" / "spatial_augmentation";
   const FieldRef cost = root / "cost_function_config";
   const FieldRef training = root / "training_config";
-  std::vector<FieldRef> places = {warps / "zoom_min", warps / "zoom_max", warps / "translate_max_x",
+  std::vector<FieldRef> fields = {warps / "zoom_min", warps / "zoom_max", warps / "translate_max_x",
                                   warps / "translate_max_y", root / "bbox_rasterizer_config"};
   const int classes = written.cost_function_config().target_classes_size();
   for (int i = 0; i < classes; ++i) {
-    places.push_back((cost / "target_classes")[i] / "coverage_foreground_weight");
+    fields.push_back((cost / "target_classes")[i] / "coverage_foreground_weight");
   }
-  places.insert(places.end(), {cost / "enable_autoweighting", training / "learning_rate",
+  fields.insert(fields.end(), {cost / "enable_autoweighting", training / "learning_rate",
                                training / "optimizer"});
-  for (int i = 0; i < classes; ++i) places.push_back((cost / "target_classes")[i] / "objectives");
-  return places;
+  for (int i = 0; i < classes; ++i) fields.push_back((cost / "target_classes")[i] / "objectives");
+  return fields;
 }
 
-std::vector<std::string> replaced_fields(const tao::Experiment& written, const FieldRef& root) {
+std::vector<std::string> replaced_field_names(const tao::Experiment& written,
+                                              const FieldRef& root) {
   std::vector<std::string> fields;
-  for (const FieldRef& field : places_replaced(written, root)) {
+  for (const FieldRef& field : fields_set_by_recipe(written, root)) {
     const std::string name = field.path().substr(field.path().rfind('.') + 1);
     const bool is_written = field.is_written() || field[0].is_written();
     if (is_written && std::ranges::count(fields, name) == 0) fields.push_back(name);
@@ -237,7 +238,7 @@ void refuse_replaced_overrides(const tao::Experiment& written, const FieldRef& r
     }
   }
   if (!trains) return;
-  for (const FieldRef& field : places_replaced(written, root)) {
+  for (const FieldRef& field : fields_set_by_recipe(written, root)) {
     refuse(field, field.path().ends_with("learning_rate")
                       ? "set extensions.peak_learning_rate"
                       : "set extensions.recipe=TAO to choose it");
@@ -246,7 +247,7 @@ void refuse_replaced_overrides(const tao::Experiment& written, const FieldRef& r
 
 void announce_recipe(const tao::Experiment& written, const FieldRef& root) {
   if (!is_modern(written.extensions())) return;
-  const std::vector<std::string> fields = replaced_fields(written, root);
+  const std::vector<std::string> fields = replaced_field_names(written, root);
   log::info(
       "The MODERN recipe brings its own targets, cost, zooms, shifts and NMS, and a cosine "
       "schedule that peaks at {:g}{}{}",

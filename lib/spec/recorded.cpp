@@ -32,7 +32,7 @@ tao::ClassHandler implied_handler(const tao::Experiment& trained, int class_inde
       *handler.mutable_clustering_config() = entry.clustering_config();
     }
   }
-  // Training has already warned about these.
+  // Resets the fields that would repeat warnings which training has already logged.
   tao::ClusteringConfig& clustering = *handler.mutable_clustering_config();
   clustering.set_dbscan_min_samples(std::max(clustering.dbscan_min_samples(), 1.0F));
   clustering.clear_neighborhood_size();

@@ -1,4 +1,4 @@
-// What the spec that a model was trained with, and that its file records, says about running it.
+// Derives the settings for running a model from the training spec recorded in its file.
 #pragma once
 
 #include <optional>
@@ -10,17 +10,17 @@
 
 namespace dnv2::spec {
 
-// Nothing if `recorded` is empty, as it is for TAO's models.
+// Returns the box coding used in training, or nothing if `recorded` is empty, as in TAO's models.
 std::optional<BoxCoding> recorded_box_coding(const std::string& recorded);
 
-// How training made the network's input from an image. Nothing if `recorded` is empty.
+// Returns the preprocessing used in training, or nothing if `recorded` is empty.
 std::optional<Preprocessing> recorded_preprocessing(const std::string& recorded);
 
 // Warns, and gives the remedy, if the model was not trained for this kind of clustering.
 void warn_about_clustering_for(const std::string& recorded, ClusteringAlgorithm algorithm,
                                const Location& where, std::string_view remedy);
 
-// An inference spec with the recorded classes and clustering, which asks for labels and pictures.
+// Generates an inference spec with the recorded classes and clustering, and both kinds of output.
 std::string implied_inference_spec(const std::string& recorded, Size input_size, int channels);
 
 }  // namespace dnv2::spec

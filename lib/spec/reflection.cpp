@@ -37,7 +37,7 @@ std::vector<std::string> field_names(const Descriptor& type) {
   return names;
 }
 
-FieldRef member_place(const FieldRef& block, const FieldDescriptor& field) {
+FieldRef member_ref(const FieldRef& block, const FieldDescriptor& field) {
   const bool is_map_value = field.containing_type()->options().map_entry() && is_block(field);
   return is_map_value ? block : block / field.name();
 }
@@ -50,7 +50,7 @@ bool parse_field_value(std::string_view text, const FieldDescriptor& field, Mess
   ErrorFlag error;
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
-  // The result alone overlooks a bad token, such as a string that is never closed.
+  // The parser's return value alone misses bad tokens, such as a string that is never closed.
   if (!parser.ParseFieldValueFromString(text, &field, &message) || error.is_raised()) return false;
   // Proto3 lets an enum hold any number.
   return field.enum_type() == nullptr ||
@@ -78,7 +78,7 @@ std::string expected_value(const FieldDescriptor& field) {
   }
 }
 
-std::optional<std::string> find_home(const Descriptor& type, std::string_view name) {
+std::optional<std::string> find_block_with_field(const Descriptor& type, std::string_view name) {
   std::deque<std::pair<const Descriptor*, std::string>> blocks{{&type, ""}};
   for (; !blocks.empty(); blocks.pop_front()) {
     const auto& [block, path] = blocks.front();

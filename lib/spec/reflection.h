@@ -25,19 +25,19 @@ inline bool is_text(const FieldDescriptor& field) {
 
 std::vector<std::string> field_names(const Descriptor& type);
 
-// The place of a field in the block at `block`. Paths leave out the `value` of a map of blocks:
+// Returns the FieldRef of a field of `block`. Paths leave out the `value` of a map of blocks, as in
 // "target_class_config[car].cov_radius_x".
-FieldRef member_place(const FieldRef& block, const FieldDescriptor& field);
+FieldRef member_ref(const FieldRef& block, const FieldDescriptor& field);
 
 std::string entry_key(const Message& map_entry);
 
-// Sets a field from its text, or adds to it if it is a list. False if the text is no such value.
+// Parses `text` into a field, appending if it is a list. Returns false if the text is invalid.
 bool parse_field_value(std::string_view text, const FieldDescriptor& field, Message& message);
 
-// What parse_field_value() takes, for a message: "true or false".
+// Describes the values that a field accepts, such as "true or false", for error messages.
 std::string expected_value(const FieldDescriptor& field);
 
-// The path, below `type`, of the nearest block that has a field of this name.
-std::optional<std::string> find_home(const Descriptor& type, std::string_view name);
+// Returns the path, below `type`, of the nearest block that has a field of this name.
+std::optional<std::string> find_block_with_field(const Descriptor& type, std::string_view name);
 
 }  // namespace dnv2::spec

@@ -18,11 +18,11 @@ inline std::string print_spec(const google::protobuf::Message& spec) {
   return text;
 }
 
-// Reads back a Source::text that a model or a checkpoint has stored.
+// Parses a Source::text that a model or a checkpoint has stored.
 inline tao::Experiment parse_resolved(const std::string& text) {
   tao::Experiment spec;
   google::protobuf::TextFormat::Parser parser;
-  parser.AllowUnknownField(true);  // a later version may have written it
+  parser.AllowUnknownField(true);  // the text may come from a later release
   if (!parser.ParseFromString(text, &spec)) {
     throw InputError(
         "the spec recorded in the model or checkpoint is damaged, or is from a later release; copy "
@@ -34,7 +34,7 @@ inline tao::Experiment parse_resolved(const std::string& text) {
         "this release is {}; upgrade",
         spec.extensions().recipe_version(), kNewestRecipeVersion);
   }
-  // So that a spec which names version 1 equals one that leaves it out.
+  // Version 1 is the default, so specs that name it and that omit it must compare equal.
   if (spec.extensions().recipe_version() == 1) spec.mutable_extensions()->clear_recipe_version();
   return spec;
 }

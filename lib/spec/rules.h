@@ -10,7 +10,7 @@
 
 namespace dnv2::spec {
 
-// The key in classwise_bbox_handler_config that serves the classes not listed.
+// The key in classwise_bbox_handler_config that applies to the classes not listed.
 inline constexpr std::string_view kDefaultHandler = "default";
 
 void check_rules(const tao::Experiment& spec, const FieldRef& root);

@@ -11,16 +11,16 @@ namespace dnv2::spec {
 // Where a spec came from, so that a later mistake can point at its line.
 struct Source {
   std::string file;
-  // By dotted path, such as "dataset_config.data_sources[0].tfrecords_path".
+  // Each field's location, by its path, such as "dataset_config.data_sources[0].tfrecords_path".
   std::map<std::string, Location, std::less<>> fields;
   // The spec as parsed, with overrides applied, in protobuf's text format.
   std::string text;
 
-  // The place of a field or, if it is absent, of the nearest block around it.
+  // Returns the location of a field or, if it is absent, of the nearest block around it.
   Location locate(std::string_view path) const;
 };
 
-// Whether a field at this place was given by --set.
+// Returns whether a field's location is a --set flag rather than a file.
 inline bool is_override(const Location& where) { return where.file.starts_with("--set "); }
 
 }  // namespace dnv2::spec

@@ -5,7 +5,7 @@
 namespace dnv2::spec {
 namespace {
 
-// "a[].b" for "a[car].b".
+// Empties the subscripts of a path: "a[car].b" becomes "a[].b".
 std::string without_subscripts(std::string_view path) {
   std::string result;
   bool inside = false;

@@ -1,4 +1,4 @@
-// What is learnt about a spec while it is read: where its fields are, and what is wrong with them.
+// Tracks where each field of a spec was written, and collects errors and warnings about fields.
 #pragma once
 
 #include <fmt/format.h>
@@ -17,7 +17,7 @@ namespace dnv2::spec {
 // "a.b[0]" for "a.b[0].c", then "a.b", "a" and "".
 std::string_view parent_path(std::string_view path);
 
-// "; did you mean X?" if a candidate is close to `word`, else nothing.
+// Returns "; did you mean X?" if a candidate is close to `word`, else "".
 std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates);
 
 class SpecDiagnostics : public Diagnostics {
@@ -36,7 +36,7 @@ class SpecDiagnostics : public Diagnostics {
 // A field of a spec, present or not: `at / "data_sources"` is a member and `at[0]` an element.
 class FieldRef {
  public:
-  // The whole spec.
+  // Refers to the root of the spec.
   explicit FieldRef(SpecDiagnostics& diagnostics) : diagnostics_(&diagnostics) {}
 
   FieldRef operator/(std::string_view name) const;
@@ -46,36 +46,36 @@ class FieldRef {
   const std::string& path() const { return path_; }
   Location location() const { return diagnostics_->source_.locate(path_); }
 
-  // Whether the field was given, even as 0.
+  // Returns whether the spec gives the field, even as 0.
   bool is_written() const { return diagnostics_->source_.fields.contains(path_); }
-  // Whether --set gave it, or anything inside it.
+  // Returns whether --set gave the field, or any field inside it.
   bool is_overridden() const;
   void written_at(const Location& where) const { diagnostics_->source_.fields[path_] = where; }
-  // Drops the locations of the field and of all inside it, when it is replaced.
+  // Drops the locations of the field and of all fields inside it, when it is replaced.
   void forget() const;
 
-  // A faulty field has had its error, and its value means nothing. Rules keep quiet about it and
-  // all inside it, so that one mistake gets one message.
+  // Marks a field whose error was already reported, and whose value is meaningless. Rules then skip
+  // it and all fields inside it, so that one mistake gets one message.
   void mark_invalid() const { diagnostics_->invalid_paths_.insert(path_); }
   bool is_valid() const;
 
-  // Reports a broken rule, unless the field is faulty.
+  // Reports an error about this field, unless it is already marked invalid.
   template <typename... Args>
   void error(fmt::format_string<Args...> text, Args&&... args) const {
     if (is_valid()) error_at(location(), fmt::format(text, std::forward<Args>(args)...));
   }
 
-  // The same warning about the same field of many classes is given once, with a count.
+  // Reports a warning. Repeats for the same field of other classes are merged, with a count.
   template <typename... Args>
   void warning(fmt::format_string<Args...> text, Args&&... args) const {
     add_warning(fmt::to_string(text.get()), fmt::format(text, std::forward<Args>(args)...));
   }
-  // A warning about a file, which may have been written for TAO, but an error about --set.
+  // Reports an ignored field: a warning in a file, which may be TAO's, but an error in --set.
   void no_effect(std::string_view reason) const;
 
-  // Reports a mistake in the text itself, faulty or not.
+  // Reports an error at `where`, even if the field is already marked invalid.
   void error_at(const Location& where, std::string_view message) const;
-  // Reports a value that cannot be used, and marks the field faulty.
+  // Reports a value that cannot be used, and marks the field invalid.
   void reject(const Location& where, std::string_view message) const;
 
  private:

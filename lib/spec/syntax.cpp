@@ -21,11 +21,11 @@ class SyntaxParser {
 
   SyntaxTree parse() {
     for (const Token& token : tokens_) {
-      if (!token.flaw.empty()) complain(token, token.flaw);
+      if (!token.error.empty()) report(token, token.error);
     }
     while (!at_end()) {
       if (current().is_any_of("}")) {
-        complain(take(), "this } closes nothing; there is one too many, here or above");
+        report(take(), "this } closes nothing; there is one too many, here or above");
         tree_.has_extra_brace = true;
       } else {
         parse_field(tree_.entries);
@@ -54,8 +54,8 @@ class SyntaxParser {
 
   Location line_of(const Token& token) const { return {origin_.file, origin_.line * token.line}; }
 
-  // What follows a mistake on its line is seldom a second mistake.
-  void complain(const Token& token, std::string message) {
+  // Reports a syntax error, but only the first on each line, since the rest usually follow from it.
+  void report(const Token& token, std::string message) {
     if (!lines_with_mistakes_.insert(token.line).second) return;
     Location where = line_of(token);
     where.column = token.column;
@@ -76,10 +76,10 @@ class SyntaxParser {
     } else if (has_colon || current().is_any_of("{<")) {
       entries.push_back(parse_content(std::move(entry)));
     } else {
-      complain(name, fmt::format(R"(expected ":" or "{{" after {})", name.text));
+      report(name, fmt::format(R"(expected ":" or "{{" after {})", name.text));
       skip_to_next_field();
       entry.form = Entry::Form::kUnreadable;
-      // As in `name = { ... }`.
+      // Consumes the block of a mistake such as `name = { ... }`.
       if (current().is_any_of("{")) parse_block(entry);
       entries.push_back(std::move(entry));
     }
@@ -87,9 +87,9 @@ class SyntaxParser {
   }
 
   void skip_stray_text() {
-    complain(current(), current().is_any_of("/")
-                            ? "expected a field name, found /; comments start with #"
-                            : fmt::format("expected a field name, found {:.80}", current().text));
+    report(current(), current().is_any_of("/")
+                          ? "expected a field name, found /; comments start with #"
+                          : fmt::format("expected a field name, found {:.80}", current().text));
     if (current().is_any_of("{")) {
       Entry nameless{.where = line_of(current())};
       parse_block(nameless);
@@ -106,7 +106,7 @@ class SyntaxParser {
       entries.push_back(parse_content(element));
     } while (accept(","));
     if (accept("]")) return;
-    complain(previous(), fmt::format(R"(expected "," or "]" in the list of {})", element.name));
+    report(previous(), fmt::format(R"(expected "," or "]" in the list of {})", element.name));
   }
 
   Entry parse_content(Entry entry) {
@@ -131,14 +131,14 @@ class SyntaxParser {
     --depth_;
   }
 
-  // As in 0,5. In a list, that is two numbers.
+  // Returns whether the current token is a decimal comma, as in 0,5. In a list, it is a separator.
   bool at_comma_in_number(const Entry& entry) const {
     if (entry.in_list || !current().is_any_of(",")) return false;
     const Token& next = tokens_[position_ + 1];
     return !current().after_space && !next.after_space && absl::ascii_isdigit(next.text[0]);
   }
 
-  // Takes all that could be meant as the value, so that an unquoted path is one mistake.
+  // Consumes every token that could belong to the value, so that an unquoted path is one error.
   void parse_value(Entry& entry) {
     while (at_comma_in_number(entry) || (!at_boundary() && !current().is_any_of(",;]"))) {
       const bool continues_string =
@@ -147,7 +147,7 @@ class SyntaxParser {
         if (current().line != previous().line && !continues_string) return;
         if (current().after_space) entry.value += ' ';
       }
-      if (!current().flaw.empty()) entry.form = Entry::Form::kUnreadable;
+      if (!current().error.empty()) entry.form = Entry::Form::kUnreadable;
       entry.value += take().text;
     }
   }

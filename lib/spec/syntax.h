@@ -1,5 +1,5 @@
-// Protobuf's text format as a tree, read without a schema. Protobuf's own parser stops at the
-// first mistake; this one reports it and carries on at the next field.
+// Parses protobuf's text format into a tree, without a schema. TextFormat::Parser will not do: it
+// stops at the first mistake, while this parser reports each with a remedy and carries on.
 #pragma once
 
 #include <optional>
@@ -13,7 +13,7 @@ namespace dnv2::spec {
 
 // `name: value` or `name { children }`. A list gives one entry for each element.
 struct Entry {
-  enum class Form { kValue, kBlock, kUnreadable };  // the last has had its error
+  enum class Form { kValue, kBlock, kUnreadable };  // kUnreadable: already reported
 
   std::string name;
   Location where;
@@ -25,13 +25,13 @@ struct Entry {
 
 struct SyntaxTree {
   std::vector<Entry> entries;
-  // The innermost block that the text ends in. Not reported: the schema gives a better guess at
-  // where the brace is missing.
+  // The innermost block still open at the end of the text. The binder reports it, since the schema
+  // gives a better guess at where the brace is missing.
   std::optional<Location> unclosed_block;
   bool has_extra_brace = false;
 };
 
-// Locations name `origin.file`. They have lines only if `origin.line` is 1, as for a file.
+// Parses spec text. Locations name `origin.file`, and have line numbers only if `origin.line` is 1.
 // Throws InputError at once if blocks are nested too deeply.
 SyntaxTree parse_syntax(std::string_view text, const Location& origin, Diagnostics& diagnostics);
 

@@ -12,7 +12,7 @@ namespace {
 
 using absl::StrContains;
 
-// A backslash among slashes is more likely to escape a character of a pattern.
+// Detects a Windows path. A backslash among slashes is more likely a glob escape, so it is allowed.
 bool is_windows_path(std::string_view text) {
   const bool has_drive =
       text.size() > 2 && absl::ascii_isalpha(text[0]) && text.substr(1).starts_with(":/");
@@ -50,14 +50,14 @@ void warn_about_texts(const Message& block, const FieldRef& at) {
   read.ListFields(block, &fields);
   for (const FieldDescriptor* field : fields) {
     if (!field->options().GetExtension(tao::rule).no_effect().empty()) continue;
-    const FieldRef place = member_place(at, *field);
+    const FieldRef ref = member_ref(at, *field);
     if (field->is_repeated()) {
       for (int i = 0; i < read.FieldSize(block, field); ++i)
-        warn_about_element(block, *field, i, place);
+        warn_about_element(block, *field, i, ref);
     } else if (is_block(*field)) {
-      warn_about_texts(read.GetMessage(block, field), place);
+      warn_about_texts(read.GetMessage(block, field), ref);
     } else if (is_text(*field)) {
-      warn_about_text(read.GetString(block, field), place);
+      warn_about_text(read.GetString(block, field), ref);
     }
   }
 }

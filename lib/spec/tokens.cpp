@@ -12,16 +12,16 @@ namespace {
 
 using google::protobuf::io::Tokenizer;
 
-class FlawCollector : public google::protobuf::io::ErrorCollector {
+class FirstError : public google::protobuf::io::ErrorCollector {
  public:
   void RecordError(int /*line*/, int /*column*/, absl::string_view message) override {
-    if (flaw_.empty()) flaw_ = message;
+    if (message_.empty()) message_ = message;
   }
 
-  std::string take() { return std::exchange(flaw_, {}); }
+  std::string take() { return std::exchange(message_, {}); }
 
  private:
-  std::string flaw_;
+  std::string message_;
 };
 
 // Protobuf's tokenizer, set up for the text format.
@@ -33,8 +33,8 @@ struct Scanner {
   }
 
   google::protobuf::io::ArrayInputStream stream;
-  FlawCollector flaws;
-  Tokenizer tokenizer{&stream, &flaws};
+  FirstError errors;
+  Tokenizer tokenizer{&stream, &errors};
 };
 
 Token::Kind token_kind(Tokenizer::TokenType type) {
@@ -47,21 +47,21 @@ bool is_beyond_ascii(const Token& token) {
   return !token.text.empty() && static_cast<unsigned char>(token.text.front()) >= 0x80;
 }
 
-// Protobuf's own messages know nothing of what web pages and word processors do to text.
-void explain_flaw(Token& token) {
+// Rewords a token's error, since protobuf's messages do not recognise text pasted from web pages.
+void explain_error(Token& token) {
   const auto holds = [&](std::string_view part) {
     return token.text.find(part) != std::string::npos;
   };
   if (token.kind == Token::Kind::kString) {
     const bool is_closed = token.text.size() > 1 && token.text.back() == token.text.front();
-    token.flaw = is_closed ? R"(a backslash in quotes starts an escape; write \\ or use /)"
-                           : "the quotes are not closed on this line";
+    token.error = is_closed ? R"(a backslash in quotes starts an escape; write \\ or use /)"
+                            : "the quotes are not closed on this line";
   } else if (holds("“") || holds("”") || holds("‘") || holds("’")) {
-    token.flaw = "typographic quotes; use straight ones (\")";
+    token.error = "typographic quotes; use straight ones (\")";
   } else if (holds("\u00a0")) {
-    token.flaw = "a non-breaking space; use a plain one";
+    token.error = "a non-breaking space; use a plain one";
   } else if (is_beyond_ascii(token)) {
-    token.flaw = fmt::format("{:?} is allowed only in quotes and comments", token.text);
+    token.error = fmt::format("{:?} is allowed only in quotes and comments", token.text);
   }
 }
 
@@ -81,8 +81,8 @@ std::vector<Token> tokenize(std::string_view text) {
         .line = current.line + 1,
         .column = current.column + 1,
         .after_space = previous.line != current.line || previous.end_column != current.column,
-        .flaw = scanner.flaws.take()};
-    // The tokenizer yields such characters a byte at a time.
+        .error = scanner.errors.take()};
+    // Joins the bytes of non-ASCII characters, which the tokenizer yields one at a time.
     if (is_beyond_ascii(token) && !token.after_space && !tokens.empty() &&
         is_beyond_ascii(tokens.back())) {
       tokens.back().text += token.text;
@@ -93,9 +93,9 @@ std::vector<Token> tokenize(std::string_view text) {
 
   for (Token& token : tokens) {
     if (!utf8_range::IsStructurallyValid(token.text)) {
-      token.flaw = "this is in another encoding; save the spec as UTF-8";
-    } else if (!token.flaw.empty()) {
-      explain_flaw(token);
+      token.error = "this is in another encoding; save the spec as UTF-8";
+    } else if (!token.error.empty()) {
+      explain_error(token);
     }
   }
   return tokens;

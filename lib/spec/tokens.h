@@ -16,7 +16,7 @@ struct Token {
   int line = 0;      // from 1
   int column = 0;    // from 1
   bool after_space = false;
-  std::string flaw;  // why this is no valid token; empty if it is one
+  std::string error;  // why the token is invalid; empty if it is valid
 
   bool is_any_of(std::string_view symbols) const {
     return kind == Kind::kOther && text.size() == 1 && symbols.find(text) != std::string_view::npos;

@@ -1,5 +1,5 @@
-// A model knows better than a spec how it was trained: a spec may have been edited since, or been
-// overridden with --set for the training alone. Only a --set for this command outranks the model.
+// Makes a spec follow what a model records of its training, since the spec may have been edited, or
+// overridden with --set for that run alone. Only this command's --set outranks the model.
 #pragma once
 
 #include "spec/load.h"
@@ -7,11 +7,10 @@
 
 namespace dnv2::spec {
 
-// Takes over how an image becomes the input, and the recipe unless the spec names one. Logs what
-// that changes.
+// Copies the model's preprocessing into `spec`, and its recipe unless `names_recipe`. Logs changes.
 void follow_model(const Trained& model, bool names_recipe, tao::Experiment& spec);
 
-// Moves the crop window's far edges along.
+// Sets the network's input size, and moves the crop window's right and bottom edges to match.
 void set_input_size(tao::Preprocessing& input, Size size);
 
 }  // namespace dnv2::spec

@@ -1,4 +1,4 @@
-// From messages that have passed every rule to plain structs, with the defaults filled in.
+// Converts spec messages that have passed every rule to plain structs, with the defaults filled in.
 #pragma once
 
 #include "spec/class_names.h"

@@ -54,7 +54,7 @@ Folder to_folder(const tao::FolderConfig& config) {
           .random_seed = config.random_seed()};
 }
 
-// Every name is lowered, so that they match as the rules matched them.
+// Class names are lower-cased here, since the rules matched them without regard to case.
 SampleModifier to_sample_modifier(const tao::SampleModifierConfig& config) {
   SampleModifier modifier{.num_duplicates = static_cast<int>(config.num_duplicates()),
                           .max_training_samples = static_cast<int>(config.max_training_samples())};

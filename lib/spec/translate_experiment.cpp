@@ -14,10 +14,10 @@
 namespace dnv2::spec {
 namespace {
 
-// The rules have checked that it fits.
+// Narrows a field to int. check_fields() has made sure that it fits.
 int to_int(std::uint32_t value) { return static_cast<int>(value); }
 
-// Proto3 cannot tell 0 from an absent number.
+// Returns `fallback` for 0, since proto3 cannot tell 0 from an absent number.
 template <typename Number>
 Number or_default(Number value, Number fallback) {
   return value == 0 ? fallback : value;
@@ -49,7 +49,7 @@ Dataset to_dataset(const tao::DatasetConfig& config, const ClassNames& classes,
                                                "dataset_config.validation_data_source");
   }
   for (const auto& [name, target] : config.target_class_mapping()) {
-    // Any other target is there for a loss mask.
+    // A target that is not a trained class exists only for a loss mask to select.
     if (const auto index = classes.index_of(target)) {
       dataset.class_mapping[ascii_lower(name)] = *index;
     }
@@ -105,7 +105,7 @@ backbones::Design to_design(const tao::ModelConfig& config) {
       .use_pooling = config.use_pooling(),
       .all_projections = config.all_projections(),
       .head_inputs = {.cov = heads.cov().input(), .bbox = heads.bbox().input()}};
-  // The schema has them as floats. The rules gave a notice about any that names no block.
+  // TAO's schema stores block numbers as floats. The rules have warned about any unknown ones.
   for (const float block : config.freeze_blocks()) {
     if (backbone.has_block(block)) design.freeze_blocks.push_back(static_cast<int>(block));
   }
@@ -149,7 +149,7 @@ ClusteringAlgorithm to_algorithm(tao::ClusteringConfig::Algorithm algorithm) {
   return ClusteringAlgorithm::kDbscan;
 }
 
-// A table's values in the order of the classes. Empty for a class without an entry.
+// Returns a per-class map's values in class order. A class without an entry gets an empty value.
 template <typename Table>
 auto in_class_order(const Table& table, const ClassNames& classes) {
   std::vector<typename Table::mapped_type> values(classes.all().size());

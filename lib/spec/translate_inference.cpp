@@ -20,14 +20,14 @@ Clustering to_inference_clustering(const tao::ClassHandler& handler) {
   return with_nms_defaults(clustering);
 }
 
-// By lower-case key.
+// The entries of classwise_bbox_handler_config, by lower-case key.
 using Handlers = std::map<std::string, tao::ClassHandler, std::less<>>;
 
 InferenceClass to_inference_class(const std::string& name, const Handlers& handlers) {
   auto entry = handlers.find(ascii_lower(name));
   const bool has_own_entry = entry != handlers.end();
   if (!has_own_entry) entry = handlers.find(kDefaultHandler);
-  if (entry == handlers.end()) return {.name = name, .label = name};  // it is not reported
+  if (entry == handlers.end()) return {.name = name, .label = name};  // never in the output
 
   const tao::ClassHandler& handler = entry->second;
   const auto& color = handler.bbox_color();

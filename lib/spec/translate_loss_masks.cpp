@@ -23,7 +23,8 @@ WindowFilter to_window_filter(const tao::LossMaskConfig::CropFilter& config) {
   return {window};
 }
 
-// A value of the mapping stands for the keys that lead to it, and any other name for itself.
+// Resolves a filter's names to the classes in the records. A value of target_class_mapping stands
+// for all the keys that map to it, and any other name for itself.
 NameFilter to_name_filter(const tao::LossMaskConfig::SourceClassFilter& config,
                           const tao::DatasetConfig& dataset) {
   NameFilter filter;

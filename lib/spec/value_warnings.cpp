@@ -1,5 +1,5 @@
-// The bounds here lie far outside what published specs use. A field that is absent or faulty holds
-// 0, so none is compared with another that is 0.
+// Warns about implausible numbers; the bounds lie far outside what published specs use. An absent
+// or invalid field holds 0, so no field is compared with another that is 0.
 #include <cmath>
 #include <cstdint>
 #include <numbers>
@@ -57,7 +57,7 @@ void warn_about_warps(const tao::SpatialAugmentation& warps, const tao::Preproce
   warn_about_shift(warps.translate_max_x(), input.output_image_width(), at / "translate_max_x");
   warn_about_shift(warps.translate_max_y(), input.output_image_height(), at / "translate_max_y");
 
-  // An angle past a full turn has its own warning.
+  // check_rules() warns about angles beyond a full turn.
   const float angle = warps.rotate_rad_max();
   if (angle >= 2 && angle < 2 * std::numbers::pi && angle == std::floor(angle)) {
     (at / "rotate_rad_max")

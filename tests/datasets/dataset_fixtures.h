@@ -11,7 +11,7 @@
 
 namespace dnv2::test {
 
-// Sets DATA_BASE_PATH while it lives.
+// Sets the environment variable DATA_BASE_PATH for this object's lifetime.
 class DataBasePath {
  public:
   explicit DataBasePath(const std::filesystem::path& folder) {

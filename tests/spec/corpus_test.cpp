@@ -1,4 +1,4 @@
-// Specs that were written for TAO load as they are.
+// Checks that specs written for TAO load unchanged.
 #include <gmock/gmock.h>
 
 #include <filesystem>

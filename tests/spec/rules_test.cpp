@@ -13,7 +13,7 @@ namespace {
 class Rules : public SpecTest {
  protected:
   struct Case {
-    Overrides overrides;  // below the block
+    Overrides overrides;  // paths relative to the block under test
     std::string_view message;
   };
 
@@ -31,7 +31,7 @@ class Rules : public SpecTest {
       const std::size_t start = warnings().size();
       try {
         check_spec(save(text), below(block, one.overrides));
-      } catch (const InputError& refusal) {  // what a file may say in vain, --set may not
+      } catch (const InputError& refusal) {  // an ignored field is an error when --set gives it
         EXPECT_THAT(refusal.what(), AllOf(HasSubstr("has no effect"), HasSubstr(one.message)));
         continue;
       }

@@ -1,4 +1,4 @@
-// Small valid specs of each kind, and the means to spoil them.
+// Small valid specs of each kind, and helpers that introduce mistakes into them.
 #pragma once
 
 #include <gmock/gmock.h>
@@ -22,7 +22,7 @@ using testing::Not;
 using testing::Pair;
 using testing::StartsWith;
 
-// Tests name its lines by number.
+// A valid experiment spec. Tests refer to its line numbers, so do not move its lines.
 inline constexpr std::string_view kExperimentText = R"(random_seed: 7
 dataset_config {
   data_sources { tfrecords_path: "rec/*" image_directory_path: "data" }
@@ -103,7 +103,7 @@ bbox_handler_config {
 }
 )";
 
-// `text` with the first `from` replaced.
+// Returns `text` with the first `from` replaced by `to`.
 inline std::string edited(std::string_view text, std::string_view from, std::string_view to) {
   std::string result(text);
   return result.replace(result.find(from), from.size(), to);
@@ -117,19 +117,19 @@ class SpecTest : public testing::Test {
     return load_experiment(save(kExperimentText), overrides);
   }
 
-  // With more fields in a block of the file itself.
+  // Loads kExperimentText with `fields` inserted at the start of `block`.
   Experiment load_with(const std::string& block, const std::string& fields,
                        const Overrides& overrides = {}) const {
     const std::string text = edited(kExperimentText, block + " {", block + " { " + fields);
     return load_experiment(save(text), overrides);
   }
 
-  // check_spec()'s error, with the file called "s.txt".
+  // Returns check_spec()'s error message for `text`, with the file called "s.txt".
   std::string mistakes(std::string_view text, const Overrides& overrides = {}) const {
     return without_folder(test::error_of<InputError>([&] { check_spec(save(text), overrides); }));
   }
 
-  // A single mistake has no heading, and so no second line.
+  // Returns the error message for `text`, and expects a single mistake, which takes one line.
   std::string only_mistake(std::string_view text, const Overrides& overrides = {}) const {
     std::string message = mistakes(text, overrides);
     EXPECT_THAT(message, Not(HasSubstr("\n")));

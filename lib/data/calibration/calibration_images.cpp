@@ -23,7 +23,7 @@ std::vector<T> shuffled(std::vector<T> items, std::uint64_t seed) {
   return result;
 }
 
-// Takes frames through the loader and the device's warp, one at a time.
+// Preprocesses frames one at a time, with the data loader and the device's warp operation.
 class FrameReader {
  public:
   FrameReader(spec::Experiment experiment, std::vector<Frame> frames,
@@ -61,7 +61,7 @@ class FrameReader {
   device::PreparedOperation run_warp_;
 };
 
-// In any picture, neighbouring pixels are much alike.
+// Returns whether an image is random noise: in a real one, neighbouring pixels are correlated.
 bool is_noise(const std::vector<float>& image) {
   constexpr double kLeastCorrelation = 0.1;
   const double mean = std::reduce(image.begin(), image.end(), 0.0) / image.size();

@@ -1,4 +1,4 @@
-// Where the images for calibration come from. Each source throws InputError if it has none.
+// The sources of images for INT8 calibration. Each throws InputError if it finds no image.
 #pragma once
 
 #include <filesystem>
@@ -10,18 +10,18 @@
 
 namespace dnv2::data {
 
-// The frames as evaluation sees them: the training ones shuffled by the spec's seed, and the
-// validation ones in order. The backend must outlive the stream.
+// Streams a split's frames, preprocessed as for evaluation. Training frames are shuffled by the
+// spec's seed, and validation frames stay in order. The backend must outlive the stream.
 model_io::ImageStream images_of_dataset(const spec::Experiment& experiment, Split split,
                                         device::Backend& backend);
 
-// In a fixed shuffled order, and fitted as DeepStream does it.
+// Streams a folder's images in a fixed shuffled order, resized as DeepStream would resize them.
 model_io::ImageStream images_in_folder(const std::filesystem::path& folder,
                                        const graph::FeatureShape& input,
                                        const detect::Fitting& fitting);
 
-// Refuses images of another shape, and the random noise that TAO puts in a tensorfile when it finds
-// no images.
+// Streams a tensorfile's images. Throws InputError if their shape is not `input`, or if they are
+// the random noise that TAO writes when it finds no images.
 model_io::ImageStream images_in_tensorfile(const std::filesystem::path& file,
                                            const graph::FeatureShape& input);
 

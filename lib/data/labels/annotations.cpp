@@ -31,7 +31,7 @@ std::optional<Box> LabelDiagnostics::accept_box(const Corners& corners, std::opt
     return std::nullopt;
   }
 
-  // As TAO does, judge the whole pixels but store the fractions.
+  // As in TAO, the area is tested on truncated coordinates, but the exact ones are stored.
   std::array<int, 4> whole{};
   std::ranges::transform(corners, whole.begin(), [](double x) { return static_cast<int>(x); });
   if (whole[0] >= whole[2] || whole[1] >= whole[3]) {

@@ -29,13 +29,13 @@ struct AnnotatedFrame {
   Size size;
   std::vector<Object> objects;
   std::string extension;  // without the dot; if empty, the experiment's image_extension
-  int orientation = 1;    // EXIF's code for the turn that would set the size and boxes upright
+  int orientation = 1;    // EXIF orientation; `size` and the boxes are of the image as stored
 };
 
-// The frame's size and boxes as viewers, and the network, see them.
+// Applies the frame's EXIF orientation to its size and boxes, to match what the network sees.
 AnnotatedFrame upright(AnnotatedFrame frame);
 
-// What a separate file says of the classes, for the formats that number them.
+// The contents of a data.yaml or classes.txt, for label formats that give classes by number.
 struct ClassList {
   std::map<int, std::string> names;  // if empty, the classes are class_0, class_1, ...
   bool has_keypoints = false;
@@ -51,12 +51,12 @@ struct LabelledImage {
 
 struct Fold {
   std::vector<AnnotatedFrame> frames;
-  int shard_count = 0;  // 0: one file, with no suffix
+  int shard_count = 0;  // 0 writes one file, with no shard suffix
 };
 
 struct Annotations {
   std::vector<Fold> folds;
-  int declared_fold_count = 0;  // for the shards' names; it counts empty folds too
+  int declared_fold_count = 0;  // the fold count in shard names; includes empty folds
 };
 
 // Diagnostics, with the checks of a box that every label format needs.
@@ -67,7 +67,8 @@ class LabelDiagnostics : public Diagnostics {
 
   void too_many_boxes(Location where);
 
-  // Returns the box if it is to be kept. One without area is listed in skipped_boxes() under `key`.
+  // Validates a box, and returns it if it is usable. A box without area is recorded in
+  // skipped_boxes() under `key`.
   std::optional<Box> accept_box(const Corners& corners, std::optional<Size> image,
                                 const Location& where, const std::string& key);
   const SkippedBoxes& skipped_boxes() const { return skipped_boxes_; }

@@ -46,12 +46,12 @@ class CocoReader {
   }
 
  private:
-  // Sheds the masks, which are most of a file, and stops at the first frame with too many boxes.
+  // Parses the file without its masks, which are most of it. Throws if a frame has too many boxes.
   Json parse() const {
     using Event = Json::parse_event_t;
     constexpr int kEntryDepth = 2;
     std::string list;
-    // Kept aside: with a filter, the parser takes quadratic time over objects that stay in a list.
+    // Entries are moved here, since a filtered parse is quadratic in the objects left in a list.
     std::map<std::string, Json::array_t> entries;
     std::map<std::string, std::size_t> boxes_of_image;
     Json file = read_json_file<Json>(path_, [&](int depth, Event event, Json& value) {
@@ -77,20 +77,20 @@ class CocoReader {
     return file;
   }
 
-  // These files are often one long line, so a place is an entry of a list.
+  // Reads each entry of a list. Errors cite its index, since COCO files are often one long line.
   void read_list(const Json& file, const char* name, void (CocoReader::*read_entry)(const Json&)) {
     if (!file.contains(name) || !file[name].is_array()) {
       throw InputError("there is no list \"{}\"; is it a COCO annotation file?", name);
     }
     std::size_t index = 0;
     for (const Json& entry : file[name]) {
-      place_.file = fmt::format("{}: {}[{}]", path_.string(), name, index++);
+      location_.file = fmt::format("{}: {}[{}]", path_.string(), name, index++);
       try {
         (this->*read_entry)(entry);
       } catch (const Json::exception& failure) {
-        diagnostics_.error(place_, std::string(json_reason(failure)));
+        diagnostics_.error(location_, std::string(json_reason(failure)));
       } catch (const InputError& failure) {
-        diagnostics_.error(place_, failure.what());
+        diagnostics_.error(location_, failure.what());
       }
     }
   }
@@ -130,13 +130,13 @@ class CocoReader {
     }
     const auto [x, y, width, height] = bbox.get<std::array<double, 4>>();
     const std::optional<Size> image = frame.size.area() > 0 ? frame.size : std::optional<Size>();
-    const std::optional<Box> box =
-        diagnostics_.accept_box({x, y, x + width, y + height}, image, place_, coco_id(entry, "id"));
+    const std::optional<Box> box = diagnostics_.accept_box({x, y, x + width, y + height}, image,
+                                                           location_, coco_id(entry, "id"));
     if (!box) return;
 
     if (const Json crowd = entry.value("iscrowd", Json()); crowd == 1 || crowd == true) {
       diagnostics_.warn_once(
-          place_,
+          location_,
           "a crowd region (iscrowd) is stored as one object, as TAO stores it; remove "
           "it from the file unless the network should detect crowds");
     }
@@ -154,7 +154,7 @@ class CocoReader {
 
   fs::path path_;
   LabelDiagnostics& diagnostics_;
-  Location place_;
+  Location location_;
   std::map<std::string, std::string> categories_;
   std::map<std::string, std::size_t> frame_of_image_;
   std::vector<AnnotatedFrame> frames_;

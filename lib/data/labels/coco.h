@@ -10,16 +10,16 @@
 
 namespace dnv2::data {
 
-// The frames of one file, in its order. Their ids and extensions are those of each file_name.
+// Reads one COCO file's frames, in order. Each file_name gives a frame's id and extension.
 std::vector<AnnotatedFrame> read_coco_file(const std::filesystem::path& path,
                                            LabelDiagnostics& diagnostics);
 
-// The file_name of each image, or none if the file is not COCO's. Throws InputError if it is not
-// valid JSON.
+// Returns the file_name of each image, or no names if the file is not in COCO format. Throws
+// InputError if it is not valid JSON.
 std::vector<std::string> list_coco_images(const std::filesystem::path& path);
 
-// Keeps the files' order. Sizes come from the JSON: no image is opened. As in TAO, the frames have
-// no extension, unless theirs differ.
+// Reads one fold from each file of a coco_config, in order. Image sizes come from the JSON, not
+// from the images. As in TAO, frames record no extension, unless their extensions differ.
 Annotations read_coco(const spec::Coco& coco, LabelDiagnostics& diagnostics);
 
 }  // namespace dnv2::data

@@ -41,7 +41,7 @@ class FolderReader {
     if (format_.numbers_classes) read_class_names();
     Frames training = read_parts(folder_.train, "train");
     Frames validation = read_parts(folder_.validation, "validation");
-    note_labels_without_images();
+    warn_about_labels_without_images();
     append_frames(validation,
                   take_listed(training, under_root(folder_.validation_lists), diagnostics_));
     if (!folder_.train_lists.empty()) {
@@ -95,7 +95,7 @@ class FolderReader {
   Frames read_listed_part(const fs::path& images, const fs::path& file) {
     Frames frames;
     for (AnnotatedFrame& frame : format_.read_all(file, diagnostics_)) {
-      if (frame.size.area() == 0) continue;  // its entry has had an error
+      if (frame.size.area() == 0) continue;  // a bad entry, which was already reported
       const std::string name = fmt::format("{}.{}", frame.id, frame.extension);
       const std::vector<std::string> endings = path_endings(name);
       const auto found = std::ranges::find_if(endings, [&](const std::string& ending) {
@@ -111,7 +111,7 @@ class FolderReader {
       diagnostics_.attempt({image}, [&] {
         const image::ImageInfo info = image::read_image_info(image);
         move_onto_stored_pixels(frame, image, info);
-        frames.push_back(name_frame(std::move(frame.objects), image, info));
+        frames.push_back(make_frame(std::move(frame.objects), image, info));
       });
     }
     return frames;
@@ -123,7 +123,7 @@ class FolderReader {
     for (const fs::path name : list_files(labels)) {
       if (lower_extension(name) != extension) continue;
       label_of_stem.emplace(name.stem(), labels / name);
-      // Among the images, other text files are lists, class names and notes.
+      // Text files in an image folder may be lists or notes, so they need no matching image.
       if (labels != images && name != "classes.txt") has_image_.emplace(labels / name, false);
     }
     if (label_of_stem.empty()) {
@@ -142,17 +142,17 @@ class FolderReader {
     return frames;
   }
 
-  // By stem. A picture that cannot be read gives way to its converted copy.
+  // Lists a folder's images by stem. Where stems clash, a decodable format beats any other.
   std::map<std::string, fs::path> list_images(const fs::path& folder) {
     const std::vector<std::string> names = list_files(folder);
     std::map<std::string, fs::path> images;
     for (const fs::path name : names) {
       if (!image::has_image_extension(name)) continue;
-      const auto [twin, is_new] = images.emplace(name.stem(), folder / name);
+      const auto [existing, is_new] = images.emplace(name.stem(), folder / name);
       if (is_new) continue;
       diagnostics_.error({folder / name},
                          fmt::format("{} has the same label file; rename or remove one",
-                                     twin->second.filename().string()));
+                                     existing->second.filename().string()));
     }
     for (const fs::path name : names) {
       if (image::has_picture_extension(name)) images.emplace(name.stem(), folder / name);
@@ -161,7 +161,7 @@ class FolderReader {
     return images;
   }
 
-  // Each format has its own custom for an image without a label file.
+  // Reads one image's labels. The format decides what a missing label file means.
   std::optional<AnnotatedFrame> read_frame(const fs::path& image, const fs::path& label) {
     std::error_code ignored;
     const bool has_labels = fs::is_symlink(label, ignored) || fs::exists(label, ignored);
@@ -173,17 +173,17 @@ class FolderReader {
     if (!has_labels && format_.unlabelled == Unlabelled::kBackground) {
       diagnostics_.warn_once({image},
                              "it has no label file, so it counts as an image without objects");
-      return name_frame({}, image, info);
+      return make_frame({}, image, info);
     }
     AnnotatedFrame labels{.size = info.upright_size()};
     diagnostics_.attempt(
         {label}, [&] { labels = format_.read({image, label, info, classes_}, diagnostics_); });
     move_onto_stored_pixels(labels, image, info);
-    return name_frame(std::move(labels.objects), image, info);
+    return make_frame(std::move(labels.objects), image, info);
   }
 
-  // Labelling programs show a photograph upright, so boxes are taken to be drawn on that picture,
-  // unless the size in the labels rules it out.
+  // Maps boxes to the image's stored orientation. Labelling programs apply the EXIF orientation, so
+  // boxes are assumed to be on the upright image, unless the size in the labels rules that out.
   void move_onto_stored_pixels(AnnotatedFrame& labels, const fs::path& image,
                                const image::ImageInfo& info) {
     const Size upright = info.upright_size();
@@ -197,7 +197,7 @@ class FolderReader {
     for (Object& object : labels.objects) object.box = info.to_stored(object.box);
   }
 
-  AnnotatedFrame name_frame(std::vector<Object> objects, const fs::path& image,
+  AnnotatedFrame make_frame(std::vector<Object> objects, const fs::path& image,
                             const image::ImageInfo& info) {
     const fs::path name = image.lexically_relative(root_);
     if (!seen_.insert(name).second) {
@@ -213,7 +213,7 @@ class FolderReader {
             .orientation = info.orientation};
   }
 
-  void note_labels_without_images() {
+  void warn_about_labels_without_images() {
     for (const auto& [label, has_image] : has_image_) {
       if (!has_image) diagnostics_.warn_once({label}, "left out, since no image has its name");
     }
@@ -225,7 +225,7 @@ class FolderReader {
   LabelDiagnostics& diagnostics_;
   fs::path root_;
   YoloDescription classes_;
-  std::map<fs::path, bool> has_image_;  // by label file; several parts may share their folder
+  std::map<fs::path, bool> has_image_;  // by label file; parts may share a label folder
   std::set<fs::path> seen_;
 };
 

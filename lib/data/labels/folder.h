@@ -9,7 +9,7 @@ namespace dnv2::data {
 inline constexpr int kValidationFold = 0;
 inline constexpr int kTrainingFold = 1;
 
-// Gives both folds, even if one is empty. Sizes and boxes are in the images' pixels as stored.
+// Reads the validation and training folds; either may be empty. Sizes and boxes ignore EXIF.
 Annotations read_folder(const spec::Folder& folder, const spec::Source& source,
                         LabelDiagnostics& diagnostics);
 

@@ -34,7 +34,7 @@ std::vector<AnnotatedFrame> take_marked(std::vector<AnnotatedFrame>& frames,
   return taken;
 }
 
-// Finds frames by any ending of their ids, such as "a", "train/a" and "images/train/a".
+// Finds frames by any path suffix of their ids, such as "a", "train/a" and "images/train/a".
 class FrameIndex {
  public:
   explicit FrameIndex(std::span<const AnnotatedFrame> frames) : frames_(frames) {
@@ -61,7 +61,7 @@ class FrameIndex {
   std::multimap<std::string, std::size_t> by_ending_;
 };
 
-// The frames' indices, by the rarest class in each. Frames without objects are under "".
+// Groups frame indices by each frame's rarest class. Frames without objects go under "".
 std::map<std::string, std::vector<std::size_t>> group_by_rarest_class(
     std::span<const AnnotatedFrame> frames) {
   std::map<std::string, std::size_t> boxes;
@@ -110,16 +110,16 @@ std::vector<AnnotatedFrame> take_listed(std::vector<AnnotatedFrame>& frames,
 std::vector<AnnotatedFrame> take_at_random(std::vector<AnnotatedFrame>& frames, float percent,
                                            std::uint32_t seed) {
   if (percent == 0) return {};
-  std::vector<std::uint64_t> lots;
+  std::vector<std::uint64_t> sort_keys;
   for (const AnnotatedFrame& frame : frames) {
     Digest name;
     name.add(fs::path(frame.id).filename().string());
-    lots.push_back(Random(seed, RandomUse::kSampleOrder, {name.value()}).bits());
+    sort_keys.push_back(Random(seed, RandomUse::kSampleOrder, {name.value()}).bits());
   }
   std::vector<bool> marks(frames.size());
   for (auto& [name, group] : group_by_rarest_class(frames)) {
-    if (group.size() < 2) continue;  // a class needs training most
-    std::ranges::stable_sort(group, {}, [&](std::size_t i) { return lots[i]; });
+    if (group.size() < 2) continue;  // a class's only frame stays in the training set
+    std::ranges::stable_sort(group, {}, [&](std::size_t i) { return sort_keys[i]; });
     const auto count =
         std::clamp<std::size_t>(std::lround(percent / 100.0 * group.size()), 1, group.size() - 1);
     for (const std::size_t i : std::span(group).first(count)) marks[i] = true;

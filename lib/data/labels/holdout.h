@@ -1,4 +1,4 @@
-// Choosing frames: those that a list names, or a random share.
+// Selects frames for training or validation, from lists of names or at random.
 #pragma once
 
 #include <cstdint>
@@ -10,14 +10,14 @@
 
 namespace dnv2::data {
 
-// Removes from `frames`, and returns, those that the lists name. A line is a path, with or without
-// its extension, and names the frame whose id ends most like it: the dataset may have moved.
+// Removes and returns the frames that the list files name. Each line is a path, with or without an
+// extension. It is matched by its longest path suffix, since the dataset may have moved.
 std::vector<AnnotatedFrame> take_listed(std::vector<AnnotatedFrame>& frames,
                                         std::span<const std::filesystem::path> lists,
                                         LabelDiagnostics& diagnostics);
 
-// The same for about `percent` of them, drawn so that each class has its share. The draw depends on
-// the seed and the images' names, not on their folders or their order.
+// Removes and returns a random `percent` of the frames, stratified by class. The choice depends on
+// the seed and the images' file names, not on their folders or order.
 std::vector<AnnotatedFrame> take_at_random(std::vector<AnnotatedFrame>& frames, float percent,
                                            std::uint32_t seed);
 

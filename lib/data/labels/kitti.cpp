@@ -61,12 +61,12 @@ class KittiReader {
         fmt::format("there is no folder {}; {}", folder.string(), describe_folder(folder)));
   }
 
-  // TAO takes only image_extension. Here an image with another counts too, if it has labels.
+  // Lists the images with image_extension and, unlike TAO, any others that have a label file.
   void list_images() {
     const std::string& wanted = kitti_.image_extension;
     std::vector<fs::path> others;
     for (const std::string& name : list_folder(images_)) {
-      if (name.starts_with("._")) continue;  // macOS leaves one beside each file that it copies
+      if (name.starts_with("._")) continue;  // metadata that macOS writes beside copied files
       if (name.ends_with(wanted)) {
         extension_of_.emplace(name.substr(0, name.size() - wanted.size()), wanted);
       } else if (image::has_picture_extension(name)) {
@@ -90,7 +90,8 @@ class KittiReader {
 
   fs::path label_path(const std::string& stem) const { return labels_ / (stem + ".txt"); }
 
-  // TAO calls this "random", but the first names validate. Only the order in a fold is random.
+  // Implements partition_mode "random". As in TAO, the first names in sorted order become the
+  // validation fold, and only the order within each fold is random.
   std::vector<Stems> partition_by_name() {
     Stems stems;
     for (const auto& [stem, extension] : extension_of_) stems.push_back(stem);
@@ -135,7 +136,7 @@ class KittiReader {
     return sequences;
   }
 
-  // Deals whole sequences, longest first, from the last fold to the first.
+  // Assigns whole sequences to folds round-robin, longest first, from the last fold to the first.
   std::vector<Stems> partition_by_sequence() {
     auto sequences = read_sequences();
     std::vector<Stems> folds(std::clamp<std::size_t>(kitti_.num_partitions, 1, sequences.size()));
@@ -179,7 +180,7 @@ class KittiReader {
   fs::path root_;
   fs::path images_;
   fs::path labels_;
-  std::map<std::string, std::string> extension_of_;  // by stem, with the dot
+  std::map<std::string, std::string> extension_of_;  // each stem's image extension, with the dot
   PythonShuffle shuffle_;
 };
 

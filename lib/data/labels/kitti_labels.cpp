@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kKittiFields = 15;
 constexpr std::size_t kOcclusionField = 2;
 
-// Indexed by field, so the class's place is unused. The last is the score, if there is one.
+// A KITTI line's numbers, by field. Index 0, the class, is unused; the last is the optional score.
 using KittiNumbers = std::array<double, kKittiFields + 1>;
 
 KittiNumbers parse_kitti_numbers(Fields fields) {
@@ -50,13 +50,13 @@ Object make_kitti_object(std::string_view name, const Box& box, const KittiNumbe
 
 struct KittiLine {
   Location where;
-  std::size_t index = 0;  // among the sound lines
+  std::size_t index = 0;  // counting valid lines only
   std::string name;
   KittiNumbers numbers{};
   bool has_score = false;
 };
 
-// The sound lines of a file. The others go to `findings`.
+// Returns the valid lines of a KITTI file, and reports the others to `diagnostics`.
 std::vector<KittiLine> read_kitti_lines(const std::filesystem::path& path,
                                         LabelDiagnostics& diagnostics) {
   std::vector<KittiLine> lines;
@@ -130,8 +130,8 @@ bool is_kitti_file(const std::filesystem::path& path) {
   });
 }
 
-// KITTI's files give no image size. The boxes are taken to be drawn on the upright picture, unless
-// they fit only the stored one.
+// KITTI labels give no image size. Their boxes are assumed to be drawn on the image after EXIF
+// rotation, unless they fit only the image as stored.
 AnnotatedFrame read_kitti_image(const LabelledImage& pair, LabelDiagnostics& diagnostics) {
   const Size upright = pair.info.upright_size();
   std::vector<Object> objects = read_kitti_frame(pair.image, upright, pair.labels, diagnostics);

@@ -11,16 +11,16 @@
 
 namespace dnv2::data {
 
-// The objects of the sound lines. `image` is absent if the image could not be read.
+// Returns the objects of a file's valid lines. `image` is absent if the image was unreadable.
 std::vector<Object> read_kitti_labels(const std::filesystem::path& path, std::optional<Size> image,
                                       LabelDiagnostics& diagnostics);
 
-// The same for the label file of an image that may have none, which is an error.
+// Reads an image's label file with read_kitti_labels(), and reports an error if it is missing.
 std::vector<Object> read_kitti_frame(const std::filesystem::path& image, std::optional<Size> size,
                                      const std::filesystem::path& labels,
                                      LabelDiagnostics& diagnostics);
 
-// For the table of formats.
+// The KITTI format's recogniser and reader, for label_formats().
 bool is_kitti_file(const std::filesystem::path& path);
 AnnotatedFrame read_kitti_image(const LabelledImage& pair, LabelDiagnostics& diagnostics);
 
@@ -30,7 +30,7 @@ struct ScoredObject {
   float score = 0;
 };
 
-// A detector's output, in which each line has a score as its 16th field.
+// Reads a detector's output: a KITTI file in which each line has a score as its 16th field.
 std::vector<ScoredObject> read_kitti_detections(const std::filesystem::path& path,
                                                 LabelDiagnostics& diagnostics);
 

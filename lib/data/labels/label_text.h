@@ -15,33 +15,33 @@
 
 namespace dnv2::data {
 
-// Visits the lines of a text file that are not blank, without the blanks around them. Throws as
-// read_text() does.
+// Calls `visit` on each non-blank line of a text file, trimmed of whitespace. Throws InputError if
+// read_text() refuses the file, for example for being larger than `limit` bytes.
 void for_each_line(const std::filesystem::path& path, std::size_t limit,
                    const std::function<void(const Location&, std::string_view)>& visit);
 
 using Fields = std::span<const std::string_view>;
 
-// Visits the lines of a file that has one for each box. An InputError from `visit` goes to
-// `findings` with its line, and so does a box past the limit.
+// Calls `visit` on the fields of each line of a label file. An InputError from `visit` is recorded
+// in `diagnostics` with its line, and so is the first line past kMaxBoxesPerFrame.
 void for_each_box_line(const std::filesystem::path& path, LabelDiagnostics& diagnostics,
                        const std::function<void(const Location&, Fields)>& visit);
 
-// Whether any line of a label file passes the test. An unreadable file has no such line.
+// Returns whether any line of a label file passes `test`; false if the file is unreadable.
 bool has_line(const std::filesystem::path& path, bool (*test)(Fields));
 
 std::vector<std::string_view> split_fields(std::string_view line);
 
 std::optional<double> parse_number(std::string_view text);
 
-// For a message: "; ..." if a spreadsheet, a locale or a web page has left a mark, else nothing.
+// Returns "; ADVICE" for an error if a field has a comma, semicolon or non-breaking space, else "".
 std::string_view punctuation_hint(Fields fields);
 
-// The number in a field, counted from 0. Throws InputError if it is none.
+// Parses the field at the zero-based `index`. Throws InputError if it is not a number.
 double number_field(Fields fields, std::size_t index);
 
-// A class's name without blanks, so that it is one field of a KITTI line, and without the quotes
-// that a spreadsheet puts round it. Throws InputError if it is empty, too long or not UTF-8.
+// Strips a class name of whitespace, so that it is one field of a KITTI line, and of the quotes
+// that spreadsheets add. Throws InputError if the result is empty, too long or not UTF-8.
 std::string class_name(std::string_view spelling);
 
 }  // namespace dnv2::data

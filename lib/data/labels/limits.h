@@ -1,4 +1,4 @@
-// The largest frame that a dataset may hold.
+// Limits on the labels of one frame.
 #pragma once
 
 #include <cstddef>

@@ -1,4 +1,4 @@
-// Python's random.shuffle() after random.seed(42), which decides the order of TAO's records.
+// Reproduces Python's random.shuffle() after random.seed(42), which orders TAO's records.
 #pragma once
 
 #include <random>

@@ -27,7 +27,7 @@ double voc_coordinate(const pugi::xml_node& box, const char* name) {
       text.find(',') == std::string_view::npos ? "" : "; write a decimal point, not a comma");
 }
 
-// Some labelling programs write zeros.
+// Returns the image size in a VOC file, if it is valid. Some labelling programs write zeros.
 std::optional<Size> declared_size(const pugi::xml_node& annotation) {
   const int width = annotation.child("size").child("width").text().as_int();
   const int height = annotation.child("size").child("height").text().as_int();
@@ -38,14 +38,14 @@ std::optional<Size> declared_size(const pugi::xml_node& annotation) {
 class VocReader {
  public:
   VocReader(const std::filesystem::path& path, LabelDiagnostics& diagnostics)
-      : text_(read_file(path, kMaxLabelFileBytes)), diagnostics_(diagnostics), place_{path} {}
+      : text_(read_file(path, kMaxLabelFileBytes)), diagnostics_(diagnostics), location_{path} {}
 
   AnnotatedFrame read(Size image) && {
     pugi::xml_document document;
     const pugi::xml_parse_result parsed = document.load_buffer(
         text_.data(), text_.size(), pugi::parse_default | pugi::parse_trim_pcdata);
-    // Offsets count the bytes of UTF-8, so in other encodings they give no line.
-    if (parsed.encoding == pugi::encoding_utf8) place_.line = 1;
+    // pugixml's offsets count UTF-8 bytes, so line numbers are known only for UTF-8 files.
+    if (parsed.encoding == pugi::encoding_utf8) location_.line = 1;
     if (!parsed) {
       diagnostics_.error(advance_to(parsed.offset),
                          fmt::format("not valid XML: {}", parsed.description()));
@@ -76,10 +76,10 @@ class VocReader {
  private:
   const Location& advance_to(std::ptrdiff_t offset) {
     const std::ptrdiff_t end = std::clamp(offset, counted_, std::ssize(text_));
-    if (place_.line > 0)
-      place_.line += std::count(text_.begin() + counted_, text_.begin() + end, '\n');
+    if (location_.line > 0)
+      location_.line += std::count(text_.begin() + counted_, text_.begin() + end, '\n');
     counted_ = end;
-    return place_;
+    return location_;
   }
 
   void read_object(const pugi::xml_node& object, std::size_t index) {
@@ -89,11 +89,11 @@ class VocReader {
     const LabelDiagnostics::Corners corners{
         voc_coordinate(bounds, "xmin"), voc_coordinate(bounds, "ymin"),
         voc_coordinate(bounds, "xmax"), voc_coordinate(bounds, "ymax")};
-    const std::string key = fmt::format("{}_{}", place_.file, index);
-    const std::optional<Box> box = diagnostics_.accept_box(corners, frame_.size, place_, key);
+    const std::string key = fmt::format("{}_{}", location_.file, index);
+    const std::optional<Box> box = diagnostics_.accept_box(corners, frame_.size, location_, key);
     if (!box) return;
     if (object.child("difficult").text().as_bool()) {
-      diagnostics_.warn_once(place_,
+      diagnostics_.warn_once(location_,
                              "an object marked difficult is trained on and scored like any other");
     }
     frame_.objects.push_back({.name = std::move(name), .box = *box});
@@ -101,8 +101,8 @@ class VocReader {
 
   std::string text_;
   LabelDiagnostics& diagnostics_;
-  Location place_;
-  std::ptrdiff_t counted_ = 0;  // the bytes whose line ends are in place_
+  Location location_;
+  std::ptrdiff_t counted_ = 0;  // the offset up to which newlines have been counted
   AnnotatedFrame frame_;
 };
 

@@ -5,8 +5,8 @@
 
 namespace dnv2::data {
 
-// Returns the valid objects, and the size that the file declares, or else the image's.
-// Throws InputError if it is not such a file.
+// Reads a VOC file's valid objects, and the image size that it declares, or else the actual size.
+// Throws InputError if the file is not in VOC format.
 AnnotatedFrame read_voc_image(const LabelledImage& pair, LabelDiagnostics& diagnostics);
 
 }  // namespace dnv2::data

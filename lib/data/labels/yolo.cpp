@@ -119,7 +119,7 @@ LabelDiagnostics::Corners yolo_fractions(Fields fields, bool has_keypoints) {
       count, kYoloBoxFields, punctuation_hint(fields));
 }
 
-// To a hundredth, so that a whole pixel comes back whole from its six decimals.
+// Scales a box to pixels, rounded to 0.01 so that six-decimal fractions give whole pixels back.
 LabelDiagnostics::Corners to_pixels(const LabelDiagnostics::Corners& fractions, Size image) {
   const auto scale = [](double fraction, int side) {
     return std::round(fraction * side * 100) / 100;

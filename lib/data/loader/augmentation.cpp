@@ -13,7 +13,7 @@ namespace {
 using Point = std::array<double, 2>;
 using Rgb = std::array<double, 3>;
 
-// Where a point of the network's input comes from.
+// Maps a point of the network's input back to the point of the canvas that it is sampled from.
 Point canvas_point(Point point, const spec::Preprocessing& preprocessing, const Draws& draws) {
   const double width = preprocessing.output_size.width;
   const double height = preprocessing.output_size.height;
@@ -30,7 +30,7 @@ Point canvas_point(Point point, const spec::Preprocessing& preprocessing, const 
           (y + preprocessing.crop_top) / preprocessing.scale_height};
 }
 
-// Hue and saturation turn and scale a colour's chroma in YIQ space, about its luma.
+// Applies the colour augmentation. Hue rotates and saturation scales the chroma in YIQ space.
 Rgb recolored(Rgb color, double contrast_center, const Draws& draws) {
   constexpr std::array<Rgb, 3> kQuarterTurn{
       {{0.168, -0.328, 1.25}, {0.330, 0.035, -1.05}, {-0.497, 0.292, -0.203}}};
@@ -48,7 +48,7 @@ Rgb recolored(Rgb color, double contrast_center, const Draws& draws) {
   return color;
 }
 
-// The matrix M with map(p) = (p, 1) · M.
+// Returns the matrix M of an affine function, such that map(p) = (p, 1) · M.
 template <std::size_t kSize>
 std::array<std::array<float, kSize>, kSize + 1> affine_matrix(const auto& map) {
   const std::array<double, kSize> origin = map(std::array<double, kSize>{});
@@ -78,8 +78,7 @@ void draw_zoom(const spec::SpatialAugmentation& spatial, Size input, Random& ran
 
 }  // namespace
 
-// Every number is drawn whether or not it is used, so that one setting never changes another's
-// draw.
+// Every random number is drawn even if unused, so that one setting never changes another's draw.
 Draws draw_augmentation(const spec::Augmentation& augmentation, std::uint64_t seed,
                         Position position) {
   const auto& [preprocessing, spatial, color] = augmentation;

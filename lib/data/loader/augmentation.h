@@ -1,4 +1,4 @@
-// From a spec and a position to the warp of one image. Every function is pure.
+// Computes one image's augmentation from the spec and its place in the run. All functions are pure.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 namespace dnv2::loader {
 
-// The random choices for one image. The defaults change nothing.
+// The random augmentation parameters of one image. The defaults leave it unchanged.
 struct Draws {
   double rotation = 0;  // radians
   double zoom = 1;      // above 1, objects shrink
@@ -34,13 +34,13 @@ struct Draws {
 Draws draw_augmentation(const spec::Augmentation& augmentation, std::uint64_t seed,
                         Position position);
 
-// For the layers that drop whole images in training.
+// Returns the random bits that one sample's stochastic-depth (drop) layers use in training.
 std::uint32_t draw_noise(std::uint64_t seed, Position position);
 
-// The field of zeros that each of these frames is placed on.
+// Returns the size of the zero-filled canvas, which holds the input and any of the resized frames.
 Size canvas_size(const spec::Preprocessing& preprocessing, std::span<const data::Frame> frames);
 
-// Its `offset` is left at 0.
+// Builds the geometric and colour transform of one image. The result's `offset` is left at 0.
 device::ImageWarp make_warp(const spec::Augmentation& augmentation, Size image, Size canvas,
                             const Draws& draws = {});
 

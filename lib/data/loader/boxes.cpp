@@ -12,8 +12,8 @@
 namespace dnv2::loader {
 namespace {
 
-// The canvas decides only what fills the margins, so any will do for boxes.
-device::ImageWarp plain_warp(const spec::Preprocessing& preprocessing, Size image) {
+// Returns an unaugmented warp for boxes. The canvas size affects only pixels, so it is arbitrary.
+device::ImageWarp unaugmented_warp(const spec::Preprocessing& preprocessing, Size image) {
   return make_warp({.preprocessing = preprocessing}, image, /*canvas=*/image);
 }
 
@@ -31,7 +31,7 @@ bool is_at_least(const Box& box, float width, float height) {
 std::optional<Box> network_label(const spec::Preprocessing& preprocessing,
                                  const device::ImageWarp& warp, const Box& box) {
   if (!is_at_least(on_canvas(warp, box), 1, 1)) return std::nullopt;
-  // A sliver at the edge must go too: the rasterizer would stretch it into a very long ellipse.
+  // Slivers left by clipping are dropped too: the rasterizer would give them very long ellipses.
   const Box visible = to_network(warp, box).clipped_to(preprocessing.output_size);
   if (!is_at_least(visible, std::max(preprocessing.min_bbox_width, 1.0F),
                    std::max(preprocessing.min_bbox_height, 1.0F))) {
@@ -44,7 +44,7 @@ bool is_outside(const Box& box, Size image) {
   return box.x2 <= 0 || box.y2 <= 0 || box.x1 >= image.width || box.y1 >= image.height;
 }
 
-std::string_view cure_for_cropping(const spec::Preprocessing& preprocessing) {
+std::string_view remedy_for_cropping(const spec::Preprocessing& preprocessing) {
   if (preprocessing.resize_to) return "enlarge it, or lower output_image_min or output_image_max";
   if (preprocessing.auto_resize)
     return "check crop_* and scale_*, which act after enable_auto_resize";
@@ -69,7 +69,7 @@ Box to_network(const device::ImageWarp& warp, const Box& box) {
 }
 
 Box to_network(const spec::Preprocessing& preprocessing, Size image, const Box& box) {
-  return to_network(plain_warp(preprocessing, image), box);
+  return to_network(unaugmented_warp(preprocessing, image), box);
 }
 
 std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing,
@@ -86,14 +86,14 @@ std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing
 
 std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing,
                                         const data::Frame& frame) {
-  return network_labels(preprocessing, plain_warp(preprocessing, frame.size), frame.boxes);
+  return network_labels(preprocessing, unaugmented_warp(preprocessing, frame.size), frame.boxes);
 }
 
 std::vector<LabelledBox> scored_labels(const spec::Experiment& experiment,
                                        const data::Frame& frame) {
   const spec::Preprocessing& preprocessing = experiment.augmentation.preprocessing;
   if (!experiment.evaluation.is_exact) return network_labels(preprocessing, frame);
-  const device::ImageWarp warp = plain_warp(preprocessing, frame.size);
+  const device::ImageWarp warp = unaugmented_warp(preprocessing, frame.size);
   std::vector<LabelledBox> labels;
   for (const auto& [class_index, box] : frame.boxes) {
     const Box visible = to_network(warp, box).clipped_to(preprocessing.output_size);
@@ -104,42 +104,42 @@ std::vector<LabelledBox> scored_labels(const spec::Experiment& experiment,
 
 LostBoxes count_lost_boxes(const spec::Preprocessing& preprocessing,
                            std::span<const data::Frame> frames, std::optional<int> only_class) {
-  LostBoxes losses;
+  LostBoxes lost;
   for (const data::Frame& frame : frames) {
-    const device::ImageWarp warp = plain_warp(preprocessing, frame.size);
+    const device::ImageWarp warp = unaugmented_warp(preprocessing, frame.size);
     for (const auto& [class_index, box] : frame.boxes) {
       if (only_class && class_index != only_class) continue;
-      ++losses.total;
+      ++lost.total;
       if (network_label(preprocessing, warp, box)) continue;
       if (is_outside(box, frame.size)) {
-        ++losses.outside_image;
+        ++lost.outside_image;
       } else if (is_outside(to_network(warp, box), preprocessing.output_size)) {
-        ++losses.cropped;
+        ++lost.cropped;
       } else {
-        ++losses.too_small;
+        ++lost.too_small;
       }
     }
   }
-  return losses;
+  return lost;
 }
 
 void warn_about_lost_boxes(const spec::Experiment& experiment, std::span<const data::Frame> frames,
                            data::Split split) {
   const spec::Preprocessing& preprocessing = experiment.augmentation.preprocessing;
   const Location where = experiment.source.locate("augmentation_config.preprocessing");
-  const LostBoxes losses = count_lost_boxes(preprocessing, frames);
+  const LostBoxes lost = count_lost_boxes(preprocessing, frames);
   const auto warn = [&](std::size_t count, const std::string& cause) {
     if (count == 0) return;
-    log::warning("{}: {} of the {} {} boxes ({:.3g}%) are lost {}", where.text(), count,
-                 losses.total, data::split_name(split), 100.0 * count / losses.total, cause);
+    log::warning("{}: {} of the {} {} boxes ({:.3g}%) are lost {}", where.text(), count, lost.total,
+                 data::split_name(split), 100.0 * count / lost.total, cause);
   };
   const Size input = preprocessing.output_size;
-  warn(losses.cropped, fmt::format("to cropping: they lie outside the {}x{} input; {}", input.width,
-                                   input.height, cure_for_cropping(preprocessing)));
-  warn(losses.outside_image,
+  warn(lost.cropped, fmt::format("to cropping: they lie outside the {}x{} input; {}", input.width,
+                                 input.height, remedy_for_cropping(preprocessing)));
+  warn(lost.outside_image,
        "for lying outside their image; were the images resized without their labels?");
   if (split == data::Split::kValidation && experiment.evaluation.is_exact) return;
-  warn(losses.too_small,
+  warn(lost.too_small,
        "for being smaller in the input than min_bbox_width, min_bbox_height or one pixel");
 }
 

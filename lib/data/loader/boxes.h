@@ -1,4 +1,4 @@
-// Boxes, from an image's own pixels to the network's.
+// Maps boxes from an image's pixels to those of the network's input.
 #pragma once
 
 #include <cstddef>
@@ -13,41 +13,41 @@
 
 namespace dnv2::loader {
 
-// The bounds of a box's four corners after the warp. It is not clipped.
+// Warps a box's four corners and returns their bounding box, unclipped.
 Box to_network(const device::ImageWarp& warp, const Box& box);
 
-// The same without random augmentation, as in evaluation, for an image of this size.
+// Maps a box in an image of this size to the network's input, without augmentation or clipping.
 Box to_network(const spec::Preprocessing& preprocessing, Size image, const Box& box);
 
-// The labels that the network is given: warped and clipped to the input, without those that are
-// then narrower or lower than a pixel or than min_bbox_*.
+// Returns the labels that the network trains on: the boxes warped and clipped to the input, except
+// those left narrower or shorter than one pixel or than min_bbox_*.
 std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing,
                                         const device::ImageWarp& warp,
                                         std::span<const LabelledBox> boxes);
 
-// The same without random augmentation.
+// Returns a frame's labels in the network's input, clipped and filtered but not augmented.
 std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing,
                                         const data::Frame& frame);
 
-// A frame's ground truth in evaluation. TAO's is network_labels(). Exact scoring keeps every label
-// that is in the input, however small.
+// Returns a frame's ground truth for evaluation. TAO's scoring uses network_labels(); exact scoring
+// keeps every box that overlaps the input, however small.
 std::vector<LabelledBox> scored_labels(const spec::Experiment& experiment,
                                        const data::Frame& frame);
 
-// The boxes that network_labels() leaves out, without random augmentation.
+// Counts, by cause, of the boxes that network_labels() drops when there is no augmentation.
 struct LostBoxes {
-  std::size_t total = 0;  // lost or not
+  std::size_t total = 0;  // all boxes, including those that are kept
   std::size_t outside_image = 0;
   std::size_t cropped = 0;
   std::size_t too_small = 0;
 };
 
-// Of one class, or of all.
+// Counts the boxes that preprocessing drops, in `only_class` if it is given, else in all classes.
 LostBoxes count_lost_boxes(const spec::Preprocessing& preprocessing,
                            std::span<const data::Frame> frames,
                            std::optional<int> only_class = std::nullopt);
 
-// Logs the share of boxes that each cause removes, if any.
+// Logs a warning for each reason that preprocessing drops boxes, with the percentage lost.
 void warn_about_lost_boxes(const spec::Experiment& experiment, std::span<const data::Frame> frames,
                            data::Split split);
 

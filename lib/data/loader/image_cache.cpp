@@ -8,7 +8,7 @@
 namespace dnv2::loader {
 namespace {
 
-// An entry is a cache line that starts with its state, and then the pixels.
+// Each cache entry is one cache line that starts with its EntryState, followed by the pixels.
 enum class EntryState : int { kEmpty, kBeingFilled, kFull };
 constexpr std::size_t kCacheLine = 64;
 
@@ -50,7 +50,7 @@ void ImageCache::read(std::size_t frame, std::span<std::uint8_t> pixels) const {
     std::memcpy(pixels.data(), kept, pixels.size());
     return;
   }
-  // Nobody waits for an entry: whoever finds it being filled decodes the image for itself.
+  // Readers never wait: one that finds an entry being filled decodes the image for itself.
   decode();
   EntryState expected = EntryState::kEmpty;
   if (!state.compare_exchange_strong(expected, EntryState::kBeingFilled)) return;

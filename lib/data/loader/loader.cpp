@@ -20,14 +20,16 @@ namespace {
 // The caller may hold the batch it was just given and the one before.
 constexpr std::size_t kHeldBatches = 2;
 
-// Those that are held, and enough more to keep every thread busy and to ride out one slow image.
+// Counts the batch buffers: those the caller holds, plus enough to keep every thread busy and to
+// absorb one slow image.
 std::size_t slot_count(const LoaderOptions& options) {
   return kHeldBatches + 1 + divide_up(options.threads, options.batch_size);
 }
 
-// With kEachFrame, a batch repeats a frame only after it has taken every other.
-std::size_t most_pixels(std::span<const data::Frame> frames, std::size_t batch_size,
-                        spec::Sampling sampling) {
+// Returns the most pixels that one batch can have. Only with kEachSource can a batch repeat a frame
+// before it has used every other.
+std::size_t max_batch_pixels(std::span<const data::Frame> frames, std::size_t batch_size,
+                             spec::Sampling sampling) {
   std::vector<std::size_t> areas;
   areas.reserve(frames.size());
   for (const data::Frame& frame : frames) areas.push_back(frame.size.area());
@@ -43,14 +45,14 @@ std::size_t most_pixels(std::span<const data::Frame> frames, std::size_t batch_s
 Footprint footprint_of(const spec::Experiment& experiment, std::span<const data::Frame> frames,
                        const LoaderOptions& options) {
   const std::size_t pixel_bytes =
-      most_pixels(frames, options.batch_size, experiment.dataset.sampling) *
+      max_batch_pixels(frames, options.batch_size, experiment.dataset.sampling) *
       experiment.augmentation.preprocessing.channels;
   const std::size_t targets = options.batch_size * experiment.classes.size() * options.grid.area();
   return {pixel_bytes, slot_count(options) * (pixel_bytes + targets * sizeof(device::CellTarget))};
 }
 
-// A ring of slots: batch n lives in slot n % size. The caller's thread lays a batch out, which the
-// recorded sizes allow before any file is opened, and the workers fill it in.
+// A ring of batch buffers: batch n lives in slot n % size. The caller's thread lays out each batch
+// from the recorded image sizes, before any file is opened, and the workers fill it in.
 class Loader::Pipeline {
  public:
   Pipeline(const spec::Experiment& experiment, std::span<const data::Frame> frames,
@@ -98,7 +100,7 @@ class Loader::Pipeline {
     std::vector<std::shared_future<void>> tasks;
   };
 
-  // Lets all finish before one throws, so that no task outlives its turn in the slot.
+  // Waits for all of a slot's tasks before rethrowing an error, so none runs when it is reused.
   static void finish(const Slot& slot) {
     for (const std::shared_future<void>& task : slot.tasks) task.wait();
     for (const std::shared_future<void>& task : slot.tasks) task.get();
@@ -118,7 +120,7 @@ class Loader::Pipeline {
     slot.batch.targets = {slot.targets.data<device::CellTarget>(), targets};
   }
 
-  // Fills every slot but that of the batch last delivered.
+  // Schedules a batch into every free slot. The slot of the batch last delivered is not free.
   void schedule_ahead() {
     while (scheduled_ + 1 < delivered_ + slots_.size() && has_batch(scheduled_)) {
       schedule(slots_[scheduled_++ % slots_.size()]);
@@ -137,12 +139,12 @@ class Loader::Pipeline {
       offset += bytes_of(frames_[picks[image].frame].size);
     }
     for (std::size_t image = picks.size(); image < slot.batch.warps.size(); ++image) {
-      offset += blank(slot, image, offset);
+      offset += fill_blank(slot, image, offset);
     }
     slot.batch.pixels = {slot.pixels.data<std::uint8_t>(), offset};
   }
 
-  // Runs on a worker.
+  // Decodes one image into a slot, and computes its warp and targets. Runs on a worker thread.
   void load(Slot& slot, std::size_t image, std::size_t offset, const Pick& pick) const {
     const data::Frame& frame = frames_[pick.frame];
     images_.read(pick.frame, {slot.pixels.data<std::uint8_t>() + offset, bytes_of(frame.size)});
@@ -163,8 +165,8 @@ class Loader::Pipeline {
     masker_.mask(sample.boxes, regions, frame.weight, targets_of(slot, image));
   }
 
-  // One black pixel on a black canvas. Returns the bytes that it takes.
-  std::size_t blank(Slot& slot, std::size_t image, std::size_t offset) const {
+  // Pads a short batch with an image of one black pixel. Returns the bytes that it uses.
+  std::size_t fill_blank(Slot& slot, std::size_t image, std::size_t offset) const {
     constexpr Size kPixel{1, 1};
     std::fill_n(slot.pixels.data<std::uint8_t>() + offset, bytes_of(kPixel), 0);
     slot.warps.data<device::ImageWarp>()[image] = {
@@ -194,7 +196,7 @@ class Loader::Pipeline {
   std::size_t scheduled_ = 0;
   std::size_t delivered_ = 0;
   std::vector<Slot> slots_;
-  WorkerPool workers_;  // last, so that no task outlives what it uses
+  WorkerPool workers_;  // declared last, so that no task outlives the members it uses
 };
 
 Loader::Loader(const spec::Experiment& experiment, std::span<const data::Frame> frames,

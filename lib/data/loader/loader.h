@@ -1,4 +1,4 @@
-// Batches, prepared ahead of time by worker threads.
+// The data loader, whose worker threads prepare batches ahead of time.
 #pragma once
 
 #include <cstddef>
@@ -18,15 +18,15 @@ namespace dnv2::loader {
 
 struct Sample {
   std::size_t frame = 0;           // an index into the loader's frames
-  std::vector<LabelledBox> boxes;  // in network pixels
+  std::vector<LabelledBox> boxes;  // in pixels of the network's input
 };
 
-// The spans lie in the backend's host memory, ready for upload().
+// One batch. Its spans point into the backend's host memory, ready for upload().
 struct Batch {
   std::span<const std::uint8_t> pixels;         // only the bytes in use
-  std::span<const device::ImageWarp> warps;     // one an image; to_network() maps a box with it
+  std::span<const device::ImageWarp> warps;     // one per image; see to_network() for boxes
   std::span<const device::CellTarget> targets;  // [image][class][row][column]
-  std::vector<Sample> samples;                  // the real images; any after them are blank
+  std::vector<Sample> samples;                  // excludes the blank images that pad a batch
   Position end;  // in training, where the next step starts; sample 0 means that an epoch ended
 
   std::span<const device::CellTarget> targets_of(std::size_t image) const {
@@ -36,33 +36,34 @@ struct Batch {
 };
 
 enum class Mode {
-  // Endless, shuffled and augmented. Batches are full: an epoch's last wraps round its order.
+  // Repeats forever, shuffled and augmented. An epoch's last batch wraps around, so it is full.
   kTraining,
-  // One pass, in order, over this rank's share: a run of consecutive frames, which may be empty.
+  // Makes one ordered pass over this rank's range of consecutive frames, which may be empty.
   kEvaluation,
 };
 
 struct LoaderOptions {
   Mode mode = Mode::kTraining;
-  int batch_size = 1;  // of one rank
-  Size grid;           // of the network's output
+  int batch_size = 1;  // images per rank
+  Size grid;           // the network's output size, in cells
   int threads = 1;
   int rank = 0;
   int rank_count = 1;
-  Position start;  // of training
+  Position start;  // where training starts or resumes
   // Memory for an ImageCache of the frames. Loaders of the same frames may share it.
   std::span<std::byte> cache;
 };
 
 struct Footprint {
-  std::size_t max_pixel_bytes = 0;  // no batch has more in `pixels`
-  std::size_t host_bytes = 0;       // of all the batches that a loader holds
+  std::size_t max_pixel_bytes = 0;  // upper bound on the size of Batch::pixels
+  std::size_t host_bytes = 0;       // memory for all the batches that a loader holds
 };
 
 Footprint footprint_of(const spec::Experiment& experiment, std::span<const data::Frame> frames,
                        const LoaderOptions& options);
 
-// Use it from one thread. What a position yields depends on the seed alone, not on the options.
+// Produces batches for one calling thread. The sample at each Position depends on the seed alone,
+// not on the options.
 class Loader {
  public:
   // `frames` must not be empty. It and `backend` must outlive the loader.
@@ -71,17 +72,17 @@ class Loader {
   // Waits only for the images that are being decoded. Finish any upload first.
   ~Loader();
 
-  // The batches in a whole epoch, or in this rank's evaluation pass.
+  // Returns the number of batches in an epoch, or in this rank's evaluation pass.
   int steps() const;
 
-  // No batch has more bytes in `pixels`.
+  // Returns an upper bound on the size of Batch::pixels.
   std::size_t max_pixel_bytes() const;
 
-  // The batch stays valid during the following call, so its upload may still be in flight then; the
-  // call after that reuses it. Throws what went wrong with an image of this batch.
+  // Returns the next batch, or rethrows the error from loading one of its images. The batch stays
+  // valid through the following call, so its upload may overlap that; the call after reuses it.
   const Batch& next();
 
-  // Waits for the batch that next() will give, and throws what that would.
+  // Waits for the next batch without consuming it, and throws any error that next() would.
   void check_next() const;
 
  private:

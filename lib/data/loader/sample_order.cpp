@@ -8,7 +8,7 @@
 namespace dnv2::loader {
 namespace {
 
-// Not std::shuffle, whose result depends on the standard library.
+// Shuffles by Fisher-Yates, since std::shuffle's result depends on the standard library.
 std::vector<std::size_t> shuffled(std::vector<std::size_t> order, Random random) {
   for (std::int64_t last = std::ssize(order) - 1; last > 0; --last) {
     std::swap(order[last], order[random.integer(0, last)]);

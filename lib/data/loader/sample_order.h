@@ -1,4 +1,4 @@
-// Which frame each position of a training run holds.
+// The order in which a training run visits the frames.
 #pragma once
 
 #include <cstddef>
@@ -18,12 +18,12 @@ struct Position {
   bool operator==(const Position&) const = default;
 };
 
-// A shuffle of the frame indices. Sample s of the epoch is frame order[s % frame_count].
+// Returns an epoch's shuffled frame indices. Sample s is frame order[s % frame_count].
 std::vector<std::size_t> epoch_order(std::uint64_t seed, int epoch, std::size_t frame_count);
 
-// The same for sampling_mode UNIFORM: as many samples as there are frames, in equal shares from the
-// sources. Each source goes through one shuffle of its frames after another, across the epochs.
-// A source is the indices of its frames, and is not empty.
+// Returns an epoch's order for sampling_mode UNIFORM: as many samples as there are frames, drawn
+// equally from the sources. Each source is a non-empty list of frame indices, and is reshuffled
+// whenever it runs out, regardless of epoch boundaries.
 std::vector<std::size_t> even_epoch_order(std::uint64_t seed, int epoch,
                                           std::span<const std::vector<std::size_t>> sources);
 

@@ -5,7 +5,7 @@
 namespace dnv2::loader {
 namespace {
 
-// The frames of a source are consecutive.
+// Groups frame indices by data source. The frames of each source must be consecutive.
 std::vector<std::vector<std::size_t>> frames_by_source(std::span<const data::Frame> frames) {
   std::vector<std::vector<std::size_t>> sources;
   for (std::size_t i = 0; i < frames.size(); ++i) {
@@ -26,7 +26,7 @@ Sampler::Sampler(const spec::Experiment& experiment, std::span<const data::Frame
     }
     move_to(options.start);
   } else {
-    position_.sample = share_start(options.rank);
+    position_.sample = range_start(options.rank);
   }
 }
 
@@ -34,8 +34,8 @@ int Sampler::steps() const {
   if (options_.mode == Mode::kTraining) {
     return steps_per_epoch(frame_count_, options_.batch_size, options_.rank_count);
   }
-  const std::size_t share = share_start(options_.rank + 1) - share_start(options_.rank);
-  return steps_per_epoch(share, options_.batch_size, /*rank_count=*/1);
+  const std::size_t frames = range_start(options_.rank + 1) - range_start(options_.rank);
+  return steps_per_epoch(frames, options_.batch_size, /*rank_count=*/1);
 }
 
 std::vector<Pick> Sampler::next() {
@@ -56,7 +56,7 @@ std::vector<Pick> Sampler::next_for_training() {
 
 std::vector<Pick> Sampler::next_for_evaluation() {
   const std::size_t end =
-      std::min(position_.sample + options_.batch_size, share_start(options_.rank + 1));
+      std::min(position_.sample + options_.batch_size, range_start(options_.rank + 1));
   std::vector<Pick> picks;
   while (position_.sample < end) picks.push_back({.frame = position_.sample++});
   return picks;

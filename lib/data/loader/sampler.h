@@ -1,4 +1,4 @@
-// Which frames make up one rank's successive batches.
+// Chooses the frames of each of one rank's batches.
 #pragma once
 
 #include <cstddef>
@@ -13,7 +13,7 @@ namespace dnv2::loader {
 
 struct Pick {
   std::size_t frame = 0;
-  Position position;  // in training
+  Position position;  // set only in training
 };
 
 class Sampler {
@@ -21,27 +21,27 @@ class Sampler {
   Sampler(const spec::Experiment& experiment, std::span<const data::Frame> frames,
           const LoaderOptions& options);
 
-  // The batches in a whole epoch, or in this rank's evaluation pass.
+  // Returns the number of batches in an epoch, or in this rank's evaluation pass.
   int steps() const;
 
-  // The next batch. In evaluation the last may be short, and those after it are empty.
+  // Returns the next batch's frames. Evaluation's last batch may be short; later ones are empty.
   std::vector<Pick> next();
 
-  // Where the batch after that starts.
+  // Returns the position at which the next batch starts.
   Position position() const { return position_; }
 
  private:
-  std::size_t share_start(int rank) const { return frame_count_ * rank / options_.rank_count; }
+  std::size_t range_start(int rank) const { return frame_count_ * rank / options_.rank_count; }
   std::vector<Pick> next_for_training();
   std::vector<Pick> next_for_evaluation();
   void move_to(Position position);
 
   std::uint64_t seed_;
   std::size_t frame_count_;
-  std::vector<std::vector<std::size_t>> even_sources_;  // their frames, if they are drawn evenly
+  std::vector<std::vector<std::size_t>> even_sources_;  // frames by source, for UNIFORM sampling
   LoaderOptions options_;
   Position position_;
-  std::vector<std::size_t> order_;  // of the current epoch
+  std::vector<std::size_t> order_;  // the current epoch's frame order
 };
 
 }  // namespace dnv2::loader

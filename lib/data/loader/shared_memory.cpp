@@ -27,7 +27,7 @@ std::unique_ptr<SharedMemory> SharedMemory::create(std::size_t bytes) {
 
 std::unique_ptr<SharedMemory> SharedMemory::join(const Ticket& ticket) {
   const std::string link = fmt::format("/proc/{}/fd/{}", ticket.process, ticket.descriptor);
-  // In another container the same numbers may belong to any file.
+  // Checks the memfd's name, since in another container this pid and descriptor may be any file.
   std::error_code unreadable;
   const std::string target = std::filesystem::read_symlink(link, unreadable);
   if (!target.starts_with("/memfd:" + name_for(ticket.token))) return nullptr;

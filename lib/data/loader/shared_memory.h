@@ -7,18 +7,18 @@
 
 namespace dnv2::loader {
 
-// Zeroed memory that other processes of this host can map too. Pages are taken when first written.
-// It has no name in /dev/shm, so a container's 64 MB do not bound it, and a crash leaves nothing.
+// Zeroed memory that other processes on this host can map. Pages are allocated on first write. It
+// is not in /dev/shm, so a container's 64 MB limit does not apply, and a crash leaves no file.
 class SharedMemory {
  public:
-  // Tells another process where the memory is, for as long as its creator keeps it.
+  // Lets another process find the memory, for as long as its creator keeps it open.
   struct Ticket {
     int process = 0;
     int descriptor = -1;
     std::uint64_t token = 0;
   };
 
-  // Both give null if the system refuses, as it does a ticket from another container.
+  // create() and join() return null on failure, as with a ticket from another container.
   static std::unique_ptr<SharedMemory> create(std::size_t bytes);
   static std::unique_ptr<SharedMemory> join(const Ticket& ticket);
 

@@ -48,7 +48,7 @@ class Tally {
   ObjectCounts counts_;
 };
 
-// Scripts read these lines, so names keep the quoting that Python gives to bytes.
+// Logs the objects per class. Scripts parse these lines, so names keep TAO's Python b'' quoting.
 void log_object_counts(const Tally& classes) {
   std::string lines;
   for (const std::string& name : classes.names()) {
@@ -90,7 +90,7 @@ void warn_about_lopsided_split(const Fold& validation, const Fold& training) {
   }
 }
 
-// The files under one prefix. None is replaced until all are on the disk.
+// Stages the output files of one prefix. No old file is replaced until all new ones are on disk.
 class OutputFiles {
  public:
   OutputFiles(const RecordSet& records, const std::optional<Manifest>& earlier)
@@ -99,24 +99,24 @@ class OutputFiles {
     for (const std::string& suffix : records.find_shards()) {
       const fs::path shard = records.file(suffix);
       if (ledger_.standing_of(shard) != Ledger::Standing::kForeign) continue;
-      // Records without a manifest are TAO's dataset_convert's, or were copied here without it.
-      const bool is_converted = earlier ? earlier->shards.contains(suffix) &&
-                                              earlier->shards.at(suffix) == digest_of_file(shard)
-                                        : fs::is_empty(shard) || starts_with_record(shard);
-      if (!is_converted) continue;
+      // Shards without a manifest were written by TAO or copied here, and may be replaced.
+      const bool is_replaceable = earlier ? earlier->shards.contains(suffix) &&
+                                                earlier->shards.at(suffix) == digest_of_file(shard)
+                                          : fs::is_empty(shard) || starts_with_record(shard);
+      if (!is_replaceable) continue;
       ledger_.adopt(shard);
       ledger_.adopt(records.file(kWarningSuffix));
     }
   }
 
-  // Returns the digest of the content.
+  // Writes `content` to a temporary file until commit(), and returns its digest.
   std::uint64_t stage(const std::string& suffix, std::string_view content) {
     staged_.emplace_back(records_.file(suffix), content);
     suffixes_.insert(suffix);
     return digest_of_content(content);
   }
 
-  // The manifest goes first, so that a reader can tell if the rest was cut short.
+  // Puts the staged files in place, the manifest first, so that readers can detect an interruption.
   void commit(const Manifest& manifest) {
     std::vector<StagedFile> files;
     if (!ledger_.may_replace(records_.manifest_file())) ledger_.adopt(records_.manifest_file());
@@ -168,24 +168,26 @@ class ShardWriter {
   }
 
  private:
-  // Frames are dealt to shards before the modifier acts, so shards may differ in size.
+  // Writes one fold. Frames are divided before the sample modifier acts, so shard sizes may differ.
   Tally write_fold(int index) {
     const Fold& fold = annotations_.folds[index];
     const bool is_modified = spec_.sample_modifier && options_.validation_fold != index;
-    std::size_t room = is_modified ? training_fold_cap() : std::numeric_limits<std::size_t>::max();
+    std::size_t remaining =
+        is_modified ? training_fold_cap() : std::numeric_limits<std::size_t>::max();
     const int shard_count = std::max(fold.shard_count, 1);
-    const std::size_t share = fold.frames.size() / shard_count;
+    const std::size_t per_shard = fold.frames.size() / shard_count;
 
     Tally classes;
     for (int shard = 0; shard < shard_count; ++shard) {
       log::info("Writing partition {}, shard {}", index, shard);
-      const std::size_t length = shard + 1 < shard_count ? share : std::dynamic_extent;
+      const std::size_t length = shard + 1 < shard_count ? per_shard : std::dynamic_extent;
       std::string content;
-      for (const AnnotatedFrame& frame : std::span(fold.frames).subspan(shard * share, length)) {
+      for (const AnnotatedFrame& frame :
+           std::span(fold.frames).subspan(shard * per_shard, length)) {
         const std::size_t copies =
-            std::min(room, is_modified ? copies_of(frame, *spec_.sample_modifier) : 1);
+            std::min(remaining, is_modified ? copies_of(frame, *spec_.sample_modifier) : 1);
         if (copies == 0) continue;
-        room -= copies;
+        remaining -= copies;
         const std::string record = frame_record(encode_example(frame));
         for (std::size_t copy = 0; copy < copies; ++copy) content += record;
         for (const Object& object : frame.objects) classes.add(ascii_lower(object.name), copies);

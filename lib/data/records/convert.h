@@ -1,4 +1,4 @@
-// dataset_convert: labels to TAO's record shards.
+// Converts a dataset's labels to shards of TAO's records, for dataset_convert.
 #pragma once
 
 #include <cstdint>
@@ -16,25 +16,25 @@ namespace dnv2::data {
 struct ConvertOptions {
   // Shards are named PREFIX-fold-FFF-of-PPP-shard-SSSSS-of-NNNNN.
   std::filesystem::path output_prefix;
-  // The fold that the sample modifier leaves alone.
+  // The fold that sample_modifier_config does not apply to.
   std::optional<int> validation_fold;
-  bool is_quiet = false;  // leaves out TAO's pages of shards and counts
+  bool is_quiet = false;  // omits the TAO-style log of shards and object counts
 };
 
 // How many objects of each class were written.
 using ObjectCounts = std::map<std::string, std::int64_t>;
 
-// The first half of convert(): it reads the labels, logs the warnings and throws the mistakes.
+// Reads the labels, logs their warnings, and throws their errors: the first half of convert().
 Annotations read_for_conversion(const spec::Convert& spec, const ConvertOptions& options,
                                 LabelDiagnostics& diagnostics);
 
-// Writes the shards, their manifest, and PREFIX_warning.json if any box was skipped, in place of
-// those that an earlier run left under this prefix. Mistakes in the dataset are gathered in one
-// InputError. After that or any other failure, the earlier records are as they were.
+// Writes the shards, their manifest, and PREFIX_warning.json if any box was skipped, replacing an
+// earlier run's files with this prefix. All mistakes in the dataset are thrown in one InputError.
+// Any failure leaves the earlier records unchanged.
 ObjectCounts convert(const spec::Convert& spec, const ConvertOptions& options);
 
-// The second half of convert(), for labels that have been read without an error, after they were
-// stamped. The caller holds the records' lock. The annotations end up in the folds as written.
+// Writes the records: the second half of convert(). `stamp` must predate reading the labels, and
+// the caller must hold the records' lock. Moves `annotations` into the folds that were written.
 ObjectCounts write_records(Annotations& annotations, const LabelStamp& stamp,
                            const LabelDiagnostics& diagnostics, const spec::Convert& spec,
                            const ConvertOptions& options);

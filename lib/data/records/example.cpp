@@ -22,7 +22,7 @@ using tensorflow::Example;
 using tensorflow::Feature;
 
 constexpr std::string_view kIdKey = "frame/id";
-// TAO lacks these two.
+// TAO's records have no extension or orientation feature.
 constexpr std::string_view kExtensionKey = "frame/extension";
 constexpr std::string_view kOrientationKey = "frame/orientation";
 constexpr std::string_view kWidthKey = "frame/width";
@@ -44,7 +44,7 @@ Feature& add_feature(Example& example, std::string_view key) {
   return *entry.mutable_value();
 }
 
-// One that is absent has no values.
+// Returns the feature with this key, or an empty feature if there is none.
 const Feature& find_feature(const Example& example, std::string_view key) {
   for (const tensorflow::NamedFeature& entry : example.features().feature()) {
     if (entry.key() == key) return entry.value();
@@ -145,7 +145,7 @@ std::string encode_example(const AnnotatedFrame& frame) {
 }
 
 AnnotatedFrame decode_example(std::string_view payload) {
-  // A usual record fits this block, so parsing it allocates nothing.
+  // A typical record fits in this block, so parsing it allocates nothing.
   alignas(std::max_align_t) std::array<char, 1 << 14> block;
   google::protobuf::Arena arena(block.data(), block.size());
   Example& example = *google::protobuf::Arena::Create<Example>(&arena);

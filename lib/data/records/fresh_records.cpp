@@ -34,7 +34,7 @@ std::set<RecordSet> record_sets_of(const spec::DataSource& source) {
                    shard.string(), fault);
 }
 
-// A shard's name says how many its fold has.
+// Throws if a fold lacks one of the shards that its "-shard-S-of-N" file names imply.
 void require_whole_folds(const spec::DataSource& source, const RecordSet& records) {
   static const std::regex numbered(R"((.*-shard-)\d{5}(-of-(\d{5})))");
   const std::string pattern = fs::path(source.tfrecords_path).filename();
@@ -50,7 +50,7 @@ void require_whole_folds(const spec::DataSource& source, const RecordSet& record
     for (int shard = 0; shard < std::stoi(parts[3]); ++shard) {
       const std::string sibling = fmt::format("{}{:05}{}", parts.str(1), shard, parts.str(2));
       const fs::path path = records.file(sibling);
-      // A pattern may ask for only some.
+      // A shard that tfrecords_path does not match is allowed to be missing.
       if (!found.contains(sibling) && fnmatch(pattern.c_str(), path.filename().c_str(), 0) == 0) {
         refuse_partial_set(source, path, "missing");
       }
@@ -58,7 +58,8 @@ void require_whole_folds(const spec::DataSource& source, const RecordSet& record
   }
 }
 
-// False if a shard has been replaced by other means.
+// Checks the shards against the manifest. Returns false if another program replaced one, and throws
+// if one is missing or is left from an earlier conversion.
 bool matches_shards(const Manifest& manifest, const spec::DataSource& source,
                     const RecordSet& records) {
   const std::string pattern = fs::path(source.tfrecords_path).filename();
@@ -77,13 +78,13 @@ bool matches_shards(const Manifest& manifest, const spec::DataSource& source,
   return matches;
 }
 
-// Where they were converted, or else beside the images in use. Records that were copied have most
-// likely been copied with their dataset, so for them the second comes first.
+// Returns the recorded spec, rooted where the labels are now: at their original root, or else at
+// image_directory_path. Copied records try the latter first, since their dataset likely moved too.
 std::optional<spec::Convert> find_labels(const Manifest& manifest, const spec::DataSource& source,
                                          const RecordSet& records) {
   std::vector roots = {manifest.root};
   const fs::path beside_images = fs::current_path() / resolve_path(source.image_directory_path);
-  if (Ledger(beside_images, "inference", "").is_blank()) {  // detections are no labels
+  if (Ledger(beside_images, "inference", "").is_blank()) {  // skips inference's own output
     const bool were_copied = manifest.folder != records.absolute_folder();
     roots.insert(were_copied ? roots.begin() : roots.end(), beside_images);
   }
@@ -96,7 +97,7 @@ std::optional<spec::Convert> find_labels(const Manifest& manifest, const spec::D
 }
 
 void convert_again(const spec::Convert& spec, const Manifest& manifest, const RecordSet& records) {
-  const log::Muting muting(false);  // any rank may be the first to notice
+  const log::Muting muting(false);  // unmutes: any rank may be the one that converts
   log::info("The labels under {} have changed, so {} is converted again", root_of(spec).string(),
             records.prefix().string());
   const ConvertOptions options{records.prefix(), manifest.validation_fold, /*is_quiet=*/true};
@@ -111,7 +112,7 @@ void convert_again(const spec::Convert& spec, const Manifest& manifest, const Re
   }
 }
 
-// Returns the manifest, if the records have one that is true of them.
+// Reconverts the records if their labels have changed. Returns the manifest, if one matches them.
 std::optional<Manifest> refresh(const spec::DataSource& source, const RecordSet& records) {
   if (!fs::exists(records.manifest_file())) return std::nullopt;
   const FileLock lock = records.lock();

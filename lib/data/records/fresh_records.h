@@ -1,4 +1,4 @@
-// Makes sure that the records which a training spec names are whole, and up to date.
+// Makes sure that the records which a training spec names are complete and up to date.
 #pragma once
 
 #include <filesystem>
@@ -13,15 +13,15 @@ namespace dnv2::data {
 
 struct SourceFile {
   std::filesystem::path path;
-  // The classes that a spec may leave out without saying so. Absent if it may leave out any.
+  // The classes that a spec may omit without listing them as background; absent means any class.
   std::optional<std::set<std::string>> optional_classes;
 };
 
-// The files that match the source's pattern, in order, after converting again any records whose
-// labels have changed. Throws InputError if a shard is missing, or a conversion was cut short.
+// Returns the sorted files that match tfrecords_path, after reconverting any records whose labels
+// have changed. Throws InputError if a shard is missing, or a conversion was interrupted.
 std::vector<SourceFile> find_fresh_records(const spec::DataSource& source);
 
-// From now on, no conversion moves these records' frames from training to validation.
+// Marks the records as trained on, so that no later conversion moves a frame to validation.
 void mark_trained(const spec::Dataset& dataset);
 
 }  // namespace dnv2::data

@@ -18,7 +18,7 @@ namespace {
 
 using FoldsById = std::map<std::string, int>;
 
-// Empty if the dataset itself says which frames validate.
+// Describes the settings that decide the split; empty if the dataset comes with its own split.
 std::string split_settings_of(const spec::Convert& spec) {
   if (const auto* kitti = std::get_if<spec::Kitti>(&spec.labels)) {
     return kitti->partition_mode == spec::PartitionMode::kSequence
@@ -54,13 +54,13 @@ Inheritance read_from_shards(const RecordSet& records) {
         for (const Object& object : frame.objects) found.optional_classes->insert(object.name);
       }
     } catch (const InputError& damage) {
-      log::debug("{}", damage.what());  // converting again is the cure
+      log::debug("{}", damage.what());  // the conversion replaces the damaged shard
     }
   }
   return found;
 }
 
-FoldsById binding_folds(const spec::Convert& spec, const Inheritance& earlier) {
+FoldsById pinned_folds(const spec::Convert& spec, const Inheritance& earlier) {
   const auto is_split = [](const auto& frame) { return frame.second != 0; };
   if (std::ranges::none_of(earlier.folds, is_split)) return {};
 
@@ -68,21 +68,20 @@ FoldsById binding_folds(const spec::Convert& spec, const Inheritance& earlier) {
   if (!settings.empty()) {
     return earlier.has_trained || earlier.split_settings == settings ? earlier.folds : FoldsById{};
   }
-  // The dataset's own split is followed, except where it would validate on a frame that has
-  // trained.
+  // A dataset's own split is followed, except that frames already trained on stay in training.
   if (!earlier.has_trained || !std::holds_alternative<spec::Folder>(spec.labels)) return {};
   FoldsById trained = earlier.folds;
   std::erase_if(trained, [](const auto& frame) { return frame.second != kTrainingFold; });
   return trained;
 }
 
-std::size_t move_frames(Annotations& annotations, const FoldsById& binding) {
+std::size_t move_frames(Annotations& annotations, const FoldsById& pinned) {
   std::vector<Fold>& folds = annotations.folds;
   std::vector<std::pair<int, AnnotatedFrame>> moved;
   for (int fold = 0; fold < std::ssize(folds); ++fold) {
     for (AnnotatedFrame& frame : std::exchange(folds[fold].frames, {})) {
-      const auto earlier = binding.find(frame.id);
-      if (earlier == binding.end() || earlier->second == fold || earlier->second < 0 ||
+      const auto earlier = pinned.find(frame.id);
+      if (earlier == pinned.end() || earlier->second == fold || earlier->second < 0 ||
           earlier->second >= std::ssize(folds)) {
         folds[fold].frames.push_back(std::move(frame));
       } else {
@@ -111,8 +110,8 @@ Inheritance inheritance_of(const RecordSet& records, const spec::Convert& spec) 
 LastingSplit keep_earlier_folds(Annotations& annotations, const spec::Convert& spec,
                                 const Inheritance& earlier) {
   const std::string settings = split_settings_of(spec);
-  FoldsById binding = binding_folds(spec, earlier);
-  const auto moved = static_cast<std::int64_t>(move_frames(annotations, binding));
+  FoldsById pinned = pinned_folds(spec, earlier);
+  const auto moved = static_cast<std::int64_t>(move_frames(annotations, pinned));
   if (moved > 0 && !settings.empty() && earlier.split_settings.value_or(settings) != settings) {
     throw InputError(
         "these records have trained, and a split of {} would move {} {} to another fold. For a new "
@@ -126,7 +125,7 @@ LastingSplit keep_earlier_folds(Annotations& annotations, const spec::Convert& s
         moved, noun_for(moved, "frame"));
   }
   LastingSplit split{settings, folds_in(annotations)};
-  split.folds.merge(binding);
+  split.folds.merge(pinned);
   return split;
 }
 

@@ -1,5 +1,5 @@
-// Keeps frames in their folds when a dataset is converted again, so that a frame that has trained
-// is never validated on.
+// Keeps frames in their folds when a dataset is converted again, so that a frame that was trained
+// on never ends up in the validation set.
 #pragma once
 
 #include <map>
@@ -13,10 +13,10 @@
 
 namespace dnv2::data {
 
-// What the records under a prefix hand on to the next conversion. For those without a manifest it
-// is read from the shards, and they count as trained.
+// What a new conversion keeps from the existing records with its prefix. If those have no manifest,
+// it is read from their shards, and they are assumed to have been trained on.
 struct Inheritance {
-  std::optional<std::string> split_settings;  // if they are known
+  std::optional<std::string> split_settings;  // absent if there is no manifest
   std::map<std::string, int> folds;           // by frame id
   bool has_trained = false;
   std::optional<std::set<std::string>> optional_classes;
@@ -24,8 +24,8 @@ struct Inheritance {
 
 Inheritance inheritance_of(const RecordSet& records, const spec::Convert& spec);
 
-// Moves frames back to their earlier folds. New settings draw a new split, but for records that
-// have trained they are an InputError.
+// Moves frames back to their earlier folds. Changed split settings give a new split, but throw
+// InputError if that would move frames of records that have been trained on.
 LastingSplit keep_earlier_folds(Annotations& annotations, const spec::Convert& spec,
                                 const Inheritance& earlier);
 

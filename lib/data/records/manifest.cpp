@@ -27,7 +27,7 @@ const std::regex& shard_suffix() {
   return suffix;
 }
 
-// The files, and the folders of files, that hold the labels and the split. Under the root.
+// Returns the files and folders that hold the labels and the split, relative to the dataset's root.
 std::vector<fs::path> label_sources(const spec::Convert& spec) {
   std::vector<fs::path> names;
   if (const auto* kitti = std::get_if<spec::Kitti>(&spec.labels)) {
@@ -78,7 +78,7 @@ std::uint64_t digest_labels(const spec::Convert& spec, void (*add)(Digest&, cons
   return digest.value();
 }
 
-// The time of the last change of status, since a program can set the other times back.
+// Hashes a file's size, inode and ctime. Unlike the other times, ctime cannot be set back.
 void add_times(Digest& digest, const fs::path& file) {
   struct stat status{};
   stat(file.c_str(), &status);
@@ -122,12 +122,12 @@ void RecordSet::mark_trained(bool has_trained) const {
   std::error_code ignored;
   if (!has_trained) {
     fs::remove(hidden_file(".trained"), ignored);
-  } else if (fs::exists(manifest_file())) {  // without one, they always count as trained
+  } else if (fs::exists(manifest_file())) {  // with no manifest, records count as trained on
     const std::ofstream mark(hidden_file(".trained"));
   }
 }
 
-// It is CBOR, JSON's binary form, because a file's name need not be UTF-8.
+// The manifest is CBOR rather than JSON, because file names need not be UTF-8.
 std::optional<Manifest> RecordSet::read_manifest() const {
   if (std::error_code absent; !fs::exists(manifest_file(), absent)) return std::nullopt;
   try {

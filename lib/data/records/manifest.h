@@ -1,5 +1,5 @@
-// What a set of records knows of its origin. It lies in a hidden file beside the shards, so TAO's
-// records, and ours once they are copied without it, have none.
+// The manifest says how a set of records was made. It is a hidden file beside the shards, so TAO's
+// records have none, nor do records that were copied without it.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@ namespace dnv2::data {
 
 // Digests of all the files that a conversion takes its labels from.
 struct LabelStamp {
-  std::uint64_t times = 0;  // of their names, sizes and times, which is quick to check
+  std::uint64_t times = 0;  // digest of names, sizes and times, which is quick to check
   std::uint64_t contents = 0;
 };
 
@@ -27,13 +27,13 @@ struct LastingSplit {
 
 struct Manifest {
   std::string spec_text;
-  std::optional<int> validation_fold;  // dataset_convert's flag
-  std::filesystem::path root;          // absolute
-  std::filesystem::path folder;        // of the shards, likewise
+  std::optional<int> validation_fold;  // the value of --validation_fold
+  std::filesystem::path root;          // the dataset's root, as an absolute path
+  std::filesystem::path folder;        // the shards' folder, as an absolute path
   LabelStamp labels;
-  std::map<std::string, std::uint64_t> shards;  // their digests, by what follows the prefix
+  std::map<std::string, std::uint64_t> shards;  // each shard's digest, by file name suffix
   LastingSplit split;
-  // The classes that a training spec may leave out without saying so, as TAO's specs do.
+  // The classes that a training spec may omit without listing them as background, as TAO allows.
   std::set<std::string> optional_classes;
 };
 
@@ -41,23 +41,24 @@ struct Manifest {
 class RecordSet {
  public:
   explicit RecordSet(std::filesystem::path prefix) : prefix_(std::move(prefix)) {}
-  // The set that a file belongs to, going by its name, or by that of a link's target.
+  // Returns the set that a shard belongs to, judging by its name or that of its link target.
   static RecordSet of_shard(const std::filesystem::path& path);
 
   const std::filesystem::path& prefix() const { return prefix_; }
   std::filesystem::path file(const std::string& suffix) const { return prefix_.string() + suffix; }
   std::filesystem::path absolute_folder() const;
-  // The suffixes of the files here that are named as its shards.
+  // Returns the suffixes of the existing files that are named like this set's shards.
   std::set<std::string> find_shards() const;
 
   std::filesystem::path manifest_file() const { return hidden_file(".manifest"); }
-  // Throws InputError if it is damaged, or from a newer release.
+  // Reads the manifest, if there is one. Throws InputError if it is damaged or from a newer
+  // release.
   std::optional<Manifest> read_manifest() const;
 
-  // Hold it to convert, or to compare the shards with the manifest. The folder must exist.
+  // Locks the set, for converting or for checking it against its manifest. The folder must exist.
   FileLock lock() const { return {hidden_file(".lock"), "convert the records"}; }
 
-  // It is silent where the folder cannot be written.
+  // Records whether the set has been trained on. Does nothing if the folder is read-only.
   void mark_trained(bool has_trained) const;
   bool has_trained() const { return std::filesystem::exists(hidden_file(".trained")); }
 
@@ -71,10 +72,10 @@ class RecordSet {
 
 std::string encode_manifest(const Manifest& manifest);
 
-// The spec's root_directory_path, as an absolute path.
+// Returns the spec's root_directory_path as an absolute path.
 std::filesystem::path root_of(const spec::Convert& spec);
 
-// Whether any of the labels that the spec names are under its root.
+// Returns whether any label file that the spec names exists under its root.
 bool has_labels(const spec::Convert& spec);
 LabelStamp stamp_labels(const spec::Convert& spec);
 bool labels_differ(const spec::Convert& spec, const LabelStamp& stamp);

@@ -8,7 +8,7 @@
 
 namespace dnv2::data {
 
-// How many records to write for this frame. 0 leaves it out.
+// Returns how many records to write for a frame; 0 drops it.
 std::size_t copies_of(const AnnotatedFrame& frame, const spec::SampleModifier& modifier);
 
 }  // namespace dnv2::data

@@ -26,15 +26,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A file that is named like a shard is never a stray, so that damage to it is an error.
-bool is_stray(const fs::path& path) {
+// Returns whether to skip a path as no record file. A file named like a shard is never skipped, so
+// that damage to it is an error.
+bool is_unrelated_file(const fs::path& path) {
   if (fs::is_directory(path)) return true;
   static const std::regex shard_name(R"(-(fold|shard)-\d+-of-\d+$)");
   if (std::regex_search(path.filename().string(), shard_name)) return false;
   return !fs::is_regular_file(path) || (!fs::is_empty(path) && !starts_with_record(path));
 }
 
-// With a final slash, so that an id is joined to it as text, even one that begins with a slash.
+// Returns the image folder with a final slash, so that any id, even "/a", can be appended as text.
 std::string image_folder(const spec::DataSource& source) {
   return resolve_path(source.image_directory_path) / "";
 }
@@ -96,12 +97,12 @@ class SplitReader {
                          fmt::format("no file matches tfrecords_path \"{}\"; {}", pattern.string(),
                                      describe_folder(pattern.parent_path())));
     }
-    bool are_images_found = true;  // one error a source is enough
+    bool are_images_found = true;  // missing images are reported once per source
     for (const auto& [path, optional_classes] : files) {
       optional_classes_ = optional_classes;
       if (!is_in_split(path)) {
         has_other_folds_ = true;
-      } else if (is_stray(path)) {
+      } else if (is_unrelated_file(path)) {
         diagnostics_.warning({path}, "skipped: it matches tfrecords_path but is not a record file");
       } else if (const std::optional<AnnotatedFrame> first = read_shard(path, source)) {
         are_images_found = are_images_found && check_image(*first, source);
@@ -117,7 +118,7 @@ class SplitReader {
     return fmt::format("{}{}.{}", folder, record.id, extension_of(record));
   }
 
-  // Returns its first frame, if it has any.
+  // Appends a shard's frames to frames_. Returns its first record, if it has any.
   std::optional<AnnotatedFrame> read_shard(const fs::path& path, const spec::DataSource& source) {
     const std::string folder = image_folder(source);
     std::optional<AnnotatedFrame> first;
@@ -278,13 +279,13 @@ class SplitReader {
   ImageUse image_use_;
   Diagnostics diagnostics_;
   std::vector<Frame> frames_;
-  int source_index_ = 0;  // of the source being read
+  int source_index_ = 0;  // index of the data source being read
   bool has_other_folds_ = false;
   std::vector<std::size_t> boxes_of_class_;
   std::map<std::string, std::size_t> unmapped_boxes_;
-  std::optional<std::set<std::string>> optional_classes_;  // of the shard being read
-  std::set<std::string> unexpected_;                       // unmapped, and not optional
-  std::set<std::string> masked_names_;                     // that were found
+  std::optional<std::set<std::string>> optional_classes_;  // from the current shard's SourceFile
+  std::set<std::string> unexpected_;                       // unmapped classes that are not optional
+  std::set<std::string> masked_names_;                     // classes that a loss mask has matched
 };
 
 }  // namespace

@@ -12,25 +12,25 @@ namespace dnv2::data {
 
 enum class Split { kTraining, kValidation };
 
-// "training" or "validation".
+// Returns "training" or "validation".
 std::string_view split_name(Split split);
 
 struct Frame {
   std::string image_path;
-  Size size;                              // upright
-  std::vector<LabelledBox> boxes;         // of the mapped classes, in the image's pixels, unclipped
-  std::vector<spec::MaskRegion> regions;  // likewise
+  Size size;                              // after applying the EXIF orientation
+  std::vector<LabelledBox> boxes;         // mapped classes only, in image pixels, unclipped
+  std::vector<spec::MaskRegion> regions;  // for loss masks, in image pixels, unclipped
   int source = 0;       // an index in the spec's data_sources; 0 for validation_data_source
-  float weight = 1;     // of its cost
-  int orientation = 1;  // EXIF's code for the turn that sets the stored pixels upright
+  float weight = 1;     // multiplies the frame's cost
+  int orientation = 1;  // EXIF orientation of the stored pixels
 };
 
 enum class ImageUse { kLearning, kPixels, kLabelsOnly };
 
-// Frames come in the order of the sources, then of the file names, then of the records. Logs their
-// number and any warnings. Throws InputError if there are none, or if they cannot be used.
-// Records whose labels have changed are converted again. Unless the use is kLabelsOnly, the first
-// image of each shard must exist. With kLearning, no class may become background unawares.
+// Loads a split's frames, ordered by source, file name and record, after reconverting any records
+// whose labels have changed. Logs their number and any warnings, and throws InputError if there are
+// none or they are unusable. Except with kLabelsOnly, each shard's first image must exist. With
+// kLearning, a class that is not mapped, masked, optional or declared as background is an error.
 std::vector<Frame> load_split(const spec::Experiment& experiment, Split split,
                               ImageUse image_use = ImageUse::kPixels);
 

@@ -72,7 +72,7 @@ std::string RecordReader::place() const {
   return fmt::format("{}: record {}", path_.string(), count_);
 }
 
-// Reads a block that ends with its checksum.
+// Reads `bytes` bytes into buffer_, and verifies the checksum that they end with.
 void RecordReader::read(std::size_t bytes) {
   buffer_.resize(bytes);
   if (!file_.read(buffer_.data(), static_cast<std::streamsize>(bytes))) {

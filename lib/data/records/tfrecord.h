@@ -15,21 +15,21 @@ namespace dnv2::data {
 
 inline constexpr std::size_t kMaxRecordBytes = 64 * kMebibyte;
 
-// The bytes that store `payload` as one record. A file is a series of them.
+// Wraps `payload` as one record. A TFRecord file is a series of such records.
 std::string frame_record(std::string_view payload);
 
-// Whether a file begins with a record's length and its checksum.
+// Returns whether a file begins with a valid record header: a length and its checksum.
 bool starts_with_record(const std::filesystem::path& path);
 
-// Throws InputError, naming the file and the record, if the file is unreadable, cut or damaged.
+// Reads a TFRecord file. Throws InputError, naming the record, if it is truncated or damaged.
 class RecordReader {
  public:
   explicit RecordReader(std::filesystem::path path);
 
-  // The next payload, valid until the next call, or nothing at the end of the file.
+  // Returns the next payload, valid until the next call, or nothing at the end of the file.
   std::optional<std::string_view> next();
 
-  // The record last asked for, as "FILE: record N", counting from 1.
+  // Describes the current record for messages, as "FILE: record N", counting from 1.
   std::string place() const;
 
  private:

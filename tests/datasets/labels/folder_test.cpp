@@ -17,7 +17,7 @@ using test::mentions;
 using testing::ElementsAre;
 using testing::Not;
 
-// In every format, this is the crate at 4 3 12 9 in an image of 32x16.
+// The object that each format's labels describe: a crate at 4 3 12 9 in an image of 32x16.
 constexpr const char* kCrate = "crate 4 3 12 9;";
 constexpr const char* kYoloCrate = "0 0.25 0.375 0.25 0.375";
 
@@ -81,7 +81,7 @@ class ReadFolder : public testing::Test {
     return test::error_of<InputError>([&] { read(); });
   }
 
-  // The boxes that these labels give, or the error.
+  // Reads `labels` in the given format, and returns their boxes, or the error, as text.
   std::string outcome(const std::string& format, std::string_view labels) {
     config.format = format;
     config.train[0].labels = format == "coco" ? "a.json" : "labels";
@@ -232,7 +232,7 @@ TEST_F(ReadFolder, TurnsBoxesAsOpenCvTurnsThePicture) {
   EXPECT_EQ(voc(voc_file(voc_object(), {32, 64})), "crate 55 4 61 12;");
   EXPECT_EQ(voc(voc_file(voc_object(), {64, 32})), kCrate);
   EXPECT_EQ(kitti("crate 0 0 0 4 3 12 9 0 0 0 0 0 0 0"), "crate 55 4 61 12;");
-  // Too far to the right for the upright picture.
+  // This box lies outside the upright image, so it is taken to be in stored pixels.
   EXPECT_EQ(kitti("crate 0 0 0 40 3 60 9 0 0 0 0 0 0 0"), "crate 40 3 60 9;");
 }
 

@@ -43,7 +43,7 @@ class ManyDraws : public testing::Test {
     return static_cast<double>(std::ranges::count_if(draws, predicate)) / draws.size();
   }
 
-  // The values stay within the range, and come near both of its ends.
+  // Expects a field of the draws to stay within the range, and to come near both of its ends.
   void expect_range(const auto& field, double low, double high) const {
     const auto [least, most] = std::ranges::minmax(draws, {}, field);
     const double slack = (high - low) / 50;

@@ -1,4 +1,4 @@
-// Matrices, boxes and pixels compared with TAO's, given the random numbers that it drew.
+// Compares warp matrices, boxes and pixels with TAO's, given the random numbers that TAO drew.
 
 #include <gmock/gmock.h>
 
@@ -53,14 +53,15 @@ Draws draws_from(const Json& draws) {
           .brightness = draws["brightness"]};
 }
 
-// Where TAO is wrong: the source's corners through the inverse of its own matrix, then clipped.
+// Returns the expected boxes for cases that TAO gets wrong: the source box's corners, mapped
+// through the inverse of TAO's own matrix, then clipped.
 const std::map<std::string, std::vector<Box>>& corrected_boxes() {
   static const std::map<std::string, std::vector<Box>> boxes{
-      // min_bbox_* of 7 acts, and no box is that large inside the input.
+      // min_bbox_* is 7, and no box is that large inside the input.
       {"eval_default_crop", {}},
-      // Clipped to the input, not to the crop window's place in the source.
+      // Boxes are clipped to the input, not to the crop window's position in the source image.
       {"eval_crop_offset", {{0, 0, 5, 5.25}, {4, 4, 10.5, 8}, {9, 7, 16, 16}, {13, 0, 16, 3}}},
-      // All four corners count.
+      // A rotated box is the bounding box of all four corners.
       {"rotate",
        {{2.8355, 0.3798, 10.515, 7.5089},
         {7.525, 6.0572, 14.789, 11.4864},

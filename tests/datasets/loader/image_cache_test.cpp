@@ -29,7 +29,7 @@ class ImageCaches : public testing::Test {
     return got == pixels[frame];
   }
 
-  // Afterwards, only what is kept can be read.
+  // Reads every frame, then deletes the image files, so that only cached frames remain readable.
   void fill_and_remove_files(const ImageCache& cache) const {
     for (std::size_t frame = 0; frame < frames.size(); ++frame) {
       EXPECT_TRUE(reads_right(cache, frame));

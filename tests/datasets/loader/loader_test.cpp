@@ -30,7 +30,7 @@ bool same_bytes(std::span<const Value> left, std::span<const Value> right) {
 
 class LoaderTest : public testing::Test {
  protected:
-  // Seven frames, each of its own size and content.
+  // Creates seven frames, each with a different size and content.
   LoaderTest() {
     for (int i = 0; i < 7; ++i) {
       const Size size{56 + 2 * i, 34 - i};
@@ -66,7 +66,7 @@ class LoaderTest : public testing::Test {
         batch.targets.subspan(image * kTargetsPerImage, kTargetsPerImage), targets));
   }
 
-  // The batch holds what the pure functions give for the positions from `first` on.
+  // Expects the batch to match what the augmentation functions give for positions from `first` on.
   void expect_training_batch(const Batch& batch, Position first) {
     const auto order = epoch_order(experiment.random_seed, first.epoch, frames.size());
     ASSERT_EQ(batch.samples.size(), batch.warps.size());

@@ -34,7 +34,7 @@ class ConvertKitti : public testing::Test {
   }
   std::vector<std::string> output() { return list_files(folder.path() / "records"); }
 
-  // The shard of a dataset of one frame.
+  // Converts a dataset of one frame with these labels, and returns its shard.
   std::string records_for(std::string_view labels) {
     add("a", labels);
     run();

@@ -1,4 +1,4 @@
-// Conversions compared with TAO's own shards, skipped boxes and log.
+// Compares dataset_convert's shards, skipped boxes and log with TAO's own.
 
 #include <gmock/gmock.h>
 
@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Each record's features by name, since TAO writes them in any order.
+// Returns each record's features by name, since TAO writes them in any order.
 std::vector<std::map<std::string, std::string>> read_features(const fs::path& shard) {
   std::vector<std::map<std::string, std::string>> records;
   for (const std::string& payload : test::read_payloads(shard)) {
@@ -78,7 +78,7 @@ TEST_P(ConvertVectors, MatchTao) {
   EXPECT_EQ(test::read_json(warnings), skipped);
 
   std::vector<std::string> lines = want["log"];
-  // TAO misspells the file's name.
+  // TAO's log misspells the name of the warnings file, so the expected line is corrected.
   lines.back() = "There were errors in the labels. Details are logged at " + warnings.string();
   EXPECT_EQ(info_lines(log.text()), lines);
 }

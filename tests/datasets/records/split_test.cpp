@@ -135,7 +135,7 @@ TEST_F(LoadSplit, ExplainsClassesThatDoNotMeet) {
                                    "no box of the class \"drum\""));
 }
 
-// Records of other converters, made by editing one of ours.
+// Imitates records from other converters by editing the features of one of ours.
 class ForeignRecord : public LoadSplit {
  protected:
   ForeignRecord() { EXPECT_TRUE(example.ParseFromString(payload("a"))); }
