@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "data/labels/limits.h"
-#include "image/image.h"
 
 namespace dnv2::data {
 

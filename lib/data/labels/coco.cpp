@@ -2,11 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include <filesystem>
 #include <map>
 #include <set>
-#include <string>
-#include <string_view>
 #include <utility>
 
 #include "base/error.h"

@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <limits>
-#include <map>
 #include <ranges>
 #include <set>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "base/error.h"
@@ -16,7 +14,6 @@
 #include "base/ledger.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "data/labels/annotations.h"
 #include "data/labels/coco.h"
 #include "data/labels/folder.h"
 #include "data/labels/kitti.h"

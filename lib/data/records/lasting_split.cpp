@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <map>
-#include <string>
 #include <utility>
 
 #include "base/error.h"

@@ -51,8 +51,7 @@ class RecordSet {
   std::set<std::string> find_shards() const;
 
   std::filesystem::path manifest_file() const { return hidden_file(".manifest"); }
-  // Reads the manifest, if there is one. Throws InputError if it is damaged or from a newer
-  // release.
+  // Reads the manifest, if any. Throws InputError if it is damaged or from a newer release.
   std::optional<Manifest> read_manifest() const;
 
   // Locks the set, for converting or for checking it against its manifest. The folder must exist.
