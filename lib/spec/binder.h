@@ -1,4 +1,4 @@
-// Stores a syntax tree in a message: checks names and types, and records where each field is.
+// Stores spec text and --set values in a message: checks names and types, and records locations.
 #pragma once
 
 #include <string>
@@ -23,6 +23,10 @@ enum class Quotes { kRequired, kOptional };
 // Adds the entries to `target` as protobuf would: lists grow, blocks merge, and otherwise the last
 // value wins. Secrets (debug_redact fields) are checked but not stored.
 void bind_tree(const SyntaxTree& tree, const Target& target, Quotes quotes);
+
+// Applies one --set PATH=VALUE, creating the blocks on the way to the field. Errors are located at
+// "--set PATH", without the value, since it may be a secret.
+void apply_override(std::string_view assignment, Message& spec, SpecDiagnostics& diagnostics);
 
 // Returns the error message for an unknown field of `target`, with the likely remedy.
 std::string explain_unknown_field(std::string_view name, const Target& target);

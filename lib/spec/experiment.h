@@ -2,8 +2,10 @@
 // per-class tables is gathered in TargetClass. Names follow TAO's fields.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <map>
 #include <optional>
 #include <set>
@@ -15,8 +17,6 @@
 #include "base/network_terms.h"
 #include "model/backbones/design.h"
 #include "spec/clustering.h"
-#include "spec/loss_masks.h"
-#include "spec/preprocessing.h"
 #include "spec/source.h"
 
 namespace dnv2::spec {
@@ -45,6 +45,43 @@ struct Dataset {
 
   bool has_validation() const { return validation_fold || validation_source; }
 };
+
+// Limits for a resize that keeps the aspect ratio, and makes the image as large as both allow.
+struct SideLengths {
+  int shorter = 0;
+  int longer = 0;
+};
+
+// How an image is resized and cropped to the network's input.
+struct Preprocessing {
+  Size output_size;
+  int channels = 3;
+  bool auto_resize = false;
+  std::optional<SideLengths> resize_to;  // never set together with `auto_resize`
+  // The corner of the crop window, after scaling. The window has `output_size`.
+  int crop_left = 0;
+  int crop_top = 0;
+  float scale_width = 1;
+  float scale_height = 1;
+  float min_bbox_width = 0;
+  float min_bbox_height = 0;
+};
+
+// Returns the size that an image is resized to, before it is scaled, cropped and augmented.
+inline Size content_size(const Preprocessing& preprocessing, Size image) {
+  if (preprocessing.auto_resize) return preprocessing.output_size;
+  if (!preprocessing.resize_to) return image;
+
+  // Integer arithmetic, so that rounding cannot take a pixel off the side that sets the factor.
+  const auto [shorter, longer] = std::minmax(image.width, image.height);
+  const SideLengths wanted = *preprocessing.resize_to;
+  const auto resized = [&](std::int64_t side) {
+    const std::int64_t length =
+        std::min(side * wanted.shorter / shorter, side * wanted.longer / longer);
+    return std::max(static_cast<int>(length), 1);
+  };
+  return {resized(image.width), resized(image.height)};
+}
 
 enum class Zooming {
   kAnywhere,  // by a uniform factor, about a random point
@@ -125,6 +162,48 @@ struct TargetClass {
   Clustering clustering;
   ClassEvaluation evaluation;
   float drawing_threshold = 0;  // the visualizer's coverage_threshold
+};
+
+inline constexpr float kUnbounded = std::numeric_limits<float>::infinity();
+
+// Selects a class's own boxes by their size in the network's input. The bounds are inclusive.
+struct SizeFilter {
+  float min_width = 0;
+  float min_height = 0;
+  float max_width = kUnbounded;
+  float max_height = kUnbounded;
+};
+
+// Selects a class's own boxes that overlap a window of the network's input.
+struct WindowFilter {
+  Box window{-kUnbounded, -kUnbounded, kUnbounded, kUnbounded};
+};
+
+// Selects boxes of any class, even an untrained one, by their lower-case name in the records.
+struct NameFilter {
+  std::set<std::string, std::less<>> names;
+};
+
+struct MaskRule {
+  std::variant<SizeFilter, WindowFilter, NameFilter> filter;
+  std::vector<int> classes;  // the classes whose costs are masked, by index
+  bool masks_cov = true;
+  bool masks_bbox = true;
+};
+
+// loss_mask_label_filter: the cells that count less, or not at all, in the cost.
+struct LossMasks {
+  std::vector<MaskRule> rules;
+  float multiplier = 0;
+  bool preserve_ground_truth = false;
+};
+
+// A box that a NameFilter selected while the records were read, when its class name was known.
+struct MaskRegion {
+  int rule = 0;  // an index in LossMasks::rules
+  Box box;
+
+  bool operator==(const MaskRegion&) const = default;
 };
 
 struct AutoWeighting {

@@ -1,5 +1,3 @@
-#include "spec/field_rules.h"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "spec/rules.h"
 #include "tao/common.pb.h"
 
 namespace dnv2::spec {

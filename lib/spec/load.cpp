@@ -2,18 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <string>
 #include <utility>
-#include <vector>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "spec/binder.h"
 #include "spec/exported.h"
-#include "spec/field_rules.h"
 #include "spec/load_any.h"
-#include "spec/overrides.h"
 #include "spec/recipe.h"
 #include "spec/resolved.h"
 #include "spec/rules.h"
@@ -21,7 +17,6 @@
 #include "spec/syntax.h"
 #include "spec/trained.h"
 #include "spec/translate.h"
-#include "spec/warnings.h"
 
 namespace dnv2::spec {
 namespace {

@@ -1,5 +1,4 @@
-#include "spec/overrides.h"
-
+// Implements apply_override(), for --set PATH=VALUE.
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 

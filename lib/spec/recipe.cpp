@@ -167,8 +167,8 @@ std::vector<std::string> replaced_field_names(const tao::Experiment& written,
     const bool is_written = field.is_written() || field[0].is_written();
     if (is_written && std::ranges::count(fields, name) == 0) fields.push_back(name);
   }
-  if (!std::ranges::all_of(written.postprocessing_config().target_class_config(),
-                           [](const auto& entry) { return !is_for_dbscan(entry.second); })) {
+  if (std::ranges::any_of(written.postprocessing_config().target_class_config(),
+                          [](const auto& entry) { return is_for_dbscan(entry.second); })) {
     fields.emplace_back("each clustering_config that does not ask for NMS");
   }
   return fields;

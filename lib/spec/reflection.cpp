@@ -1,27 +1,12 @@
 #include "spec/reflection.h"
 
 #include <fmt/ranges.h>
-#include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 
 #include <deque>
-#include <utility>
 
 namespace dnv2::spec {
 namespace {
-
-// Keeps protobuf from logging what our own messages say better.
-class ErrorFlag : public google::protobuf::io::ErrorCollector {
- public:
-  void RecordError(int /*line*/, int /*column*/, absl::string_view /*message*/) override {
-    raised_ = true;
-  }
-
-  bool is_raised() const { return raised_; }
-
- private:
-  bool raised_ = false;
-};
 
 std::vector<std::string_view> value_names(const google::protobuf::EnumDescriptor& type) {
   std::vector<std::string_view> names(type.value_count());
@@ -47,11 +32,12 @@ std::string entry_key(const Message& map_entry) {
 }
 
 bool parse_field_value(std::string_view text, const FieldDescriptor& field, Message& message) {
-  ErrorFlag error;
+  FirstError error;
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
   // The parser's return value alone misses bad tokens, such as a string that is never closed.
-  if (!parser.ParseFieldValueFromString(text, &field, &message) || error.is_raised()) return false;
+  const bool is_parsed = parser.ParseFieldValueFromString(text, &field, &message);
+  if (!is_parsed || !error.take().empty()) return false;
   // Proto3 lets an enum hold any number.
   return field.enum_type() == nullptr ||
          field.enum_type()->FindValueByNumber(

@@ -3,11 +3,13 @@
 
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/descriptor.pb.h>
+#include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/message.h>
 
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "spec/spec_diagnostics.h"
@@ -17,6 +19,19 @@ namespace dnv2::spec {
 using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
+
+// Keeps the first of protobuf's error messages, which protobuf would otherwise log.
+class FirstError : public google::protobuf::io::ErrorCollector {
+ public:
+  void RecordError(int /*line*/, int /*column*/, absl::string_view message) override {
+    if (message_.empty()) message_ = message;
+  }
+
+  std::string take() { return std::exchange(message_, {}); }
+
+ private:
+  std::string message_;
+};
 
 inline bool is_block(const FieldDescriptor& field) { return field.message_type() != nullptr; }
 inline bool is_text(const FieldDescriptor& field) {

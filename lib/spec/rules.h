@@ -1,8 +1,9 @@
-// The rules that span several fields. Each function runs after check_fields().
+// The checks of a parsed spec. check_fields() must run before the others.
 #pragma once
 
 #include <string_view>
 
+#include "spec/reflection.h"
 #include "spec/spec_diagnostics.h"
 #include "tao/convert.pb.h"
 #include "tao/experiment.pb.h"
@@ -13,14 +14,26 @@ namespace dnv2::spec {
 // The key in classwise_bbox_handler_config that applies to the classes not listed.
 inline constexpr std::string_view kDefaultHandler = "default";
 
+// Checks each field against its Rule from proto/tao/common.proto, at any depth. Afterwards each
+// valid number is finite, and each valid integer fits an int unless its rule allows more.
+void check_fields(const Message& block, const FieldRef& at);
+
+// Checks the rules that span several fields.
 void check_rules(const tao::Experiment& spec, const FieldRef& root);
 void check_rules(const tao::Convert& spec, const FieldRef& root);
 void check_rules(const tao::Inference& spec, const FieldRef& root);
 
+// Warns about numbers that are legal, but almost surely not what the spec's author meant.
+void warn_about_values(const tao::Experiment& spec, const FieldRef& root);
+void warn_about_values(const tao::Convert& spec, const FieldRef& root);
+void warn_about_values(const tao::Inference& spec, const FieldRef& root);
+
+// Warns about likely mistakes in the paths and names in `block`, at any depth.
+void warn_about_texts(const Message& block, const FieldRef& at);
+
 // The parts of an experiment's rules that have files of their own.
 void check_model(const tao::ModelConfig& model, const FieldRef& at);
 void check_classes(const tao::Experiment& spec, const FieldRef& root);
-void check_loss_masks(const tao::Experiment& spec, const FieldRef& root);
 
 void require_runnable_model(const tao::InferencerConfig& inferencer, const FieldRef& at);
 

@@ -17,11 +17,19 @@ std::string without_subscripts(std::string_view path) {
   return result;
 }
 
-}  // namespace
-
+// Removes the last step of a path: "a.b[0].c" becomes "a.b[0]", then "a.b", "a" and "".
 std::string_view parent_path(std::string_view path) {
   const std::size_t end = path.rfind(path.ends_with(']') ? '[' : '.');
   return path.substr(0, end == std::string_view::npos ? 0 : end);
+}
+
+}  // namespace
+
+Location Source::locate(std::string_view path) const {
+  for (; !path.empty(); path = parent_path(path)) {
+    if (const auto found = fields.find(path); found != fields.end()) return found->second;
+  }
+  return {.file = file};
 }
 
 std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates) {

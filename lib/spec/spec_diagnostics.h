@@ -14,9 +14,6 @@
 
 namespace dnv2::spec {
 
-// "a.b[0]" for "a.b[0].c", then "a.b", "a" and "".
-std::string_view parent_path(std::string_view path);
-
 // Returns "; did you mean X?" if a candidate is close to `word`, else "".
 std::string did_you_mean(std::string_view word, const std::vector<std::string>& candidates);
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "spec/warnings.h"
+#include "spec/rules.h"
 
 namespace dnv2::spec {
 namespace {

@@ -19,7 +19,5 @@ Inference translate(const tao::Inference& spec, Source source);
 ClassNames target_classes(const tao::Experiment& spec);
 Augmentation translate(const tao::AugmentationConfig& config);
 Clustering translate(const tao::ClusteringConfig& config);
-LossMasks translate(const tao::LossMaskConfig& config, const tao::DatasetConfig& dataset,
-                    const ClassNames& classes);
 
 }  // namespace dnv2::spec

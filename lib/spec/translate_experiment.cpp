@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
@@ -60,38 +61,6 @@ Dataset to_dataset(const tao::DatasetConfig& config, const ClassNames& classes,
 std::optional<SideLengths> to_side_lengths(const tao::Preprocessing& input) {
   if (input.output_image_min() == 0) return std::nullopt;
   return SideLengths{to_int(input.output_image_min()), to_int(input.output_image_max())};
-}
-
-Augmentation to_augmentation(const tao::AugmentationConfig& config) {
-  const auto& input = config.preprocessing();
-  const auto& spatial = config.spatial_augmentation();
-  const auto& color = config.color_augmentation();
-  const std::optional<SideLengths> sides = to_side_lengths(input);
-  return {.preprocessing = {.output_size = {to_int(input.output_image_width()),
-                                            to_int(input.output_image_height())},
-                            .channels = to_int(input.output_image_channel()),
-                            .auto_resize = input.enable_auto_resize() && !sides,
-                            .resize_to = sides,
-                            .crop_left = to_int(input.crop_left()),
-                            .crop_top = to_int(input.crop_top()),
-                            .scale_width = or_default(input.scale_width(), 1.0F),
-                            .scale_height = or_default(input.scale_height(), 1.0F),
-                            .min_bbox_width = input.min_bbox_width(),
-                            .min_bbox_height = input.min_bbox_height()},
-          .spatial = {.hflip_probability = spatial.hflip_probability(),
-                      .vflip_probability = spatial.vflip_probability(),
-                      .zoom_min = spatial.zoom_min(),
-                      .zoom_max = spatial.zoom_max(),
-                      .translate_max_x = spatial.translate_max_x(),
-                      .translate_max_y = spatial.translate_max_y(),
-                      .rotate_rad_max = spatial.rotate_rad_max(),
-                      .rotate_probability =
-                          spatial.has_rotate_probability() ? spatial.rotate_probability() : 1},
-          .color = {.color_shift_stddev = color.color_shift_stddev(),
-                    .hue_rotation_max = color.hue_rotation_max(),
-                    .saturation_shift_max = color.saturation_shift_max(),
-                    .contrast_scale_max = color.contrast_scale_max(),
-                    .contrast_center = color.contrast_center()}};
 }
 
 backbones::Design to_design(const tao::ModelConfig& config) {
@@ -242,6 +211,82 @@ Evaluation to_evaluation(const tao::EvaluationConfig& config,
           .is_exact = extensions.scoring() == tao::ExperimentExtensions::EXACT};
 }
 
+SizeFilter to_size_filter(const tao::LossMaskConfig::DimensionsFilter& config) {
+  const auto upper_bound = [](float value) { return value == 0 ? kUnbounded : value; };
+  return {config.min_width(), config.min_height(), upper_bound(config.max_width()),
+          upper_bound(config.max_height())};
+}
+
+WindowFilter to_window_filter(const tao::LossMaskConfig::CropFilter& config) {
+  const Box window{config.crop_left(), config.crop_top(), config.crop_right(),
+                   config.crop_bottom()};
+  if (window.x1 == 0 || window.y1 == 0 || window.x2 == 0 || window.y2 == 0) return {};
+  return {window};
+}
+
+// Resolves a filter's names to the classes in the records. A value of target_class_mapping stands
+// for all the keys that map to it, and any other name for itself.
+NameFilter to_name_filter(const tao::LossMaskConfig::SourceClassFilter& config,
+                          const tao::DatasetConfig& dataset) {
+  NameFilter filter;
+  if (config.source_class_names().empty()) {
+    for (const auto& [key, target] : dataset.target_class_mapping()) {
+      filter.names.insert(ascii_lower(key));
+    }
+  }
+  for (const std::string& name : config.source_class_names()) {
+    bool is_mapped_to = false;
+    for (const auto& [key, target] : dataset.target_class_mapping()) {
+      if (ascii_lower(target) != ascii_lower(name)) continue;
+      filter.names.insert(ascii_lower(key));
+      is_mapped_to = true;
+    }
+    if (!is_mapped_to) filter.names.insert(ascii_lower(name));
+  }
+  return filter;
+}
+
+std::vector<int> classes_of_mask(const tao::LossMaskConfig::Mask& mask, const ClassNames& classes) {
+  std::vector<int> indices;
+  if (mask.target_class_names().empty()) {
+    indices.resize(classes.all().size());
+    std::iota(indices.begin(), indices.end(), 0);
+  }
+  for (const std::string& name : mask.target_class_names()) {
+    if (const auto index = classes.index_of(name)) indices.push_back(*index);
+  }
+  return indices;
+}
+
+MaskRule to_mask_rule(const tao::LossMaskConfig::Mask& mask, const tao::DatasetConfig& dataset,
+                      const ClassNames& classes) {
+  const auto applies_to = [&names = mask.objective_names()](const char* objective) {
+    return names.empty() || std::ranges::count(names, objective) > 0;
+  };
+  MaskRule rule{.classes = classes_of_mask(mask, classes),
+                .masks_cov = applies_to("cov"),
+                .masks_bbox = applies_to("bbox")};
+  const auto& filter = mask.label_filter();
+  if (filter.has_bbox_dimensions_label_filter()) {
+    rule.filter = to_size_filter(filter.bbox_dimensions_label_filter());
+  } else if (filter.has_bbox_crop_label_filter()) {
+    rule.filter = to_window_filter(filter.bbox_crop_label_filter());
+  } else {
+    rule.filter = to_name_filter(filter.source_class_label_filter(), dataset);
+  }
+  return rule;
+}
+
+LossMasks to_loss_masks(const tao::LossMaskConfig& config, const tao::DatasetConfig& dataset,
+                        const ClassNames& classes) {
+  LossMasks masks{.multiplier = config.mask_multiplier(),
+                  .preserve_ground_truth = config.preserve_ground_truth()};
+  for (const auto& mask : config.objective_label_filter_configs()) {
+    masks.rules.push_back(to_mask_rule(mask, dataset, classes));
+  }
+  return masks;
+}
+
 }  // namespace
 
 ClassNames target_classes(const tao::Experiment& spec) {
@@ -252,7 +297,37 @@ ClassNames target_classes(const tao::Experiment& spec) {
   return classes;
 }
 
-Augmentation translate(const tao::AugmentationConfig& config) { return to_augmentation(config); }
+Augmentation translate(const tao::AugmentationConfig& config) {
+  const auto& input = config.preprocessing();
+  const auto& spatial = config.spatial_augmentation();
+  const auto& color = config.color_augmentation();
+  const std::optional<SideLengths> sides = to_side_lengths(input);
+  return {.preprocessing = {.output_size = {to_int(input.output_image_width()),
+                                            to_int(input.output_image_height())},
+                            .channels = to_int(input.output_image_channel()),
+                            .auto_resize = input.enable_auto_resize() && !sides,
+                            .resize_to = sides,
+                            .crop_left = to_int(input.crop_left()),
+                            .crop_top = to_int(input.crop_top()),
+                            .scale_width = or_default(input.scale_width(), 1.0F),
+                            .scale_height = or_default(input.scale_height(), 1.0F),
+                            .min_bbox_width = input.min_bbox_width(),
+                            .min_bbox_height = input.min_bbox_height()},
+          .spatial = {.hflip_probability = spatial.hflip_probability(),
+                      .vflip_probability = spatial.vflip_probability(),
+                      .zoom_min = spatial.zoom_min(),
+                      .zoom_max = spatial.zoom_max(),
+                      .translate_max_x = spatial.translate_max_x(),
+                      .translate_max_y = spatial.translate_max_y(),
+                      .rotate_rad_max = spatial.rotate_rad_max(),
+                      .rotate_probability =
+                          spatial.has_rotate_probability() ? spatial.rotate_probability() : 1},
+          .color = {.color_shift_stddev = color.color_shift_stddev(),
+                    .hue_rotation_max = color.hue_rotation_max(),
+                    .saturation_shift_max = color.saturation_shift_max(),
+                    .contrast_scale_max = color.contrast_scale_max(),
+                    .contrast_center = color.contrast_center()}};
+}
 
 Clustering translate(const tao::ClusteringConfig& config) {
   return {.algorithm = to_algorithm(config.clustering_algorithm()),
@@ -276,11 +351,11 @@ Experiment translate(const tao::Experiment& spec, Source source) {
       .source = std::move(source),
       .random_seed = spec.random_seed(),
       .dataset = std::move(dataset),
-      .augmentation = to_augmentation(spec.augmentation_config()),
+      .augmentation = translate(spec.augmentation_config()),
       .model = to_model(spec.model_config()),
       .classes = to_classes(spec, classes),
       .deadzone_radius = spec.bbox_rasterizer_config().deadzone_radius(),
-      .loss_masks = translate(spec.loss_mask_label_filter(), spec.dataset_config(), classes),
+      .loss_masks = to_loss_masks(spec.loss_mask_label_filter(), spec.dataset_config(), classes),
       .auto_weighting = {.enabled = cost.enable_autoweighting(),
                          .min_weight = cost.min_objective_weight(),
                          .max_weight = or_default(cost.max_objective_weight(), 1.0F)},

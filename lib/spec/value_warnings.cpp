@@ -9,7 +9,7 @@
 
 #include "model/backbones/catalog.h"
 #include "spec/class_names.h"
-#include "spec/warnings.h"
+#include "spec/rules.h"
 
 namespace dnv2::spec {
 namespace {
