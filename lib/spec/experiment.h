@@ -2,8 +2,10 @@
 // per-class tables is gathered in TargetClass. Names follow TAO's fields.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <map>
 #include <optional>
 #include <set>
@@ -15,22 +17,20 @@
 #include "base/network_terms.h"
 #include "model/backbones/design.h"
 #include "spec/clustering.h"
-#include "spec/loss_masks.h"
-#include "spec/preprocessing.h"
 #include "spec/source.h"
 
 namespace dnv2::spec {
 
-// Paths are as the user wrote them; the dataset module resolves relative ones.
+// One entry of data_sources. Paths are as the user wrote them; lib/data resolves relative ones.
 struct DataSource {
   std::string tfrecords_path;
   std::string image_directory_path;
   Location tfrecords_location;
   Location image_directory_location;
-  float weight = 1;  // of its images' costs
+  float weight = 1;  // multiplies the cost of this source's images
 };
 
-// What training draws equally often.
+// Whether training samples every frame, or every data source, equally often.
 enum class Sampling { kEachFrame, kEachSource };
 
 struct Dataset {
@@ -45,6 +45,43 @@ struct Dataset {
 
   bool has_validation() const { return validation_fold || validation_source; }
 };
+
+// Limits for a resize that keeps the aspect ratio, and makes the image as large as both allow.
+struct SideLengths {
+  int shorter = 0;
+  int longer = 0;
+};
+
+// How an image is resized and cropped to the network's input.
+struct Preprocessing {
+  Size output_size;
+  int channels = 3;
+  bool auto_resize = false;
+  std::optional<SideLengths> resize_to;  // never set together with `auto_resize`
+  // The corner of the crop window, after scaling. The window has `output_size`.
+  int crop_left = 0;
+  int crop_top = 0;
+  float scale_width = 1;
+  float scale_height = 1;
+  float min_bbox_width = 0;
+  float min_bbox_height = 0;
+};
+
+// Returns the size that an image is resized to, before it is scaled, cropped and augmented.
+inline Size content_size(const Preprocessing& preprocessing, Size image) {
+  if (preprocessing.auto_resize) return preprocessing.output_size;
+  if (!preprocessing.resize_to) return image;
+
+  // Integer arithmetic, so that rounding cannot take a pixel off the side that sets the factor.
+  const auto [shorter, longer] = std::minmax(image.width, image.height);
+  const SideLengths wanted = *preprocessing.resize_to;
+  const auto resized = [&](std::int64_t side) {
+    const std::int64_t length =
+        std::min(side * wanted.shorter / shorter, side * wanted.longer / longer);
+    return std::max(static_cast<int>(length), 1);
+  };
+  return {resized(image.width), resized(image.height)};
+}
 
 enum class Zooming {
   kAnywhere,  // by a uniform factor, about a random point
@@ -77,7 +114,8 @@ struct Augmentation {
   ColorAugmentation color;
 };
 
-// A cell predicts the distances from its corner plus `offset` to a box's edges, over `scale`.
+// How a box is encoded: the distances from a cell's corner plus `offset` to the box's edges,
+// divided by `scale`.
 struct BoxCoding {
   float scale = 35;
   float offset = 0.5F;
@@ -94,8 +132,7 @@ struct Model : backbones::Design {
   bool trains_in_float16 = false;
 };
 
-// One value for each of the two objectives.
-// As written: nothing is normalised.
+// One class's weights in the cost, as written in the spec: they are not normalised.
 struct ClassCost {
   float class_weight = 1;
   float coverage_foreground_weight = 0.05F;
@@ -109,7 +146,7 @@ struct CoverageEllipse {
   float radius_x = 1;
   float radius_y = 1;
   float min_radius = 1;
-  bool keeps_shape = true;  // as it grows to `min_radius`
+  bool keeps_shape = true;  // both radii grow by one factor to reach `min_radius`
 };
 
 struct ClassEvaluation {
@@ -125,6 +162,48 @@ struct TargetClass {
   Clustering clustering;
   ClassEvaluation evaluation;
   float drawing_threshold = 0;  // the visualizer's coverage_threshold
+};
+
+inline constexpr float kUnbounded = std::numeric_limits<float>::infinity();
+
+// Selects a class's own boxes by their size in the network's input. The bounds are inclusive.
+struct SizeFilter {
+  float min_width = 0;
+  float min_height = 0;
+  float max_width = kUnbounded;
+  float max_height = kUnbounded;
+};
+
+// Selects a class's own boxes that overlap a window of the network's input.
+struct WindowFilter {
+  Box window{-kUnbounded, -kUnbounded, kUnbounded, kUnbounded};
+};
+
+// Selects boxes of any class, even an untrained one, by their lower-case name in the records.
+struct NameFilter {
+  std::set<std::string, std::less<>> names;
+};
+
+struct MaskRule {
+  std::variant<SizeFilter, WindowFilter, NameFilter> filter;
+  std::vector<int> classes;  // the classes whose costs are masked, by index
+  bool masks_cov = true;
+  bool masks_bbox = true;
+};
+
+// loss_mask_label_filter: the cells that count less, or not at all, in the cost.
+struct LossMasks {
+  std::vector<MaskRule> rules;
+  float multiplier = 0;
+  bool preserve_ground_truth = false;
+};
+
+// A box that a NameFilter selected while the records were read, when its class name was known.
+struct MaskRegion {
+  int rule = 0;  // an index in LossMasks::rules
+  Box box;
+
+  bool operator==(const MaskRegion&) const = default;
 };
 
 struct AutoWeighting {
@@ -148,7 +227,7 @@ struct EarlyStoppingAnnealing {
   int patience_epochs = 0;  // TAO's patience_steps
 };
 
-// A straight rise, then half a cosine down to 0.
+// A linear warm-up, then a cosine decay to 0.
 struct WarmUpCosine {
   float max_learning_rate = 0;
   float warm_up = 0;  // a fraction of the run
@@ -166,12 +245,12 @@ struct CostScaling {
 struct Visualizer {
   bool enabled = false;
   int num_images = 0;
-  int scalar_logging_frequency = 10;     // points an epoch
+  int scalar_logging_frequency = 10;     // logged points per epoch
   int infrequent_logging_frequency = 1;  // epochs between pictures and histograms
 };
 
 struct Training {
-  int batch_size = 1;  // of one rank, in one pass through the network
+  int batch_size = 1;  // images per rank in one forward pass
   int num_epochs = 1;
   int checkpoint_interval = 10;
   LearningRate learning_rate;
@@ -181,7 +260,7 @@ struct Training {
   Visualizer visualizer;
   bool enable_qat = false;
   LossSettings loss;
-  int accumulate_steps = 1;  // passes in a step
+  int accumulate_steps = 1;  // forward passes per optimiser step
 
   int images_per_rank_and_step() const { return batch_size * accumulate_steps; }
 };
@@ -192,13 +271,13 @@ struct Evaluation {
   int validation_period = 1;
   int first_validation_epoch = 1;
   AveragePrecisionMode mode = AveragePrecisionMode::kSample;
-  bool is_exact = false;  // or with TAO's formulas
+  bool is_exact = false;  // false scores with TAO's formulas
 };
 
-// For advice alone: what a recipe does is all in the other fields.
+// Selects the wording of advice and warnings. The recipe's effects are all in the other fields.
 enum class Recipe { kTao, kModern };
 
-// Of the MODERN recipe. Versions count from 1.
+// The newest version of the MODERN recipe. Versions count from 1.
 inline constexpr std::uint32_t kNewestRecipeVersion = 1;
 
 struct Experiment {

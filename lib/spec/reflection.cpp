@@ -1,27 +1,12 @@
 #include "spec/reflection.h"
 
 #include <fmt/ranges.h>
-#include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 
 #include <deque>
-#include <utility>
 
 namespace dnv2::spec {
 namespace {
-
-// Keeps protobuf from logging what our own messages say better.
-class ErrorFlag : public google::protobuf::io::ErrorCollector {
- public:
-  void RecordError(int /*line*/, int /*column*/, absl::string_view /*message*/) override {
-    raised_ = true;
-  }
-
-  bool is_raised() const { return raised_; }
-
- private:
-  bool raised_ = false;
-};
 
 std::vector<std::string_view> value_names(const google::protobuf::EnumDescriptor& type) {
   std::vector<std::string_view> names(type.value_count());
@@ -37,7 +22,7 @@ std::vector<std::string> field_names(const Descriptor& type) {
   return names;
 }
 
-FieldRef member_place(const FieldRef& block, const FieldDescriptor& field) {
+FieldRef member_ref(const FieldRef& block, const FieldDescriptor& field) {
   const bool is_map_value = field.containing_type()->options().map_entry() && is_block(field);
   return is_map_value ? block : block / field.name();
 }
@@ -47,11 +32,12 @@ std::string entry_key(const Message& map_entry) {
 }
 
 bool parse_field_value(std::string_view text, const FieldDescriptor& field, Message& message) {
-  ErrorFlag error;
+  FirstError error;
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
-  // The result alone overlooks a bad token, such as a string that is never closed.
-  if (!parser.ParseFieldValueFromString(text, &field, &message) || error.is_raised()) return false;
+  // The parser's return value alone misses bad tokens, such as a string that is never closed.
+  const bool is_parsed = parser.ParseFieldValueFromString(text, &field, &message);
+  if (!is_parsed || !error.take().empty()) return false;
   // Proto3 lets an enum hold any number.
   return field.enum_type() == nullptr ||
          field.enum_type()->FindValueByNumber(
@@ -78,7 +64,7 @@ std::string expected_value(const FieldDescriptor& field) {
   }
 }
 
-std::optional<std::string> find_home(const Descriptor& type, std::string_view name) {
+std::optional<std::string> find_block_with_field(const Descriptor& type, std::string_view name) {
   std::deque<std::pair<const Descriptor*, std::string>> blocks{{&type, ""}};
   for (; !blocks.empty(); blocks.pop_front()) {
     const auto& [block, path] = blocks.front();

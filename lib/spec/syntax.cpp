@@ -2,17 +2,113 @@
 
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+#include <utf8_validity.h>
 
 #include <set>
 #include <utility>
 
 #include "base/error.h"
-#include "spec/tokens.h"
+#include "spec/reflection.h"
 
 namespace dnv2::spec {
 namespace {
 
+using google::protobuf::io::Tokenizer;
+
 constexpr int kDeepestNesting = 64;
+
+struct Token {
+  enum class Kind { kName, kString, kOther, kEnd };
+
+  Kind kind = Kind::kEnd;
+  std::string text;  // as written, quotes included
+  int line = 0;      // from 1
+  int column = 0;    // from 1
+  bool after_space = false;
+  std::string error;  // why the token is invalid; empty if it is valid
+
+  bool is_any_of(std::string_view symbols) const {
+    return kind == Kind::kOther && text.size() == 1 && symbols.find(text) != std::string_view::npos;
+  }
+};
+
+// Protobuf's tokenizer, set up for the text format.
+struct Scanner {
+  explicit Scanner(std::string_view text) : stream(text.data(), static_cast<int>(text.size())) {
+    tokenizer.set_comment_style(Tokenizer::SH_COMMENT_STYLE);
+    tokenizer.set_allow_f_after_float(true);
+    tokenizer.set_require_space_after_number(false);
+  }
+
+  google::protobuf::io::ArrayInputStream stream;
+  FirstError errors;
+  Tokenizer tokenizer{&stream, &errors};
+};
+
+Token::Kind token_kind(Tokenizer::TokenType type) {
+  if (type == Tokenizer::TYPE_IDENTIFIER) return Token::Kind::kName;
+  if (type == Tokenizer::TYPE_STRING) return Token::Kind::kString;
+  return type == Tokenizer::TYPE_END ? Token::Kind::kEnd : Token::Kind::kOther;
+}
+
+bool is_beyond_ascii(const Token& token) {
+  return !token.text.empty() && static_cast<unsigned char>(token.text.front()) >= 0x80;
+}
+
+// Rewords a token's error, since protobuf's messages do not recognise text pasted from web pages.
+void explain_error(Token& token) {
+  const auto holds = [&](std::string_view part) {
+    return token.text.find(part) != std::string::npos;
+  };
+  if (token.kind == Token::Kind::kString) {
+    const bool is_closed = token.text.size() > 1 && token.text.back() == token.text.front();
+    token.error = is_closed ? R"(a backslash in quotes starts an escape; write \\ or use /)"
+                            : "the quotes are not closed on this line";
+  } else if (holds("“") || holds("”") || holds("‘") || holds("’")) {
+    token.error = "typographic quotes; use straight ones (\")";
+  } else if (holds("\u00a0")) {
+    token.error = "a non-breaking space; use a plain one";
+  } else if (is_beyond_ascii(token)) {
+    token.error = fmt::format("{:?} is allowed only in quotes and comments", token.text);
+  }
+}
+
+// Splits text with protobuf's tokenizer. Comments are dropped, and the last token is kEnd.
+std::vector<Token> tokenize(std::string_view text) {
+  Scanner scanner(text);
+  Tokenizer& tokenizer = scanner.tokenizer;
+  std::vector<Token> tokens;
+  do {
+    tokenizer.Next();
+    const Tokenizer::Token& current = tokenizer.current();
+    const Tokenizer::Token& previous = tokenizer.previous();
+    Token token{
+        .kind = token_kind(current.type),
+        .text = current.text,
+        .line = current.line + 1,
+        .column = current.column + 1,
+        .after_space = previous.line != current.line || previous.end_column != current.column,
+        .error = scanner.errors.take()};
+    // Joins the bytes of non-ASCII characters, which the tokenizer yields one at a time.
+    if (is_beyond_ascii(token) && !token.after_space && !tokens.empty() &&
+        is_beyond_ascii(tokens.back())) {
+      tokens.back().text += token.text;
+    } else {
+      tokens.push_back(std::move(token));
+    }
+  } while (tokens.back().kind != Token::Kind::kEnd);
+
+  for (Token& token : tokens) {
+    if (!utf8_range::IsStructurallyValid(token.text)) {
+      token.error = "this is in another encoding; save the spec as UTF-8";
+    } else if (!token.error.empty()) {
+      explain_error(token);
+    }
+  }
+  return tokens;
+}
 
 class SyntaxParser {
  public:
@@ -21,11 +117,11 @@ class SyntaxParser {
 
   SyntaxTree parse() {
     for (const Token& token : tokens_) {
-      if (!token.flaw.empty()) complain(token, token.flaw);
+      if (!token.error.empty()) report(token, token.error);
     }
     while (!at_end()) {
       if (current().is_any_of("}")) {
-        complain(take(), "this } closes nothing; there is one too many, here or above");
+        report(take(), "this } closes nothing; there is one too many, here or above");
         tree_.has_extra_brace = true;
       } else {
         parse_field(tree_.entries);
@@ -54,8 +150,8 @@ class SyntaxParser {
 
   Location line_of(const Token& token) const { return {origin_.file, origin_.line * token.line}; }
 
-  // What follows a mistake on its line is seldom a second mistake.
-  void complain(const Token& token, std::string message) {
+  // Reports a syntax error, but only the first on each line, since the rest usually follow from it.
+  void report(const Token& token, std::string message) {
     if (!lines_with_mistakes_.insert(token.line).second) return;
     Location where = line_of(token);
     where.column = token.column;
@@ -76,10 +172,10 @@ class SyntaxParser {
     } else if (has_colon || current().is_any_of("{<")) {
       entries.push_back(parse_content(std::move(entry)));
     } else {
-      complain(name, fmt::format(R"(expected ":" or "{{" after {})", name.text));
+      report(name, fmt::format(R"(expected ":" or "{{" after {})", name.text));
       skip_to_next_field();
       entry.form = Entry::Form::kUnreadable;
-      // As in `name = { ... }`.
+      // Consumes the block of a mistake such as `name = { ... }`.
       if (current().is_any_of("{")) parse_block(entry);
       entries.push_back(std::move(entry));
     }
@@ -87,9 +183,9 @@ class SyntaxParser {
   }
 
   void skip_stray_text() {
-    complain(current(), current().is_any_of("/")
-                            ? "expected a field name, found /; comments start with #"
-                            : fmt::format("expected a field name, found {:.80}", current().text));
+    report(current(), current().is_any_of("/")
+                          ? "expected a field name, found /; comments start with #"
+                          : fmt::format("expected a field name, found {:.80}", current().text));
     if (current().is_any_of("{")) {
       Entry nameless{.where = line_of(current())};
       parse_block(nameless);
@@ -106,7 +202,7 @@ class SyntaxParser {
       entries.push_back(parse_content(element));
     } while (accept(","));
     if (accept("]")) return;
-    complain(previous(), fmt::format(R"(expected "," or "]" in the list of {})", element.name));
+    report(previous(), fmt::format(R"(expected "," or "]" in the list of {})", element.name));
   }
 
   Entry parse_content(Entry entry) {
@@ -131,14 +227,14 @@ class SyntaxParser {
     --depth_;
   }
 
-  // As in 0,5. In a list, that is two numbers.
+  // Returns whether the current token is a decimal comma, as in 0,5. In a list, it is a separator.
   bool at_comma_in_number(const Entry& entry) const {
     if (entry.in_list || !current().is_any_of(",")) return false;
     const Token& next = tokens_[position_ + 1];
     return !current().after_space && !next.after_space && absl::ascii_isdigit(next.text[0]);
   }
 
-  // Takes all that could be meant as the value, so that an unquoted path is one mistake.
+  // Consumes every token that could belong to the value, so that an unquoted path is one error.
   void parse_value(Entry& entry) {
     while (at_comma_in_number(entry) || (!at_boundary() && !current().is_any_of(",;]"))) {
       const bool continues_string =
@@ -147,7 +243,7 @@ class SyntaxParser {
         if (current().line != previous().line && !continues_string) return;
         if (current().after_space) entry.value += ' ';
       }
-      if (!current().flaw.empty()) entry.form = Entry::Form::kUnreadable;
+      if (!current().error.empty()) entry.form = Entry::Form::kUnreadable;
       entry.value += take().text;
     }
   }

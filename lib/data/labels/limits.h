@@ -1,8 +1,7 @@
-// The largest frame that a dataset may hold.
+// Limits on the labels of one frame.
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 #include "base/files.h"
 
