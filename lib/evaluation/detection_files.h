@@ -1,4 +1,4 @@
-// Detections that another program wrote, as KITTI files.
+// Reads detections that another program wrote as KITTI files.
 #pragma once
 
 #include <filesystem>
@@ -11,9 +11,9 @@
 
 namespace dnv2::evaluation {
 
-// For each frame, the boxes of FOLDER/STEM.txt, moved from the image's pixels to the network's.
-// A name is a target class or a key of the class mapping; others are left out, with a warning.
-// Throws one InputError for all missing and faulty files.
+// Reads each frame's boxes from FOLDER/STEM.txt, converted to pixels of the network's input. Skips,
+// with a warning, names that are neither a target class nor a key of the class mapping. Throws one
+// InputError that lists all missing and malformed files.
 std::vector<std::vector<detect::Detection>> read_detection_files(
     const spec::Experiment& experiment, std::span<const data::Frame> frames,
     const std::filesystem::path& folder);

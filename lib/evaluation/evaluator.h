@@ -12,13 +12,13 @@ namespace dnv2::evaluation {
 
 class Evaluator {
  public:
-  // All three must outlive the evaluator. Device memory is taken here, so that a shortage shows
-  // when a run starts and not at its first validation.
+  // The experiment, frames and network must outlive the evaluator. Allocates device memory now, so
+  // that a shortage is reported when a run starts and not at its first validation.
   Evaluator(const spec::Experiment& experiment, std::span<const data::Frame> frames,
             const runtime::Network& network, int threads, int rank = 0, int ranks = 1,
             std::span<std::byte> image_cache = {});
 
-  // One pass over this rank's share, in frame order, with the network's current weights.
+  // Scores this rank's part of the frames, in frame order, with the network's current weights.
   Scores score(std::span<const device::ClassWeights> weights,
                const detect::Detector::Observer& observer);
 

@@ -1,5 +1,5 @@
-// The few frames of a validation that report.html shows. They hold no pixels, so they can travel
-// between ranks, and their size is bounded.
+// Selects the few validation frames that report.html shows. A gallery holds no pixels and has a
+// bounded size, so it is cheap to send between ranks.
 #pragma once
 
 #include <cstddef>
@@ -15,13 +15,13 @@ namespace dnv2::evaluation {
 struct Scene {
   std::string image_path;
   Size image_size;
-  Box placement;  // of the whole image, in the network's input
+  Box placement;  // where the whole image lies in the network's input
   std::vector<detect::JudgedBox> boxes;
-  // Gallery::of() counts these before it cuts the boxes down.
+  // Gallery::of() sets the next three from all the boxes, before it truncates `boxes`.
   int labels = 0;
   int missed = 0;
   float strongest_false_alarm = 0;
-  int orientation = 1;  // of the image, by EXIF
+  int orientation = 1;  // the image's EXIF orientation
 
   static auto fields(auto& self) {
     return std::tie(self.image_path, self.image_size, self.placement, self.boxes, self.labels,
@@ -30,13 +30,13 @@ struct Scene {
 };
 
 struct Gallery {
-  std::vector<Scene> samples;  // spread evenly over the frames, so the same at each validation
-  std::vector<Scene> worst;    // by missed labels, then by the strongest false alarm
+  std::vector<Scene> samples;  // evenly spaced frames, the same at each validation
+  std::vector<Scene> worst;    // sorted by missed labels, then by the strongest false detection
 
-  // Of the one frame at `index`, among `frame_count`.
+  // Returns the gallery of a single frame, the one at `index` out of `frame_count`.
   static Gallery of(Scene scene, std::size_t index, std::size_t frame_count);
 
-  // The result does not depend on how the frames were grouped.
+  // Merges in the gallery of later frames. The result does not depend on how frames were grouped.
   void append(Gallery later);
 
   static auto fields(auto& self) { return std::tie(self.samples, self.worst); }

@@ -25,7 +25,7 @@ std::string counted(std::int64_t count, std::string_view noun, std::string_view 
   return fmt::format("{} {}", fmt::group_digits(count), noun_for(count, noun, plural));
 }
 
-// "3 to 9 pixels wide and 4 to 12 high, against minimum_height: 25".
+// Returns text such as "3 to 9 pixels wide and 4 to 12 high, against minimum_height: 25".
 std::string against_limits(const detect::BoxSizes& sizes, const spec::ClassEvaluation& rules) {
   std::vector<std::string> broken;
   const auto check = [&](std::string_view side, detect::Span span, int least, int greatest) {
@@ -39,7 +39,7 @@ std::string against_limits(const detect::BoxSizes& sizes, const spec::ClassEvalu
                      sizes.heights.greatest, fmt::join(broken, " and "));
 }
 
-// Follows one class from stage to stage, up to the first that leaves too little.
+// Follows one class through the stages of detection, to find the first that loses most objects.
 class Inquiry {
  public:
   Inquiry(const spec::Experiment& experiment, std::size_t index,
@@ -72,7 +72,7 @@ class Inquiry {
  private:
   bool has_cells() const { return trace_.coverage.seen > 0; }
   std::int64_t clusters() const { return metrics_.detections + metrics_.excluded_detections; }
-  // Too few for a recall of a quarter.
+  // Returns whether `count` is too small to reach a recall of 25%.
   bool is_scarce(std::int64_t count) const { return 4 * count < metrics_.labels; }
 
   Finding missing_labels() const {

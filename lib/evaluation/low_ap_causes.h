@@ -1,4 +1,4 @@
-// Says where a class with a low AP was lost, and what to look at.
+// Explains a low AP: finds the stage at which a class's objects are lost, and suggests a remedy.
 #pragma once
 
 #include <span>
@@ -12,7 +12,7 @@
 
 namespace dnv2::evaluation {
 
-// Above the 1/11 that SAMPLE gives for one lucky detection.
+// An AP below this is diagnosed. It exceeds the 1/11 that SAMPLE mode gives one lucky detection.
 inline constexpr double kLowPrecision = 0.1;
 
 enum class Stage { kLabels, kCandidates, kClusters, kMatches };
@@ -24,21 +24,21 @@ struct Diagnosis {
   double average_precision = 0;
   Stage stage{};
   std::string counts;   // "12 labels, 0 candidates, 0 clusters, 0 matches"
-  std::string finding;  // sentences with the figures that show it
-  std::string advice;   // sentences that name the fields
+  std::string finding;  // what went wrong, with the figures that show it
+  std::string advice;   // what to try, naming the spec's fields
 
-  // Whether more training may be all that it needs.
+  // Returns whether more training alone might fix the problem.
   bool may_pass() const { return stage != Stage::kLabels; }
 };
 
-// One for each class whose AP is below kLowPrecision. Traces that saw no cells stand for
-// detections that were read from files.
+// Returns a diagnosis for each class whose AP is below kLowPrecision. A trace that counted no cells
+// means that the detections were read from files.
 std::vector<Diagnosis> diagnose(const spec::Experiment& experiment, const detect::Metrics& metrics,
                                 std::span<const detect::Trace> traces);
 
 void warn_about(const Diagnosis& diagnosis);
 
-// Only the stages: "at the candidates: car, bus; at the matches: van".
+// Lists the classes by stage, as in "at the candidates: car, bus; at the matches: van".
 std::string list_by_stage(std::span<const Diagnosis> diagnoses);
 
 }  // namespace dnv2::evaluation

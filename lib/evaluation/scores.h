@@ -1,4 +1,4 @@
-// What scoring leaves of each frame, and the figures that are made from it.
+// Per-frame evaluation results, and the summary that is computed from them.
 #pragma once
 
 #include <cstddef>
@@ -17,24 +17,24 @@ namespace dnv2::evaluation {
 struct FrameScore {
   detect::FrameMatches matches;
   double cost = 0;
-  Seconds time{};  // its share of its batch's, loading included
+  Seconds time{};  // the batch's time per frame, including loading
 
   static auto fields(auto& self) { return std::tie(self.matches, self.cost, self.time); }
 };
 
-// Of a run of consecutive frames: one, a rank's share, or all.
+// The results of consecutive frames: one frame, one rank's part of the dataset, or all of it.
 struct Scores {
   std::vector<FrameScore> frames;
-  std::vector<detect::Trace> traces;  // by class
+  std::vector<detect::Trace> traces;  // indexed by class
   Gallery gallery;
 
   void append(Scores later);
 
-  // What travels between ranks.
+  // Lists the members that are serialised between ranks.
   static auto fields(auto& self) { return std::tie(self.frames, self.traces, self.gallery); }
 };
 
-// Judges the detections of the frame at `index`. `traces` are those of finding them, if any.
+// Scores the detections of frames[index]. `traces`, if given, come from find_detections().
 Scores score_detections(const spec::Experiment& experiment, std::span<const data::Frame> frames,
                         std::size_t index, std::span<const detect::Detection> detections,
                         std::vector<detect::Trace> traces = {});
@@ -47,7 +47,7 @@ struct Evaluation {
   Gallery gallery;
 };
 
-// Each frame counts once, so the result does not depend on the batch size.
+// Computes the final metrics. Each frame counts once, so they do not depend on the batch size.
 Evaluation summarize(const spec::Experiment& experiment, Scores scores);
 
 }  // namespace dnv2::evaluation

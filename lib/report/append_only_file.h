@@ -8,15 +8,15 @@
 
 namespace dnv2::report {
 
-// A file that grows as a job runs, and is not worth ending the job for. Not thread-safe.
+// A log file that grows as a job runs. A failed append does not end the job. Not thread-safe.
 class AppendOnlyFile {
  public:
-  // Creates the file and its folder, or throws: an unwritable folder should show at the start.
+  // Creates the file and its folder, or throws, so that an unwritable folder is reported early.
   explicit AppendOnlyFile(std::filesystem::path path);
 
   const std::filesystem::path& path() const { return path_; }
 
-  // A failure is logged, the first time, and `content` is lost.
+  // Appends `content`, or drops it if the write fails. Only the first failure is logged.
   void append(std::string_view content);
 
  private:
@@ -24,11 +24,11 @@ class AppendOnlyFile {
   bool has_warned_ = false;
 };
 
-// The lines of a file of JSON objects, without a last one that a crash has cut short. A missing
-// file has none.
+// Returns the lines of a JSON Lines file, except a last line that a crash has truncated. A missing
+// file has no lines.
 std::vector<std::string> whole_lines(const std::filesystem::path& path);
 
-// Shows `keeps` each of those lines, in order, and leaves the file with those that it accepts.
+// Calls `keeps` on each of a file's whole_lines() in order, and removes those it returns false for.
 void filter_lines(const std::filesystem::path& path,
                   const std::function<bool(const std::string& line)>& keeps);
 

@@ -17,14 +17,14 @@ constexpr int kMostIntervals = 6;
 constexpr std::size_t kMostPoints = 500;
 constexpr std::size_t kMostDots = 20;
 
-// ..., 0.5, 1, 2, 5, 10, ..., where rung 0 is 1.
+// Returns element `rung` of the sequence ..., 0.5, 1, 2, 5, 10, ..., in which element 0 is 1.
 double round_number(int rung) {
   constexpr std::array kMantissas = {1.0, 2.0, 5.0};
   const int decade = static_cast<int>(std::floor(rung / 3.0));
   return kMantissas.at(rung - 3 * decade) * std::pow(10, decade);
 }
 
-// From 0 at the first tick to 1 at the last.
+// Returns a value's position on an axis, from 0 at the first tick to 1 at the last.
 double position_on(const Axis& axis, double value) {
   const auto scaled = [&](double number) {
     return axis.is_logarithmic ? std::log(number) : number;
@@ -86,7 +86,7 @@ Axis counting_axis(int greatest) {
   while (round_number(rung) * kMostIntervals < greatest) ++rung;
   const double step = round_number(rung);
   Axis axis{{0}};
-  // The end takes the place of a tick that would crowd it.
+  // Omit a round tick that would be too close to the final one.
   while (axis.ticks.back() + 1.5 * step <= greatest) axis.ticks.push_back(axis.ticks.back() + step);
   axis.ticks.push_back(greatest);
   return axis;

@@ -20,19 +20,19 @@ struct Series {
   std::vector<Point> points;
 };
 
-// It runs from its first tick to its last.
+// A chart's axis, which spans from its first tick to its last.
 struct Axis {
   std::vector<double> ticks;
   bool is_logarithmic = false;
 };
 
-// From 0 to `greatest`, with ticks at round whole numbers.
+// Returns a linear axis from 0 to `greatest`, with ticks at round whole numbers.
 Axis counting_axis(int greatest);
 
-// Around the series' values.
+// Returns a logarithmic axis that covers the series' finite, positive values.
 Axis logarithmic_axis(std::span<const Series> series);
 
-// Points that the axes cannot show are left out, and a long series is thinned.
+// Returns an SVG line chart. Skips points that the axes cannot show, and subsamples long series.
 std::string draw_chart(std::string_view title, Size size, const Axis& across, const Axis& up,
                        std::span<const Series> series);
 

@@ -12,21 +12,21 @@
 
 namespace dnv2::report {
 
-// Events are held until flush(). Not thread-safe.
+// Buffers TensorBoard events, and writes them on flush(). Not thread-safe.
 class EventWriter {
  public:
-  // Starts a new file in `folder`, which is created if need be, or throws.
+  // Starts a new event file in `folder`, creating the folder if needed. Throws on failure.
   explicit EventWriter(const std::filesystem::path& folder);
 
-  // Makes TensorBoard forget what earlier files hold from this step on.
+  // Makes TensorBoard discard the events of earlier files from this step on.
   void start_at(std::int64_t step);
 
   void add_scalar(std::string_view tag, std::int64_t step, float value);
-  // Non-finite values are left out.
+  // Adds a histogram of the finite elements of `values`.
   void add_histogram(std::string_view tag, std::int64_t step, std::span<const float> values);
   void add_image(std::string_view tag, std::int64_t step, Size size, std::string_view png);
 
-  // A failure to write is logged, once, and does not end the job.
+  // Writes the buffered events. A failure is logged, once, and does not end the job.
   void flush();
 
  private:

@@ -18,7 +18,7 @@ constexpr std::array kValidationFigures = {
     std::pair{"mean_average_precision", &EpochRecord::mean_average_precision},
     std::pair{"coco_ap50_95", &EpochRecord::coco_ap50_95}};
 
-// A number that was not finite is stored as null.
+// Returns the number under `key`, or nullopt if it is absent or null (as non-finite ones are).
 std::optional<double> number_at(const nlohmann::json& entry, const char* key) {
   const auto found = entry.find(key);
   if (found == entry.end() || !found->is_number()) return std::nullopt;
@@ -32,7 +32,7 @@ std::vector<EpochRecord> rewind_history(const std::filesystem::path& file, int e
   filter_lines(file, [&](const std::string& line) {
     const auto entry = nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false);
     const double epoch = number_at(entry, "epoch").value_or(0);
-    if (epoch < 1) return true;  // not a line of ours
+    if (epoch < 1) return true;  // keep lines that are not epoch records
     if (epoch > epochs_done) return false;
     EpochRecord& record =
         records.emplace_back(static_cast<int>(epoch), number_at(entry, "loss").value_or(NAN),

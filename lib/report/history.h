@@ -1,5 +1,5 @@
-// The curves of report.html, kept in a file with a line of JSON for each epoch. status.json would
-// not do, since `evaluate` overwrites it.
+// Stores the training curves of report.html, as one line of JSON per epoch. status.json cannot
+// serve for this, since `evaluate` overwrites it.
 #pragma once
 
 #include <filesystem>
@@ -12,14 +12,14 @@ struct EpochRecord {
   int epoch = 0;
   double loss = 0;
   double learning_rate = 0;
-  // If the epoch was validated. The APs are from 0 to 1.
+  // The rest is set only if the epoch was validated. The APs are from 0 to 1.
   std::optional<double> validation_cost;
   std::optional<double> mean_average_precision;
   std::optional<double> coco_ap50_95;
 };
 
-// Removes from the file the epochs after `epochs_done`, which a resumed run will repeat, and a line
-// that a crash has cut short. Returns what is left. A missing file has no epochs.
+// Removes the epochs after `epochs_done`, which a resumed run will repeat, and any line truncated
+// by a crash. Returns the remaining epochs. A missing file has none.
 std::vector<EpochRecord> rewind_history(const std::filesystem::path& file, int epochs_done);
 
 void append_to_history(const std::filesystem::path& file, const EpochRecord& record);

@@ -7,7 +7,7 @@
 
 namespace dnv2::report {
 
-// Makes a user's text safe in an element or a quoted attribute.
+// Escapes text for use in an HTML element or a quoted attribute.
 inline std::string html_text(std::string_view text) {
   return absl::StrReplaceAll(
       text, {{"&", "&amp;"}, {"<", "&lt;"}, {">", "&gt;"}, {"\"", "&quot;"}, {"'", "&#39;"}});

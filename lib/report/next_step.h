@@ -1,4 +1,4 @@
-// How a command ends: with the one that usually follows it.
+// Suggests, at the end of a command, the command that usually follows it.
 #pragma once
 
 #include <string>

@@ -24,7 +24,7 @@ constexpr std::string_view kStyleSheet =
 constexpr Size kCurveSize{340, 210};
 constexpr Size kClassCurveSize{200, 160};
 
-// Arguments are markup, here and below: users' text goes through html_text() first.
+// section(), figure() and key() take HTML, so escape any user's text with html_text() first.
 std::string section(std::string_view heading, std::string_view note, std::string_view layout,
                     std::string_view content) {
   if (content.empty()) return {};
@@ -183,7 +183,7 @@ std::string recall_section(const detect::Metrics& metrics) {
                  "classes", charts);
 }
 
-// Without the false alarms that the best threshold removes, which may be very many.
+// Returns a scene's boxes, less the (often many) false ones that the best-F1 threshold removes.
 std::vector<detect::JudgedBox> boxes_to_show(const evaluation::Scene& scene,
                                              const detect::Metrics& metrics) {
   std::vector<detect::JudgedBox> boxes = scene.boxes;

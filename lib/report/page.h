@@ -1,4 +1,4 @@
-// report.html: one file that needs no script and no network.
+// Generates report.html, a single file that needs no JavaScript and no network access.
 #pragma once
 
 #include <span>
@@ -14,16 +14,16 @@ namespace dnv2::report {
 
 struct Page {
   std::string run_name;
-  std::span<const EpochRecord> history;  // not empty
+  std::span<const EpochRecord> history;  // must not be empty
   bool is_final = false;
-  bool is_early = false;  // a low AP is then no cause for concern
-  // Of the last epoch. Without a validation, these have no classes and no scenes.
+  bool is_early = false;  // in the first half of the run, when a low AP is normal
+  // The rest describes the latest epoch's validation, and is empty if it had none.
   detect::Metrics metrics;
   std::span<const evaluation::Diagnosis> diagnoses;
   evaluation::Gallery gallery;
 };
 
-// Reads the gallery's images. The text depends on nothing else, such as the time.
+// Returns the page's HTML. It depends only on the arguments and the gallery's image files.
 std::string format_page(const spec::Experiment& experiment, const Page& page);
 
 }  // namespace dnv2::report

@@ -32,14 +32,14 @@ Picture encode_picture(std::string name, cv::Mat image) {
   return {std::move(name), {image.cols, image.rows}, image::encode_image(image, ".png")};
 }
 
-// From 0 to 1 becomes from 0 to 255.
+// Converts values in [0, 1] to bytes in [0, 255].
 cv::Mat to_bytes(const cv::Mat& values) {
   cv::Mat bytes;
   values.convertTo(bytes, CV_8U, 255);
   return bytes;
 }
 
-// For costs and weights, whose scale changes by orders of magnitude.
+// Divides values by their maximum, since losses and weights vary by orders of magnitude.
 cv::Mat relative_to_peak(const cv::Mat& values) {
   double peak = 0;
   cv::minMaxLoc(values, nullptr, &peak);
@@ -52,7 +52,7 @@ cv::Mat3b input_image(const spec::Preprocessing& input, const std::vector<float>
   return image;
 }
 
-// A background on which colours can only be marks.
+// Returns a dim grey copy of an image, on which coloured marks stand out.
 cv::Mat3b dimmed_grey(const cv::Mat3b& image) {
   cv::Mat grey;
   cv::cvtColor(image, grey, cv::COLOR_RGB2GRAY);
@@ -77,7 +77,7 @@ class ClassPainter {
         decoder_(detect::decoder_for(experiment)),
         loss_(experiment.training.loss) {}
 
-  // The labels are recovered from the targets, so they are the boxes that training really sees.
+  // Outlines labels and detections. Labels are decoded from the targets, as training sees them.
   void draw_boxes(cv::Mat3b& image) const {
     for (int cell = 0; cell < grid_.area(); ++cell) {
       if (targets_[cell].coverage > 0) {
@@ -119,7 +119,7 @@ class ClassPainter {
                              class_.cost.coverage_foreground_weight);
   }
 
-  // A pixel for each cell. What is not a number is black.
+  // Returns an image with one pixel per cell, in which NaN is replaced by 0 (black).
   template <typename Function>
   cv::Mat map(const Function& value_of) const {
     cv::Mat_<decltype(value_of(0))> values(grid_.height, grid_.width);
@@ -132,7 +132,7 @@ class ClassPainter {
     return to_bytes(relative_to_peak(map(value_of)));
   }
 
-  // The left, top and right edges as red, green and blue.
+  // Returns an image of each cell's left, top and right box offsets as red, green and blue.
   cv::Mat edge_map(const auto& box_of) const {
     return to_bytes(map([&](int cell) {
       const device::CodedBox box = box_of(cell);

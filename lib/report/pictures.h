@@ -1,4 +1,4 @@
-// Draws what a network saw, what it should have answered and what it did answer.
+// Draws a network's input, targets and predictions for TensorBoard.
 #pragma once
 
 #include <string>
@@ -20,12 +20,12 @@ struct Frame {
 };
 
 struct Picture {
-  std::string name;  // "images", "car_cov_gt"
+  std::string name;  // such as "images" or "car_cov_gt"
   Size size;
-  std::string png;  // RGB
+  std::string png;  // an RGB image, encoded as PNG
 };
 
-// Nine pictures for each class, then the input with all its boxes.
+// Returns nine pictures for each class, followed by the input image with all its boxes.
 std::vector<Picture> draw_pictures(const spec::Experiment& experiment, const Frame& frame);
 
 }  // namespace dnv2::report

@@ -16,7 +16,7 @@ constexpr std::chrono::milliseconds kRedrawInterval(100);
 constexpr int kShortestBar = 5;
 constexpr int kLongestBar = 30;
 
-// Asked at each redraw, since a window can be resized.
+// Returns the terminal's width. It is not cached, since the window can be resized.
 int terminal_columns() {
   winsize window{};
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 80;

@@ -1,4 +1,4 @@
-// One line at the foot of a terminal that shows how a long job is going.
+// A progress bar on the last line of a terminal.
 #pragma once
 
 #include <chrono>
@@ -10,12 +10,12 @@
 namespace dnv2::report {
 
 struct Progress {
-  int epoch = 1;  // the one under way, from 1
+  int epoch = 1;  // the current epoch, counting from 1
   int max_epoch = 1;
-  double epoch_fraction = 0;  // what the bar shows
+  double epoch_fraction = 0;  // the part of the epoch that is done, shown by the bar
   float loss = 0;
   double images_per_second = 0;
-  Seconds time_left{};  // of the whole run
+  Seconds time_left{};  // until the end of the whole run
 };
 
 struct ImageProgress {
@@ -24,7 +24,8 @@ struct ImageProgress {
   Seconds elapsed{};
 };
 
-// At most `width` characters. As room runs out, the bar shrinks and goes, then the last fields go.
+// These format a progress line of at most `width` characters. To make it fit, they shrink the bar,
+// then drop it, and then drop fields from the end.
 std::string format_progress(const Progress& progress, int width);
 std::string format_image_progress(const ImageProgress& progress, int width);
 
@@ -36,12 +37,12 @@ class ProgressBar {
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 
-  // Cheap enough for every step: the line is redrawn at most ten times a second.
+  // Updates are cheap enough for every step: the line is redrawn at most ten times a second.
   void update(const Progress& progress);
   void update_images(const ImageProgress& progress);
 
  private:
-  // The width to draw at, or 0 if no redraw is due.
+  // Returns the width to draw at, or 0 if no redraw is due.
   int width_if_due();
 
   bool is_shown_;

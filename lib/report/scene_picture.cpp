@@ -27,7 +27,7 @@ std::string box_attributes(const Box& box) {
                      box.width(), box.height());
 }
 
-// The part of the image that the network sees, and at no higher a resolution.
+// Returns an SVG <image> of the part that the network sees, at no more than the input's resolution.
 std::string embedded_image(const spec::Preprocessing& input, const evaluation::Scene& scene) {
   const Box& whole = scene.placement;
   const Box seen = whole.clipped_to(input.output_size);
@@ -79,7 +79,7 @@ std::string draw_scene(const spec::Experiment& experiment, const evaluation::Sce
   std::string svg = fmt::format(R"(<svg class="scene" viewBox="0 0 {} {}" font-size="{:.1f}">{})",
                                 input.output_size.width, input.output_size.height, font_size,
                                 embedded_image(input, scene));
-  // Missed labels come first, and belong on top.
+  // Draw in reverse, so that missed labels, which are sorted first, end up on top.
   for (const detect::JudgedBox& judged : boxes | std::views::reverse) {
     svg += marked_box(judged, experiment.classes[judged.class_index].name, font_size);
   }

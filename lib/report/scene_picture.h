@@ -9,8 +9,8 @@
 
 namespace dnv2::report {
 
-// Inline SVG of the network's input, with these boxes. The image is read from its file, and
-// embedded as a small JPEG.
+// Returns inline SVG of the network's input with `boxes` drawn on it. Reads the image from its
+// file, and embeds it as a small JPEG.
 std::string draw_scene(const spec::Experiment& experiment, const evaluation::Scene& scene,
                        std::span<const detect::JudgedBox> boxes);
 

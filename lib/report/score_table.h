@@ -1,4 +1,4 @@
-// The figures that TAO does not give: COCO's APs, precision, recall and the best threshold.
+// Formats the metrics that TAO lacks: COCO's APs, precision, recall and the best threshold.
 #pragma once
 
 #include <optional>
@@ -11,13 +11,13 @@
 
 namespace dnv2::report {
 
-// The headings, then a row for each class.
+// Returns a row of headings, followed by a row for each class.
 std::vector<TableRow> score_rows(const detect::Metrics& metrics);
 
-// A sentence on the field of an inference spec that takes the best-F1 thresholds.
+// Returns a sentence that says which field of an inference spec takes the best-F1 thresholds.
 std::string where_thresholds_go(const spec::Experiment& experiment);
 
-// COCO's means and the rows, after a blank line. Nothing in it looks like a line of TAO's report.
+// Returns a blank line, COCO's mean APs and the table. No line can be mistaken for one of TAO's.
 std::string format_scores(const detect::Metrics& metrics);
 
 }  // namespace dnv2::report

@@ -19,8 +19,8 @@ namespace {
 constexpr std::string_view kStatusFile = "status.json";
 constexpr std::string_view kEvaluated = "Evaluation metrics generated.";
 
-// Lines are put together here, not by the JSON library, to keep TAO's spacing and digits:
-// scripts search this file with grep too.
+// Lines are formatted by hand, because the JSON library would not reproduce TAO's spacing and
+// digits, which scripts that grep this file rely on.
 
 std::string json_string(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/true,
@@ -52,7 +52,7 @@ std::vector<std::string> model_size(const graph::Graph& graph, const std::filesy
           member("param_count", json_number(parameters / 1e6))};
 }
 
-// By key, the members for the classes that have such a figure.
+// Returns the per-class metrics other than TAO's AP, as JSON members grouped by metric name.
 std::map<std::string, std::vector<std::string>> further_figures(const detect::Metrics& metrics) {
   std::map<std::string, std::vector<std::string>> figures;
   for (const detect::ClassMetrics& target : metrics.classes) {
@@ -82,7 +82,7 @@ std::tm local_time() {
   return fields;
 }
 
-// Empty unless the line is an object with such a text.
+// Returns the string under `key` in a line of JSON, or "" if there is no such string.
 std::string text_at(const std::string& line, const char* key) {
   const auto entry = nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false);
   return entry.contains(key) && entry[key].is_string() ? entry[key].get<std::string>() : "";
@@ -208,7 +208,7 @@ void rewind_status(const std::filesystem::path& results_folder, int epochs_done)
   bool is_undone = false;
   filter_lines(results_folder / kStatusFile, [&](const std::string& line) {
     if (!is_status_line(line)) return true;
-    if (text_at(line, "status") == "STARTED") is_undone = false;  // it may be another command's
+    if (text_at(line, "status") == "STARTED") is_undone = false;  // another command may begin here
     const auto entry = nlohmann::json::parse(line);
     const bool is_epoch = entry.contains("epoch");
     if (is_epoch) is_undone = entry["epoch"] > epochs_done;

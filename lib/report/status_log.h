@@ -1,4 +1,4 @@
-// status.json: a job's progress for programs to follow, one JSON object a line, as TAO writes it.
+// Writes status.json, a job's machine-readable progress, in TAO's format: one JSON object per line.
 #pragma once
 
 #include <cstdint>
@@ -25,20 +25,19 @@ struct EpochSummary {
   Seconds time_left{};
 };
 
-// Each call writes one line. Not thread-safe.
+// Appends one line to status.json for each event of a job. Not thread-safe.
 class StatusLog {
  public:
   enum class Mode {
     kAppend,
-    kOverwrite,  // if the file tells only of the same kind of job; otherwise as kAppend
+    kOverwrite,  // replaces a log of only the same kind of job; appends to any other
   };
 
-  // Creates the folder and the file, or throws, as it does if the file is not such a log. With an
-  // empty path, nothing is ever written.
-  // A later failure to write is logged, once, and does not end the job.
+  // Creates the folder and the file. Throws if that fails, or if the file is not a status log.
+  // Later write failures are logged once, and do not end the job. An empty path disables writing.
   StatusLog(const std::filesystem::path& results_folder, Mode mode);
 
-  // Empty if nothing is written.
+  // Returns the file's path, which is empty if writing is disabled.
   std::filesystem::path path() const { return file_ ? file_->path() : ""; }
 
   void started(std::string_view message);
@@ -47,21 +46,21 @@ class StatusLog {
   void failed(std::string_view message);
 
   void epoch_finished(const EpochSummary& summary);
-  // "Model constructed." and "Model saved.", with the size of the model and of its file.
+  // These three write "Model constructed.", "Model saved." and "Export complete.", with the model's
+  // parameter count and file size.
   void model_constructed(const graph::Graph& graph, const std::filesystem::path& file);
   void model_saved(const graph::Graph& graph, const std::filesystem::path& file);
-  // "Export complete.", likewise.
   void model_exported(const graph::Graph& graph, const std::filesystem::path& file);
-  // `message`, with the share of the parameters that is left and the size of the model.
+  // Writes `message`, with the fraction of parameters left after pruning and the model's size.
   void model_pruned(std::string_view message, double ratio, const graph::Graph& graph,
                     const std::filesystem::path& file);
-  // "Evaluation metrics generated."
+  // Writes "Evaluation metrics generated.", with the metrics.
   void evaluated(const detect::Metrics& metrics, std::optional<double> cost);
-  // "Cumulative object statistics", with the objects of each class.
+  // Writes "Cumulative object statistics", with the number of objects of each class.
   void dataset_converted(const std::map<std::string, std::int64_t>& objects);
 
  private:
-  // Each is `"key": value`.
+  // The members of a JSON object, each already formatted as `"key": value`.
   using Members = std::vector<std::string>;
 
   void write(std::string_view status, std::string_view message, Members data = {});
@@ -74,7 +73,7 @@ class StatusLog {
   std::string kpi_;
 };
 
-// That of the last line, such as "RUNNING" or "SUCCESS". Empty if there is none.
+// Returns the status on the last line of status.json, such as "RUNNING", or "" if there is none.
 std::string last_status(const std::filesystem::path& results_folder);
 
 // Removes from status.json the epochs after `epochs_done` and their validations, which a resumed

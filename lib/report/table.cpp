@@ -8,8 +8,8 @@
 namespace dnv2::report {
 namespace {
 
-// In columns of a terminal, as fmt counts them: the bytes, less the spaces that fmt would add to
-// fill as many columns.
+// Returns the width of UTF-8 text in terminal cells. fmt has no call for this, so it is derived
+// from the padding that fmt adds to make the text as many cells wide as it has bytes.
 std::size_t display_width(std::string_view text) {
   return 2 * text.size() - fmt::formatted_size("{:{}}", text, text.size());
 }

@@ -9,10 +9,10 @@ namespace dnv2::report {
 
 using TableRow = std::vector<std::string>;
 
-// In columns of a terminal. All rows have as many cells as the first.
+// Returns each column's width in terminal cells. All rows must be as long as the first.
 std::vector<std::size_t> column_widths(std::span<const TableRow> rows);
 
-// A line for each row: its name at the left, then its figures, aligned right and two spaces apart.
+// Formats each row as a line: its name left-aligned, then figures right-aligned, two spaces apart.
 std::vector<std::string> align_figures(std::span<const TableRow> rows,
                                        std::size_t least_figure_width = 0);
 

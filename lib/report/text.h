@@ -1,4 +1,4 @@
-// What TAO prints, in its form, since users' scripts read it. No text ends in a newline.
+// Formats output exactly as TAO does, since users' scripts parse it. No result ends in a newline.
 #pragma once
 
 #include <optional>
@@ -10,21 +10,21 @@
 
 namespace dnv2::report {
 
-// "1:02:03.456789". The hours go on past 24.
+// Formats a duration as "1:02:03.456789". The hours may exceed 24.
 std::string format_duration(Seconds duration);
 
-// The shortest text that reads back as the same number, as Python writes it: "50.0", "5e-06".
+// Returns the shortest text that reads back as the same number, as in Python: "50.0", "5e-06".
 std::string format_number(double value);
 std::string format_number(float value);
 
-// A table of layers like Keras's, ending in the three counts of parameters.
+// Returns a Keras-style table of layers, ending with the three parameter counts.
 std::string format_layers(const graph::Graph& graph);
 
-// "Epoch 10/120" over a rule. In training it comes before format_evaluation().
+// Returns an underlined heading such as "Epoch 10/120", which training prints before a validation.
 std::string format_epoch_heading(int epoch, int max_epoch);
 
-// The cost, the mAP, a table of APs and the median time for an image, after a blank line. Scoring
-// files of detections has neither cost nor time, and then their lines are left out.
+// Returns a blank line, the cost, the mAP, a table of APs and the median time per image. The cost
+// and time are omitted if absent, as they are when detections are read from files.
 std::string format_evaluation(const detect::Metrics& metrics, std::optional<double> cost,
                               std::optional<Seconds> inference_time);
 

@@ -98,7 +98,7 @@ void Visualizer::add_pictures(std::int64_t step, std::span<const Frame> frames) 
   if (!is_enabled()) return;
   const int wanted = experiment_.training.visualizer.num_images;
   for (int index = 0; index < std::min(wanted, static_cast<int>(frames.size())); ++index) {
-    // TensorFlow ends an image's tag like this.
+    // Use the suffix that TensorFlow gives to image tags.
     const std::string suffix = wanted == 1 ? "image" : fmt::format("image/{}", index);
     for (const Picture& picture : draw_pictures(experiment_, frames[index])) {
       events_.add_image(fmt::format("image/{}/{}", picture.name, suffix), step, picture.size,

@@ -1,4 +1,4 @@
-// A training run for TensorBoard, under TAO's tags. docs/monitoring.md lists them.
+// Logs a training run to TensorBoard, under TAO's tags. docs/monitoring.md lists them.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +16,7 @@
 namespace dnv2::report {
 
 struct LossScaling {
-  float exponent = 0;  // of 2
+  float exponent = 0;  // the loss scale is 2^exponent
   std::int64_t skipped_steps = 0;
 };
 
@@ -25,26 +25,26 @@ struct StepScalars {
   float task_cost = 0;
   float regularization_cost = 0;
   std::optional<LossScaling> scaling;
-  // By class: the costs before any weighting, and the objectives' current weights.
+  // The unweighted losses and the current objective weights, both indexed by class.
   std::vector<PerObjective> mean_costs;
   std::vector<PerObjective> objective_weights;
 };
 
-// The caller decides when to write. Unless the spec enables the visualizer, only the totals of
-// add_step() are written, and the other calls do nothing. Not thread-safe.
+// Writes summaries when called, with no schedule of its own. Unless the spec enables the
+// visualizer, only add_step()'s totals are written. Not thread-safe.
 class Visualizer {
  public:
   // Starts a new file in `events_folder`. The experiment must outlive this.
   Visualizer(const std::filesystem::path& events_folder, const spec::Experiment& experiment);
 
-  // See EventWriter::start_at().
+  // Makes TensorBoard discard the events of earlier runs from this step on.
   void start_at(std::int64_t step) { events_.start_at(step); }
 
   void add_step(std::int64_t step, const StepScalars& scalars);
   void add_validation(std::int64_t step, const detect::Metrics& metrics, double cost);
-  // A histogram of each kernel, gamma and beta.
+  // Writes a histogram of each kernel, and of each batch norm's gamma and beta.
   void add_weights(std::int64_t step, const graph::Graph& graph);
-  // Pictures of the first `num_images` frames.
+  // Writes pictures of the first `num_images` frames.
   void add_pictures(std::int64_t step, std::span<const Frame> frames);
 
  private:

@@ -10,7 +10,7 @@
 
 namespace dnv2::test {
 
-// Four numbers of a list, from `first` on.
+// Returns the box made of four numbers of a JSON list, starting at index `first`.
 inline Box box_from(const nlohmann::json& list, int first = 0) {
   return {list[first], list[first + 1], list[first + 2], list[first + 3]};
 }
@@ -21,7 +21,7 @@ inline int class_index(const spec::Experiment& experiment, const std::string& na
                           classes.begin());
 }
 
-// Of a case in rasterizer.json.
+// Returns the experiment that a test case in rasterizer.json describes.
 inline spec::Experiment rasterizer_experiment(const nlohmann::json& vector) {
   spec::Experiment experiment;
   experiment.augmentation.preprocessing.output_size = {vector["input_size"][0],

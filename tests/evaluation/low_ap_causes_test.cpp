@@ -11,8 +11,8 @@
 namespace dnv2::evaluation {
 namespace {
 
-// A row of ten objects of 32 by 16 pixels, which two cells each see perfectly, until a test spoils
-// something. The grid's other 19 rows are empty.
+// A row of ten objects of 32 by 16 pixels, each predicted perfectly by two cells until a test
+// changes something. The grid's other 19 rows are empty.
 class LowPrecision : public testing::Test {
  protected:
   static constexpr Size kGrid{20, 20};
@@ -94,7 +94,7 @@ TEST_F(LowPrecision, Dbscan) {
   clustering.dbscan_eps = 0.3F;
   clustering.dbscan_min_samples = 2;
   expect(Stage::kClusters, "is 1.6, against dbscan_min_samples: 2.", "lower dbscan_min_samples");
-  clustering.dbscan_min_samples = 1;  // which cannot be lowered
+  clustering.dbscan_min_samples = 1;  // the lowest value that has an effect
   predict_rows(0, 1, 0.4F);
   expect(Stage::kClusters, "is 0.8, against dbscan_min_samples: 1.", "NMS");
 }

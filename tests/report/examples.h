@@ -9,7 +9,7 @@ inline detect::Metrics example_metrics() {
   return {{{"car", 0.7963294123}, {"pedestrian", 0.5}, {"bus", 0}}, 0.4321098041};
 }
 
-// 12,544 parameters in the convolution and 1,024 in the norm, of which half are statistics.
+// Returns a convolution of 12,544 parameters and a batch norm of 1,024, half of them statistics.
 inline graph::Graph example_graph() {
   graph::Graph graph("example");
   const graph::LayerId input = graph.add("input_1", graph::Input{{3, {64, 32}}});

@@ -18,7 +18,7 @@ namespace {
 
 constexpr Progress kProgress{3, 120, 0.4, 0.0123456F, 87.65, Seconds(3725.9)};
 
-// What `action` writes when standard output is a terminal of this width.
+// Returns what `action` writes when standard output is a terminal of this width.
 std::string on_terminal(unsigned short columns, const auto& action) {
   const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
   EXPECT_TRUE(terminal >= 0 && grantpt(terminal) == 0 && unlockpt(terminal) == 0);

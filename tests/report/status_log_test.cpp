@@ -23,7 +23,7 @@ using testing::HasSubstr;
 
 class StatusFile : public testing::Test {
  protected:
-  // The file's lines, with NOW for the date and the time once their form is checked.
+  // Returns the file's lines, with each well-formed date and time replaced by NOW.
   std::vector<std::string> lines() const {
     std::istringstream text(read_file(results / "status.json"));
     std::vector<std::string> found;

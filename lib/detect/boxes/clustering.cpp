@@ -13,9 +13,9 @@
 namespace dnv2::detect {
 namespace {
 
-// Where the mean lies between the least and the greatest coverage. If those two are equal, TAO
-// divides 0 by 0 and loses the cluster. Here only a lone cell is lost, and cells that agree, as
-// saturated ones do, give their coverage.
+// Returns the cluster's mean coverage, rescaled so that its minimum is 0 and its maximum is 1. If
+// all coverages are equal, TAO divides 0 by 0 and loses the cluster. Here only a single cell is
+// lost; several equal cells, such as saturated ones, score their common coverage.
 float scaled_mean_coverage(const DenseCluster& cluster, std::span<const Detection> candidates) {
   const auto coverage_of = [&](int member) { return candidates[member].confidence; };
   const auto [least, greatest] =

@@ -1,4 +1,4 @@
-// Merges the many cells that see one object into one detection.
+// Clustering: merges the boxes of the many cells that see one object into one detection.
 #pragma once
 
 #include <span>
@@ -16,7 +16,7 @@ struct ReportedClass {
   spec::ConfidenceModel confidence_model = spec::ConfidenceModel::kAggregate;
 };
 
-// All the settings that take a network's outputs to detections.
+// All the settings needed to turn a network's outputs into detections.
 struct Postprocessing {
   Decoder decoder;
   std::vector<ReportedClass> classes;
@@ -25,13 +25,13 @@ struct Postprocessing {
 Postprocessing postprocessing_for(const spec::Experiment& experiment);
 Postprocessing postprocessing_for(const spec::Inference& spec, const spec::BoxCoding& coding);
 
-// Decodes and clusters a frame. The result is class after class, each by descending confidence.
-// `traces`, if given, has an entry to add to for each of the network's classes. Thread-safe.
+// Decodes and clusters one frame. Detections are grouped by class, in descending confidence. If
+// given, `traces` has one entry per class of the network, and is added to. Thread-safe.
 std::vector<Detection> find_detections(const Postprocessing& settings,
                                        const device::Predictions& predictions,
                                        std::span<Trace> traces = {});
 
-// Only the clustering, of one class's candidates, as evaluation does it.
+// Clusters one class's already decoded candidates, following evaluation's convention.
 std::vector<Detection> cluster(std::span<const Detection> candidates,
                                const spec::Clustering& settings);
 

@@ -89,9 +89,9 @@ class DensityScan {
   std::span<const Detection> candidates_;
   const spec::Clustering& settings_;
   Trace& trace_;
-  float iou_floor_;  // just below the IoU of the farthest neighbours
+  float iou_floor_;  // just below the lowest IoU at which two boxes are neighbours
   OverlapIndex all_;
-  // Shrinks as clusters grow, so a crowd of like boxes is not searched once for each of them.
+  // Shrinks as clusters grow, so that a crowd of similar boxes is not searched once per box.
   OverlapIndex unassigned_;
 };
 

@@ -11,8 +11,8 @@
 namespace dnv2::detect {
 
 struct DenseCluster {
-  Detection merged;          // its confidence is the sum of the members'
-  std::vector<int> members;  // positions among the candidates, ascending
+  Detection merged;          // confidence is the sum of the members' coverages
+  std::vector<int> members;  // indices into the candidates, ascending
 };
 
 // The clusters that are tall enough, whatever their confidence, in the order that they were found.

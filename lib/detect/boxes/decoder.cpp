@@ -6,7 +6,7 @@
 namespace dnv2::detect {
 
 Box Decoder::decode(Size grid, int cell, const device::CodedBox& coded) const {
-  // Bounded, so that the area of an unclipped box fits a float.
+  // Edge distances are clamped, so that the area of an unclipped box fits in a float.
   constexpr float kFarthest = 1e6F;
   const auto reach = [&](int edge) {
     return std::clamp(coding.scale * coded[edge], -kFarthest, kFarthest);

@@ -1,4 +1,4 @@
-// From a network's raw outputs for one frame to the boxes that they encode.
+// Decodes a network's raw outputs for one frame into boxes.
 #pragma once
 
 #include <vector>
@@ -9,7 +9,7 @@
 
 namespace dnv2::detect {
 
-// A box in pixels of the network's input.
+// A detected object. Its box is in pixels of the network's input.
 struct Detection {
   int class_index = 0;
   Box box;
@@ -18,10 +18,10 @@ struct Detection {
   bool operator==(const Detection&) const = default;
 };
 
-// TAO's evaluation and its inference differ in these details, and we match the results of both.
+// The details in which TAO's evaluation and inference differ. We reproduce the results of both.
 struct Convention {
-  bool reads_by_column = false;  // the order of the candidates, which breaks ties in clustering
-  bool clips_candidates = true;  // otherwise boxes may reach beyond the input
+  bool reads_by_column = false;  // sets the candidates' order, which breaks ties in clustering
+  bool clips_candidates = true;  // if false, boxes may extend beyond the input
   bool keeps_cluster_at_threshold = true;
 };
 
@@ -35,11 +35,11 @@ struct Decoder {
   spec::BoxCoding coding;
   Convention convention;
 
-  // An inverted box is left with no area.
+  // Returns the box that a cell encodes. An inverted box is collapsed to zero area.
   Box decode(Size grid, int cell, const device::CodedBox& coded) const;
 
-  // The cells of one class whose coverage is above `threshold`, with that coverage as their
-  // confidence. A cell that holds a non-finite number is left out.
+  // Returns the boxes of one class's cells with a coverage above `threshold`, using the coverage as
+  // the confidence. Skips cells that hold a non-finite number.
   std::vector<Detection> candidates(const device::Predictions& predictions, int class_index,
                                     float threshold) const;
 };

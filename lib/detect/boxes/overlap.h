@@ -7,7 +7,7 @@
 
 namespace dnv2::detect {
 
-// Edges are lines. A box with no area overlaps nothing, not even itself.
+// Returns the IoU in continuous coordinates. A box with no area overlaps nothing, not even itself.
 inline float area_iou(const Box& a, const Box& b) {
   constexpr float kGuard = 1e-5F;
   const float width = std::max(std::min(a.x2, b.x2) - std::max(a.x1, b.x1), 0.0F);
@@ -16,7 +16,7 @@ inline float area_iou(const Box& a, const Box& b) {
   return shared / (a.width() * a.height() + b.width() * b.height() - shared + kGuard);
 }
 
-// Edges are pixels of the box, as in Pascal VOC, so every length is greater by 1.
+// Returns the IoU in inclusive pixel coordinates, as in Pascal VOC: every length is greater by 1.
 inline double pixel_iou(const Box& a, const Box& b) {
   const double width = std::max(std::min(a.x2, b.x2) - std::max(a.x1, b.x1) + 1.0, 0.0);
   const double height = std::max(std::min(a.y2, b.y2) - std::max(a.y1, b.y1) + 1.0, 0.0);

@@ -1,4 +1,4 @@
-// Spares clustering from comparing every box with every other.
+// A spatial index that saves clustering from comparing every pair of boxes.
 #pragma once
 
 #include <span>
@@ -9,16 +9,16 @@
 
 namespace dnv2::detect {
 
-// Boxes that overlap well have close left edges, so in that order they form a short run.
-// A box is named by its position among the candidates, which must outlive the index.
+// Sorts boxes by left edge, so that those which overlap a given box well form a short range. Boxes
+// are identified by their index in `candidates`, which must outlive this object.
 class OverlapIndex {
  public:
   explicit OverlapIndex(std::span<const Detection> candidates);
 
-  // Every box whose IoU with `box`, by either measure, is above `threshold`, and some others.
+  // Returns a superset of the boxes whose area_iou() or pixel_iou() with `box` exceeds `threshold`.
   std::span<const int> near(const Box& box, float threshold) const;
 
-  // Moves the boxes of near() that `is_wanted` accepts out of the index and onto `taken`.
+  // Removes the boxes of near() that `is_wanted` accepts, and appends them to `taken`.
   void take(const Box& box, float threshold, const auto& is_wanted, std::vector<int>& taken) {
     const std::span<const int> run = near(box, threshold);
     const auto first = by_left_edge_.begin() + (run.data() - by_left_edge_.data());

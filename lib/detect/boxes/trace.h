@@ -1,5 +1,5 @@
-// What became of a class on its way from labels and cells to matches, kept to explain a low AP.
-// All are sums and extremes, so frames can be merged in any order.
+// Counts how many of a class's labels, cells and detections survive each stage, to explain a low
+// AP. Every field is a sum, minimum or maximum, so frames can be merged in any order.
 #pragma once
 
 #include <algorithm>
@@ -10,13 +10,13 @@
 
 namespace dnv2::detect {
 
-// A threshold that things must pass.
+// Counts the values tested against one threshold and those that passed, and keeps the highest.
 struct Gate {
   std::int64_t seen = 0;
   std::int64_t passed = 0;
   float best = 0;
 
-  // Returns `passes`.
+  // Records one tested value, and returns `passes`.
   bool note(float value, bool passes) {
     merge({1, passes ? 1 : 0, value});
     return passes;
@@ -50,18 +50,18 @@ struct BoxSizes {
 };
 
 struct Trace {
-  std::int64_t recorded_labels = 0;  // before preprocessing
+  std::int64_t recorded_labels = 0;  // labels in the records, before preprocessing
   BoxSizes excluded_labels;
   std::int64_t non_finite_cells = 0;
-  Gate coverage;  // cells; those that pass are the candidates
-  // Candidates; those that pass are in a cluster. `best` is exact only if none does.
+  Gate coverage;  // counts cells; those that pass are the candidates
+  // Counts candidates, which pass if DBSCAN puts them in a cluster. If any pass, `best` is inexact.
   Gate density;
   Gate cluster_height;
   Gate cluster_confidence;
-  Gate nms_confidence;  // cells
+  Gate nms_confidence;  // counts the cells given to NMS
   BoxSizes excluded_detections;
-  Gate overlap;                  // detections; those that pass are matches or their duplicates
-  std::int64_t near_misses = 0;  // detections that fail it, with half the IoU or more
+  Gate overlap;                  // counts detections; matches and their duplicates pass
+  std::int64_t near_misses = 0;  // detections with at least half the required IoU, but not all
 
   void merge(const Trace& other) {
     recorded_labels += other.recorded_labels;

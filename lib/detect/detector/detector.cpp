@@ -24,7 +24,7 @@ void Detector::run(const Source& source, int threads, const Observer& observer) 
     wait_for(std::exchange(tasks, {}));
     with_workers.finish();
   };
-  WorkerPool workers(threads);  // last, so that its tasks end before what they use is destroyed
+  WorkerPool workers(threads);  // declared last, so its tasks end before their data is destroyed
 
   Stopwatch stopwatch;
   std::size_t done = 0;

@@ -1,4 +1,4 @@
-// From batches of pixels to boxes. Evaluation, inference and export all detect through this class.
+// Turns batches of images into detections. Evaluation, inference and export all use this class.
 #pragma once
 
 #include <functional>
@@ -18,24 +18,24 @@ class Detector {
   struct Result {
     device::Predictions predictions;
     std::vector<Detection> detections;  // in pixels of the network's input
-    std::vector<Trace> traces;          // by class
-    Seconds time{};                     // this image's part of its batch's time, loading included
+    std::vector<Trace> traces;          // indexed by class
+    Seconds time{};                     // the batch's time per image, including loading
   };
 
   struct Batch {
-    // Must stay unchanged until two more batches have been asked for.
+    // The pixels must stay unchanged until the source has been asked for two more batches.
     runtime::Images images;
-    std::size_t count = 0;  // a last batch may use only its first images
+    std::size_t count = 0;  // images in use, which may be fewer in the last batch
     // Called for each image, on worker threads and in any order.
     std::function<void(std::size_t image, Result result)> consume;
-    // Called on run()'s thread, batch after batch, once all the calls of `consume` have returned.
+    // Called on run()'s thread, in batch order, once every call of `consume` has returned.
     std::function<void()> finish = [] {};
   };
 
-  // Returns nothing after the last batch.
+  // Supplies the next batch, or nullopt after the last one.
   using Source = std::function<std::optional<Batch>()>;
-  // Called after each batch with the number of images so far. If it returns false, the run ends
-  // with the batch that is already on the device.
+  // Called after each batch with the number of images done. Returning false stops the run after the
+  // batch that is already queued on the device.
   using Observer = std::function<bool(std::size_t images_done)>;
 
   // The network must outlive the detector. Each run uses the weights that it has at the time.
@@ -43,11 +43,11 @@ class Detector {
            Postprocessing settings)
       : predictor_(network, batch), settings_(std::move(settings)) {}
 
-  // Queues each batch before it collects the one before, so that the device never idles. `threads`
-  // workers cluster and consume the collected one meanwhile.
+  // Detects objects in every batch of `source`. To keep the device busy, each batch is queued
+  // before the previous one is collected. `threads` workers cluster and consume the results.
   void run(const Source& source, int threads, const Observer& observer);
 
-  // Detects in a batch of one image, on this thread.
+  // Detects objects in a batch of one image, on the calling thread.
   Result detect(const runtime::Images& image) {
     return postprocess(predictor_.predict(image).front(), {});
   }

@@ -1,4 +1,4 @@
-// How an image is fitted to a model's input, so that objects have the scale and shape of training.
+// Chooses how to resize an image for a model, so that objects have the same scale as in training.
 #pragma once
 
 #include <optional>
@@ -13,18 +13,18 @@ class Fitting {
  public:
   // Stretches every image to the input, as TAO does.
   Fitting() = default;
-  // The same, unless the model records that its training cropped or padded the frames.
+  // Resizes as training did if the model records that it cropped or padded; otherwise stretches.
   explicit Fitting(const model_io::Metadata& model);
 
   bool stretches() const { return !preprocessing_; }
   bool keeps_shape() const;
 
-  // What an image is resized to, for a model of this input. Unless it stretches, that may be
-  // smaller than the input, or larger.
+  // Returns the size to resize `image` to, for a model with this input size. Unless stretches() is
+  // true, the result may be smaller or larger than the input.
   Size content_of(Size image, Size input) const;
-  // The same for a typical frame of the training set.
+  // Returns content_of() for a typical frame of the training set.
   Size content_of_frame(Size input) const { return content_of(frames_.size, input); }
-  // What an image is resized to where the input cannot grow, as in DeepStream.
+  // Returns the size to resize `image` to when the input size is fixed, as in DeepStream.
   Size content_within(Size image, Size input) const;
 
  private:

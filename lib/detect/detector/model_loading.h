@@ -1,4 +1,4 @@
-// Fits a model file to the spec that uses it.
+// Adapts a loaded model to the spec that uses it.
 #pragma once
 
 #include <filesystem>
@@ -10,8 +10,8 @@
 
 namespace dnv2::detect {
 
-// The model's graph at the experiment's input size, box coding and order of classes. `path` names
-// the model in messages. Throws as model_io::fit_model() does.
+// Returns the model's graph, converted to the experiment's input size, box coding and class order.
+// `path` names the model in messages. Throws the errors of model_io::fit_model().
 graph::Graph fit_to_experiment(model_io::Model model, const std::filesystem::path& path,
                                const spec::Experiment& experiment,
                                model_io::NewClasses new_classes = model_io::NewClasses::kRefused);
@@ -20,17 +20,17 @@ inline spec::Trained training_of(const model_io::Model& model) {
   return {model.metadata.spec_text, model.graph.input_shape().size};
 }
 
-// Warns if the model needs a recipe's clustering, and the experiment has another.
+// Warns if the experiment's clustering algorithm does not suit the model's training recipe.
 void warn_about_recipe(const model_io::Model& model, const spec::Experiment& experiment);
 
 struct InferenceModel {
-  spec::Inference spec;                   // with the model's input size, unless --set gave another
-  graph::Graph graph;                     // at that size
+  spec::Inference spec;                   // has the model's input size, unless --set overrides it
+  graph::Graph graph;                     // built for the input size in `spec`
   std::optional<spec::BoxCoding> coding;  // absent if the model does not record its training spec
   Fitting fitting;
 };
 
-// Throws InputError if the model does not fit the spec.
+// Adapts a model and an inference spec to each other. Throws InputError if they are incompatible.
 InferenceModel fit_to_inference(spec::Inference spec, model_io::Model model);
 
 }  // namespace dnv2::detect

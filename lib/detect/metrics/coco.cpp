@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::size_t kMostCocoDetections = 100;
 
-// The slack keeps an IoU that is exactly on a threshold there, after boxes are scaled as floats.
+// Returns COCO's IoU threshold with this index, less a margin for the rounding of scaled boxes.
 double coco_threshold(int overlap) { return 0.5 + 0.05 * overlap - 1e-5; }
 
 struct Contact {
@@ -29,7 +29,9 @@ std::vector<Contact> contacts_of(const Box& detected, std::span<const Box> label
 
 }  // namespace
 
-// Unlike in TAO, a detection takes the best label that is still free. Of equals it takes the last.
+// Matches one class's detections by COCO's rules, as pycocotools does for boxes of all areas. Only
+// the first 100 of `ranked`, which is in descending confidence, count. Unlike in TAO, a detection
+// takes the best label that is still unmatched, and the last one in a tie.
 std::vector<CocoVerdict> match_as_coco(std::span<const Box> labels,
                                        std::span<const Detection> ranked) {
   std::vector<CocoVerdict> verdicts;

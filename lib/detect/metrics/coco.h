@@ -10,12 +10,12 @@
 
 namespace dnv2::detect {
 
-// IoUs of 0.5, 0.55, ... 0.95.
+// The number of COCO's IoU thresholds: 0.5, 0.55, ... 0.95.
 inline constexpr int kCocoOverlaps = 10;
 
 struct CocoVerdict {
   float confidence = 0;
-  std::uint32_t matches = 0;  // a bit for each of the overlaps
+  std::uint32_t matches = 0;  // bit i is set if the detection matches at IoU threshold i
 
   bool is_match(int overlap) const { return (matches >> overlap & 1U) != 0; }
 };

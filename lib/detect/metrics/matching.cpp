@@ -10,13 +10,13 @@
 namespace dnv2::detect {
 namespace {
 
-// False for a box that is not finite.
+// Returns whether a box is within the evaluated sizes, which a non-finite box never is.
 bool has_counted_size(const Box& box, const spec::ClassEvaluation& rules) {
   return box.width() >= rules.minimum_size.width && box.width() <= rules.maximum_size.width &&
          box.height() >= rules.minimum_size.height && box.height() <= rules.maximum_size.height;
 }
 
-// Halves go to the even pixel.
+// Rounds a box to whole pixels, with ties going to the even pixel.
 Box to_whole_pixels(const Box& box) {
   return {std::rint(box.x1), std::rint(box.y1), std::rint(box.x2), std::rint(box.y2)};
 }
@@ -27,7 +27,8 @@ struct Truth {
   bool is_taken = false;
 };
 
-// In TAO a detection may claim only the label that it overlaps most, even if that one is taken.
+// Tries to match a detection to a label, and returns whether it did. As in TAO, only the label with
+// the highest IoU is tried, even if it is taken. With `is_exact`, free labels are preferred.
 bool claim(const Box& detected, std::span<Truth> truths, float minimum_overlap, bool is_exact,
            Trace& trace) {
   Truth* best = nullptr;

@@ -1,5 +1,5 @@
-// Judges one frame's detections against its labels. Frames are independent, so any thread or rank
-// can match any of them; detect/metrics.h puts the results together.
+// Matches one frame's detections to its labels, by TAO's rules and by COCO's. Frames are
+// independent, so any thread or rank can match any of them; metrics.h combines the results.
 #pragma once
 
 #include <span>
@@ -19,15 +19,16 @@ struct Verdict {
   bool is_match = false;
 };
 
-// "Excluded" boxes are those outside the sizes of evaluation_box_config. Only COCO counts them.
+// The matches of one class in one frame. Boxes outside the sizes of evaluation_box_config are
+// "excluded": only COCO's metrics count them.
 struct ClassMatches {
   int labels = 0;
   int excluded_labels = 0;
   int excluded_detections = 0;
-  std::vector<Verdict> verdicts;  // one a detection, by descending confidence
+  std::vector<Verdict> verdicts;  // one per detection, in descending confidence
   std::vector<CocoVerdict> coco_verdicts;
 
-  // What travels between ranks.
+  // Lists the members that are serialised between ranks.
   static auto fields(auto& self) {
     return std::tie(self.labels, self.excluded_labels, self.excluded_detections, self.verdicts,
                     self.coco_verdicts);
@@ -37,7 +38,7 @@ struct ClassMatches {
 // One entry for each class of the experiment.
 using FrameMatches = std::vector<ClassMatches>;
 
-// A match and a false alarm are detections; the other two are labels.
+// kMatch and kFalseAlarm apply to detections; kMissed and kExcluded apply to labels.
 enum class Outcome { kMissed, kMatch, kFalseAlarm, kExcluded };
 
 struct JudgedBox {
@@ -47,12 +48,12 @@ struct JudgedBox {
   float confidence = 0;
 };
 
-// Boxes are in pixels of the network's input, in any order. A detection that holds a non-finite
-// number is excluded.
+// Matches detections to labels, both in pixels of the network's input and in any order. A detection
+// that holds a non-finite number is excluded.
 FrameMatches match_frame(const spec::Experiment& experiment, std::span<const LabelledBox> labels,
                          std::span<const Detection> detections);
 
-// The same, adding to a trace for each class, and to `boxes`.
+// Matches a frame, and also updates `traces` (one per class) and appends each outcome to `boxes`.
 FrameMatches match_frame(const spec::Experiment& experiment, std::span<const LabelledBox> labels,
                          std::span<const Detection> detections, std::span<Trace> traces,
                          std::vector<JudgedBox>& boxes);

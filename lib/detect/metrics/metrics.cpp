@@ -19,7 +19,7 @@ namespace {
 constexpr int kTaoRecalls = 11;
 constexpr int kCocoRecalls = 101;
 
-// The precision just after each match. Misses only lower it, so no formula needs another point.
+// Returns the precision after each match. False detections only lower it, so AP needs no others.
 std::vector<double> precision_at_matches(const auto& ranked, const auto& is_match) {
   std::vector<double> precisions;
   for (std::size_t rank = 1; rank <= ranked.size(); ++rank) {
@@ -30,14 +30,14 @@ std::vector<double> precision_at_matches(const auto& ranked, const auto& is_matc
   return precisions;
 }
 
-// For evenly spaced recalls from 0 to 1, the best precision at that recall or beyond.
+// Returns the best precision at or beyond each of `levels` evenly spaced recalls from 0 to 1.
 std::vector<double> sampled_curve(std::span<const double> precisions, std::int64_t labels,
                                   int levels) {
   std::vector<double> curve(levels);
   double best = 0;
   std::size_t matches = precisions.size();
   for (int level = levels - 1; level >= 0; --level) {
-    // As in TAO and COCO, 3 * 0.1 is a little above 3 / 10.0, and so are some other levels.
+    // Keep TAO's and COCO's rounding: 3 * 0.1 is slightly above 3 / 10.0, as are some other levels.
     const double recall = level * (1.0 / (levels - 1));
     while (matches > 0 && static_cast<double>(matches) / labels >= recall) {
       best = std::max(best, precisions[--matches]);
@@ -52,8 +52,8 @@ double sampled_precision(std::span<const double> precisions, std::int64_t labels
   return std::accumulate(curve.begin(), curve.end(), 0.0) / levels;
 }
 
-// TAO's area under the curve. Each step in recall is weighted from its left end, and the precision
-// at the final recall is never seen. The step up to the first match counts only after a miss.
+// Returns TAO's INTEGRATE AP. Each recall step uses the precision at its left end, so the final
+// precision is unused. The step to the first match counts only if a false detection precedes it.
 double integrated_precision(std::span<const double> precisions, std::int64_t labels,
                             bool starts_with_miss) {
   double sum = 0;
@@ -66,8 +66,8 @@ double integrated_precision(std::span<const double> precisions, std::int64_t lab
   return sum / labels;
 }
 
-// The whole area under the curve: each match adds a step of recall, at the best precision there or
-// beyond.
+// Returns the exact area under the precision-recall curve: each match adds one recall step, at the
+// best precision at or beyond it.
 double exact_precision(std::span<const double> precisions, std::int64_t labels) {
   double sum = 0;
   double best = 0;
@@ -100,7 +100,7 @@ CocoPrecision coco_precision(std::vector<CocoVerdict> verdicts, std::int64_t lab
   return coco;
 }
 
-// A number of few digits that parts two confidences, whether equality then passes or not.
+// Returns a number with few digits strictly between two confidences, or `dropped` if there is none.
 float threshold_between(float dropped, float kept) {
   for (int digits = 1; digits <= std::numeric_limits<float>::max_digits10; ++digits) {
     const std::string text = fmt::format("{:.{}g}", std::midpoint(dropped, kept), digits);
@@ -117,7 +117,7 @@ OperatingPoint best_operating_point(std::span<const Verdict> ranked, std::int64_
   double matches = 0;
   for (std::size_t count = 1; count <= ranked.size(); ++count) {
     if (ranked[count - 1].is_match) ++matches;
-    // No threshold parts equal confidences.
+    // No threshold can separate equal confidences.
     if (count < ranked.size() && ranked[count].confidence == ranked[count - 1].confidence) continue;
     const double f1 = 2 * matches / (count + labels);
     if (f1 <= best.f1) continue;

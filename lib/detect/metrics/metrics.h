@@ -1,4 +1,4 @@
-// Average precision, exact, by TAO's formulas and by COCO's. docs/evaluation.md describes them.
+// Computes average precision by TAO's formulas, exactly, and by COCO's. See docs/evaluation.md.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 namespace dnv2::detect {
 
-// What the detections above a confidence achieve. The shares are from 0 to 1.
+// Precision, recall and F1, each from 0 to 1, of the detections above a confidence threshold.
 struct OperatingPoint {
   float threshold = 0;
   double precision = 0;
@@ -20,13 +20,13 @@ struct OperatingPoint {
   double f1 = 0;
 };
 
-// From 0 to 1.
+// COCO's average precisions, from 0 to 1.
 struct CocoPrecision {
   double ap50 = 0;
   double ap50_95 = 0;
 };
 
-// `labels` and `detections` are what the size filter left.
+// The metrics of one class. `labels` and `detections` count only boxes within the evaluated sizes.
 struct ClassMetrics {
   std::string name;
   double average_precision = 0;  // from 0 to 1
@@ -37,11 +37,11 @@ struct ClassMetrics {
   std::int64_t matches = 0;
   // The best precision at or beyond each recall of 0, 0.01, ... 1.
   std::vector<double> precision_curve;
-  std::optional<OperatingPoint> best_f1;  // if there is a match
-  std::optional<CocoPrecision> coco;      // if there is a label, excluded or not
-  bool is_in_mean = true;                 // TAO counts a class without labels, as 0
+  std::optional<OperatingPoint> best_f1;  // absent if nothing matched
+  std::optional<CocoPrecision> coco;      // absent without any label, even an excluded one
+  bool is_in_mean = true;                 // TAO's mAP counts a class without labels as 0
 
-  // Of all the detections.
+  // These give the precision and recall over all detections, with no confidence threshold.
   std::optional<double> precision() const { return fraction_of(detections); }
   std::optional<double> recall() const { return fraction_of(labels); }
 
@@ -57,7 +57,7 @@ struct Metrics {
   std::optional<CocoPrecision> coco;  // the mean over the classes that have labels
 };
 
-// Give the frames in the dataset's order, which breaks ties in confidence.
+// Computes the metrics. `frames` must be in the dataset's order, which breaks ties in confidence.
 Metrics compute_metrics(const spec::Experiment& experiment, std::span<const FrameMatches> frames);
 
 }  // namespace dnv2::detect

@@ -7,7 +7,7 @@
 namespace dnv2::detect {
 namespace {
 
-// A box masks a cell if it holds any point of this lattice in it.
+// A cell is sampled on a 5x5 lattice, and a box masks it if the box contains any sample.
 constexpr int kMaskSamplesAcross = 5;
 
 struct CellRange {
@@ -15,7 +15,7 @@ struct CellRange {
   int end = 0;
 };
 
-// Along one axis, the cells with a sample between two pixel positions.
+// Returns the cells along one axis that have a sample between the pixels `start` and `end`.
 CellRange cells_under(float start, float end, int pixels, int cells) {
   if (std::isnan(start) || std::isnan(end)) return {};  // the warp of a huge box can overflow
   const double samples = 1.0 * cells * kMaskSamplesAcross;
@@ -39,7 +39,7 @@ struct SelectsOwnBox {
     const Box& window = filter.window;
     return box.x1 < window.x2 && box.x2 > window.x1 && box.y1 < window.y2 && box.y2 > window.y1;
   }
-  // Its boxes come as regions.
+  // Boxes selected by name are passed to mask() as `regions`, so no label matches here.
   bool operator()(const spec::NameFilter&) const { return false; }
 };
 

@@ -1,4 +1,4 @@
-// Decides how much each cell of an image counts in the cost.
+// Computes the weight of each cell of an image in the loss.
 #pragma once
 
 #include <span>
@@ -13,8 +13,8 @@ class LossMasker {
  public:
   LossMasker(const spec::Experiment& experiment, Size grid);
 
-  // Sets the masks of one image's rasterized `targets`: `weight`, times the spec's multiplier under
-  // a selected box. All boxes are in pixels of the network's input. Thread-safe.
+  // Sets the masks in one image's rasterized `targets` to `weight`, times the spec's multiplier
+  // under each box that a rule selects. Boxes are in pixels of the network's input. Thread-safe.
   void mask(std::span<const LabelledBox> labels, std::span<const spec::MaskRegion> regions,
             float weight, std::span<device::CellTarget> targets) const;
 

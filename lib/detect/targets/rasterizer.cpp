@@ -10,11 +10,11 @@ namespace dnv2::detect {
 namespace {
 
 constexpr int kSamplesAcross = 4;        // a cell is sampled on a 4x4 lattice
-constexpr float kSmallestExtent = 0.1F;  // in cells, of a radius and of a box
+constexpr float kSmallestExtent = 0.1F;  // lower bound on a radius or a box's side, in cells
 
 using SquaredOffsets = std::array<float, kSamplesAcross>;
 
-// A box along x or along y. Positions are in cells.
+// A box's extent along one axis. Positions are in cells.
 struct Extent {
   Extent(float first_pixel, float last_pixel, float cells_per_pixel, float center_fraction,
          float radius_fraction)
@@ -29,12 +29,12 @@ struct Extent {
     return std::max(radius, (1 - fraction) * radius + fraction * room);
   }
 
-  // The index of the cell at `offset` from the centre, or of the nearest one in the grid.
+  // Returns the index of the cell at `offset` from the centre, clamped to the grid.
   int cell_at(float offset, int cells) const {
     return static_cast<int>(std::clamp(center + offset, 0.0F, static_cast<float>(cells - 1)));
   }
 
-  // From the centre to each sample of a cell, in units of `unit`.
+  // Returns the squared distance from the centre to each sample of a cell, in units of `unit`.
   SquaredOffsets squared_offsets(int cell, float unit) const {
     SquaredOffsets squares{};
     for (int sample = 0; sample < kSamplesAcross; ++sample) {
@@ -45,7 +45,7 @@ struct Extent {
     return squares;
   }
 
-  // The coded distances from a cell's corner to the two edges.
+  // Returns the regression targets: the encoded distances from a cell's corner to the two edges.
   std::array<float, 2> edges_from(int cell, spec::BoxCoding coding) const {
     const float length = end - start;
     const float fraction =
@@ -58,11 +58,11 @@ struct Extent {
   float end;
   float pixels;
   float center;
-  float room;  // from the centre to the nearer edge
+  float room;  // distance from the centre to the nearer edge
   float radius;
 };
 
-// The fraction of a cell's samples that lie strictly inside an ellipse.
+// Returns the fraction of a cell's samples that lie strictly inside an ellipse.
 float fraction_inside(const SquaredOffsets& across, const SquaredOffsets& down) {
   int inside = 0;
   for (const float y : down) {
@@ -105,7 +105,7 @@ void Rasterizer::draw(const LabelledBox& label, std::span<device::CellTarget> cl
   Extent y(box.y1, box.y2, static_cast<float>(grid_.height) / input_.height, ellipse.center_y,
            ellipse.radius_y);
   if (ellipse.keeps_shape) {
-    // So the ellipse of a thin box is far longer than the box.
+    // Both radii grow by one factor, so the ellipse of a thin box can be far longer than the box.
     const float growth = std::max(1.0F, ellipse.min_radius / std::min(x.radius, y.radius));
     x.radius *= growth;
     y.radius *= growth;

@@ -16,8 +16,8 @@ class Rasterizer {
  public:
   Rasterizer(const spec::Experiment& experiment, Size grid);
 
-  // Overwrites one image's `targets`, [class][row][column]. The boxes are finite, in pixels of the
-  // network's input, and may cross its edges. Thread-safe.
+  // Overwrites one image's `targets`, laid out as [class][row][column]. The boxes must be finite,
+  // are in pixels of the network's input, and may cross its edges. Thread-safe.
   void rasterize(std::span<const LabelledBox> boxes, std::span<device::CellTarget> targets) const;
 
  private:
@@ -27,7 +27,7 @@ class Rasterizer {
   Size grid_;
   spec::BoxCoding coding_;
   float deadzone_radius_;
-  std::vector<spec::CoverageEllipse> ellipses_;  // by class
+  std::vector<spec::CoverageEllipse> ellipses_;  // indexed by class
 };
 
 }  // namespace dnv2::detect

@@ -1,4 +1,4 @@
-// How the costs of classes and objectives are weighted into one, and that cost on the host.
+// Weights the losses of the classes and objectives, and computes their total on the host.
 #pragma once
 
 #include <span>
@@ -10,14 +10,14 @@
 
 namespace dnv2::detect {
 
-// By class: the spec's initial weights, scaled to sum to 1.
+// Returns each class's initial objective weights from the spec, normalised to sum to 1.
 std::vector<PerObjective> initial_objective_weights(const spec::Experiment& experiment);
 
-// Multiplies each class's objective weights by its share of the class weights.
+// Returns each class's loss weights: its objective weights times its normalised class weight.
 std::vector<device::ClassWeights> class_weights(const spec::Experiment& experiment,
                                                 std::span<const PerObjective> objectives);
 
-// What the device's loss would be for a batch of this one frame.
+// Returns the loss that the device would compute for a batch holding only this frame.
 double task_cost(const LossSettings& loss, const device::Predictions& predictions,
                  std::span<const device::CellTarget> targets,
                  std::span<const device::ClassWeights> weights);

@@ -15,7 +15,7 @@ struct Testimony {
   static auto fields(auto& self) { return std::tie(self.host, self.facts); }
 };
 
-// The line of `text` in which it first departs from `other`.
+// Returns the first line of `text` that differs from `other`, without its indentation.
 std::string_view first_differing_line(std::string_view text, std::string_view other) {
   const std::size_t at = std::ranges::mismatch(text, other).in1 - text.begin();
   text.remove_prefix(text.substr(0, at).rfind('\n') + 1);

@@ -8,15 +8,15 @@
 
 namespace dnv2::comm {
 
-// Something that must be the same on every rank.
+// A value that must be the same on every rank, with a name for error messages.
 struct NamedValue {
-  std::string name;   // "the spec"
+  std::string name;   // such as "the spec"
   std::string value;  // may have many lines
 
   static auto fields(auto& self) { return std::tie(self.name, self.value); }
 };
 
-// Throws InputError, on every rank, naming the first rank and the first line that differ.
+// Throws InputError on every rank if any value differs, naming the first rank and line that do.
 void require_same_on_all_ranks(Ranks& ranks, Collective collective,
                                const std::vector<NamedValue>& facts);
 

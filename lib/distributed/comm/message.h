@@ -1,5 +1,5 @@
-// Values to and from the bytes that ranks exchange. All ranks run the same build, which they check,
-// so plain structs travel as they lie in memory.
+// Serialises the values that ranks exchange. Ranks check that they run the same version, so
+// trivially copyable structs are sent as raw bytes.
 #pragma once
 
 #include <stdexcept>
@@ -13,8 +13,8 @@ namespace dnv2::comm {
 template <typename T>
 concept Plain = std::is_trivially_copyable_v<T>;
 
-// A struct that is not plain lists what travels: `static auto fields(auto& self)` returns a tuple
-// of references.
+// A struct that is not trivially copyable lists the members to serialise in a function `static auto
+// fields(auto& self)`, which returns a tuple of references.
 template <typename T>
 concept HasFields = requires(T value) { T::fields(value); };
 

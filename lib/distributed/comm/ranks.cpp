@@ -10,7 +10,7 @@
 namespace dnv2::comm {
 namespace {
 
-// A wait spins for this long, which covers ranks that are in step, and then leaves the core alone.
+// A wait spins for this long, which is enough for ranks that are in step, and then sleeps.
 constexpr Seconds kSpinTime{1e-3};
 constexpr Seconds kPollPeriod{50e-6};
 constexpr Seconds kLeavingTime{10};
@@ -24,7 +24,7 @@ std::unique_ptr<Transport> connect_in_time(Seconds timeout) {
   return connect_to_ranks();
 }
 
-// Precedes each gather. The digest keeps a rank that is out of step from being believed.
+// Sent before each gather: the payload's size, and a digest that exposes a rank out of step.
 struct Envelope {
   std::size_t bytes = 0;
   std::uint64_t calls = 0;

@@ -14,21 +14,21 @@
 
 namespace dnv2::comm {
 
-// Use it from one thread. No wait has a limit of its own: the watchdog ends the process instead.
+// Runs collectives, from one thread. No wait times out; the watchdog ends a stalled job instead.
 class Ranks {
  public:
-  // Joins the others if this process is one of several. A single rank starts no MPI.
+  // Connects to the other ranks if this process is one of several. A single rank starts no MPI.
   explicit Ranks(Seconds stall_timeout);
 
   const Placement& placement() const { return placement_; }
   int size() const { return placement_.size; }
-  // The first rank writes the files. That must never decide what is computed or exchanged.
+  // Rank 0 writes the files. is_first() must never affect what is computed or exchanged.
   bool is_first() const { return placement_.rank == 0; }
 
-  // The step that the following collectives belong to.
+  // Sets the training step that later collectives are recorded under.
   void set_step(std::int64_t step) { step_ = step; }
 
-  // Every rank's value, in the order of the ranks. See message.h for what can travel.
+  // Returns every rank's value, in rank order. message.h says which types can be sent.
   template <typename T>
   std::vector<T> gather(Collective collective, const T& value) {
     std::vector<T> values;
@@ -38,21 +38,21 @@ class Ranks {
     return values;
   }
 
-  // The first rank's bytes.
+  // Returns rank 0's `bytes` on every rank.
   std::string broadcast(Collective collective, std::string bytes);
 
-  // For the reducers, which make their own calls: records one, and waits for one.
+  // For reducers, which run their own collectives: enter() records one, and wait() completes it.
   void enter(Collective collective, int bucket = 0);
   void wait(const Transport::Pending& pending);
   Transport& transport() { return *transport_; }
 
-  // Runs `work`. If that throws on one of several ranks, the job ends there and then, without
-  // unwinding any further. An Interrupted passes through, since all ranks throw that together.
+  // Runs `work`. If it throws in a job of several ranks, the watchdog ends the job without further
+  // unwinding. Interrupted is rethrown, since all ranks throw it together.
   void guard(const std::function<void()>& work);
 
   Watchdog& watchdog() { return *watchdog_; }
 
-  // The last call on every rank.
+  // Waits for all ranks and shuts MPI down. It must be the last call on every rank.
   void leave();
 
  private:

@@ -15,7 +15,7 @@ class HostReducer final : public device::GradientReducer {
 
   void start_sum(int /*bucket*/, std::span<float> values) override {
     pending_.push_back(ranks_.transport().start_sum(values));
-    // MPI moves data only while it is called, so give the earlier buckets their turn.
+    // MPI moves data only while it is being called, so poll the earlier buckets.
     while (!pending_.empty() && pending_.front()()) pending_.pop_front();
   }
 
@@ -53,7 +53,7 @@ class RecordedReducer final : public device::GradientReducer {
   std::unique_ptr<device::GradientReducer> inner_;
 };
 
-// Large enough to take the path that gradients will, since a broken one may pass small messages.
+// Checks a test sum. It is as large as a gradient bucket, as a broken link may pass small messages.
 void probe(device::GradientReducer& reducer, Ranks& ranks, device::Backend& backend) {
   constexpr int kCount = 1 << 20;
   const auto pattern = [](int index) { return static_cast<float>(index % 7 + 1); };
@@ -90,7 +90,7 @@ std::unique_ptr<device::GradientReducer> connect_reducer(Ranks& ranks, device::B
   device::GradientReducer& unrecorded = *reducer;
   reducer = std::make_unique<RecordedReducer>(ranks, std::move(reducer));
   probe(unrecorded, ranks, backend);
-  // From here on, a failure is no longer put down to the transport.
+  // After this collective, failures are no longer blamed on the transport.
   ranks.gather(Collective::kConfirmProbe, true);
   return reducer;
 }

@@ -7,9 +7,9 @@
 
 namespace dnv2::comm {
 
-// The reducer for this backend's memory: the backend's own (NCCL), or else MPI. Its sums enter the
-// ranks' record, and it has passed a probe, which is a short sum with a known result.
-// It is null for a single rank, and must outlive neither argument.
+// Returns a gradient reducer: the backend's own (NCCL) if it has one, or else MPI; null for a
+// single rank. It has passed a probe, a test sum with a known result, and it records each sum for
+// the watchdog. It must not outlive either argument.
 std::unique_ptr<device::GradientReducer> connect_reducer(Ranks& ranks, device::Backend& backend);
 
 }  // namespace dnv2::comm

@@ -1,4 +1,4 @@
-// Every collective of a job, in the one order in which all ranks make them.
+// Lists every collective of a job, in the order in which all ranks must call them.
 #pragma once
 
 #include <compare>
@@ -7,8 +7,8 @@
 
 namespace dnv2::comm {
 
-// No setting adds one on some ranks only: the visualizer's figures ride in the vote, which is held
-// whether or not anyone draws them.
+// No setting may add a collective on only some ranks. For example, the losses for TensorBoard are
+// part of the per-step vote, which takes place even if the visualizer is off.
 enum class Collective {
   // At the start.
   kCompareInputs,
@@ -26,24 +26,24 @@ enum class Collective {
   // At the end of an epoch.
   kMergeStatistics,
   kMergeScores,
-  // Before all fail together.
+  // Before all ranks fail together, while rank 0 finishes its save.
   kAwaitSave,
   // At the end.
   kCompareWeights,
   kFarewell,
 };
 
-// A place in the schedule. Each call comes after the one before it.
+// One call of a collective. A rank's successive calls must compare in increasing order.
 struct Call {
   std::int64_t step = 0;
   Collective collective{};
-  int bucket = 0;  // of the gradients
+  int bucket = 0;  // the gradient bucket's index, for kGradients
 
   auto operator<=>(const Call&) const = default;
 
-  // "gradient bucket 2 of step 17".
+  // Returns a description such as "gradient bucket 2 of step 17".
   std::string text() const;
-  // Whether a failure here speaks against the transport between devices.
+  // Returns whether a failure in this call suggests a broken transport between devices.
   bool tests_transport() const {
     return collective == Collective::kRendezvous || collective == Collective::kProbe;
   }

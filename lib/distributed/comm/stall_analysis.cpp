@@ -15,7 +15,7 @@ std::string last_call_of(const Heartbeat& rank) {
   return rank.recent_calls.empty() ? "start-up" : rank.recent_calls.back().text();
 }
 
-// The rank's call with this number, counting from 0, if it is among the recent ones.
+// Returns the rank's call with this index, counting from 0, if it is still in `recent_calls`.
 std::optional<Call> call_number(const Heartbeat& rank, std::int64_t number) {
   const std::int64_t index = number - (rank.call_count - std::ssize(rank.recent_calls));
   if (index < 0 || index >= std::ssize(rank.recent_calls)) return std::nullopt;
@@ -27,7 +27,7 @@ int status_for(const Heartbeat& rank, int otherwise) {
   return probing ? kTransportFailure : otherwise;
 }
 
-// Calls only ever move forward in the schedule, so the rank that is further on has skipped one.
+// Reports where two ranks' calls differ. Calls are ordered, so the rank that is ahead skipped one.
 std::optional<Failure> find_skipped_call(const Heartbeat& a, const Heartbeat& b) {
   for (std::int64_t number = a.call_count - std::ssize(a.recent_calls); number < a.call_count;
        ++number) {
@@ -45,7 +45,7 @@ std::optional<Failure> find_failure(std::span<const RankView> ranks) {
       ranks, [](const RankView& rank) { return rank.latest.failure_status != 0; });
   if (failed == ranks.end()) return std::nullopt;
   const Heartbeat& rank = failed->latest;
-  // A mistake in a spec or a dataset names its file, and no rank is to blame for it.
+  // An error in a spec or dataset names its file, and is not attributed to a rank.
   if (rank.failure_status == kMistake) return Failure{rank.failure, kMistake};
   return Failure{fmt::format("{}: {}", name_of(rank), rank.failure),
                  status_for(rank, rank.failure_status)};
@@ -85,7 +85,7 @@ std::optional<Failure> find_stall(std::span<const RankView> ranks, Seconds timeo
 }  // namespace
 
 std::optional<Failure> diagnose(std::span<const RankView> ranks, Seconds timeout) {
-  // First, since mismatched calls also make MPI fail, on ranks that did nothing wrong.
+  // Check for skipped calls first, since they also make MPI fail on ranks that did nothing wrong.
   for (const RankView& rank : ranks.subspan(1)) {
     if (auto skipped = find_skipped_call(ranks.front().latest, rank.latest)) return skipped;
   }

@@ -1,4 +1,4 @@
-// Decides, from what the ranks say of themselves, whether a job is dead and whose fault that is.
+// Decides from the ranks' heartbeats whether a job has failed or stalled, and which rank caused it.
 #pragma once
 
 #include <cstdint>
@@ -20,11 +20,11 @@ struct Heartbeat {
   std::string host;
   std::uint64_t progress = 0;
   std::int64_t call_count = 0;
-  std::vector<Call> recent_calls;  // the last of those, oldest first
-  // Once the rank has failed, its status is not 0.
+  std::vector<Call> recent_calls;  // the latest collectives, oldest first
+  // The rank's error message and exit status. The status is 0 until the rank fails.
   std::string failure;
   int failure_status = 0;
-  std::vector<std::string> warnings;  // of its device, so far
+  std::vector<std::string> warnings;  // all of the device's warnings so far
 
   static auto fields(auto& self) {
     return std::tie(self.rank, self.host, self.progress, self.call_count, self.recent_calls,
@@ -38,9 +38,9 @@ struct RankView {
   Seconds since_progress{};
 };
 
-// The job is dead if a rank has failed, if two ranks have made different calls, if a rank has been
-// silent for `timeout`, or if no rank at all has made progress for that long. One that is merely
-// slow keeps the job alive, however long the others wait for it.
+// Returns why the job must end, if a rank has failed, two ranks have called different collectives,
+// a rank has been silent for `timeout`, or no rank has made progress for that long. A rank that is
+// only slow keeps the job alive, however long the others wait for it.
 std::optional<Failure> diagnose(std::span<const RankView> ranks, Seconds timeout);
 
 }  // namespace dnv2::comm

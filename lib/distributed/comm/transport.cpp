@@ -20,9 +20,9 @@ struct Announcement {
   int ranks = 1;
 };
 
-// The job's size as Open MPI, MPICH's family and srun announce it.
+// Returns the number of ranks, from the variables set by Open MPI, MPICH-like launchers or srun.
 Announcement announced_size() {
-  // Without PMIx, the tasks of a Slurm step are programs of their own.
+  // Without PMIx, the tasks of a Slurm step are independent programs, not ranks.
   std::vector variables = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"};
   if (std::getenv("PMIX_RANK")) variables.push_back("SLURM_STEP_NUM_TASKS");
   for (const char* variable : variables) {
@@ -32,19 +32,19 @@ Announcement announced_size() {
   return {};
 }
 
-// These are defaults: the user's own settings stand.
+// Sets defaults for Open MPI's environment variables, without overriding the user's values.
 void prepare_environment() {
   // UCX takes seconds to probe for hardware that our small messages have no use for.
   setenv("OMPI_MCA_pml", "ob1", 0);
   setenv("UCX_MEM_EVENTS", "n", 0);
-  // Open MPI does not start without one.
+  // Open MPI does not start unless HOME is set.
   setenv("HOME", "/", 0);
   setenv(kMemoryFolderVariable, default_memory_folder().c_str(), 0);
 }
 
 }  // namespace
 
-// A container's /dev/shm has 64 MB, and a rank that outgrows it dies of SIGBUS.
+// Avoids a small /dev/shm: a container's has 64 MB, and a rank that outgrows it dies of SIGBUS.
 std::filesystem::path default_memory_folder() {
   std::error_code failure;
   const bool is_roomy = std::filesystem::space("/dev/shm", failure).capacity >= 512 * kMebibyte;
@@ -58,7 +58,7 @@ bool is_one_of_several() { return announced_size().ranks > 1; }
 std::unique_ptr<Transport> connect_to_ranks() {
   prepare_environment();
   const std::filesystem::path module = install_prefix() / "lib" / "libdetectnet_v2_mpi.so";
-  // Global, since Open MPI's own plug-ins look for its symbols.
+  // RTLD_GLOBAL is needed because Open MPI's own plug-ins look up its symbols.
   void* library = dlopen(module.c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* entry_point = library ? dlsym(library, "dnv2_connect_mpi") : nullptr;
   if (!entry_point) throw Error("the MPI module did not load: {}", dlerror());

@@ -15,13 +15,13 @@ namespace {
 
 constexpr Seconds kHeartbeatPeriod{0.2};
 constexpr Seconds kUnresponsive{2};
-// For the other ranks' last heartbeats, which may change the diagnosis.
+// The wait before ending a job, for the other ranks' last heartbeats, which may change the cause.
 constexpr Seconds kHearingTime{0.5};
-// For the lowest rank to speak, before another does.
+// The longer wait on higher ranks, so that normally only the lowest one prints the error.
 constexpr Seconds kSpeakingTime{4};
 constexpr std::size_t kRecentCalls = 64;
 
-// Returns false if asked to stop.
+// Sleeps for `time`, or until a stop is requested. Returns false if one was.
 bool sleep_for(Seconds time, const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
@@ -29,7 +29,7 @@ bool sleep_for(Seconds time, const std::stop_token& stop) {
   return !stop.stop_requested();
 }
 
-// Time during which this process was itself suspended is nobody's stall.
+// Returns the time since the last lap, capped so that a suspended process does not see a stall.
 Seconds time_awake(Stopwatch& stopwatch) { return std::min(stopwatch.lap(), 5 * kHeartbeatPeriod); }
 
 }  // namespace
@@ -128,7 +128,7 @@ void Watchdog::exchange_heartbeats(Seconds elapsed) {
       if (rank != placement_.rank) transport_->post_note(rank, note);
     }
   } catch (const std::exception& failure) {
-    // A broken link shows as a silent rank, which names the culprit better.
+    // A broken link also shows as a silent rank, and that diagnosis names the rank at fault.
     log::debug("Heartbeat: {}", failure.what());
   }
 }
@@ -142,7 +142,7 @@ void Watchdog::hear(Heartbeat heartbeat) {
   log_warnings_of(view.latest);
 }
 
-// The caller holds the mutex.
+// Logs a rank's new warnings, on rank 0 only. The caller must hold the mutex.
 void Watchdog::log_warnings_of(const Heartbeat& rank) {
   if (placement_.rank != 0) return;
   for (const std::string& message : rank.warnings) {
@@ -160,11 +160,11 @@ void Watchdog::end_job(const Failure& failure) {
   log::set_muted(false);
   report_failure(failure);
   const int status = print_final_status(failure.status);
-  // What stalled the job may stall these too.
+  // Whatever stalled the job may also stall the clean-up below, so limit its time.
   const std::jthread deadline = start_deadline(kSpeakingTime / 2, {.status = status});
   run_failure_handler(failure);
-  // A released device finishes its step with a partial sum. The lock is never given back, which
-  // holds the main thread at its next collective, before it can save that.
+  // Once aborted, a device finishes its step with a partial gradient sum. The lock is never
+  // released, so the main thread blocks at its next collective and cannot save those weights.
   const std::scoped_lock lock(mutex_);
   if (reducer_) reducer_->abort();
   if (transport_) transport_->abort(status);

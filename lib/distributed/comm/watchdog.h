@@ -17,7 +17,7 @@ namespace dnv2::comm {
 
 class Watchdog {
  public:
-  // Records a failure where users look for it. It may be called on the watchdog's thread.
+  // Records a failure, for example in status.json. It may be called on the watchdog's thread.
   using LastWords = std::function<void(const Failure&)>;
 
   // `transport` is null for a job of one rank.
@@ -25,16 +25,16 @@ class Watchdog {
 
   void record(const Call& call);
   void report(const Failure& failure);
-  // For what may befall any rank's device. The first rank logs it, once however many report it.
+  // Reports a device warning from any rank. Rank 0 logs each distinct message once.
   void warn(const std::string& message);
 
-  // What to do before the job is ended; null for nothing. Once a setter returns, the action that it
-  // replaces is not running.
+  // Sets the handler to run before the job is ended, or none if null. Once either setter returns,
+  // the previous handler or reducer is no longer in use.
   void set_failure_handler(LastWords action);
-  // Its sums are checked with each heartbeat, and aborted before the job is ended.
+  // Sets the reducer to check for errors at each heartbeat, and to abort before the job is ended.
   void set_reducer(device::GradientReducer* reducer);
 
-  // For a failure that ends the process in the ordinary way.
+  // Runs the failure handler, at most once. Call it if the process is to exit by itself on failure.
   void run_failure_handler(const Failure& failure);
 
  private:
@@ -49,7 +49,7 @@ class Watchdog {
   Transport* transport_;
   Placement placement_;
   Seconds timeout_;
-  std::vector<RankView> views_;  // only the thread uses them
+  std::vector<RankView> views_;  // indexed by rank; used only by the watchdog's thread
 
   std::mutex mutex_;
   Heartbeat own_;
@@ -57,11 +57,11 @@ class Watchdog {
   device::GradientReducer* reducer_ = nullptr;
   std::set<std::string> logged_warnings_;
 
-  std::jthread thread_;  // last, so that it stops first
+  std::jthread thread_;  // declared last, so that it stops before the other members are destroyed
 };
 
-// Ends the process unless it is destroyed in time. It guards MPI's start and end, which block and
-// come before and after the heartbeats.
+// Starts a thread that ends the process unless the thread is destroyed within `limit`. It guards
+// MPI's start-up and shutdown, which block while no heartbeats are exchanged.
 std::jthread start_deadline(Seconds limit, Failure failure);
 
 }  // namespace dnv2::comm

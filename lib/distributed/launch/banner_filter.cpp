@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, 3> kRedundant = {
 std::string BannerFilter::pass(std::string_view text) {
   std::string shown;
   for (const char letter : text) {
-    if (letter != '\0') line_ += letter;  // mpirun sends its strings' terminators too
+    if (letter != '\0') line_ += letter;  // mpirun also writes its strings' terminating NULs
     if (letter == '\n') shown += take_line(std::exchange(line_, {}));
   }
   return shown;

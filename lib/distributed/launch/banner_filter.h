@@ -5,13 +5,13 @@
 
 namespace dnv2::launch {
 
-// mpirun follows a rank's own error with framed banners which say only that a rank has ended, and
-// it has no switch for them. This removes those from its standard error, and keeps all others.
+// Filters mpirun's standard error. After a rank's own error, mpirun prints framed banners that only
+// say a rank has ended, and has no option to turn them off. All other output is kept.
 class BannerFilter {
  public:
   // Takes the next piece of the stream, and returns what can be shown now.
   std::string pass(std::string_view text);
-  // What is still held back when the stream ends.
+  // Returns the text that is still buffered. Call it when the stream ends.
   std::string rest() const { return banner_ + line_; }
 
  private:

@@ -55,7 +55,7 @@ pid_t start_child(ChildCommand command, int error_output) {
 
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  // Outside the terminal's foreground group, reading from it would stop the child.
+  // The child is not in the terminal's foreground group, so reading the terminal would stop it.
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(error_output, STDERR_FILENO);
   signal(SIGTTOU, SIG_IGN);
@@ -69,7 +69,7 @@ pid_t start_child(ChildCommand command, int error_output) {
   std::_Exit(kFailure);
 }
 
-// Shows what arrives within a moment, and says whether anything did.
+// Copies the child's filtered errors to stderr, waiting up to 20 ms. Returns whether any arrived.
 bool relay_errors(int pipe, BannerFilter& filter) {
   constexpr int kMilliseconds = 20;
   pollfd waiting{.fd = pipe, .events = POLLIN};
@@ -84,7 +84,7 @@ bool relay_errors(int pipe, BannerFilter& filter) {
 }  // namespace
 
 int run_child(const ChildCommand& command) {
-  // A parent may have left it ignored, and the kernel would then discard the child's status.
+  // If SIGCHLD was inherited as ignored, the kernel would discard the child's exit status.
   std::signal(SIGCHLD, SIG_DFL);
   std::array<int, 2> errors{};
   if (pipe2(errors.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category());

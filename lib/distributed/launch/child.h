@@ -10,7 +10,7 @@ using Environment = std::map<std::string, std::string>;
 
 struct ChildCommand {
   std::vector<std::string> arguments;  // the first is the program's path
-  Environment environment;             // on top of this process's own
+  Environment environment;             // added to this process's environment
 };
 
 // Runs a command, with no shell, and returns its exit status, or 128 + the signal that killed it.

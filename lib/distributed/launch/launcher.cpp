@@ -24,8 +24,8 @@ struct Fallback {
 constexpr std::array kFallbacks = {Fallback{"NCCL_P2P_DISABLE", "peer-to-peer transport"},
                                    Fallback{"NCCL_SHM_DISABLE", "shared memory"}};
 
-// Killed ranks leave their shared memory behind, so it gets a folder that can be removed whole.
-// Empty if there is none.
+// Creates a folder for the ranks' shared-memory files, which killed ranks leave behind, so that
+// they can be removed together. Returns an empty path if none is needed or it cannot be created.
 std::filesystem::path make_memory_folder(const Options& options) {
   if (options.ranks == 1 || options.multi_node || std::getenv(comm::kMemoryFolderVariable)) {
     return {};
@@ -40,7 +40,7 @@ int run_with_restarts(const Options& options, Environment settings,
   int restarts = 0;
   while (true) {
     const int status = run(command_for_ranks(options, settings));
-    // The ranks were told of any stop by SIGUSR1, and the user's script expects its own signal.
+    // The ranks only saw SIGUSR1, so report the signal that the user actually sent.
     if (status != 0 && requested_stop() != 0) {
       return is_orderly_stop(status) ? kStoppedBySignal + requested_stop() : status;
     }
@@ -100,7 +100,7 @@ int launch_ranks(const Options& options, const std::function<int(const ChildComm
     std::filesystem::remove_all(memory_folder, absent);
   };
   const Undertaker undertaker([&] {
-    options.record_death();  // first, since it waits for the ranks to go
+    options.record_death();  // called first, since it waits for the ranks to exit
     free_memory();
   });
 

@@ -1,4 +1,4 @@
-// Starts a job's ranks, and starts them again when that can help.
+// Starts a job's ranks, and restarts them after failures that a restart may fix.
 #pragma once
 
 #include <functional>
@@ -12,7 +12,7 @@
 namespace dnv2::launch {
 
 struct Options {
-  std::vector<std::string> arguments;  // of this program, for each rank
+  std::vector<std::string> arguments;  // this program's arguments, passed to each rank
   int ranks = 1;
   bool on_gpus = false;
   bool multi_node = false;
@@ -23,15 +23,15 @@ struct Options {
   std::function<void()> record_death = [] {};
 };
 
-// Whether this process has others to start, rather than being a rank itself.
+// Returns whether this process should start the ranks, rather than be a rank itself.
 bool is_launcher(const Options& options);
 
-// Runs `job` in this process, as a rank. Returns the status for print_final_status(); a failure is
-// logged.
+// Runs `job` in this process as one rank, and logs any failure. Returns the exit status to pass to
+// print_final_status().
 int run_as_rank(const Options& options, const std::function<void(comm::Ranks&)>& job);
 
-// Runs this program as the ranks, and returns likewise. If their probe fails, it starts them again
-// with NCCL's transports off, one by one. After a crash or a stall it does so `max_restarts` times.
+// Starts the ranks and returns their exit status. If the GPUs cannot exchange data, retries with
+// NCCL's transports disabled one by one. Restarts up to `max_restarts` times on a crash or stall.
 int launch_ranks(const Options& options,
                  const std::function<int(const ChildCommand&)>& run = run_child);
 

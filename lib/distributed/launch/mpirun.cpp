@@ -17,7 +17,7 @@
 namespace dnv2::launch {
 namespace {
 
-// An unpacked archive has its own Open MPI, which must be told where it now lies.
+// Returns mpirun's path. A release archive bundles Open MPI, which must be told its location.
 std::string find_mpirun(Environment& environment) {
   const std::filesystem::path bundled = install_prefix() / "bin" / "mpirun";
   if (!std::filesystem::exists(install_prefix() / "share" / "prte")) return DNV2_MPIRUN;
@@ -27,8 +27,8 @@ std::string find_mpirun(Environment& environment) {
   return bundled;
 }
 
-// Ranks on other hosts inherit nothing but what mpirun is told to pass on. It is told only the
-// names, so no token shows in a command line.
+// Returns the environment variables for mpirun to forward, since ranks on other hosts inherit no
+// others. Passing only the names keeps access tokens off the command line.
 std::set<std::string> variables_to_pass_on(const Environment& settings, bool multi_node) {
   constexpr std::array kBeginnings = {"NCCL_",
                                       "CUDA_",
@@ -59,8 +59,8 @@ bool users_file_has_a_list() {
   return false;
 }
 
-// Every host gives its container bridges the same addresses, so a rank that tries one reaches its
-// own host. The user's own list stands: Open MPI refuses to have both kinds.
+// Keeps MPI off container bridges: they have the same addresses on every host, so a rank that tries
+// one reaches its own host. A user's own list wins, as Open MPI rejects include with exclude.
 void avoid_container_bridges(const Options& options, Environment& settings) {
   const auto names_a_list = [](std::string_view word) {
     return word.find("btl_tcp_if_") != word.npos;
@@ -69,11 +69,11 @@ void avoid_container_bridges(const Options& options, Environment& settings) {
       std::ranges::any_of(options.mpirun_arguments, names_a_list) || users_file_has_a_list()) {
     return;
   }
-  // Open MPI takes each name as a prefix.
+  // Open MPI matches each interface name as a prefix.
   settings["OMPI_MCA_btl_tcp_if_exclude"] = "127.0.0.1/8,sppp,docker,br-,virbr,podman,lxcbr,lxdbr";
 }
 
-// mpirun takes a lone colon for the start of another program, so that value is joined to its flag.
+// Appends an argument. A lone ":" is joined to its flag, or mpirun would read it as a separator.
 void append_argument(std::vector<std::string>& words, const std::string& argument) {
   if (argument != ":") return words.push_back(argument);
   std::string& flag = words.back();
@@ -94,13 +94,13 @@ ChildCommand command_for_ranks(const Options& options, Environment settings) {
   if (options.ranks > 1) {
     Environment& environment = command.environment;
     environment["OMPI_ALLOW_RUN_AS_ROOT"] = environment["OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"] = "1";
-    if (!std::getenv("HOME")) environment["HOME"] = "/";  // mpirun does not start without one
+    if (!std::getenv("HOME")) environment["HOME"] = "/";  // mpirun does not start without HOME
     if (!options.multi_node && !std::getenv("OMPI_MCA_btl")) {
       environment["OMPI_MCA_btl"] = "self,sm";
     }
 
     words = {find_mpirun(environment), "-np", std::to_string(options.ranks)};
-    // As a default, which --mpirun-arg can replace. Otherwise a rank's threads may share one core.
+    // Disable core binding, or a rank's threads may share one core. --mpirun-arg can override this.
     environment["PRTE_MCA_hwloc_default_binding_policy"] = "none";
     if (!options.multi_node) words.emplace_back("--oversubscribe");
     for (const std::string& name : variables_to_pass_on(settings, options.multi_node)) {

@@ -5,8 +5,8 @@
 
 namespace dnv2::launch {
 
-// The command that runs this program as the job's ranks, each with `settings` in its environment.
-// A single rank needs no mpirun.
+// Returns the command that runs this program as the job's ranks, each with `settings` in its
+// environment. A single rank is started without mpirun.
 ChildCommand command_for_ranks(const Options& options, Environment settings);
 
 }  // namespace dnv2::launch

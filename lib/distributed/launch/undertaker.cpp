@@ -13,10 +13,10 @@ namespace dnv2::launch {
 namespace {
 
 [[noreturn]] void await_death(int lifeline, const std::function<void()>& action) {
-  // A signal to the job's process group, or to all of the program's name, must spare it.
+  // Take a new session and name, to survive signals sent to the job's process group or by name.
   setsid();
   prctl(PR_SET_NAME, "dnv2-undertaker");
-  // Whoever reads the job's output waits for the last process that could write it.
+  // Detach from the job's output, or a reader of it would also wait for this process to exit.
   const int nowhere = open("/dev/null", O_RDWR);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, stream);
 
@@ -24,7 +24,7 @@ namespace {
   try {
     if (TEMP_FAILURE_RETRY(read(lifeline, &dismissal, 1)) == 0) action();
   } catch (...) {
-    std::_Exit(EXIT_FAILURE);  // there is nobody left to tell
+    std::_Exit(EXIT_FAILURE);  // no process is left to report the error to
   }
   std::_Exit(EXIT_SUCCESS);
 }
@@ -34,7 +34,7 @@ namespace {
 Undertaker::Undertaker(const std::function<void()>& action) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
-  // By way of a child that exits at once, so that this process need not wait for it.
+  // Fork twice, so that the helper is not a child that this process would have to reap.
   const pid_t child = fork();
   if (child == 0) {
     close(ends[1]);

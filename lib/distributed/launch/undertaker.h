@@ -1,4 +1,4 @@
-// A process that outlives this one, to put things in order after it is killed.
+// A helper process that outlives this one, to clean up if this one is killed.
 #pragma once
 
 #include <functional>
@@ -7,15 +7,15 @@ namespace dnv2::launch {
 
 class Undertaker {
  public:
-  // `action` runs if this process ends while the undertaker lives. Call it before any thread
-  // starts.
+  // Forks the helper, which runs `action` if this process ends without destroying this object.
+  // Construct it before any thread starts.
   explicit Undertaker(const std::function<void()>& action);
   ~Undertaker();
   Undertaker(const Undertaker&) = delete;
   Undertaker& operator=(const Undertaker&) = delete;
 
  private:
-  int lifeline_ = -1;  // a pipe, which the kernel closes however this process ends
+  int lifeline_ = -1;  // a pipe to the helper; the kernel closes it however this process ends
 };
 
 }  // namespace dnv2::launch

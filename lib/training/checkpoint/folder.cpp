@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 std::string file_name(std::int64_t step) { return fmt::format("step-{}.ckpt", step); }
 
-// By step, newest first. Files of other names are not ours to read or remove.
+// Returns the checkpoints by step, newest first. Ignores files with any other name.
 std::map<std::int64_t, fs::path, std::greater<>> list_checkpoints(const fs::path& folder) {
   std::map<std::int64_t, fs::path, std::greater<>> files;
   if (!fs::exists(folder)) return files;
@@ -73,7 +73,7 @@ fs::path save(const fs::path& folder, const Checkpoint& checkpoint) {
   for (const auto& [other_step, other] : list_checkpoints(folder)) {
     if (other_step <= step && ++kept > kCheckpointsKept) fs::remove(other);
   }
-  // What a killed run left half written, on whichever host.
+  // Remove the partial files left by killed runs, including those from other hosts.
   for (const fs::path& other : fs::directory_iterator(folder)) {
     const std::string name = other.filename();
     if (name.starts_with(".step-") && name.ends_with(".partial")) fs::remove(other);

@@ -16,11 +16,11 @@ struct File {
   std::string bytes;
 };
 
-// The newest checkpoint that is sound, or nothing if there is none at all. Damaged ones are named,
-// and renamed so that they never take a sound one's place. Throws InputError if all are damaged.
+// Returns the newest intact checkpoint, or nullopt in an empty folder. Logs and renames damaged
+// ones, so that they never displace intact ones. Throws InputError if all are damaged.
 std::optional<File> find_newest(const std::filesystem::path& folder);
 
-// Removes older checkpoints only once this one is safely on disk. Returns its path.
+// Writes a checkpoint and returns its path. Removes old ones only once it is safely on disk.
 std::filesystem::path save(const std::filesystem::path& folder, const Checkpoint& checkpoint);
 
 }  // namespace dnv2::checkpoint

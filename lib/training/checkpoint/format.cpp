@@ -13,7 +13,7 @@
 namespace dnv2::checkpoint {
 namespace {
 
-// MAGIC, version, body, CRC-32C of all before it. Every version will keep this frame.
+// Every format version has this layout: magic, version, body, and a CRC-32C of those three.
 constexpr std::string_view kMagic = "DNV2CKPT";
 constexpr std::size_t kWordBytes = sizeof(std::uint32_t);
 constexpr std::size_t kHeaderBytes = kMagic.size() + kWordBytes;

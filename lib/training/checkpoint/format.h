@@ -1,4 +1,4 @@
-// A checkpoint as bytes. docs/file-formats.md#checkpoints describes the format.
+// Serialises checkpoints. docs/file-formats.md#checkpoints describes the format.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ namespace dnv2::checkpoint {
 
 inline constexpr std::uint32_t kFormatVersion = 1;
 
-// The bytes are not what was written. An older checkpoint may do instead.
+// Thrown for a corrupt or truncated checkpoint. The caller may fall back to an older one.
 class Damaged : public InputError {
  public:
   using InputError::InputError;
@@ -20,11 +20,11 @@ class Damaged : public InputError {
 
 std::string encode(const Checkpoint& checkpoint);
 
-// Throws Damaged for any truncation or changed byte, and InputError for a newer format.
-// `name` is for the messages.
+// Throws Damaged for any truncation or changed byte, and InputError for a newer format. `name`
+// identifies the file in messages.
 void verify(std::string_view bytes, std::string_view name);
 
-// Verifies too.
+// Verifies and parses a checkpoint.
 Checkpoint decode(std::string_view bytes, std::string_view name);
 
 }  // namespace dnv2::checkpoint

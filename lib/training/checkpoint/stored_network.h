@@ -1,4 +1,4 @@
-// The layers, with their weights and moments, to and from a checkpoint's body.
+// Converts the layers, with their weights and Adam moments, to and from a checkpoint's protobuf.
 #pragma once
 
 #include "checkpoint/checkpoint.pb.h"
@@ -8,7 +8,7 @@ namespace dnv2::checkpoint {
 
 void store_network(const runtime::LearnerState& learning, stored::Checkpoint& body);
 
-// Leaves `optimizer` at its defaults. Throws InputError if the layers do not make a network.
+// Loads everything except `optimizer`. Throws InputError if the layers are not a valid network.
 runtime::LearnerState load_network(const stored::Checkpoint& body);
 
 }  // namespace dnv2::checkpoint

@@ -8,9 +8,9 @@ namespace dnv2::training {
 namespace {
 
 constexpr int kMostHopelessSteps = 10;
-// A fresh network starts near 1. From this far out none comes back, though it may stay finite.
+// A new network's loss is near 1. None recovers from a loss this high, though it may stay finite.
 constexpr float kExplodedCost = 1e12F;
-// Ten times the stock recipe's peak.
+// Ten times the peak learning rate of TAO's standard recipe.
 constexpr float kSuspiciousLearningRate = 5e-3F;
 
 std::string likely_cause(const spec::Experiment& experiment, device::DataType precision,

@@ -6,9 +6,8 @@
 
 namespace dnv2::training {
 
-// A skipped step changes nothing, so a single bad batch does no harm. But when step after step is
-// skipped and a lower loss scale cannot help, the run is dead: this throws, with the likely cause.
-// So it does when the loss has exploded.
+// Throws InputError, with the likely cause, if the loss has exploded, or if many steps in a row
+// were skipped and a lower loss scale cannot help. One bad batch is harmless: its step is skipped.
 void check_for_divergence(const spec::Experiment& experiment, device::DataType precision,
                           const runtime::StepReport& report);
 

@@ -8,7 +8,7 @@
 namespace dnv2::training {
 namespace {
 
-// An image goes by its file's name, so that a dataset may move.
+// Hashes the frames' sizes, labels and file names, but not folders, so that a dataset may be moved.
 std::uint64_t digest_of(const std::vector<data::Frame>& frames) {
   Digest digest;
   for (const data::Frame& frame : frames) {
@@ -27,7 +27,7 @@ std::string describe_frames(const std::vector<data::Frame>& frames) {
 
 std::string device_kind(const device::Backend& backend) { return backend.is_gpu() ? "GPU" : "CPU"; }
 
-// An image goes by the size of its file, since reading every one would take as long as an epoch.
+// Hashes each image file's size and not its content, as reading them would take a whole epoch.
 std::uint64_t digest_of_files(const TrainingData& data) {
   Digest digest;
   for (const auto* frames : {&data.training, &data.validation}) {
@@ -42,7 +42,7 @@ std::uint64_t digest_of_files(const TrainingData& data) {
   return digest.value();
 }
 
-// 0 for a file that is gone, as it may be once a run has begun.
+// Hashes the pretrained file or its hf:// name. Returns 0 if the file is gone, as a resume allows.
 std::uint64_t digest_of_pretrained(const std::filesystem::path& source) {
   if (source.string().starts_with("hf://")) return digest_of_content(source.string());
   std::error_code absent;

@@ -1,4 +1,4 @@
-// What ranks compare with each other, and what a resumed run compares with its checkpoint.
+// Digests of a run's inputs and state, compared between ranks and against a resumed checkpoint.
 #pragma once
 
 #include <set>
@@ -12,24 +12,25 @@
 
 namespace dnv2::training {
 
-// A key for each frame, from its file's name and size, so that it survives a move.
+// Returns a key for each frame, made from its file's name and size so that it survives a move.
 std::set<std::uint64_t> keys_of(const std::vector<data::Frame>& frames);
 
-// The part of a setup that needs no device: the spec, and digests of the files that it names.
+// Returns the part of a Setup that needs no device: the spec, and digests of the files it names.
 checkpoint::Setup inputs_of(const spec::Experiment& experiment, const TrainingData& data);
 
 checkpoint::Setup setup_of(const spec::Experiment& experiment, const Options& options,
                            const TrainingData& data, int ranks, const device::Backend& backend);
 
-// The build, the spec and the flags.
+// Returns what ranks compare at start-up: the program's version, the spec and the flags.
 std::vector<comm::NamedValue> input_facts(const spec::Experiment& experiment,
                                           const Options& options);
 
-// The data, the device, the starting weights and the schedule of collectives.
+// Returns what ranks compare before training: the data, device, gradient buckets and weights.
 std::vector<comm::NamedValue> plan_facts(const TrainingData& data, const runtime::Network& network,
                                          const runtime::Learner& learner);
 
-// Of the learnt weights only: between validations, each rank has its own statistics.
+// Returns a digest of the weights and quantisation ranges. It omits batch-norm statistics, which
+// differ between ranks until they are next measured.
 comm::NamedValue weights_fact(const runtime::Network& network);
 
 }  // namespace dnv2::training

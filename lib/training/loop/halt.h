@@ -13,14 +13,14 @@ namespace dnv2::training {
 
 struct Halt {
   int signal = 0;
-  std::string failure;  // to read an image, which leaves the weights sound
+  std::string failure;  // the error from reading an image, which leaves the weights valid
   bool is_mistake = false;
 
   static auto fields(auto& self) { return std::tie(self.signal, self.failure, self.is_mistake); }
 
   explicit operator bool() const { return signal != 0 || !failure.empty(); }
 
-  // Runs `work`, and keeps its Error, or a stop signal that has come by then.
+  // Runs `work`, and returns a Halt with any Error that it threw and any stop signal received.
   static Halt from(const auto& work) {
     try {
       work();

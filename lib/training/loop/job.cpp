@@ -33,7 +33,7 @@ class Job {
         results_(ranks.is_first() ? options_.results_folder : "", options_.model_name),
         status_(results_.path(), report::StatusLog::Mode::kAppend) {}
 
-  // Nothing is written until it is clear that there is work to do, or a failure to record.
+  // Runs the job. Writes nothing until there is work to do or a failure to record.
   void run() {
     record_failures(/*has_started=*/false);
     experiment_ = providers_.load_spec();
@@ -54,7 +54,8 @@ class Job {
   }
 
  private:
-  // The watchdog's thread may call this at any moment, so it shares nothing with this one.
+  // Installs a handler that writes failures to status.json. The watchdog's thread may call the
+  // handler at any time, so it captures only copies.
   void record_failures(bool has_started) {
     ranks_.watchdog().set_failure_handler(
         [has_started, folder = results_.path(), lock = results_.lock()](const Failure& failure) {
@@ -64,7 +65,7 @@ class Job {
         });
   }
 
-  // Only the first rank reads it, so the hosts need not share the results folder.
+  // Loads the newest checkpoint on rank 0 and broadcasts it, so hosts need no shared folder.
   std::optional<Resumed> newest_checkpoint() {
     std::optional<checkpoint::File> file = results_.newest_checkpoint();
     const std::string name = file ? file->path.string() : "the checkpoint";
@@ -85,7 +86,7 @@ class Job {
       results_.save_model(results_.final_model(), resumed.checkpoint.learning.weights,
                           metadata_of(experiment_, data));
     }
-    // A crash, or a mistyped command since, may have left another last line.
+    // A crash, or a later mistyped command, may have left status.json ending in another status.
     if (report::last_status(results_.path()) != "SUCCESS") status_.succeeded(kSucceeded);
     log::info("The trained model is {}", results_.final_model().string());
     suggest_next_step();
@@ -106,7 +107,7 @@ class Job {
     };
     if (!resumed) {
       checkpoint::Checkpoint start = fresh_start(experiment_);
-      start.setup = setup();  // second, so that a bad pretrained file is not read to its end
+      start.setup = setup();  // after loading, so that a bad pretrained file is never hashed
       return start;
     }
     refuse_trained_validation(*resumed, data);
@@ -135,7 +136,7 @@ class Job {
     log::print(report::format_layers(graph));
     log::info("Training in {} on {}{}", device::name_of(precision), backend->description(),
               ranks_.size() > 1 ? fmt::format(", as one of {} ranks", ranks_.size()) : "");
-    // No rank gets past the next collective, and takes its memory, before all have looked.
+    // The next collective keeps any rank from allocating until all have measured the free memory.
     const std::size_t spare_bytes =
         check_memory({experiment_, data, graph, *backend, precision, options_.loader_threads,
                       ranks_.placement().local_size, ranks_.size()});
@@ -148,7 +149,7 @@ class Job {
                     network, std::move(start));
     status_.running("Running training loop.");
     log::info("Running training loop.");
-    // Guarded here, because unwinding the trainer would wait for steps that need the other ranks.
+    // Catch failures here: destroying the trainer would wait for steps that need the other ranks.
     ranks_.guard([&] { trainer.run(); });
 
     status_.running("Training loop completed.");
@@ -158,7 +159,7 @@ class Job {
     suggest_next_step();
   }
 
-  // The spec in the results folder has --set applied.
+  // Suggests `evaluate` or `export`. It names the results folder's spec, which has --set applied.
   void suggest_next_step() const {
     if (experiment_.dataset.has_validation()) {
       report::suggest_next("measure it",

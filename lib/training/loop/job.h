@@ -1,4 +1,4 @@
-// The train command.
+// Runs a whole training job, for the `train` command.
 #pragma once
 
 #include <filesystem>
@@ -15,8 +15,8 @@
 
 namespace dnv2::training {
 
-// What a job needs from its caller. It asks only when the time has come: a mistake in the spec
-// belongs in status.json, and a finished run needs no device.
+// Factories that a job calls only when it needs their results, so that an error in the spec is
+// recorded in status.json, and a finished run opens no device.
 struct Providers {
   std::function<spec::Experiment()> load_spec;
   std::function<std::unique_ptr<device::Backend>()> open_backend;
@@ -24,12 +24,12 @@ struct Providers {
       connect_reducer = comm::connect_reducer;
 };
 
-// Every rank calls this. It trains to the end, from the folder's newest checkpoint if it has one,
-// and writes RESULTS/weights/NAME.hdf5. After a stop signal it saves, and throws Interrupted.
+// Trains to the end, resuming from the folder's newest checkpoint if any, and writes
+// RESULTS/weights/NAME.hdf5. On a stop signal, saves and throws Interrupted. Every rank calls it.
 void train(const Options& options, const Providers& providers, comm::Ranks& ranks);
 
-// Ends status.json with a failure if the run was killed before it could do so. A folder that is
-// locked belongs to another run, and is left alone.
+// Appends a failure to status.json if the run was killed before it could do so. Does nothing if the
+// folder is locked, since another run is then using it.
 void record_death(const std::filesystem::path& results_folder);
 
 }  // namespace dnv2::training

@@ -56,7 +56,7 @@ void Monitor::step_finished(const StepPlace& place, const runtime::StepReport& r
        .time_left = time_left()});
 }
 
-// On a terminal the progress bar stands in for the frequent lines.
+// Logs skipped steps. Also logs the loss and speed, unless the progress bar is showing them.
 void Monitor::log_step(const runtime::StepReport& report) {
   if (!report.state.applied && shape_.scales_loss) {
     log::info("Step {} overflowed and was skipped; the loss scale is now 2^{:.4g}", place_.step,
@@ -95,7 +95,7 @@ void Monitor::write_scalars(const runtime::StepReport& report,
 }
 
 void Monitor::epoch_finished(const checkpoint::Progress& progress) {
-  if (epoch_steps_ == 0) {  // resumed at the epoch's very end
+  if (epoch_steps_ == 0) {  // the run was resumed after the epoch's last step
     const double last_step = progress.epochs + 1 - 1.0 / shape_.steps_per_epoch;
     learning_rate_ = learning_rate(experiment_.training, progress.early_stopping, last_step);
   }

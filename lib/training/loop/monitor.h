@@ -1,5 +1,5 @@
-// Tells the user how training goes: log lines, status.json, TensorBoard, report.html and the
-// progress bar. It is handed plain values, and nothing that it does affects the run.
+// Reports training progress through log lines, status.json, TensorBoard, report.html and the
+// progress bar. It receives plain values, and nothing that it does affects the run.
 #pragma once
 
 #include <cstdint>
@@ -18,18 +18,18 @@
 namespace dnv2::training {
 
 struct RunShape {
-  std::int64_t first_step = 1;  // the events of an earlier run are void from here on
+  std::int64_t first_step = 1;  // TensorBoard drops earlier runs' events from this step on
   int epochs_done = 0;
   int steps_per_epoch = 1;
   int images_per_step = 1;
   bool scales_loss = false;
 };
 
-// Where a step lies in the run.
+// The position of a step in the run.
 struct StepPlace {
-  std::int64_t step = 0;      // how many steps are done, this one included
-  int epoch = 1;              // from 1
-  double epoch_fraction = 0;  // done, with this step
+  std::int64_t step = 0;      // steps done, including this one
+  int epoch = 1;              // counting from 1
+  double epoch_fraction = 0;  // the part of the epoch done, including this step
 };
 
 class Monitor {
@@ -39,15 +39,15 @@ class Monitor {
 
   void step_finished(const StepPlace& place, const runtime::StepReport& report,
                      const checkpoint::Progress& progress);
-  // With the progress from before the epoch is counted.
+  // Logs an epoch's loss and time. Call it before `progress.epochs` is incremented.
   void epoch_finished(const checkpoint::Progress& progress);
   void validated(const evaluation::Evaluation& evaluation, const checkpoint::Progress& progress);
-  // Once the progress says whether the epoch was the last, and before it is saved.
+  // Updates report.html. Call it after `progress.is_final` is set, and before the save.
   void epoch_counted(const std::optional<evaluation::Evaluation>& evaluation,
                      const checkpoint::Progress& progress);
   void visualize(std::int64_t step, const graph::Graph& weights,
                  std::span<const report::Frame> frames);
-  // Call it before an epoch's first step, so that saving and validating do not count as training.
+  // Resets the timers before an epoch's first step, so that they exclude saving and validation.
   void epoch_started();
 
  private:
@@ -69,11 +69,11 @@ class Monitor {
   float epoch_loss_ = 0;
   bool has_logged_ = false;
   Stopwatch since_step_line_;
-  // Since the last line on speed.
+  // The next three measure the steps since the last "Train Samples / sec" line.
   Stopwatch since_step_;
   Seconds timed_{};
   int timed_steps_ = 0;
-  // Of this epoch, or of what was left of it at a resume.
+  // The time and steps of this epoch, counted from the resume if there was one.
   Stopwatch epoch_time_;
   int epoch_steps_ = 0;
 };

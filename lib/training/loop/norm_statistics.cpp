@@ -8,7 +8,7 @@
 namespace dnv2::training {
 namespace {
 
-// An eighth of the frames, within these bounds. A forward pass costs a third of a step.
+// The sample is an eighth of the frames, within these bounds. A forward pass costs 1/3 of a step.
 constexpr std::size_t kFewestSampledImages = 32;
 constexpr std::size_t kMostSampledImages = 512;
 
@@ -39,7 +39,7 @@ std::vector<double> moments_of(const std::vector<float>& statistics,
   return moments;
 }
 
-// So a variance includes the spread between the batches' means.
+// Converts summed moments to means and variances, which include the spread between batch means.
 std::vector<float> statistics_of(StatisticsSum sum, const runtime::Learner& learner) {
   std::vector<double>& moments = sum.values;
   for (double& value : moments) value /= sum.batches;

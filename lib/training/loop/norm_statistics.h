@@ -1,5 +1,5 @@
-// Batch norms' moving averages trail the weights, and in a short run never leave their starting
-// values. So before a model is validated or saved, its statistics are measured on a sample.
+// Batch norms' moving averages lag behind the weights, and in a short run barely leave their
+// initial values. So they are re-measured on a sample before a model is validated or saved.
 #pragma once
 
 #include <span>
@@ -11,8 +11,8 @@
 
 namespace dnv2::training {
 
-// Gives the network of every rank the statistics of an epoch's first batches, as augmented for
-// training. `options` is that of the training loader. After a halt, the network is as it was.
+// Sets every rank's batch-norm statistics to those of an epoch's first augmented batches. `options`
+// are the training loader's. If it returns a halt, the network is unchanged.
 Halt measure_norm_statistics(const spec::Experiment& experiment,
                              std::span<const data::Frame> frames, loader::LoaderOptions options,
                              int epoch, runtime::Network& network, runtime::Learner& learner,

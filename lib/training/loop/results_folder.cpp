@@ -14,9 +14,9 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kUnsavedMark = ".no-checkpoint-yet";
 
-// The model of the latest epoch after 0, if any.
+// Returns the model of the latest epoch after epoch 0, or an empty path if there is none.
 fs::path latest_epoch_model(const fs::path& folder) {
-  // Of two epochs' names, the longer is the later.
+  // Compare lengths first, so that epoch-10 sorts after epoch-9.
   const auto age = [](const fs::path& path) { return std::pair(path.native().size(), path); };
   fs::path latest;
   for (fs::path file : fs::directory_iterator(folder)) {

@@ -1,4 +1,4 @@
-// The files of a training run, under TAO's names.
+// The files in a training run's results folder, which keep TAO's names.
 #pragma once
 
 #include <filesystem>
@@ -15,15 +15,15 @@ namespace dnv2::training {
 
 class ResultsFolder {
  public:
-  // An empty path is for a rank that writes nothing. Throws InputError if another run has the
-  // folder.
+  // Locks the folder, or throws InputError if another run holds it. Ranks that write nothing pass
+  // an empty path.
   ResultsFolder(std::filesystem::path path, std::string model_name);
 
-  // While a copy of it lives, no other run can have the folder.
+  // Returns the lock, which keeps other runs out of the folder as long as any copy of it exists.
   const std::shared_ptr<FolderLock>& lock() const { return lock_; }
 
   const std::filesystem::path& path() const { return path_; }
-  // Where the user has a file of the usual name, these two get a number.
+  // spec() and report() get a numbered name if a file of the user's already has the usual one.
   std::filesystem::path spec() const { return ledger_.free_name(path_ / "experiment_spec.txt"); }
   std::filesystem::path report() const { return ledger_.free_name(path_ / "report.html"); }
   std::filesystem::path events() const { return path_ / "events"; }
@@ -33,29 +33,29 @@ class ResultsFolder {
   std::filesystem::path best_model() const { return path_ / "weights" / (name_ + "_best.hdf5"); }
   std::filesystem::path final_model() const { return path_ / "weights" / (name_ + ".hdf5"); }
 
-  // As checkpoint::find_newest(). It is an InputError too if there is none, but there are models
-  // that a fresh start would overwrite.
+  // Returns checkpoint::find_newest() for this folder. Also throws InputError if there is no
+  // checkpoint, but there are models that a fresh start would overwrite.
   std::optional<checkpoint::File> newest_checkpoint() const;
 
-  // For a run that has a checkpoint here, but no ledger: it was copied without it, or is older.
-  // A model is taken only if another file has its content, or after a copy is made.
+  // Records existing files as this run's, if the folder has a checkpoint but no ledger (it is old,
+  // or was copied). A model is adopted only if it duplicates another file, or after a backup.
   void adopt_files(const std::string& spec_text, int epochs_done);
 
-  // Throws InputError if a model that is still to be written would replace one that is not the
-  // run's.
+  // Throws InputError if a model that is still to be written would replace a file that this run did
+  // not write.
   void require_models(int first_epoch, int last_epoch) const;
-  // Throws InputError if the final model is there, but does not have these weights.
+  // Throws InputError if the final model's file is not this run's and lacks these weights.
   void require_final_model(const graph::Graph& weights) const;
 
   void write_spec(std::string_view text);
   void write_report(std::string_view page) { ledger_.write(report(), page); }
   void save_model(const std::filesystem::path& path, const graph::Graph& graph,
                   const model_io::Metadata& metadata);
-  // Copies the best model to a name of its own, before a score that cannot be compared replaces it.
+  // Backs up the best model, before one whose score is not comparable replaces it.
   void keep_best_model(int epochs_done);
 
-  // A run's first models are written before its first checkpoint. This mark says that they are only
-  // that, and not what is left of a run whose checkpoints were deleted.
+  // Creates or removes a marker file which says that no checkpoint has been written yet. Without
+  // it, a run's first models would look like the remains of a run whose checkpoints were deleted.
   void mark_unsaved(bool unsaved) const;
 
  private:

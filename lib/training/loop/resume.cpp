@@ -17,7 +17,7 @@
 namespace dnv2::training {
 namespace {
 
-// All of a layer that its weights depend on.
+// Describes a layer by name and channel count, for comparing two networks and reporting a mismatch.
 std::string describe_layer(const graph::Graph& graph, graph::LayerId id) {
   if (id >= graph.size()) return "no further layer";
   return fmt::format("{} with {} channels", graph[id].name, graph[id].shape.channels);

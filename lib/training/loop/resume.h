@@ -1,4 +1,4 @@
-// Where a run starts: afresh, or from a checkpoint that may have been made under other settings.
+// Builds a run's starting state: new, or from a checkpoint that may have had other settings.
 #pragma once
 
 #include <string>
@@ -10,26 +10,26 @@
 namespace dnv2::training {
 
 struct Resumed {
-  std::string name;  // of the file
+  std::string name;  // the checkpoint's path, for messages
   checkpoint::Checkpoint checkpoint;
 };
 
-// Step 0, as yet without a setup. Its moments are empty graphs, which stand for zeros.
+// Returns the state at step 0, without a Setup. Its Adam moments are empty graphs, meaning zeros.
 checkpoint::Checkpoint fresh_start(const spec::Experiment& experiment);
 
-// Gives the checkpoint's network the spec's input size and frozen layers. Throws InputError, with
-// the difference, if the spec means another network or other classes.
+// Gives the checkpoint's network the spec's input size and frozen layers. Throws InputError, naming
+// the difference, if the spec describes another network or other classes.
 void fit_network(Resumed& resumed, const spec::Experiment& experiment);
 
-// For a checkpoint that leaves the spec nothing to do. Throws InputError unless its model is what
-// these `inputs` would train.
+// Handles a checkpoint with no epochs left to train: logs that the run is finished, or throws
+// InputError if its model is not the one that these `inputs` would produce.
 void confirm_result(const Resumed& resumed, const spec::Experiment& experiment,
                     const checkpoint::Setup& inputs);
 
 // Throws InputError if frames have moved from the run's training set to its validation set.
 void refuse_trained_validation(const Resumed& resumed, const TrainingData& data);
 
-// Adapts the rest to the present setup, and tells the user where the run resumes and what changed.
+// Adapts a checkpoint's progress to `setup`, and logs where the run resumes and what has changed.
 checkpoint::Checkpoint adapt_checkpoint(Resumed resumed, const spec::Experiment& experiment,
                                         const checkpoint::Setup& setup);
 

@@ -9,7 +9,7 @@
 namespace dnv2::training {
 namespace {
 
-// Of pages that have only curves.
+// The shortest interval between rewrites of a page that has no validation yet.
 constexpr Seconds kPagePeriod{10};
 constexpr int kMostLoggedDiagnoses = 10;
 
@@ -58,7 +58,7 @@ void RunReport::add_epoch(report::EpochRecord record,
   if (evaluation || is_final || are_curves_due) attempt([&] { write(page); });
 }
 
-// Early in a run, only what training cannot cure is worth a warning, and only once.
+// Logs low APs. Early in a run, warns only once, and only of what more training cannot fix.
 void RunReport::log_diagnoses(std::span<const evaluation::Diagnosis> diagnoses, bool is_early) {
   const bool is_first = !std::exchange(has_diagnosed_, true);
   std::vector<evaluation::Diagnosis> in_brief;

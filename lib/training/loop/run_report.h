@@ -1,4 +1,4 @@
-// Keeps report.html up to date, and tells the log about classes with a low AP.
+// Keeps report.html up to date, and logs the classes that have a low AP.
 #pragma once
 
 #include <optional>
@@ -13,13 +13,13 @@
 
 namespace dnv2::training {
 
-// A failure to read or write is logged, once, and does not end the job.
+// Writes the report and its history. An I/O failure is logged, once, and does not end the job.
 class RunReport {
  public:
-  // Forgets the epochs after `epochs_done`. The experiment and the folder must outlive this.
+  // Drops the epochs after `epochs_done`. The experiment and the folder must outlive this object.
   RunReport(const spec::Experiment& experiment, ResultsFolder& results, int epochs_done);
 
-  // Call it before the epoch's checkpoint is saved, so that no kill can lose the epoch.
+  // Records an epoch. Call it before saving the checkpoint, so that a kill cannot lose the epoch.
   void add_epoch(report::EpochRecord record,
                  const std::optional<evaluation::Evaluation>& evaluation, bool is_final);
 

@@ -17,11 +17,11 @@ class Saver {
   Saver(model_io::Metadata metadata, ResultsFolder& results, checkpoint::Setup setup,
         const runtime::Learner& learner);
 
-  // Waits for the save before this one, copies the learner's state, and returns. The models are
-  // written first, so a checkpoint on disk means that they are there too. No step may be under way.
+  // Waits for the previous save, copies the learner's state, and starts writing. Models are written
+  // first, so a checkpoint on disk implies that they are too. No step may be in flight.
   void save(const checkpoint::Progress& progress, std::vector<std::filesystem::path> models);
 
-  // Both throw what went wrong with the latest save. Only wait() blocks.
+  // check() and wait() both rethrow any error of the latest save. Only wait() blocks.
   void check();
   void wait();
 
@@ -33,7 +33,7 @@ class Saver {
   ResultsFolder& results_;
   checkpoint::Setup setup_;
   runtime::Snapshot snapshot_;
-  std::future<void> writing_;  // last, since destroying it waits
+  std::future<void> writing_;  // declared last, since its destructor waits for the write
 };
 
 }  // namespace dnv2::training

@@ -80,16 +80,17 @@ void Trainer::run() {
   comm::require_same_on_all_ranks(ranks_, Collective::kCompareWeights, {weights});
 }
 
-// Each step is queued before the last one is read and voted on, so the device never idles.
+// Runs the epoch's remaining steps. Each is queued before the previous one is read and voted on, so
+// that the device never idles.
 void Trainer::train_rest_of_epoch() {
   learner_.objective().set_class_weights(
       detect::class_weights(experiment_, progress_.objective_weights));
   if (monitor_) monitor_->epoch_started();
-  // Resumed just before an epoch's end, it should not have to report that end a second time.
+  // If a resume left no steps, save at the epoch's end, so that it is not reported yet again.
   is_save_due_ = !has_samples_left();
   while (has_samples_left()) {
     start_step();
-    // An image that cannot be read is found while the ranks can still agree to save.
+    // Check the next batch now, so that the ranks can agree to save if an image is unreadable.
     const bool has_next =
         has_samples_left() || progress_.epochs + 1 < experiment_.training.num_epochs;
     const Halt halt = Halt::from([&] {
@@ -100,7 +101,7 @@ void Trainer::train_rest_of_epoch() {
       vote(Collective::kDrain, /*finishes_step=*/true);
     }
     if (result.halt) save_and_end(result.halt);
-    // After an epoch's last step, the save waits for the epoch's end.
+    // After an epoch's last step, leave the save to end_epoch().
     if (result.save && has_samples_left()) save();
     is_save_due_ = result.save;
     if (saver_) saver_->check();
@@ -147,7 +148,8 @@ void Trainer::account_for(const runtime::StepReport& report) {
   check_for_divergence(experiment_, network_.precision(), report);
 }
 
-// The progress changes only once validation is over, so a stop during it leaves all of this to do.
+// Validates, reports and saves. `progress_` changes only after validation, so a run that is stopped
+// during validation repeats all of this when it resumes.
 void Trainer::end_epoch() {
   const int epoch = progress_.epochs + 1;
   if (monitor_) monitor_->epoch_finished(progress_);
@@ -195,7 +197,7 @@ evaluation::Evaluation Trainer::validate(std::span<const PerObjective> weights) 
   return std::move(validation.result);
 }
 
-// The latest batch as the network saw it. Just after a resume there may be none.
+// Returns the latest batch as the network saw it, or nothing if no step has run since a resume.
 std::vector<report::Frame> Trainer::latest_frames() const {
   std::vector<report::Frame> frames;
   if (!latest_batch_) return frames;
@@ -224,7 +226,7 @@ void Trainer::save_and_end(const Halt& halt) {
   log::info("Stopped after step {}. The same command continues from there, with -r {}",
             progress_.steps, options_.results_folder.string());
   if (halt.failure.empty()) throw Interrupted("Training", halt.signal);
-  ranks_.broadcast(Collective::kAwaitSave, {});  // one rank's failure ends them all
+  ranks_.broadcast(Collective::kAwaitSave, {});  // an earlier throw would abort rank 0's save
   if (halt.is_mistake) throw InputError("{}", halt.failure);
   throw Error("{}", halt.failure);
 }

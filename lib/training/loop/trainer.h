@@ -1,5 +1,5 @@
-// The training loop: steps, and what happens between epochs. Every rank runs all of it alike; only
-// the first also has a monitor and a saver, which are told what happened and decide nothing.
+// The training loop: the steps, and the work between epochs. All ranks run the same code. Rank 0
+// also has a monitor and a saver, which only record what happened and make no decisions.
 #pragma once
 
 #include <deque>
@@ -18,7 +18,7 @@
 
 namespace dnv2::training {
 
-// All of it must outlive the trainer.
+// The objects that a Trainer uses, all of which must outlive it.
 struct TrainerContext {
   const spec::Experiment& experiment;
   const Options& options;
@@ -32,7 +32,7 @@ struct TrainerContext {
 
 class Trainer {
  public:
-  // The network already holds the weights of `start`.
+  // `network` must already hold the weights of `start`.
   Trainer(const TrainerContext& context, runtime::Network& network, checkpoint::Checkpoint start);
 
   void run();
@@ -63,7 +63,7 @@ class Trainer {
   int images_per_step_;
 
   loader::LoaderOptions loader_options_;
-  // Before the learner, whose destructor waits for the uploads from the loader's buffers.
+  // Declared before the learner, whose destructor waits for uploads from the loader's buffers.
   loader::Loader loader_;
   runtime::Learner learner_;
   std::optional<Validator> validator_;

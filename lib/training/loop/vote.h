@@ -1,4 +1,4 @@
-// The one small message that each rank sends in each step.
+// The vote: one small message per rank and step, by which the ranks agree to save or to stop.
 #pragma once
 
 #include <optional>
@@ -9,7 +9,7 @@
 
 namespace dnv2::training {
 
-// Anything local, such as a signal or a clock, changes the run only by way of a vote.
+// A request to stop or save. Local events, like signals and timers, affect a run only by a vote.
 struct Vote {
   Halt halt;
   bool save = false;
@@ -17,8 +17,8 @@ struct Vote {
   static auto fields(auto& self) { return std::tie(self.halt, self.save); }
 };
 
-// Every rank gets the same result: any rank's wish carries. The costs in `report`, which all ranks
-// have or none, become the means over the ranks.
+// Returns the union of all ranks' requests, the same on every rank. Replaces the losses in `report`
+// with their means over the ranks. Either all ranks pass a report, or none does.
 Vote hold_vote(comm::Ranks& ranks, comm::Collective collective, const Vote& wish,
                std::optional<runtime::StepReport>& report);
 

@@ -23,10 +23,10 @@ namespace {
 using Frames = std::span<const data::Frame>;
 
 constexpr std::size_t kMostMissingNamed = 20;
-constexpr std::size_t kMostCellsSampled = 4'000'000;  // of a split, counting each class's
+constexpr std::size_t kMostCellsSampled = 4'000'000;  // per split, summed over the classes
 constexpr double kNotableLoss = 0.1;
 
-// On a network's disk, listing a folder is far quicker than asking after each of its files.
+// Tests whether files exist by listing each folder once, which is far faster on a network disk.
 class FolderListings {
  public:
   bool has_file(const std::string& path) {
@@ -39,7 +39,7 @@ class FolderListings {
         note_progress();
       }
     }
-    // A folder may be closed to listing, or ignore letter case.
+    // Fall back to exists(), since a folder may be unlistable or case-insensitive.
     return listing->second.contains(name) || std::filesystem::exists(path, ignored);
   }
 
@@ -47,10 +47,10 @@ class FolderListings {
   std::map<std::string, std::set<std::string, std::less<>>> listings_;
 };
 
-// A split is refused for the first missing image of a shard, yet its labels have more to tell.
+// Reloads a split that failed, without its images, so that its labels can still be checked.
 void add_refused_splits(const spec::Experiment& experiment, TrainingData& data) {
   Diagnostics known;
-  const log::Muting muting(true);  // the warnings have been given
+  const log::Muting muting(true);  // the first load already logged the warnings
   for (const data::Split split : {data::Split::kTraining, data::Split::kValidation}) {
     std::vector<data::Frame>& frames =
         split == data::Split::kTraining ? data.training : data.validation;
@@ -78,7 +78,8 @@ void require_images(const spec::Experiment& experiment, const TrainingData& data
       named < missing.size() ? fmt::format("\n... and {} more", missing.size() - named) : "");
 }
 
-// Names repeat across folders, and a copy has another path. So a frame is known by name and boxes.
+// Counts the validation frames that are also training frames. They match by path, or by file name
+// and boxes, since a copy has another path and names alone repeat across folders.
 std::size_t count_shared_frames(const TrainingData& data) {
   std::unordered_multimap<std::string_view, const data::Frame*> unseen;
   for (const data::Frame& frame : data.validation) {
@@ -94,7 +95,7 @@ std::size_t count_shared_frames(const TrainingData& data) {
   return data.validation.size() - unseen.size();
 }
 
-// Two conversions with other splits may both match a pattern.
+// Throws if an image is in two folds, as when tfrecords_path matches two different conversions.
 void refuse_overlapping_folds(const spec::Experiment& experiment, const TrainingData& data) {
   if (!experiment.dataset.validation_fold) return;
   std::set<std::string_view> validating;
@@ -125,14 +126,14 @@ void warn_about_validation_set(const spec::Experiment& experiment, const Trainin
   }
 }
 
-// 1 for clearly wide, -1 for clearly tall, and otherwise 0.
+// Returns 1 for a clearly wide size, -1 for a clearly tall one, and otherwise 0.
 int orientation(Size size) {
   constexpr double kClearly = 1.1;
   if (size.width > kClearly * size.height) return 1;
   return size.height > kClearly * size.width ? -1 : 0;
 }
 
-// Judges by a size that most images have.
+// Warns if over 90% of the images are oriented unlike the input, or are much smaller than it.
 void warn_about_input_size(const spec::Experiment& experiment, Frames frames) {
   const spec::Preprocessing& preprocessing = experiment.augmentation.preprocessing;
   const Size input = preprocessing.output_size;
@@ -172,7 +173,7 @@ void warn_about_partial_cells(const spec::Experiment& experiment, int stride) {
       input.height, whole.width, whole.height);
 }
 
-// The label counts of an even sample of one split.
+// The label counts of an evenly spaced sample of one split.
 class SampledSplit {
  public:
   SampledSplit(const spec::Experiment& experiment, Frames frames, data::Split split, Size grid)
@@ -185,7 +186,7 @@ class SampledSplit {
     return label_counts_[class_index];
   }
 
-  // `table` is the spec's table by class that is to blame.
+  // Warns if a class loses 10% or more of its boxes. `table` is the per-class spec field to blame.
   void warn(std::size_t class_index, std::size_t lost, std::size_t total, std::string_view table,
             std::string_view cause) const {
     if (lost == 0 || lost < kNotableLoss * total) return;

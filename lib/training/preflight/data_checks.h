@@ -1,4 +1,4 @@
-// The part of `check` that training runs first, on the rank that logs. It opens no image.
+// The checks of `check` that rank 0 also runs before training. They open no image.
 #pragma once
 
 #include "spec/experiment.h"
@@ -6,12 +6,12 @@
 
 namespace dnv2::training {
 
-// Warns of an input size or a validation set that does not suit the frames, and of lost boxes.
-// Throws InputError if images are missing. A split that was refused for that gets its frames.
+// Warns about an unsuitable input size or validation set, and about lost boxes. Throws InputError
+// for missing images or overlapping folds. Reloads the labels of a split that failed to load.
 void check_frames(const spec::Experiment& experiment, TrainingData& data);
 
-// Warns if the input is not a whole number of cells, and of each class that loses many labels to
-// the grid, the size filters or the clustering. Of a large dataset it takes a sample.
+// Warns if the input is not a whole number of cells, and about each class that loses many labels to
+// the grid, the size filters or the clustering. Large datasets are sampled.
 void check_targets(const spec::Experiment& experiment, const TrainingData& data, Size grid,
                    int stride);
 

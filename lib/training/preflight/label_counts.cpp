@@ -27,7 +27,7 @@ std::vector<Detection> covered_cells(const detect::Decoder& decoder, Size grid, 
   return cells;
 }
 
-// A cell's box is that of its label, but for rounding.
+// Counts the labels that own no cell. A cell belongs to the label nearest to its decoded box.
 std::size_t count_without_cell(std::span<const Box> labels, std::span<const Detection> cells) {
   std::set<const Box*> owners;
   for (const Detection& cell : cells) {

@@ -1,4 +1,4 @@
-// Follows labels through the rasterizer, the clustering and the matching, with no network between.
+// Counts the labels that survive rasterizing, clustering and matching, assuming a perfect network.
 #pragma once
 
 #include <cstddef>
@@ -10,15 +10,15 @@
 
 namespace dnv2::training {
 
-// Of one class, without random augmentation.
+// The counts for one class, without random augmentation.
 struct LabelCounts {
-  std::size_t labels = 0;        // that reach the network's input
-  std::size_t without_cell = 0;  // no cell of the targets holds their box
-  std::size_t scored = 0;        // within the sizes of evaluation_box_config
-  std::size_t findable = 0;      // of those, what a model that gave exactly its targets would find
+  std::size_t labels = 0;        // labels that reach the network's input
+  std::size_t without_cell = 0;  // labels whose box is not the target of any cell
+  std::size_t scored = 0;        // labels within the sizes of evaluation_box_config
+  std::size_t findable = 0;      // scored labels that a perfect model would find
 };
 
-// By class, over every `step`th frame.
+// Returns the counts for each class, over every `step`th frame.
 std::vector<LabelCounts> count_labels(const spec::Experiment& experiment,
                                       std::span<const data::Frame> frames, Size grid,
                                       std::size_t step = 1);

@@ -24,7 +24,7 @@ bool fits(const Memory& planned, const Memory& free) {
   return planned.host <= free.host && fits_gpu(planned, free);
 }
 
-// 0 if not even one image fits.
+// Returns the largest batch size below `too_large` that fits, or 0 if none does.
 int largest_batch_below(int too_large, const Workload& workload, const Memory& free) {
   const auto sizes = std::views::iota(1, too_large);
   const auto end = std::ranges::partition_point(
@@ -68,7 +68,7 @@ PlannedMemory plan_memory(const Workload& workload, int batch_size) {
   const runtime::Learner learner(network, {batch_size, training.max_pixel_bytes}, settings);
 
   std::size_t each_rank = training.host_bytes;
-  // The loader that measures the norms' statistics is gone before validation's starts.
+  // The loaders for batch-norm statistics and for validation never coexist, so count the larger.
   std::size_t between_epochs = footprint_of(workload.data.training, 1).host_bytes;
   if (!workload.data.validation.empty()) {
     const loader::Footprint validation = footprint_of(workload.data.validation, 1);

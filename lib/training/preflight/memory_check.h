@@ -23,26 +23,25 @@ struct Workload {
   bool saves = true;
 };
 
-// Of all the ranks on the host, and of one rank's GPU if it has one.
+// Bytes of host memory for all of a host's ranks, and of GPU memory for one rank, if it has a GPU.
 struct Memory {
   std::size_t host = 0;
   std::optional<std::size_t> gpu;
 };
 
 struct PlannedMemory : Memory {
-  // `gpu` holds the least of it. With more, up to the most, cuDNN has more engines to choose from.
+  // `gpu` includes `workspace.least`. More, up to `workspace.most`, gives cuDNN more engines.
   device::WorkspaceNeed workspace;
 };
 
-// At the peak, beyond what the processes hold already, and without the image cache.
+// Returns training's peak memory, excluding the image cache and what the processes already hold.
 PlannedMemory plan_memory(const Workload& workload, int batch_size);
 
-// Logs the plan, gives the backend as much workspace as the plan leaves it, and returns the host
-// memory that stays free. If it does not fit, throws an InputError with the largest batch that
-// does.
+// Logs the planned memory, gives the backend as much workspace as fits, and returns the host bytes
+// left free. If the plan does not fit, throws InputError, naming the largest batch that does.
 std::size_t check_memory(const Workload& workload, const Memory& free);
 
-// The same, with what is free now.
+// Checks the planned memory against what is free now.
 std::size_t check_memory(const Workload& workload);
 
 }  // namespace dnv2::training

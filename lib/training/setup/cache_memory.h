@@ -1,4 +1,4 @@
-// The memory that a host's ranks keep decoded images in.
+// The shared memory in which a host's ranks cache decoded images.
 #pragma once
 
 #include <algorithm>
@@ -13,15 +13,15 @@
 
 namespace dnv2::training {
 
-// `wanted` is --cache_gb; without it, half of what is free.
+// Returns the cache's limit in bytes: --cache_gb, up to 90% of free memory; by default, half of it.
 std::size_t cache_budget(std::optional<double> wanted_gigabytes, std::size_t free_bytes);
 
-// The training frames come first, as every epoch reads them.
+// The image cache's memory. Training frames have priority, since every epoch reads them.
 class CacheMemory {
  public:
-  // For one process alone.
+  // Allocates the cache for a single process.
   CacheMemory(const TrainingData& data, int channels, std::size_t budget);
-  // A collective. The first rank of each host makes the memory, within its own budget.
+  // Allocates one cache per host, within the budget of its first rank. All ranks must call it.
   CacheMemory(const TrainingData& data, int channels, std::size_t budget, comm::Ranks& ranks);
 
   std::span<std::byte> training() const { return all().first(training_bytes()); }

@@ -22,7 +22,7 @@ namespace {
 
 constexpr std::string_view kPretrainedField = "model_config.pretrained_model_file";
 
-// Runs `action`, and puts the line of `field` before its error.
+// Runs `action`, and prefixes any InputError with the location of `field` in the spec.
 auto blaming_field(const spec::Experiment& experiment, std::string_view field, const auto& action) {
   try {
     return action();
@@ -43,7 +43,7 @@ graph::Graph built_from_spec(const spec::Experiment& experiment) {
   });
 }
 
-// What `allow_loaded_model_modification` makes of a loaded graph.
+// Adapts a loaded graph's input channels and heads, for `allow_loaded_model_modification`.
 graph::Graph modified(const graph::Graph& loaded, const spec::Experiment& experiment) {
   const int channels = experiment.augmentation.preprocessing.channels;
   return blaming_field(experiment, kPretrainedField, [&] {
@@ -66,7 +66,7 @@ void modify_and_report(model_io::Model& model, const spec::Experiment& experimen
     if (old_head && loaded[*old_head].shape == head.shape) continue;
     log::warning("{}: the model has no {} for {} classes, so a new one starts untrained", where,
                  head.name, class_count(experiment));
-    if (head.name == graph::kBoxHead) model.metadata = {};  // it told of the old head
+    if (head.name == graph::kBoxHead) model.metadata = {};  // the metadata described the old head
   }
 }
 
@@ -81,7 +81,7 @@ void require_same_class_count(const graph::Graph& loaded, const spec::Experiment
       experiment.model.load_graph ? "" : "load_graph: true and ");
 }
 
-// All of a loaded graph is pretrained, but with the heads frozen too nothing would learn.
+// Freezes layers as the spec asks. freeze_pretrained_layers spares the heads, or nothing trains.
 void freeze_loaded(graph::Graph& graph, const spec::Experiment& experiment) {
   blaming_field(experiment, "model_config", [&] { backbones::freeze(graph, experiment.model); });
   if (!experiment.model.freeze_pretrained_layers) return;
@@ -138,7 +138,7 @@ graph::Graph with_pretrained_backbone(const spec::Experiment& experiment) {
   return graph;
 }
 
-// If the file is gone by now, or is on the hub, the checkpoint's own graph stands for it.
+// Reloads the pretrained network, or uses the checkpoint's if the file is gone or is on the hub.
 graph::Graph loaded_again(const spec::Experiment& experiment, const graph::Graph& stored) {
   const bool has_file = std::filesystem::exists(experiment.model.pretrained_model_file);
   graph::Graph graph = has_file ? read_pretrained_model(experiment).graph : stored;
@@ -165,7 +165,7 @@ graph::Graph built_again(const spec::Experiment& experiment, const graph::Graph&
   return graph;
 }
 
-// Whether the run took its network from a pruned file, without load_graph.
+// Returns whether the run took its network from a pruned file, without load_graph.
 bool began_pruned(const spec::Experiment& experiment, const graph::Graph& stored) {
   return !experiment.model.pretrained_model_file.empty() &&
          pretrained::looks_pruned(built_from_spec(experiment), model_io::weights_of(stored));

@@ -95,7 +95,7 @@ void report_frozen(const graph::Graph& graph) {
   std::vector<std::string> norms;
   for (const graph::Layer& layer : graph.layers()) {
     const auto* norm = std::get_if<graph::BatchNorm>(&layer.kind);
-    if (layer.is<graph::Quantize>()) continue;  // a range is never frozen
+    if (layer.is<graph::Quantize>()) continue;  // quantisation ranges are never frozen
     if (!layer.weights.empty() && !layer.trainable) {
       fixed.push_back(layer.name);
     } else if (norm != nullptr && norm->frozen) {

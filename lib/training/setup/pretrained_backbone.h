@@ -1,4 +1,4 @@
-// pretrained_model_file without load_graph, and the account of what is frozen.
+// Loads pretrained_model_file into a backbone built from the spec, and reports frozen layers.
 #pragma once
 
 #include "base/diagnostics.h"
@@ -13,7 +13,7 @@ namespace dnv2::training {
 void load_backbone(graph::Graph& graph, const model_io::StoredWeights& stored,
                    const spec::Model& model, const Location& where);
 
-// Logs which layers will not learn, and which norms keep their statistics.
+// Logs the layers that are not trainable, and the batch norms whose statistics are frozen.
 void report_frozen(const graph::Graph& graph);
 
 }  // namespace dnv2::training

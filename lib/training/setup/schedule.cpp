@@ -11,7 +11,7 @@
 namespace dnv2::training {
 namespace {
 
-// TAO's two schedules climb from the lowest rate at height 0 to the highest at height 1, and fall.
+// Returns the rate's position on a log scale, from 0 at min_learning_rate to 1 at the maximum.
 double height_of(const spec::SoftStartAnnealing& schedule,
                  const checkpoint::EarlyStopping& /*state*/, double epochs_done, int epochs) {
   const double fraction = epochs_done / epochs;
@@ -41,7 +41,7 @@ double rate_of(const spec::WarmUpCosine& schedule, const checkpoint::EarlyStoppi
                double epochs_done, int epochs) {
   const double peak = schedule.max_learning_rate;
   const double fraction = epochs_done / epochs;
-  // Not from 0, so that the first step is not wasted.
+  // Warm-up starts above 0, so that the first step is not wasted.
   if (fraction < schedule.warm_up) return std::lerp(peak / 100, peak, fraction / schedule.warm_up);
   const double fallen = (fraction - schedule.warm_up) / (1.0 - schedule.warm_up);
   return peak * (1 + std::cos(std::numbers::pi * fallen)) / 2;

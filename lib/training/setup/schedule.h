@@ -1,4 +1,4 @@
-// What a spec asks for at each point of a run.
+// The training schedule: learning rate, early stopping, validation epochs and objective weights.
 #pragma once
 
 #include <span>
@@ -10,28 +10,28 @@
 
 namespace dnv2::training {
 
-// `epochs_done` has a fraction, for the epoch under way.
+// Returns the learning rate. `epochs_done` includes the completed fraction of the current epoch.
 float learning_rate(const spec::Training& training, const checkpoint::EarlyStopping& state,
                     double epochs_done);
 
-// A sentence on what the learning rate will do from here to the end.
+// Returns a sentence for the log that describes the learning rate from now to the end of the run.
 std::string describe_learning_rate(const spec::Training& training,
                                    const checkpoint::Progress& progress);
 
-// Takes note of the validation cost after `epoch`, if the spec asks for early stopping.
+// Updates `state` with the validation cost after `epoch`, if the spec asks for early stopping.
 void follow_early_stopping(const spec::Training& training, int epoch, double cost,
                            checkpoint::EarlyStopping& state);
 
 bool is_finished(const spec::Experiment& experiment, const checkpoint::Progress& progress);
 
-// Epochs count from 1 here. The last is always validated.
+// These say what to do after `epoch`, which counts from 1. The last epoch is always validated.
 bool validates_after(const spec::Experiment& experiment, int epoch);
 bool visualizes_after(const spec::Training& training, int epoch);
 
-// Of an epoch that has not begun.
+// Returns the zeroed totals that an epoch starts with.
 checkpoint::EpochTotals empty_totals(const spec::Experiment& experiment);
 
-// The objective weights for the next epoch, given this epoch's summed costs. All are by class.
+// Returns the next epoch's objective weights from this one's summed costs, all indexed by class.
 std::vector<PerObjective> reweigh_objectives(const spec::Experiment& experiment,
                                              std::span<const PerObjective> weights,
                                              std::span<const PerObjective> cost_sums);

@@ -1,4 +1,4 @@
-// How a step computes, from the spec and --use_amp.
+// Derives a training step's precision, loss scaling and optimiser from the spec and --use_amp.
 #pragma once
 
 #include "compute/runtime/learner.h"
@@ -7,13 +7,13 @@
 
 namespace dnv2::training {
 
-// training_precision FLOAT16 is the spec's way to say --use_amp.
+// Returns `options` with use_amp turned on if the spec's training_precision is FLOAT16.
 Options with_precision_of(const spec::Experiment& experiment, Options options);
 
-// Warns if the device has no 16-bit type for --use_amp.
+// Returns the data type to train in. Warns if --use_amp is given but the device has no 16-bit type.
 device::DataType choose_precision(const device::Backend& backend, bool use_amp);
 
-// There is one loss scale. cost_scaling sets its rules if enabled, and otherwise --use_amp does.
+// Returns the loss-scaling rules: cost_scaling's if it is enabled, and otherwise --use_amp's.
 device::LossScaling loss_scaling(const spec::CostScaling& cost_scaling, bool use_amp);
 
 runtime::StepSettings step_settings(const spec::Training& training, bool use_amp);

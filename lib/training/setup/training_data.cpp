@@ -20,7 +20,7 @@ model_io::TrainingFrames describe_sizes(const std::vector<data::Frame>& frames) 
   return typical;
 }
 
-// Every two-fold split of dataset_convert validates on fold 0, so this is a slip for 0.
+// Throws if validation_fold 1 looks like a mistake: dataset_convert validates on fold 0.
 void refuse_swapped_folds(const spec::Experiment& experiment, const TrainingData& data) {
   if (experiment.dataset.validation_fold != 1 || data.training.empty() ||
       data.validation.size() <= 1.5 * data.training.size()) {

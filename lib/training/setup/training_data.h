@@ -15,15 +15,15 @@ struct TrainingData {
   std::vector<data::Frame> validation;  // may be empty
 };
 
-// A view, where std::filesystem::path would allocate for each of a dataset's frames.
+// Returns a path's file name. Unlike std::filesystem::path, it does not allocate for each frame.
 inline std::string_view file_name(std::string_view path) {
   return path.substr(path.rfind('/') + 1);
 }
 
-// What a model's file records of its training.
+// Returns the metadata about training that is stored in a model's file.
 model_io::Metadata metadata_of(const spec::Experiment& experiment, const TrainingData& data);
 
-// A split that cannot be read is left empty, and the cause is added to `diagnostics`.
+// Loads both splits. One that cannot be read is left empty, with its error added to `diagnostics`.
 TrainingData load_training_data(const spec::Experiment& experiment, Diagnostics& diagnostics);
 
 }  // namespace dnv2::training

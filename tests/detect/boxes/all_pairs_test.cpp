@@ -1,4 +1,4 @@
-// Clustering skips most pairs of boxes. These are the textbook algorithms, which skip none.
+// Compares clustering, which skips most pairs of boxes, with textbook algorithms that skip none.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -96,8 +96,8 @@ Cells plain_clustering(const Cells& cells, const spec::Clustering& settings) {
                                                                   : by_confidence(means);
 }
 
-// From specks to boxes that fill the image, alike or scattered. Blocks of cells see the same
-// object, and whole pixels make exact ties.
+// Returns random candidates, from tiny boxes to ones that fill the image, similar or scattered.
+// Blocks of cells predict the same object, and whole-pixel coordinates produce exact ties.
 Cells random_cells(Random& random) {
   const double reach = std::pow(10, random.uniform(0.3, 2.4));
   const double scatter = reach * std::pow(10, random.uniform(-2, 0.3));

@@ -72,7 +72,7 @@ void expect_labels(const std::string& text, const json& lines) {
 
 class Objects : public testing::Test {
  protected:
-  // `handler` serves both classes.
+  // Returns an inference spec that uses `handler` for both classes.
   spec::Inference spec_with(const std::string& handler,
                             const spec::Overrides& overrides = {}) const {
     const std::string text = fmt::format(

@@ -55,7 +55,7 @@ TEST_F(TrainedModel, TakesTheSpecsInputSize) {
 TEST_F(TrainedModel, MeansTheSameBoxesUnderTheSpecsCoding) {
   const std::string trained = "model_config { objective_set { bbox { scale: 20 offset: 8 } } }";
   const graph::Graph graph = fit_to_experiment({stored, {.spec_text = trained}}, "m", experiment);
-  // Where the features are 0, the head gives its bias.
+  // Compare biases, which are what the box head outputs where its input features are 0.
   const auto& before = stored[stored.box_head()].weights[1].values;
   const auto& after = graph[graph.box_head()].weights[1].values;
   EXPECT_NEAR(0.5 - 35 * after[4], 8 - 20 * before[4], 1e-4);

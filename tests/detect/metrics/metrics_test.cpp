@@ -52,7 +52,7 @@ std::vector<FrameMatches> match_frames(const spec::Experiment& experiment,
   return frames;
 }
 
-// "1" for a match and "0" for a miss, by descending confidence.
+// Returns "1" for each match and "0" for each false detection, in descending confidence.
 std::string match_flags(const std::vector<FrameMatches>& frames, int class_index) {
   std::vector<Verdict> verdicts;
   for (const FrameMatches& frame : frames) {

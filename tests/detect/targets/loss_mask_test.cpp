@@ -15,7 +15,7 @@
 namespace dnv2::detect {
 namespace {
 
-// The built-in spec's classes start with car and cyclist, and the vectors' are car and person.
+// Parses mask rules from the test vectors, renaming their "person" to the built-in "cyclist".
 spec::LossMasks masks_from_text(const std::string& text) {
   std::string block = text;
   if (const auto at = block.find("person"); at != block.npos) block.replace(at, 6, "cyclist");
@@ -60,7 +60,7 @@ TEST(LossMasker, MatchesTao) {
   EXPECT_EQ(cases, 2);
 }
 
-// The coverage masks of one class, on a row of four cells of 16 pixels.
+// Returns the coverage masks of one class, on a row of four cells of 16 pixels.
 std::vector<float> row_of_masks(const spec::MaskRule& rule, const std::vector<LabelledBox>& labels,
                                 const std::vector<spec::MaskRegion>& regions = {}) {
   const spec::Experiment experiment{.augmentation = {.preprocessing = {.output_size = {64, 16}}},

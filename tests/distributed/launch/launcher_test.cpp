@@ -18,7 +18,7 @@ using testing::Contains;
 using testing::Key;
 using testing::Not;
 
-// Ranks that end with each of these statuses in turn.
+// A fake for run_child(), which records each command and returns the next of `statuses`.
 struct Attempts {
   std::vector<int> statuses;
   std::vector<ChildCommand> commands;

@@ -5,8 +5,8 @@
 
 namespace dnv2::checkpoint {
 
-// Every kind of layer, with weights from `seed`. Statistics have no moments, so those are left
-// alone.
+// Returns a small network with random weights. For a graph of Adam moments, pass false for
+// `with_statistics`, since batch-norm statistics have no moments.
 inline graph::Graph example_graph(int seed, bool with_statistics) {
   using namespace graph;
   Graph net("example");
@@ -29,7 +29,8 @@ inline graph::Graph example_graph(int seed, bool with_statistics) {
   return net;
 }
 
-// No field has its default. tests/data/formats/checkpoint-1.ckpt is this at step 7.
+// Returns a checkpoint whose fields differ from their defaults. At step 7 it is the one stored in
+// tests/data/formats/checkpoint-1.ckpt.
 inline Checkpoint example_checkpoint(std::int64_t step) {
   return {
       .setup = {"random_seed: 4\n", {"crate"}, 0xfedcba9876543210, 3, "GPU", true, 15, 99},

@@ -23,7 +23,7 @@ struct Disk {
   int striking_call = -1;
   int calls = 0;
   bool is_full = false;
-  std::map<ino_t, int> unsynced_files;  // with a descriptor for each
+  std::map<ino_t, int> unsynced_files;  // maps an inode to an open descriptor
   std::vector<std::pair<std::string, std::string>> unsynced_renames;
 } disk;
 

@@ -34,7 +34,7 @@ class InitialModel : public testing::Test {
     experiment.model = {{.num_layers = 10, .use_batch_norm = true}};
   }
 
-  // The spec's network, from another seed.
+  // Returns the spec's network, with weights from another seed.
   graph::Graph trained() const {
     return backbones::build_detector(experiment.model, {3, {64, 64}}, 3, /*seed=*/1);
   }

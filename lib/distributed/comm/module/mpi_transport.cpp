@@ -72,7 +72,7 @@ class MpiTransport final : public Transport {
           "MPI_Isend");
   }
 
-  // A long note comes in parts, and its sender may stop between them, so this never blocks on one.
+  // Receives without blocking, since a long note arrives in parts and its sender may stall midway.
   std::optional<std::string> take_note() override {
     int found = 0;
     MPI_Message message = MPI_MESSAGE_NULL;
@@ -105,7 +105,7 @@ class MpiTransport final : public Transport {
 
   Placement placement_;
   MPI_Comm notes_ = MPI_COMM_NULL;
-  std::vector<Letter> outbox_;  // by rank
+  std::vector<Letter> outbox_;  // indexed by destination rank
   std::list<Letter> inbox_;
 };
 
