@@ -40,10 +40,10 @@ std::string against_limits(const detect::BoxSizes& sizes, const spec::ClassEvalu
 }
 
 // Follows one class through the stages of detection, to find the first that loses most objects.
-class Inquiry {
+class LowApAnalysis {
  public:
-  Inquiry(const spec::Experiment& experiment, std::size_t index,
-          const detect::ClassMetrics& metrics, const detect::Trace& trace)
+  LowApAnalysis(const spec::Experiment& experiment, std::size_t index,
+                const detect::ClassMetrics& metrics, const detect::Trace& trace)
       : mode_(experiment.evaluation.mode),
         clustering_(experiment.classes[index].clustering),
         rules_(experiment.classes[index].evaluation),
@@ -213,12 +213,12 @@ std::vector<Diagnosis> diagnose(const spec::Experiment& experiment, const detect
   for (std::size_t index = 0; index < metrics.classes.size(); ++index) {
     const detect::ClassMetrics& target = metrics.classes[index];
     if (target.average_precision >= kLowPrecision) continue;
-    const Inquiry inquiry(experiment, index, target, traces[index]);
-    const auto [cause, finding] = inquiry.finding();
+    const LowApAnalysis analysis(experiment, index, target, traces[index]);
+    const auto [cause, finding] = analysis.finding();
     const auto [stage, advice] =
         advise(cause, experiment.classes[index].clustering, experiment.recipe);
     diagnoses.push_back(
-        {target.name, target.average_precision, stage, inquiry.counts(), finding, advice});
+        {target.name, target.average_precision, stage, analysis.counts(), finding, advice});
   }
   return diagnoses;
 }

@@ -18,32 +18,32 @@ void Detector::run(const Source& source, int threads, const Observer& observer) 
     if (batch) predictor_.start(batch->images);
     return batch;
   };
-  Batch with_workers;
+  Batch consuming;
   std::vector<std::future<void>> tasks;
   const auto await_workers = [&] {
     wait_for(std::exchange(tasks, {}));
-    with_workers.finish();
+    consuming.finish();
   };
   WorkerPool workers(threads);  // declared last, so its tasks end before their data is destroyed
 
   Stopwatch stopwatch;
   std::size_t done = 0;
-  bool goes_on = true;
+  bool keep_going = true;
   for (std::optional<Batch> batch = start_next(); batch;) {
-    std::optional<Batch> next = goes_on ? start_next() : std::nullopt;
+    std::optional<Batch> next = keep_going ? start_next() : std::nullopt;
     std::vector<device::Predictions> predictions = predictor_.finish();
     const Seconds time = stopwatch.lap() / predictions.size();
 
     await_workers();
-    with_workers = *std::exchange(batch, std::move(next));
-    for (std::size_t image = 0; image < with_workers.count; ++image) {
+    consuming = *std::exchange(batch, std::move(next));
+    for (std::size_t image = 0; image < consuming.count; ++image) {
       tasks.push_back(
           workers.submit([&, image, time, own = std::move(predictions[image])]() mutable {
-            with_workers.consume(image, postprocess(std::move(own), time));
+            consuming.consume(image, postprocess(std::move(own), time));
           }));
     }
-    done += with_workers.count;
-    goes_on = goes_on && observer(done);
+    done += consuming.count;
+    keep_going = keep_going && observer(done);
     stopwatch.lap();
   }
   await_workers();

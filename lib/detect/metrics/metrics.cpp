@@ -55,14 +55,14 @@ double sampled_precision(std::span<const double> precisions, std::int64_t labels
 // Returns TAO's INTEGRATE AP. Each recall step uses the precision at its left end, so the final
 // precision is unused. The step to the first match counts only if a false detection precedes it.
 double integrated_precision(std::span<const double> precisions, std::int64_t labels,
-                            bool starts_with_miss) {
+                            bool starts_with_false_alarm) {
   double sum = 0;
   double best = 0;
   for (auto matches = std::ssize(precisions) - 1; matches >= 1; --matches) {
     best = std::max(best, precisions[matches - 1]);
     sum += best;
   }
-  if (starts_with_miss) sum += best;
+  if (starts_with_false_alarm) sum += best;
   return sum / labels;
 }
 
@@ -79,12 +79,12 @@ double exact_precision(std::span<const double> precisions, std::int64_t labels) 
 }
 
 double average_precision(const spec::Evaluation& rules, std::span<const double> precisions,
-                         std::int64_t labels, bool starts_with_miss) {
+                         std::int64_t labels, bool starts_with_false_alarm) {
   if (rules.mode == spec::AveragePrecisionMode::kSample) {
     return sampled_precision(precisions, labels, kTaoRecalls);
   }
   return rules.is_exact ? exact_precision(precisions, labels)
-                        : integrated_precision(precisions, labels, starts_with_miss);
+                        : integrated_precision(precisions, labels, starts_with_false_alarm);
 }
 
 CocoPrecision coco_precision(std::vector<CocoVerdict> verdicts, std::int64_t labels) {

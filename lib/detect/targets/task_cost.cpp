@@ -35,10 +35,10 @@ std::vector<device::ClassWeights> class_weights(const spec::Experiment& experime
   std::vector<device::ClassWeights> weights;
   for (std::size_t c = 0; c < experiment.classes.size(); ++c) {
     const spec::ClassCost& cost = experiment.classes[c].cost;
-    const float share = cost.class_weight / total;
+    const float fraction = cost.class_weight / total;
     weights.push_back({.foreground = cost.coverage_foreground_weight,
-                       .coverage = share * objectives[c].cov,
-                       .box = share * objectives[c].bbox});
+                       .coverage = fraction * objectives[c].cov,
+                       .box = fraction * objectives[c].bbox});
   }
   return weights;
 }

@@ -8,11 +8,11 @@
 namespace dnv2::comm {
 namespace {
 
-struct Testimony {
+struct RankValues {
   std::string host;
-  std::vector<NamedValue> facts;
+  std::vector<NamedValue> values;
 
-  static auto fields(auto& self) { return std::tie(self.host, self.facts); }
+  static auto fields(auto& self) { return std::tie(self.host, self.values); }
 };
 
 // Returns the first line of `text` that differs from `other`, without its indentation.
@@ -26,16 +26,16 @@ std::string_view first_differing_line(std::string_view text, std::string_view ot
 }  // namespace
 
 void require_same_on_all_ranks(Ranks& ranks, Collective collective,
-                               const std::vector<NamedValue>& facts) {
-  const std::vector<Testimony> all = ranks.gather(collective, Testimony{host_name(), facts});
-  for (std::size_t index = 0; index < facts.size(); ++index) {
-    const std::string& first = all.front().facts.at(index).value;
+                               const std::vector<NamedValue>& values) {
+  const std::vector<RankValues> all = ranks.gather(collective, RankValues{host_name(), values});
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const std::string& first = all.front().values.at(index).value;
     for (int rank = 1; rank < ranks.size(); ++rank) {
-      const std::string& theirs = all[rank].facts.at(index).value;
+      const std::string& theirs = all[rank].values.at(index).value;
       if (theirs == first) continue;
       throw InputError("rank {} on {} differs from rank 0 in {}: it has {:?} where rank 0 has {:?}",
-                       rank, all[rank].host, facts[index].name, first_differing_line(theirs, first),
-                       first_differing_line(first, theirs));
+                       rank, all[rank].host, values[index].name,
+                       first_differing_line(theirs, first), first_differing_line(first, theirs));
     }
   }
 }

@@ -18,6 +18,6 @@ struct NamedValue {
 
 // Throws InputError on every rank if any value differs, naming the first rank and line that do.
 void require_same_on_all_ranks(Ranks& ranks, Collective collective,
-                               const std::vector<NamedValue>& facts);
+                               const std::vector<NamedValue>& values);
 
 }  // namespace dnv2::comm

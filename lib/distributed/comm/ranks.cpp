@@ -13,7 +13,7 @@ namespace {
 // A wait spins for this long, which is enough for ranks that are in step, and then sleeps.
 constexpr Seconds kSpinTime{1e-3};
 constexpr Seconds kPollPeriod{50e-6};
-constexpr Seconds kLeavingTime{10};
+constexpr Seconds kShutdownTimeout{10};
 
 std::unique_ptr<Transport> connect_in_time(Seconds timeout) {
   if (!is_one_of_several()) return nullptr;
@@ -127,7 +127,7 @@ void Ranks::leave() {
   watchdog_.reset();
   if (!transport_) return;
   const std::jthread deadline =
-      start_deadline(kLeavingTime, {"the job's files are written, but MPI has not shut down"});
+      start_deadline(kShutdownTimeout, {"the job's files are written, but MPI has not shut down"});
   transport_->finish();
 }
 

@@ -16,9 +16,9 @@ namespace {
 constexpr Seconds kHeartbeatPeriod{0.2};
 constexpr Seconds kUnresponsive{2};
 // The wait before ending a job, for the other ranks' last heartbeats, which may change the cause.
-constexpr Seconds kHearingTime{0.5};
+constexpr Seconds kLowestRankDelay{0.5};
 // The longer wait on higher ranks, so that normally only the lowest one prints the error.
-constexpr Seconds kSpeakingTime{4};
+constexpr Seconds kOtherRanksDelay{4};
 constexpr std::size_t kRecentCalls = 64;
 
 // Sleeps for `time`, or until a stop is requested. Returns false if one was.
@@ -65,7 +65,7 @@ void Watchdog::warn(const std::string& message) {
   log_warnings_of(own_);
 }
 
-void Watchdog::set_failure_handler(LastWords action) {
+void Watchdog::set_failure_handler(FailureHandler action) {
   const std::scoped_lock lock(mutex_);
   failure_handler_ = std::move(action);
 }
@@ -91,9 +91,10 @@ void Watchdog::watch(const std::stop_token& stop) {
     const Seconds elapsed = time_awake(stopwatch);
     check_reducer();
     exchange_heartbeats(elapsed);
-    const std::optional<Failure> verdict = diagnose(views_, timeout_);
-    dead_for = verdict ? dead_for + elapsed : Seconds{};
-    if (dead_for >= (is_lowest_responsive_rank() ? kHearingTime : kSpeakingTime)) end_job(*verdict);
+    const std::optional<Failure> failure = diagnose(views_, timeout_);
+    dead_for = failure ? dead_for + elapsed : Seconds{};
+    if (dead_for >= (is_lowest_responsive_rank() ? kLowestRankDelay : kOtherRanksDelay))
+      end_job(*failure);
   } while (sleep_for(kHeartbeatPeriod, stop));
 }
 
@@ -119,11 +120,12 @@ void Watchdog::exchange_heartbeats(Seconds elapsed) {
   }();
   own.progress = progress_count();
   const std::string note = to_bytes(own);
-  hear(std::move(own));
+  receive_heartbeat(std::move(own));
   if (!transport_) return;
 
   try {
-    while (const auto received = transport_->take_note()) hear(from_bytes<Heartbeat>(*received));
+    while (const auto received = transport_->take_note())
+      receive_heartbeat(from_bytes<Heartbeat>(*received));
     for (int rank = 0; rank < placement_.size; ++rank) {
       if (rank != placement_.rank) transport_->post_note(rank, note);
     }
@@ -133,7 +135,7 @@ void Watchdog::exchange_heartbeats(Seconds elapsed) {
   }
 }
 
-void Watchdog::hear(Heartbeat heartbeat) {
+void Watchdog::receive_heartbeat(Heartbeat heartbeat) {
   RankView& view = views_.at(heartbeat.rank);
   view.since_heard = {};
   if (heartbeat.progress != view.latest.progress) view.since_progress = {};
@@ -161,7 +163,7 @@ void Watchdog::end_job(const Failure& failure) {
   report_failure(failure);
   const int status = print_final_status(failure.status);
   // Whatever stalled the job may also stall the clean-up below, so limit its time.
-  const std::jthread deadline = start_deadline(kSpeakingTime / 2, {.status = status});
+  const std::jthread deadline = start_deadline(kOtherRanksDelay / 2, {.status = status});
   run_failure_handler(failure);
   // Once aborted, a device finishes its step with a partial gradient sum. The lock is never
   // released, so the main thread blocks at its next collective and cannot save those weights.

@@ -18,7 +18,7 @@ namespace dnv2::comm {
 class Watchdog {
  public:
   // Records a failure, for example in status.json. It may be called on the watchdog's thread.
-  using LastWords = std::function<void(const Failure&)>;
+  using FailureHandler = std::function<void(const Failure&)>;
 
   // `transport` is null for a job of one rank.
   Watchdog(Transport* transport, Seconds timeout);
@@ -30,7 +30,7 @@ class Watchdog {
 
   // Sets the handler to run before the job is ended, or none if null. Once either setter returns,
   // the previous handler or reducer is no longer in use.
-  void set_failure_handler(LastWords action);
+  void set_failure_handler(FailureHandler action);
   // Sets the reducer to check for errors at each heartbeat, and to abort before the job is ended.
   void set_reducer(device::GradientReducer* reducer);
 
@@ -41,7 +41,7 @@ class Watchdog {
   void watch(const std::stop_token& stop);
   void check_reducer();
   void exchange_heartbeats(Seconds elapsed);
-  void hear(Heartbeat heartbeat);
+  void receive_heartbeat(Heartbeat heartbeat);
   void log_warnings_of(const Heartbeat& rank);
   bool is_lowest_responsive_rank() const;
   [[noreturn]] void end_job(const Failure& failure);
@@ -53,7 +53,7 @@ class Watchdog {
 
   std::mutex mutex_;
   Heartbeat own_;
-  LastWords failure_handler_;
+  FailureHandler failure_handler_;
   device::GradientReducer* reducer_ = nullptr;
   std::set<std::string> logged_warnings_;
 

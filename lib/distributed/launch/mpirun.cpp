@@ -30,19 +30,19 @@ std::string find_mpirun(Environment& environment) {
 // Returns the environment variables for mpirun to forward, since ranks on other hosts inherit no
 // others. Passing only the names keeps access tokens off the command line.
 std::set<std::string> variables_to_pass_on(const Environment& settings, bool multi_node) {
-  constexpr std::array kBeginnings = {"NCCL_",
-                                      "CUDA_",
-                                      "HF_",
-                                      "DATA_BASE_PATH=",
-                                      "VIRTUAL_ENV=",
-                                      "CONDA_PREFIX=",
-                                      "LD_LIBRARY_PATH=",
-                                      "NVIDIA_TF32_OVERRIDE="};
+  constexpr std::array kPrefixes = {"NCCL_",
+                                    "CUDA_",
+                                    "HF_",
+                                    "DATA_BASE_PATH=",
+                                    "VIRTUAL_ENV=",
+                                    "CONDA_PREFIX=",
+                                    "LD_LIBRARY_PATH=",
+                                    "NVIDIA_TF32_OVERRIDE="};
   std::set<std::string> names;
   for (const auto& [name, value] : settings) names.insert(name);
   for (char** entry = environ; *entry; ++entry) {
     const std::string_view text = *entry;
-    if (std::ranges::any_of(kBeginnings, [&](auto start) { return text.starts_with(start); })) {
+    if (std::ranges::any_of(kPrefixes, [&](auto start) { return text.starts_with(start); })) {
       names.emplace(text.substr(0, text.find('=')));
     }
   }
@@ -50,7 +50,7 @@ std::set<std::string> variables_to_pass_on(const Environment& settings, bool mul
   return names;
 }
 
-bool users_file_has_a_list() {
+bool user_config_lists_interfaces() {
   const char* home = std::getenv("HOME");
   std::ifstream file(std::filesystem::path(home ? home : "/") / ".openmpi/mca-params.conf");
   for (std::string line; std::getline(file >> std::ws, line);) {
@@ -62,11 +62,12 @@ bool users_file_has_a_list() {
 // Keeps MPI off container bridges: they have the same addresses on every host, so a rank that tries
 // one reaches its own host. A user's own list wins, as Open MPI rejects include with exclude.
 void avoid_container_bridges(const Options& options, Environment& settings) {
-  const auto names_a_list = [](std::string_view word) {
+  const auto lists_interfaces = [](std::string_view word) {
     return word.find("btl_tcp_if_") != word.npos;
   };
   if (std::getenv("OMPI_MCA_btl_tcp_if_include") || std::getenv("OMPI_MCA_btl_tcp_if_exclude") ||
-      std::ranges::any_of(options.mpirun_arguments, names_a_list) || users_file_has_a_list()) {
+      std::ranges::any_of(options.mpirun_arguments, lists_interfaces) ||
+      user_config_lists_interfaces()) {
     return;
   }
   // Open MPI matches each interface name as a prefix.

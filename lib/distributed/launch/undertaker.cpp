@@ -12,7 +12,7 @@
 namespace dnv2::launch {
 namespace {
 
-[[noreturn]] void await_death(int lifeline, const std::function<void()>& action) {
+[[noreturn]] void run_after_parent_dies(int lifeline, const std::function<void()>& action) {
   // Take a new session and name, to survive signals sent to the job's process group or by name.
   setsid();
   prctl(PR_SET_NAME, "dnv2-undertaker");
@@ -38,7 +38,7 @@ Undertaker::Undertaker(const std::function<void()>& action) {
   const pid_t child = fork();
   if (child == 0) {
     close(ends[1]);
-    if (fork() == 0) await_death(ends[0], action);
+    if (fork() == 0) run_after_parent_dies(ends[0], action);
     std::_Exit(EXIT_SUCCESS);
   }
   if (child > 0) waitpid(child, nullptr, 0);

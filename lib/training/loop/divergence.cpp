@@ -15,7 +15,9 @@ constexpr float kSuspiciousLearningRate = 5e-3F;
 
 std::string likely_cause(const spec::Experiment& experiment, device::DataType precision,
                          const runtime::StepReport& report) {
-  const auto place = [&](std::string_view field) { return experiment.source.locate(field).text(); };
+  const auto location = [&](std::string_view field) {
+    return experiment.source.locate(field).text();
+  };
   const std::string_view in_fp32 = experiment.model.trains_in_float16
                                        ? "train with backend_floatx: FLOAT32 and without --use_amp"
                                        : "train without --use_amp";
@@ -23,14 +25,14 @@ std::string likely_cause(const spec::Experiment& experiment, device::DataType pr
     return fmt::format(
         "No update was ever applied, so the pretrained weights ({}) overflow as they are; check "
         "that file{}",
-        place("model_config.pretrained_model_file"),
+        location("model_config.pretrained_model_file"),
         precision == device::DataType::kFloat16 ? fmt::format(", or {}", in_fp32) : "");
   }
 
   const bool is_modern = experiment.recipe == spec::Recipe::kModern;
   const std::string rate_field =
-      is_modern ? fmt::format("peak_learning_rate ({})", place("extensions.peak_learning_rate"))
-                : fmt::format("max_learning_rate ({})", place("training_config.learning_rate"));
+      is_modern ? fmt::format("peak_learning_rate ({})", location("extensions.peak_learning_rate"))
+                : fmt::format("max_learning_rate ({})", location("training_config.learning_rate"));
   if (report.learning_rate >= kSuspiciousLearningRate) {
     return fmt::format(
         "The learning rate, now {:g}, is probably too high; lower {}, for which {} is usual",
@@ -48,7 +50,7 @@ std::string likely_cause(const spec::Experiment& experiment, device::DataType pr
         rate_field);
   }
   return fmt::format("Lower {}, and check objective_set.bbox.scale ({})", rate_field,
-                     place("model_config.objective_set.bbox.scale"));
+                     location("model_config.objective_set.bbox.scale"));
 }
 
 }  // namespace

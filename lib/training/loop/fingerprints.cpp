@@ -87,8 +87,8 @@ checkpoint::Setup setup_of(const spec::Experiment& experiment, const Options& op
   return setup;
 }
 
-std::vector<comm::NamedValue> input_facts(const spec::Experiment& experiment,
-                                          const Options& options) {
+std::vector<comm::NamedValue> inputs_to_compare(const spec::Experiment& experiment,
+                                                const Options& options) {
   return {{"the program's version", DNV2_VERSION},
           {"the spec", experiment.source.text},
           {"the flags",
@@ -96,8 +96,9 @@ std::vector<comm::NamedValue> input_facts(const spec::Experiment& experiment,
                        options.use_amp, options.deterministic, options.checkpoint_every.count())}};
 }
 
-std::vector<comm::NamedValue> plan_facts(const TrainingData& data, const runtime::Network& network,
-                                         const runtime::Learner& learner) {
+std::vector<comm::NamedValue> plan_to_compare(const TrainingData& data,
+                                              const runtime::Network& network,
+                                              const runtime::Learner& learner) {
   std::string buckets;
   for (const runtime::GradientRange& bucket : learner.buckets()) {
     buckets += fmt::format("a bucket of gradients {} to {}\n", bucket.begin, bucket.end);
@@ -106,10 +107,10 @@ std::vector<comm::NamedValue> plan_facts(const TrainingData& data, const runtime
           {"the validation data", describe_frames(data.validation)},
           {"the device", device_kind(network.backend())},
           {"the schedule of collectives", buckets},
-          weights_fact(network)};
+          weights_to_compare(network)};
 }
 
-comm::NamedValue weights_fact(const runtime::Network& network) {
+comm::NamedValue weights_to_compare(const runtime::Network& network) {
   const std::vector<float> weights = network.weights().read();
   Digest digest;
   digest.add_bytes(std::as_bytes(std::span(weights)));

@@ -22,15 +22,16 @@ checkpoint::Setup setup_of(const spec::Experiment& experiment, const Options& op
                            const TrainingData& data, int ranks, const device::Backend& backend);
 
 // Returns what ranks compare at start-up: the program's version, the spec and the flags.
-std::vector<comm::NamedValue> input_facts(const spec::Experiment& experiment,
-                                          const Options& options);
+std::vector<comm::NamedValue> inputs_to_compare(const spec::Experiment& experiment,
+                                                const Options& options);
 
 // Returns what ranks compare before training: the data, device, gradient buckets and weights.
-std::vector<comm::NamedValue> plan_facts(const TrainingData& data, const runtime::Network& network,
-                                         const runtime::Learner& learner);
+std::vector<comm::NamedValue> plan_to_compare(const TrainingData& data,
+                                              const runtime::Network& network,
+                                              const runtime::Learner& learner);
 
 // Returns a digest of the weights and quantisation ranges. It omits batch-norm statistics, which
 // differ between ranks until they are next measured.
-comm::NamedValue weights_fact(const runtime::Network& network);
+comm::NamedValue weights_to_compare(const runtime::Network& network);
 
 }  // namespace dnv2::training

@@ -39,7 +39,7 @@ class Job {
     experiment_ = providers_.load_spec();
     options_ = with_precision_of(experiment_, options_);
     comm::require_same_on_all_ranks(ranks_, Collective::kCompareInputs,
-                                    input_facts(experiment_, options_));
+                                    inputs_to_compare(experiment_, options_));
     std::optional<Resumed> resumed = newest_checkpoint();
     if (resumed) {
       fit_network(*resumed, experiment_);

@@ -17,14 +17,16 @@ constexpr std::string_view kUnsavedMark = ".no-checkpoint-yet";
 // Returns the model of the latest epoch after epoch 0, or an empty path if there is none.
 fs::path latest_epoch_model(const fs::path& folder) {
   // Compare lengths first, so that epoch-10 sorts after epoch-9.
-  const auto age = [](const fs::path& path) { return std::pair(path.native().size(), path); };
+  const auto epoch_order = [](const fs::path& path) {
+    return std::pair(path.native().size(), path);
+  };
   fs::path latest;
   for (fs::path file : fs::directory_iterator(folder)) {
     const std::string stem = file.stem();
     const bool is_model = file.extension() == ".hdf5" || file.extension() == ".ckzip";
     if (!is_model || !stem.starts_with("model.epoch-") || stem == "model.epoch-0") continue;
     file.replace_extension(".hdf5");
-    if (age(file) > age(latest)) latest = file;
+    if (epoch_order(file) > epoch_order(latest)) latest = file;
   }
   return latest;
 }

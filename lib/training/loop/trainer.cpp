@@ -44,7 +44,7 @@ Trainer::Trainer(const TrainerContext& context, runtime::Network& network,
                        options_.loader_threads, ranks_);
   }
   comm::require_same_on_all_ranks(ranks_, Collective::kComparePlans,
-                                  plan_facts(data_, network, learner_));
+                                  plan_to_compare(data_, network, learner_));
   if (ranks_.is_first()) start_writers(context, start.setup);
 }
 
@@ -75,7 +75,7 @@ void Trainer::run() {
     end_epoch();
   }
   if (saver_) saver_->wait();
-  const comm::NamedValue weights = weights_fact(network_);
+  const comm::NamedValue weights = weights_to_compare(network_);
   log::debug("Rank {} ends with {}: {}", ranks_.placement().rank, weights.name, weights.value);
   comm::require_same_on_all_ranks(ranks_, Collective::kCompareWeights, {weights});
 }
@@ -127,8 +127,8 @@ Vote Trainer::vote(Collective collective, bool finishes_step, const Halt& halt) 
   std::optional<runtime::StepReport> report;
   if (finishes_step) report = learner_.finish_step();
   const Seconds period = options_.checkpoint_every;
-  const Vote wish{halt, period > Seconds{} && since_save_.elapsed() >= period};
-  const Vote result = hold_vote(ranks_, collective, wish, report);
+  const Vote request{halt, period > Seconds{} && since_save_.elapsed() >= period};
+  const Vote result = hold_vote(ranks_, collective, request, report);
   if (report) account_for(*report);
   return result;
 }

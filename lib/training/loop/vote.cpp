@@ -6,11 +6,11 @@ namespace dnv2::training {
 namespace {
 
 struct Ballot {
-  Vote wish;
+  Vote request;
   float task_cost = 0;
   std::vector<PerObjective> costs;
 
-  static auto fields(auto& self) { return std::tie(self.wish, self.task_cost, self.costs); }
+  static auto fields(auto& self) { return std::tie(self.request, self.task_cost, self.costs); }
 };
 
 void average_costs(const std::vector<Ballot>& ballots, runtime::StepReport& report) {
@@ -28,16 +28,17 @@ void average_costs(const std::vector<Ballot>& ballots, runtime::StepReport& repo
 
 }  // namespace
 
-Vote hold_vote(comm::Ranks& ranks, comm::Collective collective, const Vote& wish,
+Vote hold_vote(comm::Ranks& ranks, comm::Collective collective, const Vote& request,
                std::optional<runtime::StepReport>& report) {
-  const Ballot own = report ? Ballot{wish, report->state.task_cost, report->costs} : Ballot{wish};
+  const Ballot own =
+      report ? Ballot{request, report->state.task_cost, report->costs} : Ballot{request};
   const std::vector<Ballot> ballots = ranks.gather(collective, own);
   if (report) average_costs(ballots, *report);
 
   Vote result;
   for (const Ballot& ballot : ballots) {
-    result.halt.merge(ballot.wish.halt);
-    result.save = result.save || ballot.wish.save;
+    result.halt.merge(ballot.request.halt);
+    result.save = result.save || ballot.request.save;
   }
   return result;
 }

@@ -19,7 +19,7 @@ struct Vote {
 
 // Returns the union of all ranks' requests, the same on every rank. Replaces the losses in `report`
 // with their means over the ranks. Either all ranks pass a report, or none does.
-Vote hold_vote(comm::Ranks& ranks, comm::Collective collective, const Vote& wish,
+Vote hold_vote(comm::Ranks& ranks, comm::Collective collective, const Vote& request,
                std::optional<runtime::StepReport>& report);
 
 }  // namespace dnv2::training

@@ -48,7 +48,7 @@ class FolderListings {
 };
 
 // Reloads a split that failed, without its images, so that its labels can still be checked.
-void add_refused_splits(const spec::Experiment& experiment, TrainingData& data) {
+void reload_failed_splits(const spec::Experiment& experiment, TrainingData& data) {
   Diagnostics known;
   const log::Muting muting(true);  // the first load already logged the warnings
   for (const data::Split split : {data::Split::kTraining, data::Split::kValidation}) {
@@ -144,17 +144,17 @@ void warn_about_input_size(const spec::Experiment& experiment, Frames frames) {
     if (count <= 0.9 * frames.size()) return nullptr;
     return &std::ranges::find_if(frames, holds, &data::Frame::size)->size;
   };
-  const auto is_turned = [&](Size image) { return orientation(image) * orientation(input) < 0; };
-  const auto is_dwarfed = [&](Size image) {
+  const auto is_rotated = [&](Size image) { return orientation(image) * orientation(input) < 0; };
+  const auto is_much_smaller = [&](Size image) {
     return 2 * preprocessing.scale_width * preprocessing.scale_height * image.area() < input.area();
   };
 
-  if (const Size* image = first_if_most(is_turned)) {
+  if (const Size* image = first_if_most(is_rotated)) {
     log::warning(
         "{}: the input is {}x{}, but the images are like {}x{}; are output_image_width and "
         "output_image_height swapped?",
         where, input.width, input.height, image->width, image->height);
-  } else if (image = first_if_most(is_dwarfed);
+  } else if (image = first_if_most(is_much_smaller);
              image && !preprocessing.auto_resize && !preprocessing.resize_to) {
     log::warning(
         "{}: images like {}x{} fill less than half of the {}x{} input, and the rest is black; "
@@ -207,7 +207,7 @@ class SampledSplit {
 }  // namespace
 
 void check_frames(const spec::Experiment& experiment, TrainingData& data) {
-  add_refused_splits(experiment, data);
+  reload_failed_splits(experiment, data);
   warn_about_input_size(experiment, data.training);
   warn_about_validation_set(experiment, data);
   loader::warn_about_lost_boxes(experiment, data.training, data::Split::kTraining);

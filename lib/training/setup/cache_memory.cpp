@@ -40,7 +40,7 @@ CacheMemory::CacheMemory(const TrainingData& data, int channels)
 CacheMemory::CacheMemory(const TrainingData& data, int channels, std::size_t budget)
     : CacheMemory(data, channels) {
   create(budget);
-  log_share();
+  log_cached_fraction();
 }
 
 CacheMemory::CacheMemory(const TrainingData& data, int channels, std::size_t budget,
@@ -56,14 +56,14 @@ CacheMemory::CacheMemory(const TrainingData& data, int channels, std::size_t bud
   log::debug(
       "Rank {} has {}", place.rank,
       memory_ ? fmt::format("the image cache {:x}", memory_->ticket().token) : "no image cache");
-  log_share();
+  log_cached_fraction();
 }
 
 void CacheMemory::create(std::size_t budget) {
   if (budget > 0) memory_ = loader::SharedMemory::create(std::min(budget, whole_need_));
 }
 
-void CacheMemory::log_share() const {
+void CacheMemory::log_cached_fraction() const {
   if (all().size() == whole_need_) {
     log::info("Keeping all decoded images in memory, in {}", format_bytes(whole_need_));
   } else {

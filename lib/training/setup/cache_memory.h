@@ -30,7 +30,7 @@ class CacheMemory {
  private:
   CacheMemory(const TrainingData& data, int channels);
   void create(std::size_t budget);
-  void log_share() const;
+  void log_cached_fraction() const;
   std::span<std::byte> all() const { return memory_ ? memory_->bytes() : std::span<std::byte>(); }
   std::size_t training_bytes() const { return std::min(training_need_, all().size()); }
 

@@ -25,16 +25,17 @@ void log_transfer(const pretrained::Transfer& transfer, const std::string& file)
   const auto& [loaded, identities, mismatched, absent, folded, unused] = transfer;
   log::info("Loaded {} of the backbone's {} layers with weights from {}.", loaded.size(),
             loaded.size() + identities.size() + mismatched.size() + absent.size(), file);
-  for (const auto& [layers, fate] :
+  for (const auto& [layers, outcome] :
        {std::pair{&identities, "Not in the file, and set to pass their input on"},
         std::pair{&folded, "Folded into their convolutions, as the network has no batch norm"},
         std::pair{&unused, "Skipped, as the backbone has no place for them"}}) {
-    if (!layers->empty()) log::info("{} ({}): {}", fate, layers->size(), first_few(*layers));
+    if (!layers->empty()) log::info("{} ({}): {}", outcome, layers->size(), first_few(*layers));
   }
 }
 
-void warn_of_losses(const pretrained::Transfer& transfer, const graph::Graph& graph,
-                    const std::string& file, const Location& where, Diagnostics& diagnostics) {
+void warn_about_missing_weights(const pretrained::Transfer& transfer, const graph::Graph& graph,
+                                const std::string& file, const Location& where,
+                                Diagnostics& diagnostics) {
   for (const auto& [layers, cause] : {std::pair{&transfer.mismatched, "have other shapes in"},
                                       std::pair{&transfer.absent, "are not in"}}) {
     if (layers->empty()) continue;
@@ -80,7 +81,7 @@ void load_backbone(graph::Graph& graph, const model_io::StoredWeights& stored,
                                          file, transfer.mismatched.size(), transfer.absent.size()));
   } else {
     log_transfer(transfer, file);
-    warn_of_losses(transfer, graph, file, where, diagnostics);
+    warn_about_missing_weights(transfer, graph, file, where, diagnostics);
   }
   diagnostics.report();
 
