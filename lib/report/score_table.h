@@ -1,7 +1,6 @@
 // Formats the metrics that TAO lacks: COCO's APs, precision, recall and the best threshold.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 

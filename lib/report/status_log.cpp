@@ -75,13 +75,6 @@ std::map<std::string, std::vector<std::string>> further_figures(const detect::Me
   return figures;
 }
 
-std::tm local_time() {
-  const std::time_t now = std::time(nullptr);
-  std::tm fields{};
-  localtime_r(&now, &fields);
-  return fields;
-}
-
 // Returns the string under `key` in a line of JSON, or "" if there is no such string.
 std::string text_at(const std::string& line, const char* key) {
   const auto entry = nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false);
@@ -187,7 +180,9 @@ void StatusLog::write(std::string_view status, std::string_view message, Members
   const auto add_text = [&](std::string_view key, std::string_view text) {
     line.push_back(member(key, json_string(text)));
   };
-  const std::tm now = local_time();
+  const std::time_t seconds = std::time(nullptr);
+  std::tm now{};
+  localtime_r(&seconds, &now);
   add_text("date", fmt::format("{}/{}/{}", now.tm_mon + 1, now.tm_mday, now.tm_year + 1900));
   add_text("time", fmt::format("{}:{}:{}", now.tm_hour, now.tm_min, now.tm_sec));
   add_text("status", status);

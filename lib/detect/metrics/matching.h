@@ -2,6 +2,7 @@
 // independent, so any thread or rank can match any of them; metrics.h combines the results.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -9,14 +10,25 @@
 #include "base/geometry.h"
 #include "detect/boxes/decoder.h"
 #include "detect/boxes/trace.h"
-#include "detect/metrics/coco.h"
 #include "spec/experiment.h"
 
 namespace dnv2::detect {
 
+// Whether one detection matched a label, by TAO's rules.
 struct Verdict {
   float confidence = 0;
   bool is_match = false;
+};
+
+// The number of COCO's IoU thresholds: 0.5, 0.55, ... 0.95.
+inline constexpr int kCocoOverlaps = 10;
+
+// Whether one detection matched a label at each IoU threshold, by COCO's rules.
+struct CocoVerdict {
+  float confidence = 0;
+  std::uint32_t matches = 0;  // bit i is set if the detection matches at IoU threshold i
+
+  bool is_match(int overlap) const { return (matches >> overlap & 1U) != 0; }
 };
 
 // The matches of one class in one frame. Boxes outside the sizes of evaluation_box_config are

@@ -112,12 +112,8 @@ void Ranks::guard(const std::function<void()>& work) {
   } catch (...) {
     if (!transport_) throw;
     watchdog_->report(current_failure());
-    await_the_end();
+    while (true) std::this_thread::sleep_for(Seconds{1});  // until the watchdog ends the job
   }
-}
-
-void Ranks::await_the_end() {
-  while (true) std::this_thread::sleep_for(Seconds{1});
 }
 
 void Ranks::leave() {

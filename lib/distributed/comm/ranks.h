@@ -57,7 +57,6 @@ class Ranks {
 
  private:
   std::vector<std::string> gather_bytes(Collective collective, std::string bytes);
-  [[noreturn]] static void await_the_end();
 
   std::unique_ptr<Transport> transport_;  // null for a single rank
   Placement placement_;

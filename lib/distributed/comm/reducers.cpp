@@ -1,6 +1,5 @@
 #include "distributed/comm/reducers.h"
 
-#include <algorithm>
 #include <deque>
 
 #include "base/error.h"

@@ -30,26 +30,17 @@ std::map<std::int64_t, fs::path, std::greater<>> list_checkpoints(const fs::path
   return files;
 }
 
-// Only damage is passed over. A file that cannot be read now, or is in a newer format, may be
-// sound.
-std::optional<File> read_if_sound(const fs::path& path) {
-  File file{path, read_file(path, graph::kMaxFileBytes)};
-  try {
-    verify(file.bytes, path.string());
-  } catch (const Damaged& damage) {
-    log::warning("{}; passing over it", damage.what());
-    return std::nullopt;
-  }
-  return file;
-}
-
 }  // namespace
 
 std::optional<File> find_newest(const fs::path& folder) {
   std::vector<fs::path> damaged;
   for (const auto& [step, path] : list_checkpoints(folder)) {
-    std::optional<File> file = read_if_sound(path);
-    if (!file) {
+    // Skip only damaged files. One that is unreadable now, or in a newer format, may be intact.
+    File file{path, read_file(path, graph::kMaxFileBytes)};
+    try {
+      verify(file.bytes, path.string());
+    } catch (const Damaged& damage) {
+      log::warning("{}; passing over it", damage.what());
       damaged.push_back(path);
       continue;
     }

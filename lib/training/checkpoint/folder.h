@@ -16,7 +16,7 @@ struct File {
   std::string bytes;
 };
 
-// Returns the newest intact checkpoint, or nullopt in an empty folder. Logs and renames damaged
+// Returns the newest intact checkpoint, or nullopt if none was saved. Logs and renames damaged
 // ones, so that they never displace intact ones. Throws InputError if all are damaged.
 std::optional<File> find_newest(const std::filesystem::path& folder);
 

@@ -8,7 +8,7 @@
 
 #include "base/stopwatch.h"
 #include "compute/runtime/learner.h"
-#include "evaluation/evaluator.h"
+#include "evaluation/scores.h"
 #include "report/progress_bar.h"
 #include "report/status_log.h"
 #include "report/visualizer.h"

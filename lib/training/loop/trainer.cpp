@@ -13,8 +13,19 @@
 #include "training/setup/step_settings.h"
 
 namespace dnv2::training {
+namespace {
 
 using comm::Collective;
+
+// One rank's part of a validation. The scores are incomplete if there is a halt.
+struct RankScores {
+  Halt halt;
+  evaluation::Scores scores;
+
+  static auto fields(auto& self) { return std::tie(self.halt, self.scores); }
+};
+
+}  // namespace
 
 Trainer::Trainer(const TrainerContext& context, runtime::Network& network,
                  checkpoint::Checkpoint start)
@@ -40,8 +51,8 @@ Trainer::Trainer(const TrainerContext& context, runtime::Network& network,
                {context.reducer, ranks_.size(), ranks_.placement().rank}) {
   if (progress_.steps > 0) learner_.optimizer().restore(start.learning);
   if (!data_.validation.empty()) {
-    validator_.emplace(experiment_, data_.validation, context.cache.validation(), network,
-                       options_.loader_threads, ranks_);
+    evaluator_.emplace(experiment_, data_.validation, network, options_.loader_threads,
+                       ranks_.placement().rank, ranks_.size(), context.cache.validation());
   }
   comm::require_same_on_all_ranks(ranks_, Collective::kComparePlans,
                                   plan_to_compare(data_, network, learner_));
@@ -160,8 +171,12 @@ void Trainer::end_epoch() {
       visualizes ? latest_frames() : std::vector<report::Frame>();
   const bool keeps_model = epoch % experiment_.training.checkpoint_interval == 0 ||
                            epoch >= experiment_.training.num_epochs;
-  const bool validates = validator_ && validates_after(experiment_, epoch);
-  if (keeps_model || validates) refresh_statistics();
+  const bool validates = evaluator_ && validates_after(experiment_, epoch);
+  if (keeps_model || validates) {
+    const Halt halt = measure_norm_statistics(experiment_, data_.training, loader_options_,
+                                              progress_.epochs, network_, learner_, ranks_);
+    if (halt) save_and_end(halt);
+  }
   const auto evaluation = validates ? std::optional(validate(weights)) : std::nullopt;
 
   progress_.epochs = epoch;
@@ -185,16 +200,22 @@ void Trainer::end_epoch() {
   if (!models.empty() || is_save_due_) save(std::move(models));
 }
 
-void Trainer::refresh_statistics() {
-  const Halt halt = measure_norm_statistics(experiment_, data_.training, loader_options_,
-                                            progress_.epochs, network_, learner_, ranks_);
-  if (halt) save_and_end(halt);
-}
-
+// Validates, with the frames divided among the ranks. The scores are merged in frame order, so
+// every rank gets the result that a single rank would.
 evaluation::Evaluation Trainer::validate(std::span<const PerObjective> weights) {
-  Validation validation = validator_->run(weights);
-  if (validation.halt) save_and_end(validation.halt);
-  return std::move(validation.result);
+  RankScores own;
+  own.halt = Halt::from([&] {
+    own.scores =
+        evaluator_->score(detect::class_weights(experiment_, weights),
+                          [](std::size_t /*frames_done*/) { return requested_stop() == 0; });
+  });
+
+  evaluation::Scores scores;
+  for (RankScores& part : ranks_.gather(Collective::kMergeScores, own)) {
+    if (part.halt) save_and_end(part.halt);
+    scores.append(std::move(part.scores));
+  }
+  return evaluation::summarize(experiment_, std::move(scores));
 }
 
 // Returns the latest batch as the network saw it, or nothing if no step has run since a resume.

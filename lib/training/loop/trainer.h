@@ -7,10 +7,10 @@
 
 #include "compute/runtime/learner.h"
 #include "data/loader/loader.h"
+#include "evaluation/evaluator.h"
 #include "training/checkpoint/checkpoint.h"
 #include "training/loop/monitor.h"
 #include "training/loop/saver.h"
-#include "training/loop/validator.h"
 #include "training/loop/vote.h"
 #include "training/setup/cache_memory.h"
 #include "training/setup/options.h"
@@ -45,7 +45,6 @@ class Trainer {
   void account_for(const runtime::StepReport& report);
   void end_epoch();
   evaluation::Evaluation validate(std::span<const PerObjective> weights);
-  void refresh_statistics();
   std::vector<report::Frame> latest_frames() const;
   void save(std::vector<std::filesystem::path> models = {});
   [[noreturn]] void save_and_end(const Halt& halt);
@@ -66,7 +65,7 @@ class Trainer {
   // Declared before the learner, whose destructor waits for uploads from the loader's buffers.
   loader::Loader loader_;
   runtime::Learner learner_;
-  std::optional<Validator> validator_;
+  std::optional<evaluation::Evaluator> evaluator_;  // absent without a validation set
   std::optional<Monitor> monitor_;
   std::optional<Saver> saver_;
 

@@ -30,8 +30,7 @@ void refuse_swapped_folds(const spec::Experiment& experiment, const TrainingData
       experiment.source.locate("dataset_config.validation_fold"),
       "validation_fold 1 would train on {} frames and validate on {}. dataset_convert puts "
       "val_split's frames in fold 0, so set validation_fold: 0. If this is meant, name the two "
-      "folds "
-      "in data_sources and validation_data_source",
+      "folds in data_sources and validation_data_source",
       data.training.size(), data.validation.size());
 }
 
