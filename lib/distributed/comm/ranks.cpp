@@ -10,10 +10,10 @@
 namespace dnv2::comm {
 namespace {
 
-// A wait spins for this long, which covers ranks that are in step, and then leaves the core alone.
+// A wait spins for this long, which is enough for ranks that are in step, and then sleeps.
 constexpr Seconds kSpinTime{1e-3};
 constexpr Seconds kPollPeriod{50e-6};
-constexpr Seconds kLeavingTime{10};
+constexpr Seconds kShutdownTimeout{10};
 
 std::unique_ptr<Transport> connect_in_time(Seconds timeout) {
   if (!is_one_of_several()) return nullptr;
@@ -24,7 +24,7 @@ std::unique_ptr<Transport> connect_in_time(Seconds timeout) {
   return connect_to_ranks();
 }
 
-// Precedes each gather. The digest keeps a rank that is out of step from being believed.
+// Sent before each gather: the payload's size, and a digest that exposes a rank out of step.
 struct Envelope {
   std::size_t bytes = 0;
   std::uint64_t calls = 0;
@@ -112,12 +112,8 @@ void Ranks::guard(const std::function<void()>& work) {
   } catch (...) {
     if (!transport_) throw;
     watchdog_->report(current_failure());
-    await_the_end();
+    while (true) std::this_thread::sleep_for(Seconds{1});  // until the watchdog ends the job
   }
-}
-
-void Ranks::await_the_end() {
-  while (true) std::this_thread::sleep_for(Seconds{1});
 }
 
 void Ranks::leave() {
@@ -127,7 +123,7 @@ void Ranks::leave() {
   watchdog_.reset();
   if (!transport_) return;
   const std::jthread deadline =
-      start_deadline(kLeavingTime, {"the job's files are written, but MPI has not shut down"});
+      start_deadline(kShutdownTimeout, {"the job's files are written, but MPI has not shut down"});
   transport_->finish();
 }
 

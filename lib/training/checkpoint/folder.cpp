@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 std::string file_name(std::int64_t step) { return fmt::format("step-{}.ckpt", step); }
 
-// By step, newest first. Files of other names are not ours to read or remove.
+// Returns the checkpoints by step, newest first. Ignores files with any other name.
 std::map<std::int64_t, fs::path, std::greater<>> list_checkpoints(const fs::path& folder) {
   std::map<std::int64_t, fs::path, std::greater<>> files;
   if (!fs::exists(folder)) return files;
@@ -30,26 +30,17 @@ std::map<std::int64_t, fs::path, std::greater<>> list_checkpoints(const fs::path
   return files;
 }
 
-// Only damage is passed over. A file that cannot be read now, or is in a newer format, may be
-// sound.
-std::optional<File> read_if_sound(const fs::path& path) {
-  File file{path, read_file(path, graph::kMaxFileBytes)};
-  try {
-    verify(file.bytes, path.string());
-  } catch (const Damaged& damage) {
-    log::warning("{}; passing over it", damage.what());
-    return std::nullopt;
-  }
-  return file;
-}
-
 }  // namespace
 
 std::optional<File> find_newest(const fs::path& folder) {
   std::vector<fs::path> damaged;
   for (const auto& [step, path] : list_checkpoints(folder)) {
-    std::optional<File> file = read_if_sound(path);
-    if (!file) {
+    // Skip only damaged files. One that is unreadable now, or in a newer format, may be intact.
+    File file{path, read_file(path, graph::kMaxFileBytes)};
+    try {
+      verify(file.bytes, path.string());
+    } catch (const Damaged& damage) {
+      log::warning("{}; passing over it", damage.what());
       damaged.push_back(path);
       continue;
     }
@@ -73,7 +64,7 @@ fs::path save(const fs::path& folder, const Checkpoint& checkpoint) {
   for (const auto& [other_step, other] : list_checkpoints(folder)) {
     if (other_step <= step && ++kept > kCheckpointsKept) fs::remove(other);
   }
-  // What a killed run left half written, on whichever host.
+  // Remove the partial files left by killed runs, including those from other hosts.
   for (const fs::path& other : fs::directory_iterator(folder)) {
     const std::string name = other.filename();
     if (name.starts_with(".step-") && name.ends_with(".partial")) fs::remove(other);

@@ -8,7 +8,7 @@
 namespace dnv2::training {
 namespace {
 
-// An image goes by its file's name, so that a dataset may move.
+// Hashes the frames' sizes, labels and file names, but not folders, so that a dataset may be moved.
 std::uint64_t digest_of(const std::vector<data::Frame>& frames) {
   Digest digest;
   for (const data::Frame& frame : frames) {
@@ -27,7 +27,7 @@ std::string describe_frames(const std::vector<data::Frame>& frames) {
 
 std::string device_kind(const device::Backend& backend) { return backend.is_gpu() ? "GPU" : "CPU"; }
 
-// An image goes by the size of its file, since reading every one would take as long as an epoch.
+// Hashes each image file's size and not its content, as reading them would take a whole epoch.
 std::uint64_t digest_of_files(const TrainingData& data) {
   Digest digest;
   for (const auto* frames : {&data.training, &data.validation}) {
@@ -42,7 +42,7 @@ std::uint64_t digest_of_files(const TrainingData& data) {
   return digest.value();
 }
 
-// 0 for a file that is gone, as it may be once a run has begun.
+// Hashes the pretrained file or its hf:// name. Returns 0 if the file is gone, as a resume allows.
 std::uint64_t digest_of_pretrained(const std::filesystem::path& source) {
   if (source.string().starts_with("hf://")) return digest_of_content(source.string());
   std::error_code absent;
@@ -87,8 +87,8 @@ checkpoint::Setup setup_of(const spec::Experiment& experiment, const Options& op
   return setup;
 }
 
-std::vector<comm::NamedValue> input_facts(const spec::Experiment& experiment,
-                                          const Options& options) {
+std::vector<comm::NamedValue> inputs_to_compare(const spec::Experiment& experiment,
+                                                const Options& options) {
   return {{"the program's version", DNV2_VERSION},
           {"the spec", experiment.source.text},
           {"the flags",
@@ -96,8 +96,9 @@ std::vector<comm::NamedValue> input_facts(const spec::Experiment& experiment,
                        options.use_amp, options.deterministic, options.checkpoint_every.count())}};
 }
 
-std::vector<comm::NamedValue> plan_facts(const TrainingData& data, const runtime::Network& network,
-                                         const runtime::Learner& learner) {
+std::vector<comm::NamedValue> plan_to_compare(const TrainingData& data,
+                                              const runtime::Network& network,
+                                              const runtime::Learner& learner) {
   std::string buckets;
   for (const runtime::GradientRange& bucket : learner.buckets()) {
     buckets += fmt::format("a bucket of gradients {} to {}\n", bucket.begin, bucket.end);
@@ -106,10 +107,10 @@ std::vector<comm::NamedValue> plan_facts(const TrainingData& data, const runtime
           {"the validation data", describe_frames(data.validation)},
           {"the device", device_kind(network.backend())},
           {"the schedule of collectives", buckets},
-          weights_fact(network)};
+          weights_to_compare(network)};
 }
 
-comm::NamedValue weights_fact(const runtime::Network& network) {
+comm::NamedValue weights_to_compare(const runtime::Network& network) {
   const std::vector<float> weights = network.weights().read();
   Digest digest;
   digest.add_bytes(std::as_bytes(std::span(weights)));

@@ -13,8 +13,19 @@
 #include "training/setup/step_settings.h"
 
 namespace dnv2::training {
+namespace {
 
 using comm::Collective;
+
+// One rank's part of a validation. The scores are incomplete if there is a halt.
+struct RankScores {
+  Halt halt;
+  evaluation::Scores scores;
+
+  static auto fields(auto& self) { return std::tie(self.halt, self.scores); }
+};
+
+}  // namespace
 
 Trainer::Trainer(const TrainerContext& context, runtime::Network& network,
                  checkpoint::Checkpoint start)
@@ -40,11 +51,11 @@ Trainer::Trainer(const TrainerContext& context, runtime::Network& network,
                {context.reducer, ranks_.size(), ranks_.placement().rank}) {
   if (progress_.steps > 0) learner_.optimizer().restore(start.learning);
   if (!data_.validation.empty()) {
-    validator_.emplace(experiment_, data_.validation, context.cache.validation(), network,
-                       options_.loader_threads, ranks_);
+    evaluator_.emplace(experiment_, data_.validation, network, options_.loader_threads,
+                       ranks_.placement().rank, ranks_.size(), context.cache.validation());
   }
   comm::require_same_on_all_ranks(ranks_, Collective::kComparePlans,
-                                  plan_facts(data_, network, learner_));
+                                  plan_to_compare(data_, network, learner_));
   if (ranks_.is_first()) start_writers(context, start.setup);
 }
 
@@ -75,21 +86,22 @@ void Trainer::run() {
     end_epoch();
   }
   if (saver_) saver_->wait();
-  const comm::NamedValue weights = weights_fact(network_);
+  const comm::NamedValue weights = weights_to_compare(network_);
   log::debug("Rank {} ends with {}: {}", ranks_.placement().rank, weights.name, weights.value);
   comm::require_same_on_all_ranks(ranks_, Collective::kCompareWeights, {weights});
 }
 
-// Each step is queued before the last one is read and voted on, so the device never idles.
+// Runs the epoch's remaining steps. Each is queued before the previous one is read and voted on, so
+// that the device never idles.
 void Trainer::train_rest_of_epoch() {
   learner_.objective().set_class_weights(
       detect::class_weights(experiment_, progress_.objective_weights));
   if (monitor_) monitor_->epoch_started();
-  // Resumed just before an epoch's end, it should not have to report that end a second time.
+  // If a resume left no steps, save at the epoch's end, so that it is not reported yet again.
   is_save_due_ = !has_samples_left();
   while (has_samples_left()) {
     start_step();
-    // An image that cannot be read is found while the ranks can still agree to save.
+    // Check the next batch now, so that the ranks can agree to save if an image is unreadable.
     const bool has_next =
         has_samples_left() || progress_.epochs + 1 < experiment_.training.num_epochs;
     const Halt halt = Halt::from([&] {
@@ -100,7 +112,7 @@ void Trainer::train_rest_of_epoch() {
       vote(Collective::kDrain, /*finishes_step=*/true);
     }
     if (result.halt) save_and_end(result.halt);
-    // After an epoch's last step, the save waits for the epoch's end.
+    // After an epoch's last step, leave the save to end_epoch().
     if (result.save && has_samples_left()) save();
     is_save_due_ = result.save;
     if (saver_) saver_->check();
@@ -126,8 +138,8 @@ Vote Trainer::vote(Collective collective, bool finishes_step, const Halt& halt) 
   std::optional<runtime::StepReport> report;
   if (finishes_step) report = learner_.finish_step();
   const Seconds period = options_.checkpoint_every;
-  const Vote wish{halt, period > Seconds{} && since_save_.elapsed() >= period};
-  const Vote result = hold_vote(ranks_, collective, wish, report);
+  const Vote request{halt, period > Seconds{} && since_save_.elapsed() >= period};
+  const Vote result = hold_vote(ranks_, collective, request, report);
   if (report) account_for(*report);
   return result;
 }
@@ -147,7 +159,8 @@ void Trainer::account_for(const runtime::StepReport& report) {
   check_for_divergence(experiment_, network_.precision(), report);
 }
 
-// The progress changes only once validation is over, so a stop during it leaves all of this to do.
+// Validates, reports and saves. `progress_` changes only after validation, so a run that is stopped
+// during validation repeats all of this when it resumes.
 void Trainer::end_epoch() {
   const int epoch = progress_.epochs + 1;
   if (monitor_) monitor_->epoch_finished(progress_);
@@ -158,8 +171,12 @@ void Trainer::end_epoch() {
       visualizes ? latest_frames() : std::vector<report::Frame>();
   const bool keeps_model = epoch % experiment_.training.checkpoint_interval == 0 ||
                            epoch >= experiment_.training.num_epochs;
-  const bool validates = validator_ && validates_after(experiment_, epoch);
-  if (keeps_model || validates) refresh_statistics();
+  const bool validates = evaluator_ && validates_after(experiment_, epoch);
+  if (keeps_model || validates) {
+    const Halt halt = measure_norm_statistics(experiment_, data_.training, loader_options_,
+                                              progress_.epochs, network_, learner_, ranks_);
+    if (halt) save_and_end(halt);
+  }
   const auto evaluation = validates ? std::optional(validate(weights)) : std::nullopt;
 
   progress_.epochs = epoch;
@@ -183,19 +200,25 @@ void Trainer::end_epoch() {
   if (!models.empty() || is_save_due_) save(std::move(models));
 }
 
-void Trainer::refresh_statistics() {
-  const Halt halt = measure_norm_statistics(experiment_, data_.training, loader_options_,
-                                            progress_.epochs, network_, learner_, ranks_);
-  if (halt) save_and_end(halt);
-}
-
+// Validates, with the frames divided among the ranks. The scores are merged in frame order, so
+// every rank gets the result that a single rank would.
 evaluation::Evaluation Trainer::validate(std::span<const PerObjective> weights) {
-  Validation validation = validator_->run(weights);
-  if (validation.halt) save_and_end(validation.halt);
-  return std::move(validation.result);
+  RankScores own;
+  own.halt = Halt::from([&] {
+    own.scores =
+        evaluator_->score(detect::class_weights(experiment_, weights),
+                          [](std::size_t /*frames_done*/) { return requested_stop() == 0; });
+  });
+
+  evaluation::Scores scores;
+  for (RankScores& part : ranks_.gather(Collective::kMergeScores, own)) {
+    if (part.halt) save_and_end(part.halt);
+    scores.append(std::move(part.scores));
+  }
+  return evaluation::summarize(experiment_, std::move(scores));
 }
 
-// The latest batch as the network saw it. Just after a resume there may be none.
+// Returns the latest batch as the network saw it, or nothing if no step has run since a resume.
 std::vector<report::Frame> Trainer::latest_frames() const {
   std::vector<report::Frame> frames;
   if (!latest_batch_) return frames;
@@ -224,7 +247,7 @@ void Trainer::save_and_end(const Halt& halt) {
   log::info("Stopped after step {}. The same command continues from there, with -r {}",
             progress_.steps, options_.results_folder.string());
   if (halt.failure.empty()) throw Interrupted("Training", halt.signal);
-  ranks_.broadcast(Collective::kAwaitSave, {});  // one rank's failure ends them all
+  ranks_.broadcast(Collective::kAwaitSave, {});  // an earlier throw would abort rank 0's save
   if (halt.is_mistake) throw InputError("{}", halt.failure);
   throw Error("{}", halt.failure);
 }

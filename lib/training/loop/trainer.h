@@ -1,5 +1,5 @@
-// The training loop: steps, and what happens between epochs. Every rank runs all of it alike; only
-// the first also has a monitor and a saver, which are told what happened and decide nothing.
+// The training loop: the steps, and the work between epochs. All ranks run the same code. Rank 0
+// also has a monitor and a saver, which only record what happened and make no decisions.
 #pragma once
 
 #include <deque>
@@ -7,10 +7,10 @@
 
 #include "compute/runtime/learner.h"
 #include "data/loader/loader.h"
+#include "evaluation/evaluator.h"
 #include "training/checkpoint/checkpoint.h"
 #include "training/loop/monitor.h"
 #include "training/loop/saver.h"
-#include "training/loop/validator.h"
 #include "training/loop/vote.h"
 #include "training/setup/cache_memory.h"
 #include "training/setup/options.h"
@@ -18,7 +18,7 @@
 
 namespace dnv2::training {
 
-// All of it must outlive the trainer.
+// The objects that a Trainer uses, all of which must outlive it.
 struct TrainerContext {
   const spec::Experiment& experiment;
   const Options& options;
@@ -32,7 +32,7 @@ struct TrainerContext {
 
 class Trainer {
  public:
-  // The network already holds the weights of `start`.
+  // `network` must already hold the weights of `start`.
   Trainer(const TrainerContext& context, runtime::Network& network, checkpoint::Checkpoint start);
 
   void run();
@@ -45,7 +45,6 @@ class Trainer {
   void account_for(const runtime::StepReport& report);
   void end_epoch();
   evaluation::Evaluation validate(std::span<const PerObjective> weights);
-  void refresh_statistics();
   std::vector<report::Frame> latest_frames() const;
   void save(std::vector<std::filesystem::path> models = {});
   [[noreturn]] void save_and_end(const Halt& halt);
@@ -63,10 +62,10 @@ class Trainer {
   int images_per_step_;
 
   loader::LoaderOptions loader_options_;
-  // Before the learner, whose destructor waits for the uploads from the loader's buffers.
+  // Declared before the learner, whose destructor waits for uploads from the loader's buffers.
   loader::Loader loader_;
   runtime::Learner learner_;
-  std::optional<Validator> validator_;
+  std::optional<evaluation::Evaluator> evaluator_;  // absent without a validation set
   std::optional<Monitor> monitor_;
   std::optional<Saver> saver_;
 

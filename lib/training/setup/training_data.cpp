@@ -20,7 +20,7 @@ model_io::TrainingFrames describe_sizes(const std::vector<data::Frame>& frames) 
   return typical;
 }
 
-// Every two-fold split of dataset_convert validates on fold 0, so this is a slip for 0.
+// Throws if validation_fold 1 looks like a mistake: dataset_convert validates on fold 0.
 void refuse_swapped_folds(const spec::Experiment& experiment, const TrainingData& data) {
   if (experiment.dataset.validation_fold != 1 || data.training.empty() ||
       data.validation.size() <= 1.5 * data.training.size()) {
@@ -30,8 +30,7 @@ void refuse_swapped_folds(const spec::Experiment& experiment, const TrainingData
       experiment.source.locate("dataset_config.validation_fold"),
       "validation_fold 1 would train on {} frames and validate on {}. dataset_convert puts "
       "val_split's frames in fold 0, so set validation_fold: 0. If this is meant, name the two "
-      "folds "
-      "in data_sources and validation_data_source",
+      "folds in data_sources and validation_data_source",
       data.training.size(), data.validation.size());
 }
 
