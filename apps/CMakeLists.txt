@@ -2,7 +2,7 @@ add_executable(detectnet_v2 detectnet_v2/main.cpp)
 target_compile_definitions(detectnet_v2
   PRIVATE DNV2_VERSION="${PROJECT_VERSION}" DNV2_LIBRARIES="${DNV2_LIBRARIES}")
 target_link_libraries(detectnet_v2 PRIVATE dnv2_commands dnv2_warnings CLI11::CLI11)
-# Only flags are parsed here, and optimising CLI11 would double the time to compile it.
+# The executable only parses flags, and optimising CLI11 would double its compile time.
 target_compile_options(detectnet_v2 PRIVATE -O0)
 
 add_executable(draw_demo_data draw_demo_data/main.cpp)

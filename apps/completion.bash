@@ -15,5 +15,5 @@ _detectnet_v2() {
   mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }
 
-# Anything else is completed as a file's name.
+# With -o default, any other word is completed as a file name.
 complete -o default -F _detectnet_v2 detectnet_v2

@@ -49,7 +49,7 @@ int run(std::vector<std::string> arguments) {
   try {
     arguments = expand_abbreviations(program, std::move(arguments));
     flags.arguments = arguments;
-    std::ranges::reverse(arguments);  // as CLI11 wants them
+    std::ranges::reverse(arguments);  // CLI11 takes the arguments in reverse order
     program.parse(arguments);
   } catch (const CLI::ParseError& error) {
     return program.exit(error) == 0 ? 0 : kUsageError;
@@ -57,9 +57,9 @@ int run(std::vector<std::string> arguments) {
   return print_final_status(execute(*chosen, flags));
 }
 
-// By default OpenMP's threads spin for milliseconds between jobs. On a busy machine that takes the
-// core from the very thread that they wait for. OpenMP reads its settings before main() begins,
-// so the program starts itself again.
+// Restarts the program with a short OpenMP spin time, since OpenMP reads it before main(). By
+// default idle threads spin for milliseconds, which on a busy machine takes the core from the very
+// thread that they wait for.
 void limit_spinning(char** argv) {
   constexpr const char* kSpins = "1000";
   if (std::getenv("GOMP_SPINCOUNT") || std::getenv("OMP_WAIT_POLICY")) return;
@@ -74,10 +74,10 @@ void limit_spinning(char** argv) {
 // NOLINTNEXTLINE(bugprone-exception-escape): only a flag that we declared wrongly could throw.
 int main(int argc, char** argv) {
   dnv2::cli::limit_spinning(argv);
-  // A log that nobody reads must not end the work, and a file past `ulimit -f` gets a message.
+  // A closed log pipe must not kill the job, and exceeding `ulimit -f` should give an error.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  // With a heap for each thread, what a short-lived thread frees is never given back.
+  // With one malloc arena per thread, memory freed by short-lived threads is never released.
   mallopt(M_ARENA_MAX, 1);
   return dnv2::cli::run({argv + 1, argv + argc});
 }

@@ -23,7 +23,7 @@ namespace {
 // The first step loads the libraries' code, and on a GPU the second records the step.
 constexpr int kWarmUpSteps = 2;
 
-// What both benchmarks start from.
+// The data and network that the step benchmark and the loader benchmark both use.
 struct Workload {
   const spec::Experiment& experiment;
   const training::Options& options;
@@ -56,10 +56,10 @@ struct Workload {
 
 struct StepTimes {
   Seconds all{};
-  Seconds waiting{};  // for the loader
+  Seconds waiting{};  // time spent waiting for the loader
 };
 
-// As the trainer does, it queues each step before it collects the last.
+// Times training steps. Like the trainer, it queues each step before finishing the previous one.
 StepTimes take_steps(int steps, float rate, loader::Loader& loader, runtime::Learner& learner) {
   StepTimes times;
   const Stopwatch all;

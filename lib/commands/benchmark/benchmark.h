@@ -1,4 +1,4 @@
-// The benchmark command. It writes no results, and ends with "Train Samples / sec: X".
+// The benchmark command. It writes no files, and its output ends with "Train Samples / sec: X".
 #pragma once
 
 #include "compute/runtime/program.h"
@@ -8,16 +8,16 @@
 namespace dnv2::benchmark {
 
 struct StepResult {
-  std::vector<runtime::Timing> operations;  // of one step
-  Seconds step{};                           // the mean
-  Seconds waiting{};                        // for the loader, in such a step
+  std::vector<runtime::Timing> operations;  // the operations of one step
+  Seconds step{};                           // mean time of a step
+  Seconds waiting{};                        // mean wait for the loader in a step
   double images_per_second = 0;
-  // What a step would ask of a GPU. It is counted and not measured, so it needs none.
+  // The precision and work of a step on a GPU. The work is counted, so no GPU is needed.
   device::DataType gpu_precision{};
   device::Work gpu_work;
 };
 
-// In images a second. Decoding the images and doing nothing else is the yardstick.
+// Loader speeds in images per second. `decoding` is the baseline: image decoding alone.
 struct LoaderResult {
   double decoding = 0;
   double without_cache = 0;
@@ -25,11 +25,11 @@ struct LoaderResult {
   double from_cache = 0;
 };
 
-// Takes real training steps, the loader's work included.
+// Times real training steps, including the loader's work.
 StepResult benchmark_steps(const spec::Experiment& experiment, const training::Options& flags,
                            int steps, device::Backend& backend, const device::Planner& gpu);
 
-// Times the loader alone, over that many batches.
+// Times the loader alone, over `steps` batches.
 LoaderResult benchmark_loader(const spec::Experiment& experiment, const training::Options& options,
                               int steps, device::Backend& backend);
 

@@ -1,4 +1,4 @@
-// The calibration_tensorfile command: a dataset's frames as network input, for calibrating later.
+// The calibration_tensorfile command: saves frames as network input, for INT8 calibration.
 #pragma once
 
 #include <filesystem>
@@ -13,7 +13,7 @@ struct TensorfileRequest {
   std::filesystem::path spec;
   spec::Overrides overrides;
   std::filesystem::path output;
-  std::optional<int> batches;  // all whole ones, if absent
+  std::optional<int> batches;  // if absent, all full batches
   bool uses_validation_set = false;
 };
 

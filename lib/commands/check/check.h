@@ -17,27 +17,27 @@ namespace dnv2::check {
 struct Options {
   std::function<std::unique_ptr<device::Backend>()> open_backend;
   int threads = 1;
-  // For an experiment.
+  // Used only with a training spec.
   bool use_amp = false;
-  std::filesystem::path pictures_folder;  // empty for none
+  std::filesystem::path pictures_folder;  // if empty, no pictures are drawn
   int picture_count = 16;
-  // For inference.
-  std::filesystem::path images;  // one, a folder, or empty for none
+  // Used only with an inference spec.
+  std::filesystem::path images;  // an image or a folder; may be empty
 };
 
-// The counts by class of one part of a dataset.
+// Per-class counts for one split or fold of a dataset.
 struct Table {
   std::string title;
   std::size_t images = 0;
   std::size_t backgrounds = 0;  // images without a box
   std::vector<std::string> headings;
-  std::vector<std::pair<std::string, std::vector<std::size_t>>>
-      classes;  // a count for each heading
+  // Each class's name, with a count for each heading.
+  std::vector<std::pair<std::string, std::vector<std::size_t>>> classes;
 };
 
 struct Result {
   std::vector<Table> tables;
-  Diagnostics mistakes;  // all that would stop the spec's own command
+  Diagnostics mistakes;  // errors that would stop the command that the spec is for
 };
 
 Result check(const spec::Experiment& experiment, const Options& options);

@@ -27,7 +27,7 @@ std::size_t median_pixels(std::vector<float>& lengths) {
 }
 
 Table count_fold(const data::Fold& fold, std::size_t index) {
-  std::map<std::string, ClassSizes> classes;  // under the names that records hold
+  std::map<std::string, ClassSizes> classes;  // keyed by lower-case name, as in the records
   Table table{.title = fmt::format("Fold {}", index),
               .images = fold.frames.size(),
               .headings = {"images", "boxes", "median w", "median h"}};

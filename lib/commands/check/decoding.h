@@ -7,7 +7,7 @@
 
 namespace dnv2::check {
 
-// Calls `decode` on each image. Throws one InputError that lists those for which it threw.
+// Calls `decode` on each image in parallel. Throws one InputError that lists all failures.
 void decode_all(std::span<const image::ImageFile> images, int threads,
                 const std::function<void(const image::ImageFile&)>& decode);
 

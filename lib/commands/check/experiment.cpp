@@ -27,7 +27,7 @@ namespace {
 using data::Frame;
 using data::Split;
 
-// Each once. The missing ones have had their error.
+// Decodes each image once. Skips missing files, which were already reported.
 void decode_frames(const training::TrainingData& data, int channels, int threads) {
   std::vector<image::ImageFile> images;
   std::set<std::string_view> seen;
@@ -73,7 +73,7 @@ Table count_split(const spec::Experiment& experiment, std::span<const Frame> fra
         loader::count_lost_boxes(experiment.augmentation.preprocessing, frames, index);
     const auto [labels, without_cell, scored, findable] = label_counts[index];
     const std::size_t left = is_training ? labels - without_cell : scored;
-    // Exact scoring keeps the small ones.
+    // Exact scoring keeps validation boxes that are under the minimum size.
     const std::size_t dropped = is_training || !experiment.evaluation.is_exact ? too_small : 0;
     table.classes.push_back(
         {experiment.classes[index].name,
@@ -108,7 +108,7 @@ Result check(const spec::Experiment& experiment, const Options& options) {
 
   std::optional<graph::Graph> graph;
   diagnostics.attempt([&] { graph = starting_network(experiment); });
-  // If only the pretrained file is at fault, the spec's design still gives the grid.
+  // If only the pretrained file failed to load, the spec's architecture still gives the grid.
   int stride = 0;
   Diagnostics().attempt(
       [&] { stride = graph ? graph->stride() : backbones::stride_of(experiment.model); });

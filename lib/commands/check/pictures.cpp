@@ -18,17 +18,17 @@
 namespace dnv2::check {
 namespace {
 
-constexpr int kLeastPictureWidth = 640;  // smaller inputs are enlarged, so that names fit
+constexpr int kLeastPictureWidth = 640;  // smaller inputs are enlarged to fit class names
 constexpr double kCellOpacity = 0.35;
 
-// Pictures are drawn in RGB.
+// Returns a class's colour, as RGB.
 cv::Scalar color_of(int class_index) {
   static const std::array<cv::Scalar, 6> colors = {
       {{0, 255, 0}, {255, 0, 255}, {0, 255, 255}, {255, 255, 0}, {255, 0, 0}, {0, 128, 255}}};
   return colors.at(class_index % colors.size());
 }
 
-// The first image of the batch, after the operation that training begins each step with.
+// Returns the batch's first image as the network sees it in training, after augmentation.
 cv::Mat warped_image(const loader::Batch& batch, const spec::Preprocessing& input,
                      device::Backend& backend) {
   const device::Shape shape{1, input.output_size.height, input.output_size.width,
@@ -45,7 +45,7 @@ cv::Mat warped_image(const loader::Batch& batch, const spec::Preprocessing& inpu
   const std::vector<float> values = output.read();
   std::vector<cv::Mat> planes;
   cv::split(cv::Mat(values).reshape(shape.channels, shape.height), planes);
-  planes.resize(input.channels);  // without the backend's padding
+  planes.resize(input.channels);  // drops the backend's padding channels
   cv::Mat image;
   cv::merge(input.channels == 1 ? std::vector(3, planes[0]) : planes, image);
   image.convertTo(image, CV_8U, 255);
@@ -86,7 +86,7 @@ void outline_labels(cv::Mat& image, const spec::Experiment& experiment,
   }
 }
 
-// Null for a sample whose image is missing or damaged, which is reported elsewhere.
+// Returns the next batch, or null if its image is missing or damaged, which is reported elsewhere.
 const loader::Batch* next_sample(loader::Loader& loader) {
   try {
     return &loader.next();

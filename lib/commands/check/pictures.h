@@ -7,8 +7,8 @@
 
 namespace dnv2::check {
 
-// Writes sample-N.png for the first samples of training: the network's input, the labels that it is
-// given, and the cells that they cover or that a loss mask weakens.
+// Writes sample-N.png for the first training samples. Each shows the augmented input, its labels,
+// the cells that they cover, and the cells that a loss mask affects.
 void draw_samples(const spec::Experiment& experiment, std::span<const data::Frame> frames,
                   Size grid, device::Backend& backend, const Options& options);
 

@@ -7,9 +7,9 @@
 
 namespace dnv2::cli {
 
-// TAO takes any unique prefix of a long flag, and short flags of several letters. This spells such
-// flags out, for the subcommand that `arguments` starts with. Throws CLI::ValidationError for a
-// prefix of several flags.
+// Expands abbreviated flags of the subcommand that `arguments` starts with. TAO accepts any unique
+// prefix of a long flag, and short flags of several letters; CLI11 accepts neither. Throws
+// CLI::ValidationError for an ambiguous prefix.
 std::vector<std::string> expand_abbreviations(CLI::App& program,
                                               std::vector<std::string> arguments);
 

@@ -1,4 +1,4 @@
-// A subcommand: flags in, one library call, results out.
+// The interface of a subcommand, and the registry through which main() finds them.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -18,11 +18,11 @@ class Command {
 
   // Adds the subcommand with its own flags, and returns it.
   virtual CLI::App* declare(CLI::App& program) = 0;
-  // Returns 0, or the status of a failure that has been logged. It may throw instead.
+  // Runs the subcommand. Returns 0, or the exit status of a failure already logged. May throw.
   virtual int run(const CommonFlags& common) = 0;
 };
 
-// Every subcommand, in the order of lib/CMakeLists.txt.
+// Returns every subcommand, in the order of lib/CMakeLists.txt.
 inline std::vector<Command*>& registered_commands() {
   static std::vector<Command*> commands;
   return commands;
@@ -37,7 +37,7 @@ struct Registration {
   }
 };
 
-// Runs `job` between a STARTED line and a SUCCESS or FAILURE one.
+// Runs `job`, writing STARTED to the status log before it and SUCCESS or FAILURE after it.
 inline void run_with_status(report::StatusLog& status, std::string_view started,
                             std::string_view succeeded, const std::function<void()>& job) {
   status.started(started);

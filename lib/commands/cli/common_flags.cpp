@@ -18,10 +18,10 @@ constexpr int kMostThreads = 1024;
 constexpr int kMostLoaderThreads = 16;
 constexpr const char* kHidden = "";
 
-// A rank that a scheduler has bound to its own cores keeps them all.
+// Returns a rank's thread count. A rank that a scheduler bound to its own cores keeps them all.
 int threads_of_rank(const CommonFlags& flags, const comm::Placement& place) {
-  const int share = static_cast<int>(std::thread::hardware_concurrency()) / place.local_size;
-  return flags.threads.value_or(std::clamp(share, 1, usable_cores()));
+  const int per_rank = static_cast<int>(std::thread::hardware_concurrency()) / place.local_size;
+  return flags.threads.value_or(std::clamp(per_rank, 1, usable_cores()));
 }
 
 bool takes_amp(const CLI::App& command) {
@@ -29,7 +29,7 @@ bool takes_amp(const CLI::App& command) {
   return name == "train" || name == "benchmark" || name == "check";
 }
 
-// kGpu if the flags ask for GPUs, so that their absence is an error.
+// Turns kAuto into kGpu if the flags ask for GPUs, so that a missing GPU is an error.
 backend_choice::Choice device_choice(const CommonFlags& flags) {
   const bool asks_for_gpu = flags.gpus || !flags.gpu_index.empty();
   return flags.device == backend_choice::Choice::kAuto && asks_for_gpu
@@ -103,7 +103,7 @@ void check_common_flags(const CLI::App& command, const CommonFlags& flags) {
 
 void apply_common_flags(const CommonFlags& flags) {
   log::set_verbose(flags.verbose);
-  // A launcher has done this for its ranks.
+  // The launcher has already redirected the output of the ranks that it starts.
   if (!flags.log_file.empty() && !is_launched()) log::redirect_to(flags.log_file);
   if (flags.launch_cuda_blocking) setenv("CUDA_LAUNCH_BLOCKING", "1", 1);
 }

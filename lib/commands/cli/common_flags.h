@@ -17,12 +17,12 @@
 
 namespace dnv2::cli {
 
-// The help's heading for the flags that TAO lacks. They cannot be shortened, so a new one never
-// makes an abbreviation in someone's script ambiguous.
+// The --help heading for flags that TAO lacks. These flags cannot be abbreviated, so a new one
+// never makes an abbreviation in someone's script ambiguous.
 inline constexpr const char* kOwnFlags = "Options that TAO does not have";
 
 struct CommonFlags {
-  std::vector<std::string> arguments;  // all of them, for a launcher to pass on
+  std::vector<std::string> arguments;  // the whole command line, for the launcher to pass on
   std::optional<int> gpus;
   std::vector<int> gpu_index;
   int num_processes = -1;
@@ -38,7 +38,7 @@ struct CommonFlags {
   spec::Overrides overrides;
 };
 
-// A flag whose value is one of the table's names.
+// Adds a flag whose value is one of the names in `table`.
 template <typename Choice>
 CLI::Option* add_choice(CLI::App& command, const char* flag, Choice& choice,
                         const std::map<std::string, Choice>& table, const char* help) {
@@ -48,7 +48,7 @@ CLI::Option* add_choice(CLI::App& command, const char* flag, Choice& choice,
       ->check(CLI::IsMember(table));
 }
 
-// CLI::Range for a number with a fraction. That alone lets "nan" pass.
+// Returns a validator like CLI::Range that also refuses "nan", which CLI::Range lets pass.
 CLI::Validator real_range(double least, double most);
 
 void declare_common_flags(CLI::App& command, CommonFlags& flags);
@@ -56,25 +56,25 @@ void declare_common_flags(CLI::App& command, CommonFlags& flags);
 // Throws CLI::ValidationError for flags that contradict each other or the subcommand.
 void check_common_flags(const CLI::App& command, const CommonFlags& flags);
 
-// Sets up the log and the environment.
+// Applies --verbose, --log_file and --launch_cuda_blocking to this process.
 void apply_common_flags(const CommonFlags& flags);
 
-// Accepts -k. It is never read, so it cannot reach a log or a file.
+// Adds TAO's -k flag. Its value is never read, so the key cannot reach a log or a file.
 void declare_key_flag(CLI::App& command);
 
-// For the subcommands that take training steps.
+// These add --enable_determinism and --cache_gb, for the subcommands that run training steps.
 void declare_determinism_flag(CLI::App& command, bool& deterministic);
 void declare_cache_flag(CLI::App& command, std::optional<double>& gigabytes);
 
-// --gpus, -np or the length of --gpu_index.
+// Returns the number of ranks: -np if given, else --gpus, else the length of --gpu_index, or 1.
 int rank_count(const CommonFlags& flags);
 
-// For one of `ranks`, which must outlive the backend, or else for a process by itself.
+// Opens the backend for this process. `ranks`, if given, must outlive the backend.
 std::unique_ptr<device::Backend> open_backend(const CommonFlags& flags, bool deterministic = false,
                                               comm::Ranks* ranks = nullptr);
 int loader_threads(const CommonFlags& flags, const comm::Placement& place = {});
 
-// Whatever device the flags ask for.
+// Opens the CPU backend, whatever device the flags ask for.
 std::unique_ptr<device::Backend> open_cpu_backend(CommonFlags flags);
 
 }  // namespace dnv2::cli

@@ -14,13 +14,13 @@ namespace dnv2::evaluate {
 
 struct Result {
   evaluation::Evaluation evaluation;
-  // Empty if files of detections were scored. The evaluation then has no cost and no time.
+  // The model file. Empty if detection files were scored, which gives no cost and no timing.
   std::filesystem::path model;
   bool model_records_spec = false;
   std::filesystem::path first_image;
 };
 
-// In fp32, whatever the model was trained in. `stored` is the content of the file `model`.
+// Evaluates a model in fp32, however it was trained. `stored` is the content of the file `model`.
 Result evaluate_model(const spec::Experiment& experiment, data::Split split, model_io::Model stored,
                       const std::filesystem::path& model, device::Backend& backend,
                       int loader_threads, report::StatusLog& status);

@@ -18,7 +18,7 @@ class EvaluateCommand final : public Command {
         ->check(CLI::IsMember({"tlt", "tensorrt"}));
     command->add_flag("--use_training_set", use_training_set_, "Evaluate on the training frames");
     declare_key_flag(*command);
-    // TAO accepts these and ignores them.
+    // TAO accepts these flags and ignores them.
     for (const char* unused : {"-i,--image_dir", "-l,--label_dir", "-b,--batch_size"}) {
       command->add_option(unused)->group("");
     }

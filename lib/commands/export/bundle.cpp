@@ -19,7 +19,7 @@ bool is_same_place(const fs::path& first, const fs::path& second) {
   return resolved(first) == resolved(second);
 }
 
-bool holds(const fs::path& file, std::string_view content) {
+bool has_content(const fs::path& file, std::string_view content) {
   return fs::is_regular_file(fs::symlink_status(file)) &&
          digest_of_file(file) == digest_of_content(content);
 }
@@ -34,10 +34,10 @@ Bundle::Bundle(const Request& request, fs::path onnx_file)
     : onnx_file_(std::move(onnx_file)),
       inputs_{request.model, request.spec, request.sample_image, request.calibration.tensorfile} {
   for (const fs::path& file : {onnx_file_, request.engine.cache, request.range_json}) {
-    const auto holds_it = [&](const Folder& folder) {
+    const auto is_its_folder = [&](const Folder& folder) {
       return is_same_place(folder.path, file.parent_path());
     };
-    if (std::ranges::none_of(folders_, holds_it))
+    if (std::ranges::none_of(folders_, is_its_folder))
       folders_.emplace_back(file.parent_path(), onnx_file_);
   }
 }
@@ -49,7 +49,7 @@ fs::path Bundle::companion(std::string_view suffix) const {
 fs::path Bundle::usual_or_companion(std::string_view name, std::string_view content,
                                     std::string_view suffix) const {
   const fs::path usual = onnx_file_.parent_path() / name;
-  const bool is_free = folders_.front().ledger.may_replace(usual) || holds(usual, content);
+  const bool is_free = folders_.front().ledger.may_replace(usual) || has_content(usual, content);
   return is_free ? usual : companion(suffix);
 }
 
@@ -68,7 +68,7 @@ void Bundle::add(const fs::path& path, std::string_view content) {
   const auto own = std::ranges::find_if(folders_, [&](const Folder& folder) {
     return is_same_place(folder.path, path.parent_path());
   });
-  // The sample has a folder of its own, under the model's.
+  // The sample's files match no folder: they are in a subfolder of the model's folder.
   Folder& folder = own == folders_.end() ? folders_.front() : *own;
   const fs::path file = own == folders_.end() ? path : folder.path / path.filename();
   if (!folder.contents.emplace(file, content).second) {
@@ -76,7 +76,7 @@ void Bundle::add(const fs::path& path, std::string_view content) {
   }
 }
 
-// An earlier export of this name may have left a config, and copies of its model.
+// Returns the config and model copies that an earlier export of this name left, now obsolete.
 std::vector<fs::path> Bundle::superseded_in(const Folder& folder) const {
   static const std::regex suffix(R"(_nvinfer\.txt|\.[0-9a-f]{8}\.onnx)");
   const std::string stem = onnx_file_.stem();
@@ -94,10 +94,10 @@ std::vector<fs::path> Bundle::superseded_in(const Folder& folder) const {
 }
 
 void Bundle::commit() {
-  // A refusal should leave not even an empty folder.
+  // Check every file before staging any, so that a refusal leaves not even an empty folder.
   for (const Folder& folder : folders_) {
     for (const auto& [path, content] : folder.contents) {
-      if (!holds(path, content)) folder.ledger.require(path);
+      if (!has_content(path, content)) folder.ledger.require(path);
     }
   }
   std::map<Folder*, std::vector<StagedFile>> staged;

@@ -16,24 +16,24 @@ namespace dnv2::exporter {
 
 class Bundle {
  public:
-  // Make it before the work, so that it can tell what a rival writes meanwhile.
+  // Construct it before the work starts, so that it notices files written by a concurrent export.
   Bundle(const Request& request, std::filesystem::path onnx_file);
 
-  // Named after the model, so that several can share a folder.
+  // Returns the ONNX file's path with `suffix` as its ending, so that models can share a folder.
   std::filesystem::path companion(std::string_view suffix) const;
-  // `name` in the model's folder, as TAO has it, unless that file serves another model.
+  // Returns `name` in the model's folder, as in TAO, or companion(suffix) if that name is taken.
   std::filesystem::path usual_or_companion(std::string_view name, std::string_view content,
                                            std::string_view suffix) const;
   bool is_in_folder(const std::filesystem::path& path) const;
 
-  // The digest of what an earlier export under this name wrote there, even if that is gone.
+  // Returns the digest of what an earlier export of this name wrote at `path`, even if deleted.
   std::optional<std::uint64_t> last_written(const std::filesystem::path& path) const {
     return folders_.front().ledger.last_written(path);
   }
 
-  // Throws InputError for a file that is added twice, or that export reads.
+  // Queues a file. Throws InputError if it was already added, or is one of export's inputs.
   void add(const std::filesystem::path& path, std::string_view content);
-  // The ONNX file comes last, so it shows that the rest is there.
+  // Writes the files. The ONNX file comes last, so its presence shows that the rest are there.
   void commit();
 
  private:
@@ -49,7 +49,7 @@ class Bundle {
 
   std::filesystem::path onnx_file_;
   std::vector<std::filesystem::path> inputs_;
-  std::list<Folder> folders_;  // the model's first, then those that the INT8 flags name
+  std::list<Folder> folders_;  // the model's folder first, then those of the INT8 flags
 };
 
 }  // namespace dnv2::exporter

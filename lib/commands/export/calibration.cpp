@@ -43,7 +43,7 @@ model_io::ImageStream original_images(const Calibration& settings, const Deploym
   }
 }
 
-model_io::ImageStream as_many_as_wanted(model_io::ImageStream images, const Calibration& settings) {
+model_io::ImageStream limit_image_count(model_io::ImageStream images, const Calibration& settings) {
   const std::int64_t wanted = std::int64_t{settings.batches} * settings.batch_size;
   if (images.count < wanted) {
     log::warning("--batches and --batch_size ask for {} images, and there are only {}", wanted,
@@ -57,7 +57,7 @@ model_io::ImageStream as_many_as_wanted(model_io::ImageStream images, const Cali
 model_io::ImageStream choose_images(const Calibration& settings, const Deployment& deployment,
                                     device::Backend& backend) {
   const auto originals = [&] {
-    return as_many_as_wanted(original_images(settings, deployment, backend), settings);
+    return limit_image_count(original_images(settings, deployment, backend), settings);
   };
   const std::filesystem::path& file = settings.tensorfile;
   if (file.empty()) return originals();
@@ -70,7 +70,7 @@ model_io::ImageStream choose_images(const Calibration& settings, const Deploymen
       return originals();
     }
     log::info("The calibration images are from {}", file.string());
-    return as_many_as_wanted(data::images_in_tensorfile(file, input), settings);
+    return limit_image_count(data::images_in_tensorfile(file, input), settings);
   }
   const model_io::ImageStream images = originals();
   model_io::write_tensorfile(file, images, std::min(settings.batch_size, images.count));
@@ -111,7 +111,7 @@ graph::Ranges calibrate(const graph::Graph& graph, const Calibration& settings,
     }
   }
 
-  // Brighter images than these must not be clipped, before their padding or after it.
+  // Input tensors get the full range, so that images brighter than these are not clipped.
   graph::Ranges ranges;
   for (graph::LayerId id = 0; id < graph.size(); ++id) {
     if (is_image(graph, id)) ranges[graph[id].name] = 1;

@@ -1,4 +1,4 @@
-// Finds INT8 ranges for a model that has not learnt them, by running it on real images.
+// Post-training calibration: finds INT8 ranges by running the model on real images.
 #pragma once
 
 #include "commands/export/deployment.h"
@@ -7,7 +7,7 @@
 
 namespace dnv2::exporter {
 
-// A range for each layer of `graph` but the heads. Throws InputError if there are no images.
+// Returns a range for each layer except the heads. Throws InputError if there are no images.
 graph::Ranges calibrate(const graph::Graph& graph, const Calibration& settings,
                         const Deployment& deployment, device::Backend& backend);
 

@@ -16,7 +16,7 @@ namespace {
 
 using spec::ClusteringAlgorithm;
 
-// A path as a value in one of GLib's key files.
+// Escapes a path for use as a value in a GLib key file, the format of DeepStream's configs.
 std::string key_file_value(const std::filesystem::path& file) {
   constexpr std::string_view kSpecial = "\\\n\r\t";
   constexpr std::array kEscapes = {"\\\\", "\\n", "\\r", "\\t"};
@@ -87,7 +87,7 @@ std::string class_keys(ClusteringAlgorithm algorithm, const spec::Clustering& gi
   return keys;
 }
 
-// For the log, and for comments in the config.
+// Returns notes on how DeepStream's clustering differs from ours, for the log and the config.
 std::vector<std::string_view> differences(ClusteringAlgorithm algorithm) {
   if (algorithm == ClusteringAlgorithm::kNms) {
     return {
@@ -120,8 +120,8 @@ std::string format_tao_fragment(const Deployment& deployment) {
 
 std::string format_nvinfer_config(const Deployment& deployment, const EngineSettings& engine,
                                   const FileNames& names) {
-  constexpr std::array kNetworkModes = {0, 2, 1};  // by Precision
-  constexpr std::array kClusterModes = {1, 2, 3};  // by ClusteringAlgorithm
+  constexpr std::array kNetworkModes = {0, 2, 1};  // indexed by Precision
+  constexpr std::array kClusterModes = {1, 2, 3};  // indexed by ClusteringAlgorithm
   const spec::Experiment& experiment = *deployment.experiment;
   const ClusteringAlgorithm algorithm = common_algorithm(experiment);
 

@@ -1,4 +1,4 @@
-// The texts that DeepStream's nvinfer reads. The deployment must have an experiment.
+// Formats the files that DeepStream's nvinfer reads. Deployment::experiment must be set.
 #pragma once
 
 #include <string>
@@ -13,13 +13,14 @@ struct FileNames {
   std::filesystem::path cache;
 };
 
-// Throws InputError for a class name that the file cannot hold.
+// Returns the class names, one per line. Throws InputError for a name with ';' or a line break.
 std::string format_label_file(const Deployment& deployment);
 
-// TAO's nvinfer_config.txt: some keys for a [property] group.
+// Returns TAO's nvinfer_config.txt, which is only some keys of a [property] group.
 std::string format_tao_fragment(const Deployment& deployment);
 
-// A whole config, to lie beside the model and the labels. Logs what DeepStream cannot reproduce.
+// Returns a complete config, to be saved beside the model and the files `labels` and `cache`. Logs
+// the clustering settings that DeepStream cannot reproduce.
 std::string format_nvinfer_config(const Deployment& deployment, const EngineSettings& engine,
                                   const FileNames& names);
 

@@ -14,7 +14,7 @@
 namespace dnv2::exporter {
 namespace {
 
-// TAO's rule, which scripts count on.
+// Returns the ONNX file's path. It follows TAO's naming rule, which users' scripts rely on.
 std::filesystem::path output_file(const Request& request) {
   std::filesystem::path file = request.output;
   if (file.empty()) return std::filesystem::path(request.model).replace_extension(".onnx");
@@ -43,7 +43,7 @@ std::optional<spec::Experiment> find_experiment(const Request& request,
   return std::nullopt;
 }
 
-// At the model's own size.
+// Checks the model against the spec and returns its graph, keeping the model's input size.
 graph::Graph fitted_to_spec(model_io::Model model, const Request& request,
                             spec::Experiment experiment) {
   const spec::BoxCoding stated = experiment.model.box_coding;
@@ -61,7 +61,7 @@ graph::Graph fitted_to_spec(model_io::Model model, const Request& request,
   return detect::fit_to_experiment(std::move(model), request.model, experiment);
 }
 
-// Nothing for the model's own.
+// Returns the input size to export at, or nullopt to keep the model's.
 std::optional<Size> choose_input_size(const Request& request, const graph::Graph& graph,
                                       const std::optional<spec::Experiment>& experiment,
                                       const detect::Fitting& fitting) {
@@ -89,7 +89,7 @@ std::optional<Size> choose_input_size(const Request& request, const graph::Graph
   return whole;
 }
 
-// DeepStream works out the stride from the two sizes, so the input must be whole cells.
+// Resizes the input. It must be whole cells, as DeepStream infers the stride from the sizes.
 graph::Graph at_size(const graph::Graph& graph, Size size) {
   const int stride = graph.stride();
   for (const int side : {size.width, size.height}) {

@@ -14,7 +14,7 @@
 
 namespace dnv2::exporter {
 
-// DeepStream and tao deploy decode with these, whatever a model was trained with.
+// DeepStream and tao deploy decode boxes with this scale and offset, for every model.
 inline constexpr spec::BoxCoding kDeployedCoding{.scale = 35, .offset = 0.5F};
 
 struct Deployment {
@@ -22,7 +22,7 @@ struct Deployment {
   graph::Graph graph;  // at the exported size, with boxes in kDeployedCoding
   graph::BoxRecoding recoding;
   model_io::Metadata metadata;
-  std::optional<spec::Experiment> experiment;  // absent if a plain export needs none
+  std::optional<spec::Experiment> experiment;  // absent if the export needs no spec
   std::optional<int> batch_size;
   detect::Fitting fitting;
   // The ONNX file that engines are built from and named after: `file`, or a copy of it.
@@ -32,7 +32,7 @@ struct Deployment {
 // Reads the model and the spec, and throws InputError if they do not fit each other or the request.
 Deployment prepare_deployment(const Request& request);
 
-// For each class, the thresholds that inference would use for NMS.
+// Returns each class's NMS thresholds, as inference would use them.
 std::vector<model_io::NmsThresholds> nms_thresholds(const Deployment& deployment);
 
 }  // namespace dnv2::exporter

@@ -13,13 +13,13 @@ constexpr int kLevels = 128;
 
 double times_log(double count) { return count > 0 ? count * std::log(count) : 0; }
 
-// Of P from Q, for a range of `kept` bins. P is those bins, with all that is clipped added to the
-// last. Q is the same bins without that, merged into levels, each spread over its bins in use.
-// `own_terms` has times_log() of each count.
-double divergence(std::span<const std::int64_t> counts, std::span<const double> own_terms, int kept,
-                  double total) {
+// Returns the KL divergence of P from Q when the range ends after `kept` bins. P is those bins,
+// with the clipped counts added to the last. Q is the unclipped bins merged into 128 levels, each
+// spread evenly over its non-empty bins. `entropy_terms` holds times_log() of each count.
+double divergence(std::span<const std::int64_t> counts, std::span<const double> entropy_terms,
+                  int kept, double total) {
   const double clipped = std::reduce(counts.begin() + kept, counts.end(), 0.0);
-  double sum = std::reduce(own_terms.begin(), own_terms.begin() + kept - 1) +
+  double sum = std::reduce(entropy_terms.begin(), entropy_terms.begin() + kept - 1) +
                times_log(static_cast<double>(counts[kept - 1]) + clipped);
   for (int level = 0; level < kLevels; ++level) {
     const int first = level * kept / kLevels;
@@ -60,13 +60,13 @@ float MagnitudeHistogram::best_range() const {
   const int used = std::min(static_cast<int>(largest_ / bin_width_) + 1, kBins);
   const auto counts = std::span(counts_).first(used);
   const double total = std::reduce(counts.begin(), counts.end(), 0.0);
-  std::vector<double> own_terms(used);
-  std::ranges::transform(counts, own_terms.begin(), times_log);
+  std::vector<double> entropy_terms(used);
+  std::ranges::transform(counts, entropy_terms.begin(), times_log);
 
   int best = used;
   double least = std::numeric_limits<double>::infinity();
   for (int kept = used; kept >= kLevels; --kept) {
-    const double loss = divergence(counts, own_terms, kept, total);
+    const double loss = divergence(counts, entropy_terms, kept, total);
     if (loss < least) {
       least = loss;
       best = kept;

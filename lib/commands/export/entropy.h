@@ -7,16 +7,16 @@
 
 namespace dnv2::exporter {
 
-// Counts |value| in equal bins from 0. The bins widen as larger values come, so one pass will do.
+// A histogram of absolute values. Its bins widen as larger values arrive, so one pass is enough.
 class MagnitudeHistogram {
  public:
   static constexpr int kBins = 2048;
 
-  // The values must be finite. Zeros are left out, since every range keeps them exactly.
+  // Counts values, which must be finite. Skips zeros, since every range represents them exactly.
   void add(std::span<const float> values);
 
-  // The range whose 128 levels keep the distribution closest, by Kullback–Leibler divergence, to
-  // that of the values clipped to it. 0 if there were only zeros.
+  // Returns the range whose 128 levels best preserve the distribution of the clipped values, by
+  // Kullback–Leibler divergence. Returns 0 if all values were zero.
   float best_range() const;
 
  private:

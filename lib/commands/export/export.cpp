@@ -25,7 +25,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// For a tensor that was always 0, since runtimes want a positive scale.
+// Replaces the range of a tensor that was always 0, since runtimes need a positive scale.
 constexpr float kLeastActivationRange = 1e-3F;
 
 void refuse_what_needs_tensorrt(const Request& request, const Deployment& deployment) {
@@ -36,7 +36,7 @@ void refuse_what_needs_tensorrt(const Request& request, const Deployment& deploy
       trtexec_command(deployment, request.engine));
 }
 
-// Empty if nothing asks for them.
+// Returns the INT8 ranges, from QAT or by calibration. Empty if no flag asks for them.
 graph::Ranges find_ranges(const Request& request, const Deployment& deployment,
                           const graph::Graph& float_graph, device::Backend& backend,
                           report::StatusLog& status) {
@@ -72,9 +72,9 @@ graph::Ranges find_ranges(const Request& request, const Deployment& deployment,
   return ranges;
 }
 
-// Leaves the deployment with a graph that computes what its file will.
-model_io::KernelSteps settle_precision(const Request& request, Deployment& deployment,
-                                       const graph::Ranges& ranges) {
+// Changes deployment.graph to compute what the ONNX file will: with Q/DQ nodes, or in plain float.
+model_io::KernelSteps apply_precision(const Request& request, Deployment& deployment,
+                                      const graph::Ranges& ranges) {
   if (!request.engine.has_qdq) {
     deployment.graph = without_quantization(deployment.graph);
     return {};
@@ -84,9 +84,9 @@ model_io::KernelSteps settle_precision(const Request& request, Deployment& deplo
   return std::move(model.kernel_steps);
 }
 
-// DeepStream names an engine after its ONNX file, and runs one of that name without asking what it
-// was built from. So if the name has stood for another model, here or where this folder was sent,
-// the config names a copy that is called after its content.
+// Points the config at a copy of the model named after its digest, if the ONNX file's name was used
+// before. DeepStream names an engine after the ONNX file and reuses it unchecked, so it could run
+// an old model's engine, here or wherever this folder was copied.
 void avoid_old_engines(const Request& request, Deployment& deployment, const std::string& onnx,
                        const std::string& cache, Bundle& bundle) {
   const auto digest = static_cast<std::uint32_t>(digest_of_content(onnx + cache));
@@ -100,7 +100,7 @@ void avoid_old_engines(const Request& request, Deployment& deployment, const std
   bundle.add(copy, onnx);
 }
 
-// Returns what to log once they are written.
+// Adds DeepStream's files to the bundle. Returns the lines to log once they are written.
 std::vector<std::string> add_deepstream_files(const Request& request, const Deployment& deployment,
                                               const std::string& cache, device::Backend& backend,
                                               Bundle& bundle) {
@@ -179,8 +179,8 @@ void describe_tensors(const Request& request, const Deployment& deployment) {
   }
 }
 
-void name_outputs(const Request& request, const Deployment& deployment, bool has_ranges,
-                  const std::vector<std::string>& deepstream_lines) {
+void log_outputs(const Request& request, const Deployment& deployment, bool has_ranges,
+                 const std::vector<std::string>& deepstream_lines) {
   log::info("Wrote the model to {}", deployment.file.string());
   if (request.engine.uses_cache()) {
     log::info("Wrote the INT8 cache to {}", request.engine.cache.string());
@@ -212,7 +212,7 @@ void export_model(const Request& request, device::Backend& backend, report::Stat
   refuse_what_needs_tensorrt(request, deployment);
   Bundle bundle(request, deployment.file);
   refuse_existing(deployment.file, "-o");
-  // It may be another model's, which would go on running with the wrong ranges.
+  // An existing cache may belong to another model, which would then run with the wrong ranges.
   if (request.engine.uses_cache()) refuse_existing(request.engine.cache, "--cal_cache_file");
 
   status.running("Exporting the model.");
@@ -221,7 +221,7 @@ void export_model(const Request& request, device::Backend& backend, report::Stat
   const graph::Graph unfolded = without_quantization(deployment.graph);
   const graph::Graph float_graph = fold_for_inference(unfolded);
   const graph::Ranges ranges = find_ranges(request, deployment, float_graph, backend, status);
-  model_io::KernelSteps kernel_steps = settle_precision(request, deployment, ranges);
+  model_io::KernelSteps kernel_steps = apply_precision(request, deployment, ranges);
 
   const std::string onnx = onnx_bytes(request, deployment, std::move(kernel_steps));
   std::string cache;
@@ -242,7 +242,7 @@ void export_model(const Request& request, device::Backend& backend, report::Stat
   status.model_exported(unfolded, deployment.file);
 
   describe_tensors(request, deployment);
-  name_outputs(request, deployment, !ranges.empty(), deepstream_lines);
+  log_outputs(request, deployment, !ranges.empty(), deepstream_lines);
 }
 
 }  // namespace dnv2::exporter

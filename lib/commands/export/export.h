@@ -7,8 +7,8 @@
 
 namespace dnv2::exporter {
 
-// Writes nothing but a missing tensorfile until all has been checked and computed, and the model
-// last, so that no failure stands in the way of the next attempt. The backend calibrates, and
+// Exports a model. Writes nothing but a missing tensorfile until all is checked and computed, and
+// writes the model last, so that a failure never blocks a retry. `backend` runs calibration and
 // computes the sample's outputs.
 void export_model(const Request& request, device::Backend& backend, report::StatusLog& status);
 

@@ -46,7 +46,7 @@ class ExportCommand final : public Command {
     }
 
     report::StatusLog status(results_folder_, report::StatusLog::Mode::kAppend);
-    // A few images need no GPU, and are best computed in plain fp32.
+    // Export runs on the CPU: it computes only a few images, and they should be in plain fp32.
     run_with_status(status, "Starting DetectNet_v2 Export", "Export finished successfully.",
                     [&] { exporter::export_model(request_, *open_cpu_backend(common), status); });
     return 0;

@@ -11,7 +11,7 @@
 namespace dnv2::exporter {
 namespace {
 
-// A scale must be positive, and a bias divided by it must fit 32 bits.
+// The smallest weight scale: it must be positive, and a bias divided by it must fit in 32 bits.
 constexpr float kLeastKernelStep = 1e-6F;
 
 float least_step_for(float weight) {
@@ -24,11 +24,11 @@ bool has_int8_kernel(const graph::Graph& graph, graph::LayerId id) {
   return graph[id].is<graph::Conv>() && !graph[id].is_head();
 }
 
-// Two graphs with one structure. Folding a batch norm multiplies a filter's weights and its step
-// alike, so the integers that training chose survive it.
+// Two folded graphs with the same layers. Folding a batch norm scales a filter's weights and its
+// quantisation step equally, so the integer weights that QAT chose are preserved.
 struct TrainedKernels {
-  graph::Graph weights;  // rounded as in training
-  graph::Graph steps;    // in place of each weight; 0 if it was not trained for INT8
+  graph::Graph weights;  // kernels rounded as in training
+  graph::Graph steps;    // each kernel weight replaced by its step; 0 without QAT
 };
 
 TrainedKernels fold_as_trained(const graph::Graph& trained) {
@@ -47,7 +47,7 @@ TrainedKernels fold_as_trained(const graph::Graph& trained) {
           without_quantization(fold_for_inference(kernels.steps))};
 }
 
-// Rounds each filter with its trained step, or with a larger one if that would clamp a weight.
+// Rounds each filter with its trained step, enlarged if it would clamp a weight. Returns the steps.
 std::vector<float> round_filters(graph::Layer& conv, const graph::Layer& trained_steps) {
   std::vector<float>& kernel = conv.weights[0].values;
   std::vector<float> steps(conv.shape.channels, kLeastKernelStep);
@@ -62,8 +62,8 @@ std::vector<float> round_filters(graph::Layer& conv, const graph::Layer& trained
   return steps;
 }
 
-// The inputs of a layer that TensorRT wants as INT8. It runs a convolution, the sum and the ReLU
-// after it as one operation, provided that nothing is rounded between them and the shortcut is.
+// Returns the inputs of a layer that TensorRT needs as INT8. It fuses a convolution with the sum
+// and ReLU after it, but only if the shortcut is quantised and the convolution's output is not.
 std::vector<graph::LayerId> int8_inputs(const graph::Graph& graph, graph::LayerId id,
                                         const std::vector<std::vector<graph::LayerId>>& readers) {
   std::vector<graph::LayerId> inputs = graph[id].inputs;

@@ -1,4 +1,4 @@
-// Explicit quantisation: where a network's Q/DQ nodes go, and with which scales.
+// Explicit quantisation: chooses the positions and scales of a network's Q/DQ nodes.
 #pragma once
 
 #include "model/graph/quantize.h"
@@ -7,11 +7,11 @@
 namespace dnv2::exporter {
 
 struct QdqModel {
-  graph::Graph graph;  // folded, with its kernels rounded, so it computes what the file will
+  graph::Graph graph;  // folded and with rounded kernels, so it matches the ONNX file
   model_io::KernelSteps kernel_steps;
 };
 
-// `ranges` go by the names in the folded graph. The heads stay in floating point.
+// Quantises all but the heads. `ranges` is keyed by the layer names of the folded graph.
 QdqModel to_qdq(const graph::Graph& trained, const graph::Ranges& ranges);
 
 }  // namespace dnv2::exporter

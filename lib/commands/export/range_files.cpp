@@ -13,7 +13,7 @@
 namespace dnv2::exporter {
 namespace {
 
-// As TAO 5 writes it, for TensorRT 8.5.3.
+// The first line of the calibration cache, as TAO 5 writes it for TensorRT 8.5.3.
 constexpr const char* kCacheHeader = "TRT-8503-EntropyCalibration2\n";
 
 std::vector<std::pair<std::string, float>> by_tensor(const graph::Graph& graph,

@@ -8,10 +8,10 @@
 
 namespace dnv2::exporter {
 
-// TensorRT's calibration cache.
+// Returns TensorRT's calibration cache. `graph` is that of the ONNX file, without Q/DQ nodes.
 std::string format_calibration_cache(const graph::Graph& graph, const graph::Ranges& ranges);
 
-// TAO's --cal_json_file.
+// Returns the ranges as JSON, in the format of TAO's --cal_json_file.
 std::string format_range_json(const graph::Graph& graph, const graph::Ranges& ranges);
 
 }  // namespace dnv2::exporter

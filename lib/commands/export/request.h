@@ -29,29 +29,29 @@ struct EngineSettings {
   bool uses_cache() const { return precision == Precision::kInt8 && !has_qdq; }
 };
 
-// Without a tensorfile or a folder, the images are the spec's training frames.
+// The images for INT8 calibration. Without a tensorfile or a folder, the spec's training frames.
 struct Calibration {
   std::filesystem::path tensorfile;  // made from the other sources if it is missing
   std::filesystem::path image_folder;
   int batches = 10;
   int batch_size = 16;
-  bool is_forced = false;  // even for a model that has learnt its ranges
+  bool is_forced = false;  // calibrate even a model that has ranges from QAT
 };
 
 struct Request {
   std::filesystem::path model;
   std::filesystem::path output;  // if empty, beside the model
-  std::filesystem::path spec;    // if empty, the one that the model records, if any
+  std::filesystem::path spec;    // if empty, the spec stored in the model, if any
   spec::Overrides overrides;
   int opset = model_io::kOldestOpset;
-  std::optional<int> batch_size;  // any, if absent
+  std::optional<int> batch_size;  // if absent, the batch size is dynamic
   std::optional<Size> input_size;
   bool decode = false;
   bool for_deepstream = false;
   std::filesystem::path sample_image;  // if empty, a drawn pattern
   EngineSettings engine;
   Calibration calibration;
-  std::filesystem::path range_json;  // optional
+  std::filesystem::path range_json;  // if empty, no JSON file of ranges is written
 };
 
 }  // namespace dnv2::exporter

@@ -20,7 +20,7 @@ namespace dnv2::exporter {
 namespace {
 
 using Pixels = std::vector<std::uint8_t>;  // [row][column][channel]
-// Keeps keys in order, and prints floats with no more digits than they have.
+// A JSON type that keeps keys in order, and prints floats at single precision.
 using SampleJson = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool,
                                         std::int64_t, std::uint64_t, float>;
 
@@ -33,7 +33,7 @@ Pixels read_pixels(const std::filesystem::path& image, const Deployment& deploym
                                  input.size, input.channels);
 }
 
-// It differs between channels and directions, so that a wrong layout shows.
+// Draws a test image that differs between channels and axes, so that a wrong layout is noticed.
 Pixels draw_pattern(const graph::FeatureShape& input) {
   Pixels pixels;
   for (int y = 0; y < input.size.height; ++y) {
@@ -46,7 +46,7 @@ Pixels draw_pattern(const graph::FeatureShape& input) {
   return pixels;
 }
 
-// Clusters with NMS, as the exported model's own decoding does.
+// Runs the model on one image, and clusters with NMS as the nodes added by --decode do.
 detect::Detector::Result detect_in(const Deployment& deployment, const Pixels& pixels,
                                    device::Backend& backend) {
   const Size size = deployment.graph.input_shape().size;

@@ -1,4 +1,4 @@
-// One input with the outputs that the exported model must give for it, to check a runtime by.
+// A sample input with the outputs that the exported model must give, for testing a runtime.
 #pragma once
 
 #include <filesystem>
@@ -10,8 +10,8 @@
 
 namespace dnv2::exporter {
 
-// The contents of its files, by name. Without `image` it is of a drawn pattern, since an export
-// travels to people who may not see the dataset.
+// Returns the contents of the sample's files, by name. If `image` is empty, the input is a drawn
+// pattern, since an export may go to people who are not allowed to see the dataset.
 std::map<std::string, std::string> make_sample(const Deployment& deployment,
                                                const std::filesystem::path& image,
                                                device::Backend& backend);

@@ -8,14 +8,14 @@
 
 namespace dnv2::exporter {
 
-// The static batch size, or else the largest that an engine is to take.
+// Returns the static batch size if there is one, or else the engine's largest batch size.
 int engine_batch_size(const Deployment& deployment, const EngineSettings& engine);
 
-// Where DeepStream itself saves the engine that it builds on the first GPU.
+// Returns the path at which DeepStream saves the engine that it builds on GPU 0.
 std::filesystem::path default_engine_file(const Deployment& deployment,
                                           const EngineSettings& engine);
 
-// Ready to paste into a shell.
+// Returns the trtexec command that builds the engine, quoted for a shell.
 std::string trtexec_command(const Deployment& deployment, const EngineSettings& engine);
 
 }  // namespace dnv2::exporter

@@ -39,7 +39,7 @@ spec::Inference implied_spec(const model_io::Model& model, const Request& reques
       request.model);
 }
 
-// A bar on a terminal, and a line now and then in a log.
+// Shows progress as a bar on a terminal, or else as a log line every few seconds.
 class ProgressReport {
  public:
   explicit ProgressReport(std::size_t total) : total_(total) {}
@@ -66,8 +66,8 @@ struct Group {
   std::vector<image::ImageFile> images;
 };
 
-// A model that was trained on crops gets an input that holds the whole image. It grows in coarse
-// steps, since each size has to be compiled.
+// Groups the images by input size. For a model trained on crops, the input grows to hold the whole
+// image. It grows in coarse steps, since the network is compiled again for each size.
 std::vector<Group> group_by_input(const Plan& plan) {
   constexpr int kCellsInAStep = 4;
   const Size least = plan.spec.input_size;
@@ -87,7 +87,7 @@ std::vector<Group> group_by_input(const Plan& plan) {
   return groups;
 }
 
-// No more pixels than the spec's batch has.
+// Returns a group's batch size: at least 1, and otherwise no more pixels than the spec's batch.
 std::size_t batch_size_for(const Group& group, const spec::Inference& spec) {
   const std::size_t pixels = std::size_t{1} * spec.batch_size * spec.input_size.area();
   return std::clamp<std::size_t>(pixels / group.input.width / group.input.height, 1,
@@ -127,14 +127,14 @@ class BatchReader {
     return {static_cast<int>(batch_size_), batch_size_ * image_bytes_};
   }
 
-  // None past the last batch.
+  // Returns a batch's image files, or an empty span past the last batch.
   std::span<const image::ImageFile> files_of(std::size_t batch) const {
     const auto rest =
         std::span(group_.images).subspan(std::min(batch * batch_size_, group_.images.size()));
     return rest.first(std::min(batch_size_, rest.size()));
   }
 
-  // Batches must be taken in order. A short last batch is filled up with earlier images.
+  // Waits for a batch and returns it. Call in order. A short last batch is padded with old pixels.
   runtime::Images take(std::size_t batch) {
     wait_for(std::exchange(reading_, start_reading(batch + 1)));
     return {pixels_of(batch), {warps_.data<device::ImageWarp>(), batch_size_}};
@@ -163,14 +163,14 @@ class BatchReader {
   const Group& group_;
   std::size_t batch_size_;
   std::size_t image_bytes_;
-  // One is filled while the others are in use.
+  // One pixel buffer is filled while the predictor uses the others.
   std::array<device::Buffer, runtime::Predictor::kBatchesInFlight + 1> pixels_;
   device::Buffer warps_;
   std::vector<std::future<void>> reading_;
   WorkerPool workers_;  // last, so that its tasks end before the rest is destroyed
 };
 
-// Drops what was found in the padding, and moves the rest to the image's own pixels.
+// Drops detections that start in the padding, and scales the rest to the source image.
 std::vector<detect::Detection> objects_in(const image::ImageFile& file, Size content, Size input,
                                           std::vector<detect::Detection> objects) {
   std::erase_if(objects, [&](const detect::Detection& object) {
@@ -257,7 +257,7 @@ void print_result(const Plan& plan, const Result& result) {
 
   std::vector<std::string> command = {"export", "-m", plan.spec.model, "--gen_ds_config"};
   if (!plan.coding) command.insert(command.end(), {"-e", "TRAINING_SPEC"});
-  // By default the export would take the name of the model itself.
+  // Without -o, the export of an .onnx model would have the same path as the model.
   if (plan.spec.model.extension() == ".onnx") command.insert(command.end(), {"-o", "NEW.onnx"});
   report::suggest_next("deploy the model", command);
 }

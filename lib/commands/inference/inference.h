@@ -12,29 +12,29 @@
 namespace dnv2::inference {
 
 struct Request {
-  std::filesystem::path spec;   // if empty, it follows from what the model records of its training
-  std::filesystem::path model;  // if empty, the spec names it
+  std::filesystem::path spec;   // if empty, derived from the training spec in the model
+  std::filesystem::path model;  // if empty, the model that the spec names
   spec::Overrides overrides;
-  std::filesystem::path images;  // one, or a folder
+  std::filesystem::path images;  // an image or a folder
   std::filesystem::path results_folder;
 };
 
-// All that inference reads and checks before it needs a device.
+// Everything that inference reads and checks before it opens a device.
 struct Plan : detect::InferenceModel {
   std::vector<image::ImageFile> images;
   std::filesystem::path results_folder;
 };
 
 struct Result {
-  std::vector<std::int64_t> objects;  // by class
+  std::vector<std::int64_t> objects;  // number of detections, indexed by class
   Seconds time{};
 };
 
-// Throws InputError for a mistake in the spec, the model or the images, and writes nothing.
+// Reads and checks the spec, model and image list. Throws InputError for a mistake; writes nothing.
 Plan plan_inference(const Request& request);
 
-// Runs the model in fp32, and writes each image's outputs. `threads` read the next batch and write
-// the last one meanwhile. A signal stops it between batches, with Interrupted.
+// Runs the model in fp32 and writes each image's outputs. Meanwhile, worker threads read the next
+// batch and write the previous one. A stop signal throws Interrupted between batches.
 Result run_inference(const Plan& plan, device::Backend& backend, int threads);
 
 void print_result(const Plan& plan, const Result& result);

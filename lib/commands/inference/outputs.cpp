@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The line grows outwards, so that it never hides the object.
+// Draws a box. A thick line grows outwards, so that it never hides the object.
 void draw_outline(cv::Mat& image, const Box& box, const cv::Scalar& color, int line_width) {
   const cv::Point first(static_cast<int>(box.x1), static_cast<int>(box.y1));
   const cv::Point last(std::min(static_cast<int>(box.x2), image.cols - 1),
@@ -29,7 +29,7 @@ void draw_outline(cv::Mat& image, const Box& box, const cv::Scalar& color, int l
   }
 }
 
-// White with a shadow, to be legible on any background.
+// Draws a box's caption in white with a shadow, so that it is legible on any background.
 void draw_caption(cv::Mat& image, const Box& box, const std::string& caption) {
   constexpr int kFont = cv::FONT_HERSHEY_SIMPLEX;
   const int height = std::max(image.rows / 80, 8);
@@ -75,7 +75,7 @@ Outputs::Outputs(const spec::Inference& spec, const fs::path& results_folder,
       overlays_(results_folder / "images_annotated"),
       ledger_(results_folder, "inference", "give -r another folder", Durability::kCached) {
   Diagnostics diagnostics;
-  std::map<fs::path, fs::path> owners;  // of the label files
+  std::map<fs::path, fs::path> owners;  // from each label file to its image
   for (const image::ImageFile& image : images) {
     std::error_code absent;
     if (spec_.writes_overlays && fs::equivalent(image.path, overlay_file(image), absent)) {

@@ -13,7 +13,7 @@
 
 namespace dnv2::inference {
 
-// A line for each object, with its confidence as the 16th field.
+// Returns a KITTI label line for each object, with its confidence as the 16th field.
 std::string format_labels(const spec::Inference& spec, std::span<const detect::Detection> objects);
 
 class Outputs {
@@ -23,8 +23,8 @@ class Outputs {
   Outputs(const spec::Inference& spec, const std::filesystem::path& results_folder,
           std::span<const image::ImageFile> images);
 
-  // The boxes are in pixels of `image`. A file that was edited after inference wrote it stays as it
-  // is. Thread-safe.
+  // Writes an image's files. The boxes are in pixels of `image`. Keeps any file that was edited
+  // since inference wrote it. Thread-safe.
   void write(const image::ImageFile& image, std::span<const detect::Detection> objects);
 
   // Logs where the files are.
@@ -32,7 +32,7 @@ class Outputs {
 
  private:
   void refuse_foreign(const std::filesystem::path& file) const;
-  // Counts the file if it is.
+  // Returns whether `file` was edited since inference wrote it, and if so counts it.
   bool is_edited(const std::filesystem::path& file);
   std::filesystem::path label_file(const image::ImageFile& image) const;
   std::filesystem::path overlay_file(const image::ImageFile& image) const;

@@ -18,14 +18,14 @@ namespace {
 using Frames = std::span<const data::AnnotatedFrame>;
 
 constexpr double kFractionAllowedUnderACell = 0.05;
-constexpr double kLeastInputArea = 320 * 240;  // below it, even large objects lose their looks
+constexpr double kLeastInputArea = 320 * 240;  // below this, even large objects lose detail
 constexpr double kMostInputArea = 1920 * 1088;
 constexpr int kMostInputSide = 4096;
 constexpr int kLeastSteps = 2000;
 constexpr int kMostEpochs = 300;
 constexpr double kMostClassWeight = 4;
 
-// A box's sides as fractions of its image's, which stretching to the input leaves alone.
+// A box's size as fractions of its image's size, which resizing to the input does not change.
 struct Extent {
   double width = 0;
   double height = 0;
@@ -47,7 +47,7 @@ ExtentsByClass measure_boxes(Frames frames) {
   return extents;
 }
 
-// The value that `fraction` of the boxes fall below, if every class counts the same.
+// Returns a quantile of `measure` over the boxes, weighted so that every class counts equally.
 double quantile(const ExtentsByClass& extents, double fraction, const auto& measure) {
   std::vector<std::pair<double, double>> weighted;
   for (const auto& [name, boxes] : extents) {
@@ -82,7 +82,7 @@ Size choose_input(Frames frames, const ExtentsByClass& extents, int stride) {
   return {whole_cells(std::sqrt(area * aspect)), whole_cells(std::sqrt(area / aspect))};
 }
 
-// Slivers, as augmentation leaves at the edges, are dropped unless the labels have many so thin.
+// Returns a minimum box size that drops slivers left by augmentation, unless labels are that thin.
 Size choose_smallest_box(const ExtentsByClass& extents, Size input, int stride) {
   const auto bound = [&](double Extent::* side, int pixels) {
     return std::clamp(static_cast<int>(quantile(extents, 0.01, side) * pixels), 1, stride / 4);
@@ -90,7 +90,7 @@ Size choose_smallest_box(const ExtentsByClass& extents, Size input, int stride) 
   return {bound(&Extent::width, input.width), bound(&Extent::height, input.height)};
 }
 
-void choose_effort(Choices& choices, int frames) {
+void choose_depth_and_schedule(Choices& choices, int frames) {
   struct Tier {
     int least_frames, layers, batch_size, epochs;
   };
@@ -144,30 +144,31 @@ void warn_about_classes(const Choices& choices) {
 
 Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
                         const std::vector<data::AnnotatedFrame>& validation) {
-  ExtentsByClass to_learn = measure_boxes(training);
-  ExtentsByClass to_score = measure_boxes(validation);
-  Choices choices{.has_unlabelled_regions = to_learn.erase(kUnlabelledRegion) > 0};
-  to_score.erase(kUnlabelledRegion);
-  if (to_learn.empty()) {
+  ExtentsByClass training_boxes = measure_boxes(training);
+  ExtentsByClass validation_boxes = measure_boxes(validation);
+  Choices choices{.has_unlabelled_regions = training_boxes.erase(kUnlabelledRegion) > 0};
+  validation_boxes.erase(kUnlabelledRegion);
+  if (training_boxes.empty()) {
     throw InputError("the {} training images have no box to learn from", training.size());
   }
-  for (const auto& [name, boxes] : to_score) {
-    if (!to_learn.contains(name))
+  for (const auto& [name, boxes] : validation_boxes) {
+    if (!training_boxes.contains(name))
       log::warning("{:?} is left out, since only the validation set has it", name);
   }
-  if (std::ranges::none_of(to_score,
-                           [&](const auto& entry) { return to_learn.contains(entry.first); })) {
+  if (std::ranges::none_of(validation_boxes, [&](const auto& entry) {
+        return training_boxes.contains(entry.first);
+      })) {
     throw InputError(
         "the {} validation images have no box of a class that is trained; label more "
         "images, or move some to the validation set",
         validation.size());
   }
   choices.image_extension = training.front().extension;
-  choices.stride = backbones::stride_of({.num_layers = 10});  // every ResNet has the same
-  choices.input = choose_input(training, to_learn, choices.stride);
-  choices.smallest_box = choose_smallest_box(to_learn, choices.input, choices.stride);
-  choices.classes = choose_classes(to_learn, to_score, choices.input, choices.stride);
-  choose_effort(choices, static_cast<int>(training.size()));
+  choices.stride = backbones::stride_of({.num_layers = 10});  // the same for every ResNet depth
+  choices.input = choose_input(training, training_boxes, choices.stride);
+  choices.smallest_box = choose_smallest_box(training_boxes, choices.input, choices.stride);
+  choices.classes = choose_classes(training_boxes, validation_boxes, choices.input, choices.stride);
+  choose_depth_and_schedule(choices, static_cast<int>(training.size()));
   warn_about_classes(choices);
   return choices;
 }

@@ -1,4 +1,4 @@
-// The settings that suit a dataset. docs/datasets.md#what-init-chooses gives the rules.
+// Chooses training settings for a dataset. docs/datasets.md#what-init-chooses gives the rules.
 #pragma once
 
 #include <cstddef>
@@ -17,24 +17,24 @@ struct ChosenClass {
   std::string name;
   std::size_t training_boxes = 0;
   std::size_t validation_boxes = 0;
-  double weight = 1;              // for TAO's recipe
-  double fraction_too_small = 0;  // of its training boxes, that are under a cell in the input
+  double weight = 1;              // class_weight, used only by TAO's recipe
+  double fraction_too_small = 0;  // fraction of training boxes smaller than a cell
 };
 
 struct Choices {
-  std::vector<ChosenClass> classes;  // those with training boxes, by name
+  std::vector<ChosenClass> classes;  // the classes with training boxes, sorted by name
   bool has_unlabelled_regions = false;
   std::string image_extension;
-  int stride = 0;  // of the network
+  int stride = 0;  // the network's stride
   Size input;
-  Size smallest_box;  // in the input; smaller ones are dropped
+  Size smallest_box;  // in pixels of the input; smaller boxes are dropped
   int layers = 0;
   int batch_size = 0;
   int epochs = 0;
 };
 
-// Logs a warning for each class that is likely to score badly. Throws InputError if the training or
-// the validation frames have no box.
+// Chooses the settings, and warns about each class that is likely to score badly. Throws InputError
+// if the training or the validation frames have no box.
 Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
                         const std::vector<data::AnnotatedFrame>& validation);
 

@@ -35,7 +35,7 @@ fs::path find_data(const fs::path& data) {
   throw InputError("--data: there is no folder {}; {}", data.string(), describe_folder(data));
 }
 
-void protect_specs(const SpecTexts& specs) {
+void refuse_changed_specs(const SpecTexts& specs) {
   std::vector<std::string> changed;
   for (const auto& [path, text] : specs) {
     if (fs::exists(path) && read_file(path) != text) changed.push_back(path);
@@ -47,7 +47,7 @@ void protect_specs(const SpecTexts& specs) {
       fmt::join(changed, ", "));
 }
 
-// --force is for specs that are out of date, not for losing what the user wrote in them.
+// Writes the specs. One that the user edited is first renamed to *.old, even with --force.
 void write_specs(const SpecTexts& specs, const fs::path& folder) {
   Ledger ledger(folder, "init", "give -o another folder");
   std::vector<StagedFile> files;
@@ -117,11 +117,11 @@ void initialise(const Request& request) {
       {output / "train.txt", train_spec_text(choices, request.recipe, records, data)},
       {output / "inference.txt",
        inference_spec_text(choices, request.recipe, results / "weights" / "model.hdf5")}};
-  if (!request.replaces_specs) protect_specs(specs);
+  if (!request.replaces_specs) refuse_changed_specs(specs);
   create_folder(records.parent_path());
   const FileLock lock = record_set.lock();
   if (!request.replaces_specs)
-    protect_specs(specs);  // again, since another init may have been first
+    refuse_changed_specs(specs);  // again under the lock, in case another init ran first
   data::write_records(annotations, stamp, diagnostics, conversion,
                       {.output_prefix = records, .is_quiet = true});
   write_specs(specs, output);

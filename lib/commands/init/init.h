@@ -1,4 +1,4 @@
-// init: from a labelled folder to records, and specs that train as they are.
+// The init command: turns a labelled folder into records and ready-to-use specs.
 #pragma once
 
 #include <filesystem>
@@ -13,13 +13,13 @@ struct Request {
   std::filesystem::path data;
   std::filesystem::path output;
   spec::Recipe recipe = spec::Recipe::kModern;
-  std::string format;  // empty for the one that labels most images
+  std::string format;  // if empty, the format that labels the most images
   bool replaces_specs = false;
 };
 
-// Writes convert.txt, train.txt, inference.txt and records/ in the output folder, and logs what it
-// chose and the command that trains. Mistakes in the data, or specs there that differ from the new
-// ones, are an InputError, thrown before any file is touched.
+// Writes convert.txt, train.txt, inference.txt and records/ in the output folder, and logs its
+// choices and the training command. Throws InputError, before touching any file, for mistakes in
+// the data or for existing specs that differ from the new ones.
 void initialise(const Request& request);
 
 }  // namespace dnv2::init

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// KITTI's calib folders have a text file for each image, which are not its labels.
+// Returns whether to skip a file or folder. KITTI's calib folders hold text files, but no labels.
 bool is_clutter(const std::string& name) {
   constexpr std::array kNames = {"__MACOSX",   "$RECYCLE.BIN", "System Volume Information",
                                  "lost+found", "@eaDir",       "calib"};
@@ -52,7 +52,7 @@ Inventory take_inventory(const fs::path& root) {
   Inventory inventory{.root = root};
   for (const data::LabelFormat& format : data::label_formats())
     inventory.label_files[format.extension];
-  std::set<fs::path> visited;  // links may go round in a circle
+  std::set<fs::path> visited;  // guards against cycles of symbolic links
   std::queue<fs::path> folders;
   for (folders.emplace("."); !folders.empty(); folders.pop()) {
     const fs::path& folder = folders.front();

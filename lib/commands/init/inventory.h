@@ -12,15 +12,15 @@ namespace dnv2::init {
 // File names without their extensions, by folder.
 using StemsByFolder = std::map<std::filesystem::path, std::set<std::string>>;
 
-// Paths are relative to `root`, which is itself ".".
+// The files found under `root`. Paths are relative to it, and "." is the root itself.
 struct Inventory {
   std::filesystem::path root;
   StemsByFolder images;
-  // The files that may hold labels, by the extension of their format in lower case.
+  // Possible label files, keyed by their format's extension in lower case.
   std::map<std::string_view, StemsByFolder> label_files;
-  // YAML files and whatever is named like a list of classes, the shallowest first.
+  // YAML files and files named like a class list, the shallowest first.
   std::vector<std::filesystem::path> class_files;
-  // The files that may label many images each, the shallowest first.
+  // Files that may label many images each, such as COCO's JSON, the shallowest first.
   std::vector<std::filesystem::path> list_files;
 
   const StemsByFolder& files_ending(std::string_view extension) const {
@@ -28,13 +28,13 @@ struct Inventory {
   }
 };
 
-// Follows links, and passes over hidden files and what archives and Windows leave behind.
+// Lists the files under `root`. Follows links, and skips hidden files and system folders.
 Inventory take_inventory(const std::filesystem::path& root);
 
-// Whether it is called as the files that list YOLO's classes are, such as classes.txt or obj.names.
+// Returns whether a file is named like a YOLO class list, such as classes.txt or obj.names.
 bool is_class_list(const std::filesystem::path& file);
 
-// Whether `path` is `folder` or lies under it, going by their spelling.
+// Returns whether `path` is `folder` or lies under it. Does not resolve links.
 bool is_within(const std::filesystem::path& path, const std::filesystem::path& folder);
 
 }  // namespace dnv2::init

@@ -84,7 +84,7 @@ void log_images_left_out(const Inventory& inventory, const spec::Folder& folder)
 spec::Folder recognise_layout(const fs::path& root, std::string_view format) {
   const Inventory inventory = take_inventory(root);
   const LabelledImages labelled = choose_format(inventory, format);
-  for (const auto& [images, labels] : labelled.rivals) {
+  for (const auto& [images, labels] : labelled.duplicates) {
     log::warning(
         "{} is not read, since another folder has labels for {}. If both are meant, put "
         "their files in one folder, and list the validation images in val.txt",

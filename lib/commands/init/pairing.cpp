@@ -23,11 +23,11 @@ namespace fs = std::filesystem;
 using data::LabelFormat;
 using Stems = std::set<std::string>;
 
-// Orders the folders of images that some labels could belong to. The splits of a dataset often use
-// the same file names, so labels/train must prefer images/train to images/val.
+// Returns a sort key for how well an image folder matches a label path. A dataset's splits often
+// use the same file names, so labels/train must prefer images/train to images/val.
 auto closeness(const fs::path& labels, const fs::path& images) {
   const auto is_shared = [&](const fs::path& step) { return std::ranges::count(labels, step) > 0; };
-  return std::tuple(labels == images, role_of(labels) == role_of(images),
+  return std::tuple(labels == images, split_named_by(labels) == split_named_by(images),
                     std::ranges::count_if(images, is_shared));
 }
 
@@ -48,11 +48,11 @@ const LabelFormat* format_of_folder(const fs::path& folder, std::string_view ext
 struct LabelFolder {
   fs::path path;
   Stems unclaimed;
-  bool is_certain = true;  // of its format; if all its files are empty, it could be in any
+  bool has_known_format = true;  // false if no file shows the format, as when all are empty
   std::size_t size = unclaimed.size();
 };
 
-// Gives each label file to one folder of images, and one folder of labels to each of those.
+// Pairs label folders with image folders. A label file and an image folder are each used only once.
 LabelledImages pair_folders(std::string_view format, std::vector<LabelFolder> folders,
                             const Inventory& inventory) {
   using Rank = std::tuple<decltype(closeness({}, {})), bool, std::size_t>;
@@ -64,36 +64,38 @@ LabelledImages pair_folders(std::string_view format, std::vector<LabelFolder> fo
   std::vector<Candidate> candidates;
   for (LabelFolder& labels : folders) {
     for (const auto& [images, stems] : inventory.images) {
-      candidates.push_back(
-          {{closeness(labels.path, images), labels.is_certain, stems.size()}, &labels, &images});
+      candidates.push_back({{closeness(labels.path, images), labels.has_known_format, stems.size()},
+                            &labels,
+                            &images});
     }
   }
   std::ranges::stable_sort(candidates, std::greater(), &Candidate::rank);
 
   LabelledImages found{format};
   std::set<fs::path> paired;
-  std::map<const LabelFolder*, fs::path> rivals;
+  std::map<const LabelFolder*, fs::path> duplicates;
   for (const auto& [rank, labels, images] : candidates) {
     if (labels->unclaimed.empty()) continue;
     const Stems& stems = inventory.images.at(*images);
     std::vector<std::string> shared;
     std::ranges::set_intersection(stems, labels->unclaimed, std::back_inserter(shared));
-    if (2 * shared.size() < std::min(stems.size(), labels->size)) continue;  // alike by chance
+    if (2 * shared.size() < std::min(stems.size(), labels->size)) continue;  // a chance overlap
     if (!paired.insert(*images).second) {
-      if (labels->is_certain) rivals.emplace(labels, *images);
+      if (labels->has_known_format) duplicates.emplace(labels, *images);
       continue;
     }
     for (const std::string& stem : shared) labels->unclaimed.erase(stem);
     found.parts.push_back({*images, labels->path});
     found.image_count += shared.size();
   }
-  for (const auto& [labels, images] : rivals) {
-    if (labels->unclaimed.size() == labels->size) found.rivals.push_back({images, labels->path});
+  for (const auto& [labels, images] : duplicates) {
+    if (labels->unclaimed.size() == labels->size)
+      found.duplicates.push_back({images, labels->path});
   }
   return found;
 }
 
-// For a format with a file for each image. At least one folder must be recognisably in the format.
+// Pairs the labels of a format with one file per image. Some folder must clearly be in that format.
 LabelledImages pair_by_name(const LabelFormat& format, const Inventory& inventory) {
   Stems image_stems;
   for (const auto& [path, stems] : inventory.images) image_stems.insert(stems.begin(), stems.end());
@@ -112,8 +114,8 @@ LabelledImages pair_by_name(const LabelFormat& format, const Inventory& inventor
   return std::ranges::any_of(found.parts, is_recognised) ? found : LabelledImages{};
 }
 
-// For text files that have the images' names but no valid line. They go to the likelier format,
-// whose reader will explain what is wrong with them.
+// Pairs text files that are named after images but have no valid line. They are assigned the
+// likelier format, whose reader will then explain what is wrong with them.
 LabelledImages pair_unreadable_labels(const Inventory& inventory) {
   std::vector<LabelFolder> folders;
   for (const auto& [path, stems] : inventory.files_ending(".txt")) folders.push_back({path, stems});
@@ -121,7 +123,7 @@ LabelledImages pair_unreadable_labels(const Inventory& inventory) {
                       inventory);
 }
 
-// Leaves out COCO's own captions and keypoints, which describe the same images as its instances.
+// Returns a format's files, except COCO's captions and keypoints, which repeat its images.
 std::vector<fs::path> list_files_of(const LabelFormat& format, const Inventory& inventory) {
   std::vector<fs::path> files;
   std::ranges::copy_if(inventory.list_files, std::back_inserter(files), [&](const fs::path& file) {
@@ -135,7 +137,7 @@ std::vector<fs::path> list_files_of(const LabelFormat& format, const Inventory& 
   return files;
 }
 
-// The folder that a file's image names start from, judged by the first of them that is there.
+// Returns the folder that a file's image names are relative to, judged by the first image found.
 std::optional<fs::path> find_listed_images(const fs::path& file,
                                            const std::vector<std::string>& names,
                                            const Inventory& inventory) {
@@ -159,7 +161,7 @@ std::optional<fs::path> find_listed_images(const fs::path& file,
   return std::nullopt;
 }
 
-// For a format whose files list their images.
+// Pairs the labels of a format whose files list their images, such as COCO.
 LabelledImages pair_by_list(const LabelFormat& format, const Inventory& inventory) {
   LabelledImages found{format.name};
   for (const fs::path& file : list_files_of(format, inventory)) {

@@ -1,4 +1,4 @@
-// Which labels belong to which images. File names decide, so folders may be called anything.
+// Matches labels to images. It goes by file names, so the folders may have any names.
 #pragma once
 
 #include <cstddef>
@@ -14,12 +14,12 @@ namespace dnv2::init {
 struct LabelledImages {
   std::string_view format;
   std::vector<spec::FolderPart> parts;
-  std::size_t image_count = 0;                 // of those that have labels
-  std::vector<spec::FolderPart> rivals;        // labels that fit images which have others already
-  std::optional<std::string> unreadable_file;  // the error of a file that may be in this format
+  std::size_t image_count = 0;                 // number of labelled images
+  std::vector<spec::FolderPart> duplicates;    // unused labels, whose images already have others
+  std::optional<std::string> unreadable_file;  // the error from a file that could not be read
 };
 
-// One for each format that is present, in the order of data::label_formats().
+// Returns an entry for each format that is present, in the order of data::label_formats().
 std::vector<LabelledImages> pair_labels_with_images(const Inventory& inventory);
 
 }  // namespace dnv2::init

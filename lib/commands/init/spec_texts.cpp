@@ -15,7 +15,7 @@ namespace {
 using namespace fmt::literals;
 using spec::Recipe;
 
-// A string as protobuf's text format writes it, but with accents left readable.
+// Quotes and escapes a string for protobuf's text format, leaving non-ASCII letters readable.
 std::string in_quotes(std::string_view text) {
   std::string quoted = "\"";
   for (const char letter : text) {
@@ -27,7 +27,7 @@ std::string in_quotes(std::string_view text) {
   return quoted + '"';
 }
 
-// `pattern` for each class, with {name}, {weight} and {boxes} filled in.
+// Repeats `pattern` for each class, with {name}, {weight} and {boxes} filled in.
 std::string for_each_class(const Choices& choices, std::string_view pattern) {
   std::string text;
   for (const ChosenClass& target : choices.classes) {
@@ -149,7 +149,7 @@ evaluation_config {{
                      "maximum_width: 9999 }} }}\n"));
 }
 
-// The modern recipe brings its own.
+// Returns the rasterizer and clustering sections, which only TAO's recipe needs in the spec.
 std::string tao_target_sections(const Choices& choices) {
   constexpr std::string_view kEllipse = R"(  target_class_config {{
     key: {name}

@@ -29,7 +29,8 @@ struct Selection {
   bool operator==(const Selection&) const = default;
 };
 
-// A data.yaml often has the paths of another machine, and Roboflow's has a "../" too many.
+// Finds the folders and lists that a data.yaml's entries name. Tries each path's endings, since
+// such files often have another machine's paths, and Roboflow's have one "../" too many.
 Selection select_described(const std::vector<std::string>& entries, const Parts& parts,
                            const fs::path& root, const fs::path& file) {
   Selection selection;
@@ -56,7 +57,7 @@ Selection select_described(const std::vector<std::string>& entries, const Parts&
   return selection;
 }
 
-// The labels of an image called test.jpg are in test.txt.
+// Returns whether STEM.txt is a label file and not an image list, as test.txt is for test.jpg.
 bool is_label_file(const fs::path& folder, const std::string& stem, const Parts& parts,
                    const Inventory& inventory) {
   const auto has_image = [&](const fs::path& images) {
@@ -69,7 +70,7 @@ bool is_label_file(const fs::path& folder, const std::string& stem, const Parts&
   return has_image(folder) || std::ranges::any_of(parts, is_its_part);
 }
 
-// Such files lie beside the dataset's folders, or in VOC's ImageSets/Main or KITTI's ImageSets.
+// Finds image lists such as val.txt, one per folder. Of VOC's ImageSets/*, only Main is searched.
 std::vector<std::string> find_lists(const Parts& parts, const Inventory& inventory,
                                     std::initializer_list<const char*> stems) {
   std::vector<std::string> lists;
@@ -96,7 +97,7 @@ void split_by_lists(spec::Folder& folder, const Parts& parts, const Inventory& i
   folder.train_lists = find_lists(parts, inventory, {"trainval", "train"});
 }
 
-// Beside train.json and val.json, trainval.json would put the validation images into training.
+// Drops files such as trainval.json if there are others, since they include the validation images.
 void drop_trainval_files(Parts& training) {
   const auto is_trainval = [](const spec::FolderPart& part) {
     return ascii_lower(fs::path(part.labels).filename().string()).find("trainval") !=
@@ -107,19 +108,20 @@ void drop_trainval_files(Parts& training) {
 
 }  // namespace
 
-Role role_of(const fs::path& path) {
-  static const std::map<std::string_view, Role> roles = {
-      {"train", Role::kTrain},    {"training", Role::kTrain},   {"trainval", Role::kTrain},
-      {"val", Role::kValidation}, {"valid", Role::kValidation}, {"validation", Role::kValidation},
-      {"test", Role::kTest},      {"testing", Role::kTest}};
+SplitKind split_named_by(const fs::path& path) {
+  static const std::map<std::string_view, SplitKind> splits = {
+      {"train", SplitKind::kTrain},      {"training", SplitKind::kTrain},
+      {"trainval", SplitKind::kTrain},   {"val", SplitKind::kValidation},
+      {"valid", SplitKind::kValidation}, {"validation", SplitKind::kValidation},
+      {"test", SplitKind::kTest},        {"testing", SplitKind::kTest}};
   std::string words = ascii_lower(path.string());
   std::ranges::replace_if(
       words, [](unsigned char letter) { return std::isalpha(letter) == 0; }, ' ');
-  Role role = Role::kNone;
+  SplitKind split = SplitKind::kNone;
   for (const std::string_view word : data::split_fields(words)) {
-    if (const auto found = roles.find(word); found != roles.end()) role = found->second;
+    if (const auto found = splits.find(word); found != splits.end()) split = found->second;
   }
-  return role;
+  return split;
 }
 
 bool split_as_described(spec::Folder& folder, const Parts& parts,
@@ -141,7 +143,7 @@ bool split_as_described(spec::Folder& folder, const Parts& parts,
   folder.train = has_lists ? parts : train.parts;
   std::erase_if(folder.train, [&](const spec::FolderPart& part) {
     const bool is_unused_test = train.lists.empty() && !validates_on_test &&
-                                role_of(part.images) == Role::kTest &&
+                                split_named_by(part.images) == SplitKind::kTest &&
                                 std::ranges::count(train.parts, part) == 0;
     return is_unused_test || std::ranges::count(validation.parts, part) > 0;
   });
@@ -149,25 +151,25 @@ bool split_as_described(spec::Folder& folder, const Parts& parts,
 }
 
 void split_by_names(spec::Folder& folder, const Parts& parts, const Inventory& inventory) {
-  std::map<Role, Parts> by_role;
+  std::map<SplitKind, Parts> by_split;
   for (const spec::FolderPart& part : parts) {
-    Role role = role_of(part.labels);
-    if (role == Role::kNone) role = role_of(part.images);
-    by_role[role].push_back(part);
+    SplitKind split = split_named_by(part.labels);
+    if (split == SplitKind::kNone) split = split_named_by(part.images);
+    by_split[split].push_back(part);
   }
   const bool lists_images = !data::label_format(folder.format).has_file_per_image();
-  const bool has_validation = by_role.contains(Role::kValidation);
-  folder.train = by_role[Role::kTrain];
+  const bool has_validation = by_split.contains(SplitKind::kValidation);
+  folder.train = by_split[SplitKind::kTrain];
   if (lists_images && has_validation) drop_trainval_files(folder.train);
-  folder.validation = by_role[has_validation ? Role::kValidation : Role::kTest];
-  // Beside train.json and val.json, a file with neither name is the one that they were cut from.
+  folder.validation = by_split[has_validation ? SplitKind::kValidation : SplitKind::kTest];
+  // Beside train.json, a file that names no split is the unsplit original, so it is left out.
   if (!lists_images || folder.train.empty()) {
-    folder.train.insert(folder.train.end(), by_role[Role::kNone].begin(),
-                        by_role[Role::kNone].end());
+    folder.train.insert(folder.train.end(), by_split[SplitKind::kNone].begin(),
+                        by_split[SplitKind::kNone].end());
   }
   if (folder.train.empty()) {
     folder.train = std::exchange(folder.validation, {});
-    if (folder.train != by_role[Role::kTest]) folder.validation = by_role[Role::kTest];
+    if (folder.train != by_split[SplitKind::kTest]) folder.validation = by_split[SplitKind::kTest];
   }
   if (folder.validation.empty()) split_by_lists(folder, parts, inventory);
 }

@@ -1,4 +1,4 @@
-// The split into training and validation that a dataset already has.
+// Finds the training and validation split that a dataset already has.
 #pragma once
 
 #include <filesystem>
@@ -10,18 +10,18 @@
 
 namespace dnv2::init {
 
-enum class Role { kNone, kTrain, kValidation, kTest };
+enum class SplitKind { kNone, kTrain, kValidation, kTest };
 
-// What the last telling word of a path says, as in "images/val" or "instances_train2017.json".
-Role role_of(const std::filesystem::path& path);
+// Returns the last split that a path names, as in "images/val" or "instances_train2017.json".
+SplitKind split_named_by(const std::filesystem::path& path);
 
-// Fills in the parts and lists of `folder` as a data.yaml at `file` has them. False, with `folder`
-// unchanged, if its training set is not among `parts`.
+// Fills in the parts and lists of `folder` from the data.yaml at `file`. Returns false, leaving
+// `folder` unchanged, if its training set is not found.
 bool split_as_described(spec::Folder& folder, const std::vector<spec::FolderPart>& parts,
                         const data::YoloDescription& description,
                         const std::filesystem::path& file);
 
-// The same by the names of the parts or, if those hold nothing out, by lists such as val.txt.
+// Fills in `folder` from the parts' names or, if none validates, from lists such as val.txt.
 void split_by_names(spec::Folder& folder, const std::vector<spec::FolderPart>& parts,
                     const Inventory& inventory);
 

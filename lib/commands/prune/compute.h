@@ -5,8 +5,8 @@
 
 namespace dnv2::prune {
 
-// The least threshold that leaves at most this fraction of the compute.
-// Throws InputError if the ranking's criteria keep more than that at any threshold.
+// Returns the smallest threshold that leaves at most `fraction` of the multiply-adds. Throws
+// InputError if the ranking's criteria keep more than that at every threshold.
 double threshold_for_compute(const graph::Graph& graph, const Ranking& ranking, double fraction);
 
 }  // namespace dnv2::prune

@@ -11,7 +11,7 @@ bool starts_channels(const graph::Layer& layer) {
   return conv ? !conv->depthwise : layer.is<graph::Concat>();
 }
 
-// For each layer, the earliest one of its group.
+// Returns, for each layer, the first layer of its channel group.
 std::vector<graph::LayerId> find_leaders(const graph::Graph& graph) {
   std::vector<graph::LayerId> leaders;
   for (graph::LayerId id = 0; id < graph.size(); ++id) {
@@ -29,7 +29,7 @@ std::vector<graph::LayerId> find_leaders(const graph::Graph& graph) {
 
 std::vector<ChannelGroup> find_groups(const graph::Graph& graph) {
   const std::vector<graph::LayerId> leaders = find_leaders(graph);
-  std::vector<ChannelGroup> groups(graph.size());  // by leader
+  std::vector<ChannelGroup> groups(graph.size());  // indexed by the group's first layer
   for (graph::LayerId id = 0; id < graph.size(); ++id) {
     ChannelGroup& group = groups[leaders[id]];
     group.width = graph[id].shape.channels;

@@ -1,4 +1,4 @@
-// Which convolutions must lose the same channels.
+// Finds the groups of convolutions that must lose the same channels.
 #pragma once
 
 #include <vector>
@@ -7,20 +7,20 @@
 
 namespace dnv2::prune {
 
-// A dense convolution or a concatenation starts new channels, and every other layer passes on those
-// of its inputs. So the convolutions whose outputs meet in a sum or a gate share their channels,
-// and a depthwise one shares its input's. With identity shortcuts, a ResNet's stage is one group.
+// Layers that share their channels. A dense convolution or a concatenation starts new channels, and
+// other layers pass on their inputs'. So convolutions that meet in a sum or a gate are one group,
+// as in a ResNet stage with identity shortcuts, and a depthwise one joins its input's.
 struct ChannelGroup {
   int width = 0;
-  std::vector<graph::LayerId> convolutions;  // that have a filter for each of these channels
-  std::vector<graph::LayerId> layers;        // that have them as their output, the former included
-  // If the channels are just a concatenation's, its inputs. They keep what those keep.
+  std::vector<graph::LayerId> convolutions;  // the layers with a filter for each channel
+  std::vector<graph::LayerId> layers;        // all layers that output these channels
+  // If the group is only a concatenation, its inputs, whose kept channels it inherits.
   std::vector<graph::LayerId> parts;
-  // The image's cannot be cut. Nor can a concatenation's that meet others, or those that it joins.
+  // Unprunable: the image's channels, or a concatenation that shares channels, and its inputs.
   bool is_fixed = false;
 };
 
-// Every layer is in one group. They are in the order of their first layers.
+// Returns the groups, in the order of their first layers. Every layer is in exactly one.
 std::vector<ChannelGroup> find_groups(const graph::Graph& graph);
 
 }  // namespace dnv2::prune

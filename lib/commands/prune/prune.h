@@ -14,7 +14,7 @@ struct Request {
   std::filesystem::path output;  // ".hdf5" is appended if it is missing
   Criteria criteria;
   double threshold = 0.1;
-  std::optional<double> target_compute;  // a fraction of the model's; it displaces `threshold`
+  std::optional<double> target_compute;  // fraction of multiply-adds to keep; overrides `threshold`
 };
 
 struct Result {

@@ -51,7 +51,8 @@ std::vector<double> channel_scores(const graph::Graph& graph, const ChannelGroup
   }
   std::vector<double> scores;
   scores.reserve(by_channel.size());
-  for (const auto& votes : by_channel) scores.push_back(equalized(votes, criteria.equalization));
+  for (const auto& conv_scores : by_channel)
+    scores.push_back(equalized(conv_scores, criteria.equalization));
   return scores;
 }
 
@@ -62,7 +63,7 @@ bool stays_whole(const graph::Graph& graph, const ChannelGroup& group, const Cri
   return group.is_fixed || std::ranges::any_of(group.convolutions, is_excluded);
 }
 
-// Where a concatenation has the channels that its parts keep.
+// Returns the channels that a concatenation keeps, given those that its inputs keep.
 std::vector<int> joined(const graph::Graph& graph, std::span<const graph::LayerId> parts,
                         const KeptChannels& kept) {
   std::vector<int> channels;

@@ -1,4 +1,4 @@
-// Scores a network's channels, and decides which of them a threshold leaves.
+// Scores a network's channels, and decides which of them to keep at a threshold.
 #pragma once
 
 #include <string>
@@ -12,11 +12,11 @@ namespace dnv2::prune {
 
 // A filter's score is the Euclidean norm of its kernel, scaled within its convolution.
 enum class Normalizer {
-  kMax,  // so that the best is 1
-  kL2,   // so that the scores' own norm is the number of filters
+  kMax,  // the largest score is 1
+  kL2,   // the scores' Euclidean norm is the number of filters
 };
 
-// Makes one score for a channel from those that the convolutions of its group give it.
+// How the scores from a group's convolutions combine into one score for each channel.
 enum class Equalization { kUnion, kIntersection, kArithmeticMean, kGeometricMean };
 
 struct Criteria {
@@ -24,7 +24,7 @@ struct Criteria {
   Equalization equalization = Equalization::kUnion;
   int granularity = 8;  // a pruned width is a multiple of this
   int min_filters = 16;
-  std::vector<std::string> excluded_layers;  // these and the heads keep their groups whole
+  std::vector<std::string> excluded_layers;  // their groups are not pruned, nor are the heads'
 };
 
 class Ranking {
@@ -32,16 +32,16 @@ class Ranking {
   // The graph must outlive the ranking.
   Ranking(const graph::Graph& graph, const Criteria& criteria);
 
-  // The channels that score above `threshold`, and as many of the next best as the criteria need.
+  // Returns the channels that score above `threshold`, plus the next best that the criteria need.
   KeptChannels keep_above(double threshold) const;
 
-  // 0 and every score, ascending: no other threshold leaves anything that these do not.
+  // Returns 0 and every score, ascending. These thresholds give every possible result.
   std::vector<double> thresholds() const;
 
  private:
   struct ScoredGroup {
     ChannelGroup group;
-    std::vector<double> scores;  // by channel; empty if the group has no say
+    std::vector<double> scores;  // indexed by channel; empty if the group is not ranked
     std::vector<int> best_first;
   };
 

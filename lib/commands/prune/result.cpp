@@ -66,7 +66,7 @@ std::string format_comparison(const graph::Graph& before, const graph::Graph& af
   return table;
 }
 
-// train leaves its spec beside RESULTS/model.epoch-E.hdf5, and above RESULTS/weights/NAME.hdf5.
+// Returns the spec that train saved for a model in RESULTS/ or RESULTS/weights/, or a placeholder.
 std::string spec_that_trained(const std::filesystem::path& model) {
   std::filesystem::path results = model.parent_path();
   if (results.filename() == "weights") results = results.parent_path();

@@ -7,11 +7,11 @@
 
 namespace dnv2::prune {
 
-// For each layer, the channels of its output that stay, ascending. The layers of a ChannelGroup
-// have the same list.
+// For each layer, the output channels to keep, ascending. All layers of a ChannelGroup have the
+// same list.
 using KeptChannels = std::vector<std::vector<int>>;
 
-// The same layers with narrower weights. Nothing makes up for what the lost channels contributed.
+// Returns the graph with only the `kept` channels. It does not compensate for the removed ones.
 graph::Graph slice(const graph::Graph& graph, const KeptChannels& kept);
 
 }  // namespace dnv2::prune
