@@ -10,14 +10,14 @@ include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Modules.cmake)
 
-# What users need, without the tests.
+# Builds the programs that users need, without the tests.
 add_custom_target(product)
 
 add_subdirectory(proto)
 add_subdirectory(lib)
 add_subdirectory(apps)
 
-# The program finds its modules in the lib/ beside its bin/, so these names are fixed.
+# The program finds its modules in the lib/ beside its bin/, so the install folders are fixed.
 install(DIRECTORY specs DESTINATION share/detectnet_v2)
 install(DIRECTORY docs DESTINATION share/doc/detectnet_v2)
 install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE NOTICE

@@ -44,7 +44,7 @@ endif()
 set(CMAKE_CUDA_STANDARD 20)
 enable_language(CUDA)
 
-# Machine code also runs on the later minor versions: 80 covers 86 and 89, and 100 covers 103.
+# A GPU's machine code also runs on later minor versions: 80 covers 86 and 89, and 100 covers 103.
 set(architectures 75 80 90)
 if(CUDAToolkit_VERSION VERSION_LESS 13)
   list(PREPEND architectures 70)

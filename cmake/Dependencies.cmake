@@ -1,6 +1,6 @@
 # Third-party libraries. environment.yml pins the versions that we test.
 
-# Otherwise the flag comes only with the second configuration, which then rebuilds everything.
+# Without this, -pthread is added only by the second CMake run, which then rebuilds everything.
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
@@ -20,7 +20,7 @@ find_package(pugixml CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 
-# For --version. The backends report their own.
+# The library versions that --version shows. The backends report their own libraries.
 string(REGEX MATCH "^[^,\n]*" mpi_version "${MPI_C_LIBRARY_VERSION_STRING}")
 set(DNV2_LIBRARIES
   "OpenCV ${OpenCV_VERSION}, HDF5 ${HDF5_VERSION}, protobuf ${Protobuf_VERSION}, ${mpi_version}")

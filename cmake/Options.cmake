@@ -15,7 +15,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
-# One translation unit a target parses each heavy header once, for the compiler and for clang-tidy.
+# A unity build parses each heavy header once per target, for the compiler and for clang-tidy.
 set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile each target as one translation unit")
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
@@ -28,7 +28,7 @@ endif()
 add_library(dnv2_warnings INTERFACE)
 target_compile_options(dnv2_warnings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Wnon-virtual-dtor;-Werror>"
-  # Designated initialisers leave out the members whose defaults will do.
+  # Designated initialisers may leave out members that have defaults.
   "$<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>")
 
 set(DNV2_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -40,7 +40,7 @@ if(DNV2_SANITIZE)
 endif()
 option(DNV2_FUZZ "Build the libFuzzer program; needs Clang and DNV2_SANITIZE" OFF)
 if(DNV2_FUZZ)
-  # The prebuilt libraries come from GCC, which names some templates as Clang did up to 17.
+  # The prebuilt libraries come from GCC, which mangles some template names as Clang did up to 17.
   # Warnings are left to the ordinary build.
   add_compile_options(-fclang-abi-compat=17 -w)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)

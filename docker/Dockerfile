@@ -1,4 +1,4 @@
-# From the checkout's root:
+# Builds an image with the program and NVIDIA's libraries. Run this from the checkout's root:
 #
 #   docker build -f docker/Dockerfile -t detectnet_v2 [--build-arg CUDA=12] .
 

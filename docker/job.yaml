@@ -1,12 +1,12 @@
-# Trains on two GPUs, and goes on from its newest checkpoint after a pre-emption.
-# It needs the image in your registry, and a volume with the spec, the records and the images.
+# Trains on two GPUs, and resumes from the newest checkpoint after a pre-emption. It needs the image
+# in your registry, and a volume with the spec, the records and the images.
 apiVersion: batch/v1
 kind: Job
 metadata:
   name: detectnet-v2
 spec:
   backoffLimit: 3
-  # The next pod starts once the last has saved and released the results folder.
+  # A new pod starts only once the previous one has saved and released the results folder.
   podReplacementPolicy: Failed
   # A pre-emption does not count as a failed attempt.
   podFailurePolicy:
@@ -18,7 +18,7 @@ spec:
   template:
     spec:
       restartPolicy: Never
-      # After SIGTERM, the step is finished and a checkpoint is written.
+      # After SIGTERM, training needs time to finish its step and write a checkpoint.
       terminationGracePeriodSeconds: 120
       securityContext:
         runAsNonRoot: true
@@ -31,12 +31,12 @@ spec:
           workingDir: /work
           args: [train, -e, train.txt, -r, run, --gpus, "2", --use_amp, --max_restarts, "2"]
           resources:
-            # For the threads that decode images, which a busy node would starve.
+            # Reserve CPUs for the threads that decode images, which a busy node would starve.
             requests:
               cpu: "8"
             limits:
               nvidia.com/gpu: 2
-              # Half of what training leaves of this keeps decoded images.
+              # The image cache takes half of the memory that training leaves free.
               memory: 32Gi
           volumeMounts:
             - {name: work, mountPath: /work}

@@ -1,5 +1,5 @@
-# The modules, folder by folder. Each may use only those above it. docs/architecture.md says what
-# they are for.
+# Declares the modules. Each may use only those above it. docs/architecture.md says what they are
+# for.
 
 set(opencv opencv_core opencv_imgcodecs opencv_imgproc)
 set(json nlohmann_json::nlohmann_json)
@@ -90,7 +90,7 @@ if(DNV2_SANITIZE)
   # With these checks, GCC cannot compile the Abseil maps in protobuf's MessageDifferencer.
   target_compile_options(dnv2_spec
     PRIVATE -fno-sanitize=null,nonnull-attribute,returns-nonnull-attribute)
-  # The instrumentation makes GCC see this, wrongly, in <regex>.
+  # The sanitizers make GCC give this warning, wrongly, in <regex>.
   foreach(module base pretrained records export)
     target_compile_options(dnv2_${module} PRIVATE -Wno-maybe-uninitialized)
   endforeach()

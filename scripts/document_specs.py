@@ -42,7 +42,7 @@ TYPES = {
     FieldDescriptor.TYPE_UINT32: "whole number",
 }
 BOUNDS = {"min": "≥", "above": ">", "max": "≤", "below": "<"}
-# The parts of each kind of declaration that hold others.
+# For each kind of protobuf declaration, the fields that hold nested declarations.
 CHILDREN = {
     "FileDescriptorProto": ("message_type",),
     "DescriptorProto": ("field", "nested_type", "enum_type"),
@@ -59,7 +59,7 @@ def compile_schema() -> Any:
 
 
 def declarations(parent: Any, name: str, path: tuple[int, ...] = ()) -> Iterator[Any]:
-    """The full name of everything declared inside `parent`, and protoc's path to its comment."""
+    """Yields the full name of each declaration in `parent`, and protoc's path to its comment."""
     for part in CHILDREN.get(parent.DESCRIPTOR.name, ()):
         for index, child in enumerate(getattr(parent, part)):
             child_path = (*path, parent.DESCRIPTOR.fields_by_name[part].number, index)
@@ -131,7 +131,7 @@ class Schema:
         return text
 
     def tables(self, block: Any, path: str = "") -> Iterator[str]:
-        """A table of the block's fields, then those of the blocks in it that have none yet."""
+        """Yields a table of the block's fields, then those of nested blocks not yet shown."""
         inner = []
         rows = ["| Field | Type | Rule | Meaning |", "|---|---|---|---|"]
         for field in block.fields:

@@ -21,7 +21,7 @@ clang=$root/.env-fuzz
 ensure_environment "$root/.env" "$root/environment.yml"
 ensure_environment "$clang" "$root/tests/fuzz/environment.yml"
 if [[ ! -f $build/build.ninja ]]; then
-  # Clang takes the C and C++ libraries that the project's dependencies are used with.
+  # Clang must use the same C and C++ standard libraries as the project's dependencies.
   triple=x86_64-conda-linux-gnu
   flags="--no-default-config --target=$triple --gcc-toolchain='$root/.env'"
   CC=$clang/bin/clang CXX=$clang/bin/clang++ CFLAGS=$flags CXXFLAGS=$flags \
@@ -32,8 +32,8 @@ if [[ ! -f $build/build.ninja ]]; then
 fi
 cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target fuzzer
 
-# protobuf is prebuilt, so it does not tell ASan how far its own containers reach, or that its arena
-# has reused a block. ASan's store of freed memory counts towards the limit of 1 GB.
+# protobuf is prebuilt, so it does not tell ASan how far its containers reach, or that its arena has
+# reused a block. ASan's quarantine is kept small, since it counts towards the 1 GB limit.
 export ASAN_OPTIONS=detect_container_overflow=0:allow_user_poisoning=0:quarantine_size_mb=32
 export UBSAN_OPTIONS=print_stacktrace=1
 export ASAN_SYMBOLIZER_PATH=$clang/bin/llvm-symbolizer

@@ -10,8 +10,8 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 correctness=(conformance steps full-size demo-amp ranks resume demo-fp32 backbones sanitizer)
 speed=(benchmark bccd pytorch)
-least_seconds=45 # that any stage is given
-grace_seconds=3  # between asking a stage to stop and killing it
+least_seconds=45 # the shortest time limit that a stage gets
+grace_seconds=3  # time between asking a stage to stop and killing it
 
 usage() {
   echo "usage: $0 [--device cuda|cpu] [--logs FOLDER] [--seconds N] [GROUP|STAGE...]" >&2
@@ -20,7 +20,7 @@ usage() {
   exit 2
 }
 
-# run_stage NAME SECONDS: adds its output to the log as it comes, and then a row to the summary.
+# run_stage NAME SECONDS: runs a stage, appending its output to the log and a row to the summary.
 run_stage() {
   local start=$SECONDS status=0 result=FAIL offset note
   echo "== $1 (at most $2 s)" | tee -a "$log"
@@ -97,7 +97,7 @@ logs=$(cd "$logs" && pwd)
 log=$logs/log.txt summary=$logs/summary.txt
 describe_device >>"$summary"
 
-# A stage may take all the time that the later ones can spare, so one that hangs starves no other.
+# Each stage's limit reserves the minimum time for every later stage, so a hang cannot starve them.
 failed=0 stages_after=${#stages[@]}
 for stage in "${stages[@]}"; do
   stages_after=$((stages_after - 1))

@@ -36,7 +36,7 @@ stage_conformance() {
 }
 
 stage_steps() {
-  # The tests emulate, slowly and on the CPU, the 16-bit type that the device does not have.
+  # Skip the 16-bit type that the device lacks: the tests would emulate it slowly on the CPU.
   if [[ $device == cpu ]]; then
     runtime_tests 'WholeStep*:-*/fp16'
     return
@@ -74,13 +74,13 @@ on_two_ranks() {
     "$@" --gpus 2
     return
   fi
-  # NCCL lets two ranks share a card only if it takes them for two hosts.
+  # NCCL lets two ranks share a GPU only if they appear to be on different hosts.
   OPAL_PREFIX=$root PRTE_PREFIX=$root PMIX_PREFIX=$root NCCL_SOCKET_IFNAME=lo OMPI_MCA_btl=self,sm \
     "$root/bin/mpirun" --allow-run-as-root --oversubscribe --bind-to none \
     -np 1 env NCCL_HOSTID=first "$@" : -np 1 env NCCL_HOSTID=second "$@"
 }
 
-# A run fails by itself if its ranks differ in their collectives or in their final weights.
+# Prints rank 0's final weight digest from a log. The run itself checks that all ranks agree.
 weights_digest() { sed -n 's/.*Rank 0 ends with the weights: digest \([0-9a-f]*\).*/\1/p' "$1" | grep .; }
 
 stage_ranks() {
@@ -105,8 +105,8 @@ stage_ranks() {
 
 checkpoints_of() { compgen -G "$1/checkpoints/*.ckpt" || true; }
 
-# kill_after_checkpoint RESULTS SECONDS COMMAND...: trains into RESULTS, and kills the command that
-# long after a new checkpoint appears. Fails if the command ends in any other way.
+# kill_after_checkpoint RESULTS SECONDS COMMAND...: trains into RESULTS, and kills the command
+# SECONDS after a new checkpoint appears. Fails if the command ends in any other way.
 kill_after_checkpoint() {
   local before pid status=0
   before=$(checkpoints_of "$1")
@@ -142,14 +142,15 @@ stage_sanitizer() {
   local tool tests=("$root/tests/conformance_test" --gtest_filter='*/cuda_deterministic_fp16')
   if [[ $device != cuda ]]; then echo "it needs a GPU" && return "$skipped"; fi
   if on_stand_in; then
-    # Its own checks take the tool's place. In this order, its memory is closed to the host too.
+    # The stand-in's checks replace compute-sanitizer. With late=1, it also keeps the host out of
+    # device memory.
     DETECTNET_V2_STAND_IN_GPU=late=1 gtest "${tests[@]}"
     return
   fi
   if ! tool=$(PATH=$PATH:/usr/local/cuda/bin command -v compute-sanitizer); then
     echo "compute-sanitizer is not installed" && return "$skipped"
   fi
-  # cuDNN makes calls that it expects to fail, and ours are all checked.
+  # API errors are not reported: cuDNN makes calls that it expects to fail, and we check our own.
   local sanitize=("$tool" --tool memcheck --report-api-errors no --error-exitcode 1)
   "${sanitize[@]}" "${tests[0]}" --gtest_filter='*Queue.Fence*/cuda_fp16' >probe.txt 2>&1 || true
   if grep -q 'Device not supported' probe.txt; then
@@ -158,7 +159,7 @@ stage_sanitizer() {
   gtest "${sanitize[@]}" "${tests[@]}"
 }
 
-# speed_script FLAG...
+# speed_script FLAG...: runs versus_pytorch.py on ResNet-18.
 speed_script() {
   local steps=()
   if on_stand_in; then steps=(--steps 1); fi

@@ -28,7 +28,7 @@ PACKAGE_WITH_GPL_3 = "binutils_impl_linux-64"
 
 
 def info_folder(package: Package) -> Path:
-    """The package's metadata, which conda keeps in its cache and not in the environment."""
+    """Returns a package's metadata folder, which is in conda's cache, not the environment."""
     folder = Path(package["extracted_package_dir"]) / "info"
     if not folder.is_dir():
         name = package["name"]
@@ -50,7 +50,7 @@ def copy_licence(package: Package, environment: Path, folder: Path) -> None:
 
 def main(environment: Path, bundle: Path, compiled_in: list[str]) -> None:
     files = {str(path.relative_to(bundle)) for path in bundle.rglob("*")}
-    # A link may belong to another package than the library that it leads to.
+    # A symbolic link and the library that it points to may belong to different packages.
     files |= {str((environment / file).resolve().relative_to(environment)) for file in files}
     records = sorted((environment / "conda-meta").glob("*.json"))
     packages = {each["name"]: each for each in (json.loads(path.read_text()) for path in records)}

@@ -29,13 +29,13 @@ def read_weights(group: Any, width: int | None) -> list[Any]:
     narrow = [weight[..., :filters] for weight in weights]
     if narrow and narrow[0].ndim == 4:
         kernel = narrow[0][:, :, :width]
-        # Fewer inputs must still give outputs of the spread that the norm expects.
+        # Rescale, so that with fewer inputs the outputs keep the variance that batch norm expects.
         narrow[0] = kernel * (narrow[0].size / kernel.size) ** 0.5
     return narrow
 
 
 def apply_layer(layer: Any, inputs: list[Any], weights: list[Any], style: str) -> Any:
-    """With the style scale_and_shift, the operations that TAO's Keras makes of a layer."""
+    """Applies a layer. The style scale_and_shift uses the operations of TAO's Keras."""
     kind, config, x = layer["class_name"], layer["config"], inputs[0]
     if kind == "Conv2D":
         padding = [config["kernel_size"][0] // 2] * 2

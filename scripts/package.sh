@@ -17,7 +17,7 @@ case $* in
   *) echo "usage: $0 [--with-tests]" >&2 && exit 2 ;;
 esac
 archive=$root/dist/$name.tar.xz
-most_test_mebibytes=40 # so that it can be sent to a borrowed machine, with a checkout
+most_test_mebibytes=40 # small enough to send to a remote GPU machine with a checkout
 
 # The archive has two parts. Third-party libraries seldom change, and are slow to compress.
 work=$(mktemp -d)
@@ -25,7 +25,7 @@ trap 'rm -rf "$work"' EXIT
 ours=$work/ours/detectnet_v2
 theirs=$work/theirs/detectnet_v2
 
-# Copies the environment's libraries that a file needs, and those that they need.
+# Copies the environment's libraries that a file needs, recursively, except NVIDIA's.
 add_libraries_of() {
   local library
   for library in $(patchelf --print-needed "$1"); do
@@ -36,14 +36,16 @@ add_libraries_of() {
   done
 }
 
-# relocate FILE PATCHELF_OPTION...: FILE is relative to the archive's folder.
+# relocate FILE PATCHELF_OPTION...: strips and patches FILE, a path within the archive, and adds the
+# libraries that it needs.
 relocate() {
   strip "$ours/$1"
   patchelf "${@:2}" "$ours/$1"
   add_libraries_of "$ours/$1"
 }
 
-# A program's own libraries come before LD_LIBRARY_PATH; for the module, that chooses NVIDIA's.
+# Installs our programs and modules. They search the archive's lib/ before LD_LIBRARY_PATH, except
+# the CUDA module, so that LD_LIBRARY_PATH can choose NVIDIA's libraries.
 # shellcheck disable=SC2016 # the loader expands $ORIGIN
 add_installation() {
   local program module=lib/libdetectnet_v2_cuda.so
@@ -58,7 +60,7 @@ add_installation() {
   else
     echo "This build has no CUDA module, so the archive will run only on the CPU." >&2
   fi
-  # Where a checkout has them.
+  # Link the specs and documents to where a checkout has them.
   ln -s share/detectnet_v2/specs share/doc/detectnet_v2/{docs,README.md,CHANGELOG.md,CONTRIBUTING.md} "$ours"
   ln -s share/doc/detectnet_v2/{LICENSE,NOTICE} "$ours"
   install -D -t "$ours/scripts" "$root/scripts/demo.sh"
@@ -79,7 +81,7 @@ add_open_mpi() {
 # OpenCV's linear algebra, HDF5's access to S3, and the character sets of hwloc's XML parser.
 unused=('libaom.*' 'libdav1d.*' 'librav1e.*' 'libSvtAv1Enc.*' 'libjxl*' 'libopenjp2.*'
   'libLerc.*' 'liblapack.*' 'libcblas.*' 'libaws-*' 'libicu*' 'libiconv.*')
-# The check of a GPU also downloads nothing, stays on one host, and reads no TIFF.
+# gpu_check.sh also downloads nothing, stays on one host, and reads no TIFF.
 unused_in_tests=('libcurl.*' 'libcrypto.*' 'libfabric.*' 'libuc[cmpst].*' 'libzstd.*')
 
 leave_out_unused_libraries() {
@@ -105,7 +107,7 @@ CUDA Toolkit's End User License Agreement lets applications distribute.
 END
 }
 
-# At half its size, which is the size that the network takes, so that all of it fits.
+# Adds a BCCD split at half size, which is the network's input size, so that all its frames fit.
 add_bccd_split() {
   local folder=$ours/tests/bccd/$1 image label
   mkdir -p "$folder"/{images,labels}
@@ -138,7 +140,8 @@ tar_of() {
   tar --create --blocking-factor=1 --sort=name --owner=0 --group=0 -C "$work/$1" detectnet_v2
 }
 
-# Prints the name of a file that holds the libraries' part, without an end, so that ours can follow.
+# Prints the path of the cached, compressed tar of the third-party libraries. It has no end marker,
+# so that our part can be appended.
 compressed_libraries() {
   local digest cached
   digest=$(cd "$theirs" && sha256sum -- bin/* etc/* lib/*.so* | sha256sum)

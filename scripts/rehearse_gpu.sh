@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Rehearses a GPU's first day on the stand-in, which needs no GPU: builds and unpacks the test
-# archive, runs a user's whole job through the CUDA module, and then gpu_check.sh.
+# Tests the GPU code on the stand-in GPU, which needs no hardware: builds and unpacks the test
+# archive, runs a user's whole job through the CUDA module, and then runs gpu_check.sh.
 #
 #   scripts/rehearse_gpu.sh [job|kit]     by default both
 #
@@ -16,13 +16,13 @@ fail() {
   exit 1
 }
 
-# keep_frames SPLIT COUNT
+# keep_frames SPLIT COUNT: deletes all but the first COUNT frames of a split.
 keep_frames() {
   local images=("$1"/images/*.jpg) image
   for image in "${images[@]:$2}"; do rm "$image" "$1/labels/$(basename "$image" .jpg).txt"; done
 }
 
-# enter_bccd_slice FOLDER TRAINING_FRAMES
+# enter_bccd_slice FOLDER TRAINING_FRAMES: changes into a new, small copy of BCCD, and converts it.
 enter_bccd_slice() {
   cp -r "$root/tests/bccd" "$work/$1"
   cd "$work/$1"
@@ -41,7 +41,7 @@ rehearse_training() {
   # Each start runs its streams in another order.
   DETECTNET_V2_STAND_IN_GPU=late=0 "${training[@]}" -r unbroken | tee unbroken.txt
   DETECTNET_V2_STAND_IN_GPU=late=1 kill_after_checkpoint killed 0 "${training[@]}" | tee killed.txt
-  sleep 2 # for the ranks to follow their launcher
+  sleep 2 # lets the ranks exit after their launcher is killed
   DETECTNET_V2_STAND_IN_GPU=seed=1 "${training[@]}" -r killed | tee resumed.txt
 
   grep -q 'Resuming from' resumed.txt || fail "the second start did not resume"
@@ -60,8 +60,8 @@ rehearse_training() {
 compare_losses_with_cpu() {
   local each difference
   enter_bccd_slice losses 8 # one step an epoch, so that status.json has the loss of each
-  # At about the rate of the whole run's first steps. At its peak, Adam would magnify rounding so
-  # much that two kinds of CPU differ by 3e-3.
+  # Use about the learning rate of a full run's first steps. At the peak rate, Adam magnifies
+  # rounding so much that two kinds of CPU differ by 3e-3.
   for each in cuda cpu; do
     "$program" train -e specs/train.txt -r "$each" --device "$each" --gpus 2 \
       --set training_config.num_epochs=10 \

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 FUNCTION_KINDS = "TWi"
 VERSION_KIND = "A"
-# These are called, and 0 is the right answer: "not a JPEG XL file".
+# These functions are really called, and their stubs return 0, which means "not a JPEG XL file".
 RETURN_ZERO = {"JxlSignatureCheck"}
 
 
@@ -68,7 +68,7 @@ def write_stub(library: Path, used: set[str]) -> None:
         "}",
         *(definition_of(each) for each in symbols if each.name in used),
     ]
-    # The loader wants each version to exist, and then accepts a symbol that has none.
+    # The loader needs each symbol version to exist, but then accepts unversioned symbols.
     versions = [f"{each.name} {{ }};" for each in symbols if each.kind == VERSION_KIND]
 
     with tempfile.NamedTemporaryFile("w") as script:

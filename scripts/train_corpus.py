@@ -22,7 +22,7 @@ from PIL import Image, ImageDraw
 ROOT = Path(__file__).resolve().parents[1]
 PROGRAM = Path(os.environ.get("BUILD_DIR", ROOT / "build")).resolve() / "bin/detectnet_v2"
 
-# Specs that agree in these share their starting weights.
+# Specs with the same values in these fields share their starting weights.
 BACKBONE_FIELDS = (
     "arch",
     "num_layers",
@@ -37,7 +37,7 @@ Settings = dict[str, str | int]
 
 @dataclass
 class Spec:
-    """What the data must fit. The program itself parses the spec; this only searches it."""
+    """Reads the fields that the drawn data must fit, by searching a spec's text."""
 
     path: Path
 
@@ -68,7 +68,7 @@ def run(folder: Path, *arguments: str | Path, settings: Settings | None = None) 
 
 
 def draw_data(spec: Spec, folder: Path) -> None:
-    """One frame in each of two folds, with a box for each class."""
+    """Draws and converts one frame for each of two folds, with a box for each class."""
     width, height = int(spec.value("output_image_width")), int(spec.value("output_image_height"))
     extension = "." + spec.value("image_extension").lstrip(".")
     for name in ("images", "labels"):
@@ -101,7 +101,7 @@ def replacements(spec: Spec) -> Settings:
 
 
 def make_starting_weights(spec: Spec, folder: Path, backbones: Path) -> Path:
-    """The spec's own network, from a run on tiny images. For load_graph, it is then pruned."""
+    """Returns weights from a run of the spec on tiny images, pruned if it sets load_graph."""
     backbone = backbones / "-".join(spec.value(field) for field in BACKBONE_FIELDS)
     if backbone.exists() and not spec.is_set("load_graph"):
         return backbone

@@ -1,8 +1,8 @@
 include_guard()
 include(FindPackageHandleStandardArgs)
 
-# The body of a find module for a library that comes apart from the CUDA toolkit, without CMake
-# files of its own. Defines PACKAGE::NAME.
+# Finds an NVIDIA library that is not part of the CUDA toolkit and has no CMake files of its own.
+# Defines the target PACKAGE::NAME.
 macro(find_nvidia_library package name)
   cmake_parse_arguments(ARG "" "HEADER;SONAME" "" ${ARGN})
   # A conda compiler does not look in the system's folders by itself.
@@ -16,7 +16,7 @@ macro(find_nvidia_library package name)
     REQUIRED_VARS ${package}_LIBRARY ${package}_INCLUDE_DIR)
 
   if(${package}_FOUND)
-    # Only its own headers are linked into the build, since their folder may be /usr/include, whose
+    # Link only this library's headers into the build folder. They may be in /usr/include, whose
     # other headers do not suit a conda compiler.
     set(own_headers ${PROJECT_BINARY_DIR}/include/${name})
     file(MAKE_DIRECTORY ${own_headers})

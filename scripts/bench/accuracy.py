@@ -29,7 +29,7 @@ RUNS = {
 
 
 def score(name: str, threads: int) -> list[float]:
-    """Each class's AP, their mean, and COCO's AP50:95."""
+    """Trains a run, and returns each class's AP, their mean, and COCO's AP50:95."""
     flags = ["-e", "specs/train.txt", f"--threads={threads}", *overrides(*RUNS[name])]
     run([PROGRAM, "train", "-r", name, *flags])
     model = f"{name}/weights/model.hdf5"

@@ -1,4 +1,4 @@
-"""Prints the table of docs/results.md#backbones: each backbone's size, compute, stride and training speed.
+"""Prints each backbone's size, compute, stride and training speed, for docs/results.md#backbones.
 
 backbones.py [--device cpu|cuda] [--steps N]
 """

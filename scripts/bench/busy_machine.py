@@ -1,4 +1,4 @@
-"""Training speed on two cores: alone, beside one busy process, and beside a second such job.
+"""Measures training speed on two cores: alone, beside a busy process, and beside a second job.
 
     busy_machine.py BCCD [PROGRAM...]
 

@@ -52,7 +52,7 @@ class Bench:
 
 
 def write_detections(model: Path, images: Path, folder: Path) -> None:
-    """KITTI files, from the model's own decoding nodes in ONNX Runtime."""
+    """Writes KITTI detection files from the model's own decoding nodes, run in ONNX Runtime."""
     options = onnxruntime.SessionOptions()
     # Without VNNI, the default x86 kernels saturate at 16 bits, which INT8 hardware does not.
     options.add_session_config_entry("session.x64quantprecision", "1")

@@ -1,4 +1,4 @@
-"""Measures what surrounds the steps, on KITTI frames. Run it on an idle machine.
+"""Measures loading, start-up, validation and planned memory on KITTI frames. Use an idle machine.
 
 usage: python3 scripts/bench/data_costs.py [loader] [start] [validation] [plan]
 """

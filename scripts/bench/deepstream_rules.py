@@ -29,7 +29,7 @@ def iou(a: Array, b: Array) -> float:
 def parse(
     coverage: Array, edges: Array, size: Array, settings: configparser.SectionProxy
 ) -> Iterator[tuple[float, Array]]:
-    """One class's scores and boxes, in pixels of the network's input."""
+    """Yields one class's scores and boxes, in pixels of the network's input."""
     stride = np.ceil(size / coverage.shape[::-1])
     cells = np.argwhere(coverage >= float(settings["pre-cluster-threshold"]))
     kept: list[Array] = []

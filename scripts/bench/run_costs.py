@@ -34,7 +34,7 @@ def train(flags: list[str], watch: Callable[[int, str], None] | None = None) -> 
 
 
 def images_per_second(flags: list[str]) -> float:
-    """Of the last epoch, when all is warm."""
+    """Trains, and returns the speed of the last epoch, when all caches are warm."""
     minutes, seconds = re.findall(r"Time taken: 0:(\d+):([\d.]+)", train(flags))[-1]
     return TRAINING_FRAMES / (60 * int(minutes) + float(seconds))
 
@@ -42,7 +42,8 @@ def images_per_second(flags: list[str]) -> float:
 def scaling() -> None:
     flags = ["--threads=1", *spec_flags(640, 384, 2)]
     print("ResNet-18 at 640x384, one thread a rank, in images/s")
-    # In turn, since a shared machine's speed drifts. Two separate runs show the hardware's limit.
+    # The cases alternate, since a shared machine's speed drifts. Two separate runs show the most
+    # that the hardware allows.
     for _ in range(3):
         one = images_per_second(flags)
         two = images_per_second([*flags, "-np", "2"])
@@ -73,7 +74,7 @@ def memory() -> None:
             sizes.append(resident_mebibytes(pid))
 
     train(spec_flags(48, 32, 1260, *network), watch=measure_each_epoch)
-    # Saves and validations come and go, so each figure is the median of the ten epochs around it.
+    # Saves and validations use memory briefly, so each figure is a median over ten epochs.
     early, late = (
         statistics.median(sizes[step // STEPS_PER_EPOCH - 5 :][:10]) for step in (200, 5000)
     )

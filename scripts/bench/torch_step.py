@@ -1,4 +1,4 @@
-"""DetectNet_v2's training step in PyTorch at its best, on a batch that is already on the device."""
+"""Times a tuned PyTorch version of the training step, on a batch that is already on the device."""
 
 import argparse
 import json
@@ -51,7 +51,7 @@ class Detector(nn.Module):
         self.boxes = nn.Conv2d(channels, 4 * CLASSES, 1)
 
     def forward(self, images: Tensor, coverage: Tensor, boxes: Tensor) -> Tensor:
-        """The cost."""
+        """Returns the loss."""
         features = self.body(images)
         p = self.coverage(features).float().sigmoid()
         entropy = -(coverage * (p + 1e-5).log() + (1 - coverage) * (1 - p + 1e-5).log())
@@ -91,7 +91,7 @@ def measure(options: argparse.Namespace) -> None:
 
     seconds_for(WARM_UP_STEPS[device])
     speed = options.steps * options.batch / seconds_for(options.steps)
-    # Keras counts a bias and two moving statistics too, for each channel of a norm.
+    # Keras also counts a bias and two moving statistics for each batch norm channel.
     channels = sum(m.num_features for m in model.modules() if isinstance(m, nn.BatchNorm2d))
     print(f"{sum(p.numel() for p in model.parameters()) + 3 * channels} parameters")
     print(f"Train Samples / sec: {speed:.3f}")

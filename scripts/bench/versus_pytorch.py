@@ -85,7 +85,7 @@ def hold(contest: Contest, rounds: int) -> float:
     ratios = []
     for _ in range(rounds):
         ours = contest.ours()
-        if contest.device == "cuda":  # at once, since PyTorch may compile for longer than it is let
+        if contest.device == "cuda":  # print now: PyTorch may compile past the time limit
             print(ours.output, flush=True)
         theirs = contest.pytorch()
         if ours.figure(r"(\d+) parameters") != theirs.figure(r"(\d+) parameters"):
@@ -101,7 +101,7 @@ def hold(contest: Contest, rounds: int) -> float:
 
 
 def time_alone(network: str, device: str, steps: int) -> Iterator[str]:
-    """Our own speeds, with the time of each operation."""
+    """Yields our own speeds without PyTorch, and prints the time of each operation."""
     for amp in (True, False):
         for batch in (4, 32):
             ours = Contest(network, device, steps, amp, batch).ours("--verbose")

@@ -30,7 +30,7 @@ class Run:
     peak_mebibytes: float
 
     def figure(self, pattern: str) -> float:
-        """The last number that the pattern's group matches."""
+        """Returns the last number in the output that the pattern's group matches."""
         return float(re.findall(pattern, self.output)[-1])
 
     @property
@@ -70,7 +70,7 @@ def run(
 
 
 def chosen(usage: str | None, names: Sequence[str]) -> Sequence[str]:
-    """The names that the command line lists; by default, all."""
+    """Returns the names given on the command line, or all of them if none is."""
     if not set(sys.argv[1:]) <= set(names):
         sys.exit(usage)
     return sys.argv[1:] or names
@@ -97,7 +97,7 @@ def noise_frame(width: int = 1242, height: int = 375) -> tuple[bytes, bytes]:
 
 
 def sample_frames() -> list[tuple[bytes, bytes]]:
-    """Images and their labels."""
+    """Returns the bytes of some images and of their label files."""
     if not KITTI.is_dir():
         print(f"{KITTI} is missing, so the frames are noise of KITTI's size")
         return [noise_frame()]
@@ -108,7 +108,7 @@ def sample_frames() -> list[tuple[bytes, bytes]]:
 
 
 def enter_dataset(work: Path, frames: int, files: int) -> Run:
-    """Changes into a new dataset, whose frames are links to that many files, and converts it."""
+    """Makes a dataset of `frames` links to `files` files, changes into it, and converts it."""
     os.environ.pop("DATA_BASE_PATH", None)
     os.chdir(tempfile.mkdtemp(dir=work))
     samples = sample_frames()

@@ -16,7 +16,7 @@ INPUT, COVERAGE, BOXES = "input_1:0", "output_cov/Sigmoid:0", "output_bbox/BiasA
 
 
 def export(project, model, *arguments, name="model", settings=None):
-    """Returns the path of the export, which has passed ONNX's checker. The log is in `project`."""
+    """Exports a model, runs ONNX's checker on it, and returns its path. Sets `project.log`."""
     path = project.folder / "out" / f"{name}.onnx"
     overrides = [f"--set={field}={value}" for field, value in (settings or {}).items()]
     project.log = project.run("export", "-m", model, "-o", path, *arguments, *overrides)
@@ -25,7 +25,7 @@ def export(project, model, *arguments, name="model", settings=None):
 
 
 def refusal(project, model, *arguments, status=255):
-    """The output of an export that must fail, and write nothing."""
+    """Runs an export that must fail and write nothing, and returns its output."""
     before = set(project.folder.rglob("*"))
     output = project.run("export", "-m", model, "-o", "out/no.onnx", *arguments, status=status)
     assert set(project.folder.rglob("*")) == before
@@ -38,7 +38,7 @@ def planes_of(image):
 
 
 def run_onnx(path, images, as_written=False):
-    """`as_written` keeps Q/DQ nodes from being fused into integer ones, which round biases too."""
+    """Runs a model. `as_written` stops Q/DQ nodes fusing into integer ones, which round biases."""
     options = onnxruntime.SessionOptions()
     if as_written:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -48,7 +48,7 @@ def run_onnx(path, images, as_written=False):
 
 
 def read_expected(folder):
-    """The coverage and the boxes that TensorFlow gave for IMAGE."""
+    """Returns the coverage and the boxes that TensorFlow gave for IMAGE."""
     return heads_in(json.loads((folder / "expected.json").read_text()))
 
 
@@ -58,7 +58,7 @@ def heads_in(expected):
 
 
 def read_sample(path):
-    """The description of an export's sample, its input, and the outputs of our own runtime."""
+    """Returns an export's sample: its description, its input, and our own runtime's outputs."""
     folder = path.with_name(path.stem + "_sample")
     sample = json.loads((folder / "sample.json").read_text())
     images, *outputs = (
@@ -74,7 +74,7 @@ def assert_close(got, want, tolerance):
 
 
 def documented_code():
-    """The functions that docs/deploy.md defines."""
+    """Returns the functions that the Python blocks of docs/deploy.md define."""
     names = {}
     for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/deploy.md").read_text(), re.S):
         exec(block, names)

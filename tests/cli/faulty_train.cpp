@@ -2,9 +2,9 @@
 //
 //   faulty_train FAULT RANKS SPEC RESULTS [FIELD=VALUE...]
 //
-// overflow, skip, hang, slow and error strike at the second bucket of step 3, and memory just after
-// the probe. transport stands for GPUs that can exchange data only once the launcher has turned two
-// of NCCL's transports off.
+// The faults overflow, skip, hang, slow and error occur at the second gradient bucket of step 3,
+// and memory just after the reducer connects. transport simulates GPUs that can exchange data only
+// once the launcher has turned off two of NCCL's transports.
 
 #include <cstdlib>
 #include <limits>
@@ -55,7 +55,7 @@ class FaultyReducer final : public device::GradientReducer {
   int step_ = 0;
 };
 
-// It never sums. With peer-to-peer transport on, it hangs as well.
+// A reducer that never sums, and that also hangs while peer-to-peer transport is on.
 class BrokenReducer final : public device::GradientReducer {
  public:
   void start_sum(int /*bucket*/, std::span<float> /*values*/) override {}

@@ -15,7 +15,7 @@ LINE = "{} 0 0 0 {} {} {} {} 0 0 0 0 0 0 0\n"
 
 
 def sets(**fields):
-    """--set for fields of the preprocessing."""
+    """Returns --set flags for fields of the preprocessing block."""
     return [f"--set={INPUT}.{name}={value}" for name, value in fields.items()]
 
 
@@ -25,7 +25,7 @@ def files_under(folder):
 
 class InitProject(Project):
     def __init__(self, folder, frames, count=20):
-        """It starts with `count` of the drawn `frames`, and can be given the others later."""
+        """Starts with `count` of the drawn `frames`; add_frames() adds more of them later."""
         super().__init__(folder)
         self.spare = sorted(frames.glob("images/*"))
         for part in ("images", "labels"):
@@ -43,7 +43,7 @@ class InitProject(Project):
         del self.spare[:count]
 
     def init(self, *flags):
-        """Then shrinks the run and the network, and lets even such a model report boxes."""
+        """Runs init, then shrinks the run and the network, and lowers the thresholds to match."""
         output = self.run("init", "--data", "data", "-o", "project", *flags)
         pretrained = SLIM["model_config.pretrained_model_file"]
         self.edit("train", r"arch: ", f'pretrained_model_file: "{pretrained}" arch: ')
@@ -75,7 +75,7 @@ class InitProject(Project):
         return (self / "data/labels" / image).with_suffix(".txt")
 
     def detect(self, *flags, model=MODEL, images="data/images", into=None):
-        """Each image's lines, as lists of words."""
+        """Runs inference, and returns each image's label lines as lists of words."""
         folder = self / (into or f"found-{len(list(self.folder.glob('found-*')))}")
         spec = ("-e", "project/inference.txt", "-m", model, "--device=cpu")
         self.run("inference", *spec, "-i", images, "-r", folder, *flags)
@@ -85,7 +85,7 @@ class InitProject(Project):
         }
 
     def export(self, onnx, *flags, model=MODEL):
-        """The sections of its DeepStream config."""
+        """Exports a model, and returns its parsed DeepStream config."""
         self.run("export", "-m", model, "-o", onnx, "--gen_ds_config", *flags)
         config = configparser.ConfigParser(interpolation=None)
         config.read(self / onnx.replace(".onnx", "_nvinfer.txt"))
@@ -97,6 +97,6 @@ def mean_ap(output):
 
 
 def labels_scored(output):
-    """By class, from the table of `evaluate`."""
+    """Returns the number of labels scored for each class, from the table of `evaluate`."""
     rows = re.findall(r"^  (\w+) +(\d+) +\d+ ", output, re.MULTILINE)
     return {name: int(count) for name, count in rows}

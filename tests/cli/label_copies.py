@@ -69,7 +69,7 @@ def write_voc(root, sets):
 
 
 def write_yolo(root, sets):
-    """As Roboflow exports it."""
+    """Writes a YOLO dataset in the layout that Roboflow exports."""
     names = class_names(sets)
     paths = "".join(f"{split}: ../{split}/images\n" for split in sets)
     write(root / "data.yaml", f"{paths}nc: {len(names)}\nnames: {json.dumps(names)}\n")

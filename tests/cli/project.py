@@ -46,7 +46,7 @@ def read_weights(path):
 
 
 def share_apart(start, first, second):
-    """How far two models ended from each other, over how far the first moved from `start`."""
+    """Returns the distance between two models, divided by how far the first moved from `start`."""
     start, first, second = map(read_weights, (start, first, second))
     apart = np.concatenate([(first[name] - second[name]).ravel() for name in first])
     moved = np.concatenate([(first[name] - start[name]).ravel() for name in first])
@@ -54,7 +54,7 @@ def share_apart(start, first, second):
 
 
 def children_of(pid):
-    """The processes that have `pid` as their parent."""
+    """Returns the ids of the live child processes of `pid`."""
     children = []
     for stat in Path("/proc").glob("[0-9]*/stat"):
         try:
@@ -67,7 +67,7 @@ def children_of(pid):
 
 
 def ranks_of(launcher):
-    """The process ids of a launcher's ranks, in the order in which mpirun started them."""
+    """Returns the process ids of a launcher's ranks, in the order that mpirun started them."""
     return [rank for mpirun in children_of(launcher.pid) for rank in children_of(mpirun)]
 
 
@@ -90,12 +90,12 @@ class Project:
 
     def overrides(self, settings=None):
         fields = self.settings | (settings or {})
-        if fields.get(RECIPE) == "MODERN":  # which brings its own shifts
+        if fields.get(RECIPE) == "MODERN":  # that recipe sets its own translation
             fields = {field: value for field, value in fields.items() if "translate" not in field}
         return [f"{field}={value}" for field, value in fields.items()]
 
     def command(self, task, *arguments, settings=None):
-        """`train` or `evaluate` with the project's spec and device."""
+        """Returns the command line for `task`, with the project's spec, device and settings."""
         overrides = [f"--set={override}" for override in self.overrides(settings)]
         spec = ("-e", "demo_train.txt", "--device", self.device)
         return [BIN / "detectnet_v2", task, *spec, *arguments, *overrides]

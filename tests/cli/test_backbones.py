@@ -13,7 +13,7 @@ WITH_SAMPLE = ("-e", "demo_train.txt", "--gen_ds_config", "--sample_image", IMAG
 WIDTH = "augmentation_config.preprocessing.output_image_width"
 HEIGHT = "augmentation_config.preprocessing.output_image_height"
 PRETRAINED = "model_config.pretrained_model_file"
-# What pruning changes, and what says only how the weights once started.
+# Config keys to ignore: those that pruning changes, or that do not affect a trained model's output.
 INCIDENTAL = re.compile("filters|trainable|dtype|.*_(initializer|regularizer)")
 
 
@@ -35,7 +35,7 @@ def read_layers(path):
 
 
 def essentials(layer):
-    """Without the differences between Keras's ways to say the same."""
+    """Returns a layer's kind, config and inputs, with Keras's equivalent forms made the same."""
     kind = layer["class_name"]
     config = {
         key: np.float32(value) if isinstance(value, float) else value
@@ -50,7 +50,7 @@ def essentials(layer):
 
 
 def assert_runs_as(project, model, want, name="model"):
-    """Here, and once exported, in ONNX Runtime."""
+    """Checks that the model gives `want` in our runtime and, once exported, in ONNX Runtime."""
     path = export(project, model, *WITH_SAMPLE, name=name)
     _, images, ours = read_sample(path)
     assert_close(ours, want, 1e-4)

@@ -21,7 +21,7 @@ INFERENCE = ("check", "-e", ROOT / "specs/kitti_inference.txt", "--device", "cpu
 
 
 def check(project, *arguments, settings=None, status=0):
-    """The output of a check that must write nothing but pictures."""
+    """Runs check, asserts that it writes nothing but pictures, and returns its output."""
     before = set(project.folder.rglob("*"))
     output = project.finish(project.command("check", *arguments, settings=settings), status)
     assert "--pictures" in arguments or set(project.folder.rglob("*")) == before
@@ -29,7 +29,7 @@ def check(project, *arguments, settings=None, status=0):
 
 
 def table(output, title):
-    """Maps a heading to the column under it, by class."""
+    """Parses the table under `title` into a map from heading to class to count."""
     head, *rows = output.partition(title)[2].partition("\n\n")[0].splitlines()[1:]
     rows = [row.split() for row in rows]
     headings = re.split(r"  +", head)
@@ -37,7 +37,7 @@ def table(output, title):
 
 
 def labels(project, frames):
-    """Each box's frame, class and corners."""
+    """Returns each box's frame, class and corners."""
     return [
         (frame, name, *map(float, fields[3:7]))
         for frame in frames
@@ -77,7 +77,7 @@ def test_the_demo_passes_without_a_warning_and_suggests_its_training(project):
 
 
 def test_each_lost_box_is_put_down_to_its_cause(slim):
-    # Each cause takes another number of boxes: outside, cropped, too small, hidden.
+    # Each cause loses a different number of boxes: outside, cropped, too small, hidden.
     odd = ["500 10 540 40", *["100 10 120 40"] * 2, *["10 50 13 90"] * 3, *["10 10 40 40"] * 5]
     for frame in range(20):
         path = slim.folder / f"data/labels/{frame:06}.txt"
@@ -96,7 +96,7 @@ def test_each_lost_box_is_put_down_to_its_cause(slim):
     def crates(title):
         return [column["crate"] for column in table(output, title).values()]
 
-    # images, boxes, outside, cropped, too small, and then each set's own columns
+    # The columns are images, boxes, outside, cropped, too small, and then each set's own.
     assert crates("The training set: 16 images, 1 of them without") == [15, 165, 15, 30, 45, 60, 15]
     assert crates("The validation set") == [4, 44, 4, 8, 12, 20, 0, 0]
     assert '"barrel" in the training set (1 box) counts as background' in output

@@ -22,7 +22,7 @@ def set_gpu(project, settings):
 
 
 def problems_in(output):
-    """All but the remarks on the spec and on the tiny model's scores."""
+    """Returns the warnings and errors, except those about the spec and the tiny model's scores."""
     return re.findall(r"\[(?:WARNING|ERROR)\] (?!base.diagnostics|report.diagnosis).*", output)
 
 

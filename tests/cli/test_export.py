@@ -30,7 +30,7 @@ CODING = {
     "model_config.objective_set.bbox.scale": 20,
     "model_config.objective_set.bbox.offset": 8,
 }
-# The coverage and the overlap of NMS. The last class has inference's defaults.
+# Each class's NMS thresholds for coverage and IoU. The last class has inference's defaults.
 THRESHOLDS = {"disc": (0.4, 0.2), "crate": (0.15, 0.05), "cone": (0.1, 0.3)}
 
 
@@ -69,7 +69,7 @@ def read_config(path):
 
 
 def as_table(detections):
-    """A row of class, score and corners for each, in a fixed order."""
+    """Returns a sorted array with a row of class, negated score and corners for each detection."""
     return np.array(sorted([target, -score, *box] for target, score, box in detections))
 
 

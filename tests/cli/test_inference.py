@@ -11,7 +11,7 @@ from project import BIN, ROOT, SLIM, read_until
 KERAS = ROOT / "tests/data/vectors/keras"
 CLASSES = ["car", "cyclist", "pedestrian"]
 
-# NMS that drops nothing, so each cell above the threshold gives a line.
+# This spec's NMS suppresses nothing, so each cell above the threshold gives a label line.
 SPEC = """
 inferencer_config {
   target_classes: ["car", "cyclist", "pedestrian"]
@@ -48,14 +48,14 @@ def infer(project, *arguments, spec=("-e", "infer.txt"), status=0):
 
 
 def read_labels(project, stem):
-    """The names, and for each a row of x1, y1, x2, y2 and confidence."""
+    """Returns a label file's class names, and a row of x1, y1, x2, y2 and confidence for each."""
     text = (project.folder / f"out/labels/{stem}.txt").read_text()
     lines = [line.split() for line in text.splitlines()]
     return [line[0] for line in lines], np.array([[*line[4:8], line[15]] for line in lines], float)
 
 
 def taos_cells():
-    """What TAO's recorded outputs for its input decode to."""
+    """Decodes the outputs that TAO recorded for its input, into class names and rows."""
     expected = json.loads((KERAS / "expected.json").read_text())
     coverage = np.reshape(expected["output_cov"]["values"], (3, 6, 10))
     reach = 35 * np.reshape(expected["output_bbox"]["values"], (3, 4, 6, 10))
@@ -215,7 +215,7 @@ def test_nothing_of_the_users_is_overwritten(site):
     )
     assert (site.folder / "data/labels/000000.txt").read_text() == labels
 
-    for _ in range(2):  # its own outputs are fair game
+    for _ in range(2):  # inference may replace its own outputs
         infer(site)
     assert "would replace it" in infer(site, "-i", "out/images_annotated", status=255)
     Image.open(site.folder / "images/a.png").save(site.folder / "images/a.jpg")

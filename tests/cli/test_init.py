@@ -15,7 +15,7 @@ SMALL_INPUT = [f"--set={field}={value}" for field, value in TINY.items() if "out
 
 
 def init(project, data, *flags):
-    """Returns the boxes in the training and the validation records."""
+    """Runs init, and returns the boxes in the training and the validation records."""
     project.run("init", "--data", data, "-o", "out", "--force", *flags)
     return [read_records(project.folder / f"out/records/data-fold-00{i}-of-002") for i in (1, 0)]
 

@@ -22,7 +22,7 @@ SETTINGS = {
     "cost_function_config.max_objective_weight": 0.9999,
     VISUALIZER: "true",
     "training_config.visualizer.num_images": 1,
-    # The scale then changes in every step, so losing it would change the bits.
+    # The loss scale then changes in every step, so a resume that lost it would change the bits.
     "training_config.cost_scaling.enabled": "true",
 }
 
@@ -32,7 +32,7 @@ def flags(ranks, results):
 
 
 def history(project, results):
-    """All that a run leaves behind, but for times."""
+    """Returns everything that a run leaves behind, except its timings."""
     folder = project.folder / results
     events = EventAccumulator(str(folder / "events")).Reload()
     curves = {

@@ -71,7 +71,7 @@ def test_a_class_that_the_model_lacks_is_refused(finished):
 
 
 def save_turned(upright, path, orientation):
-    """Stores the pixels so that viewers show `upright`, and returns just what they show."""
+    """Saves `upright` with an EXIF orientation, and returns the image that viewers show."""
     exif = Image.Exif()
     exif[EXIF_ORIENTATION] = orientation
     undo = {2: 0, 3: 3, 4: 1, 5: 5, 6: 2, 7: 6, 8: 4}[orientation]
@@ -98,7 +98,7 @@ def test_photos_are_upright_in_inference_and_in_training(finished):
 
 
 def test_a_model_trained_on_crops_sees_whole_frames_at_their_own_scale(fresh):
-    fresh.train("-r", "run", *sets(enable_auto_resize="false"))  # 64x48, of 128x96
+    fresh.train("-r", "run", *sets(enable_auto_resize="false"))  # 64x48 crops of 128x96 frames
     padded = fresh / "padded"
     padded.mkdir()
     ImageOps.expand(Image.open(fresh / "data/images/000000.png"), (0, 0, 0, 16)).save(

@@ -26,7 +26,7 @@ bbox_handler_config {
   }
 }
 """
-# Later blocks are merged into earlier ones.
+# Blocks to append to the spec. A repeated block is merged into the earlier one.
 TINY = """
 augmentation_config {
   preprocessing { output_image_width: 48 output_image_height: 32 enable_auto_resize: true }
@@ -41,7 +41,7 @@ def starting_from(model):
 
 
 def run(project, line):
-    """The notebook has a GPU, and the tests need none."""
+    """Runs one of the notebook's commands, on the CPU."""
     output = project.run(*shlex.split(line), "--device", "cpu")
     assert output.endswith("Execution status: PASS\n")
     return output
@@ -69,7 +69,7 @@ def notebook(template, tmp_path_factory):
     shutil.copytree(template.folder / "data", folder / "data")
     shutil.copytree(folder / "data/images", folder / "test_samples")
     shutil.copy(template.folder / "demo_convert.txt", folder / "tfrecords.txt")
-    # The notebook's threshold removes what 120 epochs of L1 have killed. Here they start dead.
+    # The notebook prunes channels that 120 epochs of L1 have zeroed. Here they start at zero.
     copy_with_dead_channels(folder / "start.hdf5", ["block_1a_conv_1"])
     spec = (template.folder / "demo_train.txt").read_text() + TINY
     spec = spec.replace("records/demo-*", "tfrecords/kitti_trainval/*")

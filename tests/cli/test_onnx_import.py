@@ -27,7 +27,7 @@ def stem(output="y", **attributes):
 
 
 def save_detector(project, nodes, channels=3, opset=12, size=(32, 48), edit=None):
-    """Puts two heads on nodes that make four channels in `y` from the image `x`."""
+    """Saves an ONNX detector: `nodes`, which turn image `x` into 4 channels `y`, and two heads."""
     random = np.random.default_rng(1)
     shapes = {
         "kernel": (4, channels, 3, 3),

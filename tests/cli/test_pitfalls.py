@@ -1,5 +1,5 @@
-"""Mistakes that people really make, as `train` meets them. Those that a spec's text or a label file
-shows by itself are in tests/spec and tests/dataset."""
+"""How `train` reports common mistakes. Those that show in a spec's text or a label file alone are
+tested in tests/spec and tests/datasets."""
 
 import re
 
@@ -131,7 +131,7 @@ def test_frozen_blocks_that_the_pretrained_model_lacks_are_pointed_out(project, 
     assert re.search(r"freeze_blocks keeps \d+ of those at their random weights: block_1b", output)
 
 
-# Permissions do not hold root back, so something else is in the way.
+# File permissions do not stop root, so a file or folder is put in the way instead.
 @pytest.mark.parametrize("results", ["demo_train.txt/run", "run"])
 def test_a_results_folder_that_cannot_be_written_stops_the_run_at_its_start(slim, results):
     (slim.folder / "run/.lock").mkdir(parents=True)

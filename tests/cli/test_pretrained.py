@@ -24,7 +24,7 @@ TENSORS = {
     "layer1.0.conv1.weight": np.full((64, 64, 3, 3), 0.02, np.float32),
 }
 WEIGHTS = safetensors.numpy.save(TENSORS)
-MISTAKE, FAILURE = 65, 255  # a launcher restarts only after the second
+MISTAKE, FAILURE = 65, 255  # exit statuses; a launcher restarts only after FAILURE
 
 
 def load(project, source, *settings, status=0):
@@ -138,7 +138,7 @@ def reply(status=200, body=b"", pause=0, **headers):
 
 @pytest.fixture
 def hub(project):
-    """Like the real hub, it sends the client on to another server for the bytes."""
+    """A mock hub that, like the real one, redirects to another server for the file's bytes."""
     store = Server(reply(body=WEIGHTS))
     hub = Server(reply(302, location=f"{store.url}/blob", x_repo_commit=COMMIT))
     hub.store, hub.cache = store, project.folder / "hf/hub"

@@ -14,7 +14,7 @@ ANY_WIDTH = ("-pg", "1", "-nf", "1")
 
 
 def prune(project, *flags, model=TAO_MODEL, status=0):
-    """Returns the path of the pruned model. The log is in `project`."""
+    """Runs prune, and returns the path of the pruned model. Sets `project.log`."""
     path = project.folder / "pruned" / "model.hdf5"
     project.log = project.run("prune", "-m", model, "-o", path, *flags, status=status)
     assert status == 0 or not path.exists()
@@ -26,7 +26,7 @@ def parameters_of(weights):
 
 
 def multiply_adds(path):
-    """Of an ONNX model, from the shapes that ONNX itself works out."""
+    """Returns an ONNX model's multiply-adds, from the shapes that ONNX itself infers."""
     graph = onnx.shape_inference.infer_shapes(onnx.load(path)).graph
     shapes = {v.name: v.type.tensor_type.shape.dim for v in (*graph.value_info, *graph.output)}
     kernels = {tensor.name: tensor.dims for tensor in graph.initializer}
@@ -56,7 +56,7 @@ def test_keeps_the_channels_that_tao_keeps(project, case):
 
 def test_removing_dead_channels_changes_no_output(project):
     stage = [f"block_2{name}" for name in ("a_conv_2", "a_conv_shortcut", "b_conv_2")]
-    # block_3b_conv_2 is added to channels that live, so it must keep its dead ones.
+    # block_3b_conv_2 is added to live channels, so it must keep its dead ones.
     convolutions = ["conv1", "block_1b_conv_1", *stage, "block_3b_conv_2"]
     model = copy_with_dead_channels(project.folder / "dead.hdf5", convolutions)
     pruned = prune(project, "-pth", "0", *ANY_WIDTH, model=model)
@@ -102,7 +102,7 @@ def test_the_suggested_command_retrains_at_any_width(trained, project):
     assert after["block_4a_conv_2/kernel:0"].shape == (3, 3, 5, 5)
     assert all(before[name].shape == values.shape for name, values in after.items())
     assert not np.array_equal(before["conv1/kernel:0"], after["conv1/kernel:0"])
-    # The classes and the spec came along, so inference needs no spec.
+    # The pruned model keeps its classes and its spec, so inference needs no -e.
     project.run("inference", "-m", "new/odd.hdf5", "-i", IMAGE, "-r", "found", "--device", "cpu")
 
 

@@ -76,7 +76,7 @@ def make_tensorfile(project, *arguments, status=0):
 
 
 def run_as_written(model, images):
-    """Every node's output, with no nodes merged."""
+    """Returns every node's output, with node fusion turned off."""
     model = onnx.load(model)
     names = [node.output[0] for node in model.graph.node]
     del model.graph.output[:]
@@ -130,8 +130,9 @@ def test_a_quantised_model_goes_on_training_with_its_norms_frozen(qat):
 
 
 def test_ranks_take_the_largest_of_their_ranges(qat):
-    # One step on all the frames. Each rank rounds with its own range, so only the first agree.
-    # Training itself checks that the ranks end with the same ones.
+    # Train one step on all the frames. Each rank quantises with its own range, so only the first
+    # layer's ranges match those of one rank. Training itself checks that the ranks end in
+    # agreement.
     one_step = {EPOCHS: 1, "model_config.freeze_bn": "true"}
     qat.train("-r", "one", settings={**one_step, BATCH: 16})
     qat.train("-r", "two", "-np", 2, settings={**one_step, BATCH: 8})
@@ -212,7 +213,7 @@ def test_qdq_is_in_tensorrts_form_and_keeps_the_trained_integers(qat):
 
 
 def entropy_range(values):
-    """The textbook search, over bins that span the largest magnitude."""
+    """Returns the range of least KL divergence, by the textbook search over 2048 bins."""
     counts, edges = np.histogram(np.abs(values[values != 0]), 2048, (0, np.abs(values).max()))
 
     def divergence(kept):

@@ -27,7 +27,7 @@ class User:
         return self.random.choice(choices)
 
     def passes_with(self, task, *arguments):
-        """The output, or nothing after a refusal, which must have a message."""
+        """Runs a command. Returns its output, or None after a failure, which must log an error."""
         with self.project.spawn(
             [BIN / "detectnet_v2", task, "--device=cpu", *arguments]
         ) as process:
@@ -60,7 +60,7 @@ class User:
         } == training | validation
         assert not self.trained_frames & set(validation)
 
-    # What the user does.
+    # The actions that the test draws at random.
 
     def edit_label(self):
         path = self.pick(*sorted((self.project / "data/labels").iterdir()))

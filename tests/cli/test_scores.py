@@ -19,7 +19,7 @@ def kitti_line(name, box, *score):
 
 
 def random_frame(chance, index, decimals):
-    """Labels and detections. No cone is labelled, and scores have two digits, so many tie."""
+    """Returns random labels and detections. No cone is labelled, and many scores tie."""
 
     def tidy(box):
         corner = np.clip(box[:2], 0, IMAGE_SIZE - 4)
@@ -33,7 +33,7 @@ def random_frame(chance, index, decimals):
         return tidy(box + chance.normal(0, chance.uniform(0, 3), 4))
 
     labels = [(chance.choice(CLASSES[:2]), any_box()) for _ in range(index % 7)]
-    labels += [(name, near(box)) for name, box in labels[:2]]  # which detections compete for
+    labels += [(name, near(box)) for name, box in labels[:2]]  # overlapping, to compete for matches
     found = [
         (name, near(box), round(chance.uniform(0.2, 1), 2))
         for name, box in labels
@@ -47,7 +47,7 @@ def random_frame(chance, index, decimals):
 
 
 def write_frames(project, frames):
-    """Makes them the validation set. Returns them in the records' order, which breaks ties."""
+    """Makes `frames` the validation set. Returns them in the records' order, which breaks ties."""
     data, found = project.folder / "data", project.folder / "found"
     found.mkdir()
     for index, (labels, detections) in enumerate(frames):
@@ -65,7 +65,7 @@ def write_frames(project, frames):
 
 
 def pycocotools_precision(frames):
-    """By IoU, recall and class; -1 for a class without labels."""
+    """Returns precision by IoU, recall and class (-1 without labels), and COCO's summary."""
 
     def entries(part):
         for image, frame in enumerate(frames):
@@ -97,7 +97,7 @@ def test_cocos_figures_match_pycocotools(project, decimals):
     precision, stats = pycocotools_precision(frames)
     assert 0.02 < stats[0] < stats[1] < 0.9
 
-    # COCO has no size limits, so this must change nothing.
+    # COCO's scoring has no size limits, so this limit must change nothing.
     limit = {"evaluation_config.evaluation_box_config[disc].minimum_height": 8}
     output = project.evaluate("--detections", "found", "-r", "scores", settings=limit)
     line = project.status("scores")[-1]
@@ -113,7 +113,7 @@ def test_cocos_figures_match_pycocotools(project, decimals):
 
 def test_the_best_threshold_gives_its_figures_in_inference(project):
     """Some of an untrained model's own detections serve as labels."""
-    # Only evaluation clips boxes before NMS, and this model's are wild, so NMS drops none.
+    # Only evaluation clips boxes before NMS, and this model's overrun, so NMS is set to drop none.
     clustering = "{clustering_algorithm: NMS coverage_threshold: 0.001 nms_iou_threshold: 1}"
     for name in CLASSES:
         project.settings |= {

@@ -69,12 +69,12 @@ def test_uniform_sampling_draws_sources_equally_whatever_their_size(slim):
         first_loss(slim, mode, {"dataset_config.sampling_mode": mode})
         losses.append(slim.status(mode)[-1]["graphical"]["loss"])
     assert "Data source 1 has 1 training samples" in slim.log
-    assert losses[1] == pytest.approx(8 * losses[0], rel=1e-3)  # 8 of the 17 draws, and 1
+    assert losses[1] == pytest.approx(8 * losses[0], rel=1e-3)  # drawn 8 times of 17, against once
 
 
 def test_side_lengths_resize_without_stretching(slim):
     slim.settings |= {f"{INPUT}.output_image_width": 64, f"{INPUT}.output_image_height": 48}
-    stretched = validation_cost(slim)  # from 128x96, so to the same shape
+    stretched = validation_cost(slim)  # 128x96 to 64x48 keeps the aspect ratio
     slim.settings[f"{INPUT}.enable_auto_resize"] = "false"
     for shorter, longer in ((48, 999), (999, 64)):
         sides = {f"{INPUT}.output_image_min": shorter, f"{INPUT}.output_image_max": longer}
@@ -110,7 +110,7 @@ def test_the_page_of_fields_is_up_to_date():
 
 
 def test_a_published_spec_trains(shared):
-    """Without the name, the script trains them all, which takes minutes."""
+    """Trains one spec. Without a name, the script trains them all, which takes minutes."""
     script = ROOT / "scripts/train_corpus.py"
     command = [sys.executable, script, shared / "corpus/specs/train", "defect_retrain"]
     output = subprocess.run(command, check=True, text=True, stdout=subprocess.PIPE).stdout

@@ -17,7 +17,7 @@ def test_benchmark_accounts_for_a_step_and_writes_nothing(slim):
 
     rows = re.findall(r"^([a-z ]+?) +(\d+) +([\d.]+) +[\d.]+%", output, re.MULTILINE)
     counts = {name: int(count) for name, count, _ in rows}
-    # The image needs no gradient.
+    # The first convolution has no data gradient, since the image needs none.
     assert (counts["convolution"], counts["data gradient"], counts["update"]) == (23, 22, 1)
     *parts, whole = (float(time) for _, _, time in rows)
     assert sum(parts) == pytest.approx(whole, abs=0.01)

@@ -14,7 +14,7 @@ export SECOND_HOST=$!
 trap 'kill "$SECOND_HOST"' EXIT
 while [[ $(readlink "/proc/$SECOND_HOST/ns/net") == "$(readlink /proc/$$/ns/net)" ]]; do sleep 0.01; done
 
-# set_up PROCESS NAME ADDRESS
+# set_up PROCESS NAME ADDRESS: configures the host name and network in that process's namespaces.
 set_up() {
   local there=(nsenter --target "$1" --net --uts)
   "${there[@]}" hostname "$2"

@@ -1,4 +1,4 @@
-// network_input IMAGE WIDTH HEIGHT CHANNELS OUTPUT: the bytes that inference makes of an image.
+// network_input IMAGE WIDTH HEIGHT CHANNELS OUTPUT: writes inference's input bytes for an image.
 #include "image/network_input.h"
 
 #include <string>

@@ -1,5 +1,5 @@
-// Runs the quality loss of one class over a row of cells, for test_quality_loss.py. Every file of
-// FOLDER is an array of floats with eight to a cell, but `costs`.
+// Runs the quality loss of one class over a row of cells, for test_quality_loss.py. Every file in
+// FOLDER except `costs` is an array of eight floats per cell.
 //
 //   quality_loss FOLDER     reads logits, boxes and targets; writes costs and the two gradients
 

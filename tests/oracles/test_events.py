@@ -113,7 +113,7 @@ def test_pictures_of_a_class(load):
     car = {kind: picture(events, f"car_{kind}") for kind in MAPS + OVERLAYS}
     assert {car[kind].shape for kind in MAPS} == {(8, 16, 3)}
 
-    # Row 3, column 2 is in the label alone; column 7 in the prediction alone; 12 is on the bus.
+    # In row 3, column 2 is only in the label, column 7 only in the prediction, and 12 on the bus.
     lit = {kind: [car[kind][3, column, 0] > 128 for column in (2, 7, 12)] for kind in MAPS}
     assert lit["cov_gt"] == lit["cov_norm"] == lit["bbox_cost"] == [True, False, False]
     assert lit["cov_pred"] == [False, True, False]

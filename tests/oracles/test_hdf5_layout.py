@@ -25,7 +25,7 @@ def rewrite(run_tool, tmp_path):
 
 
 def attribute_types(node):
-    """The shape and the serialised HDF5 type of each attribute."""
+    """Returns the shape and the serialised HDF5 type of each attribute."""
     attributes = {name: node.attrs.get_id(name) for name in set(node.attrs) - OUR_ATTRIBUTES}
     return {name: (it.shape, it.get_type().encode()) for name, it in attributes.items()}
 
@@ -44,7 +44,7 @@ def storage_of(dataset):
 
 
 def test_the_file_has_the_oldest_superblock(fixture, rewrite):
-    # The signature, then the versions of the superblock and its parts, and the sizes of offsets.
+    # The first 16 bytes are the signature, the superblock's version numbers and the offset sizes.
     assert rewrite(fixture).read_bytes()[:16] == fixture.read_bytes()[:16]
 
 

@@ -26,5 +26,5 @@ def test_colours_equal_pillows(run_tool, tmp_path, mode, kind, options):
 
     got = np.fromfile(tmp_path / "bytes", np.uint8).reshape(noise.shape)
     want = np.asarray(Image.open(path).convert("RGBA"))[..., :3]
-    # The two round differently from CMYK.
+    # OpenCV and Pillow round differently when they convert from CMYK.
     np.testing.assert_allclose(got.astype(int), want, atol=2 if mode == "CMYK" else 0)

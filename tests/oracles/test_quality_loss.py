@@ -1,4 +1,4 @@
-"""The MODERN recipe's loss against PyTorch's autograd in float64, at its awkward points."""
+"""Compares the MODERN recipe's loss with PyTorch's autograd in float64, including edge cases."""
 
 import numpy as np
 import pytest

@@ -27,7 +27,7 @@ def start_from(source, folder, *settings, environment=None):
 
 
 def our_outputs(folder, images, last, training=False):
-    """The output of each layer up to the one named `last`."""
+    """Returns the output of each layer up to the one named `last`."""
     model = TorchModel(folder / "start.hdf5")
     values = {"input_1": images}
     for layer in model.layers[1:]:
@@ -81,7 +81,7 @@ def noise(*shape):
 
 
 def skip_unless_served(path):
-    """Asks with another client, so that a fault in ours is a failure and not a skip."""
+    """Skips if the hub is unreachable. Uses urllib, so that a bug in our client still fails."""
     if os.environ.get("HF_HUB_OFFLINE"):
         pytest.skip("HF_HUB_OFFLINE is set")
     url = f"{os.environ.get('HF_ENDPOINT', 'https://huggingface.co').rstrip('/')}/{path}"
@@ -112,7 +112,7 @@ def test_timms_own_weights_load_and_compute_the_same(tmp_path, depth, loaded):
     ours = our_outputs(tmp_path, images, f"block_4{'abc'[blocks[3] - 1]}_relu")
     assert_same_stem(ours["bn_conv1"], theirs.stem(images))
 
-    # Each block by itself, at our strides.
+    # Compare each block separately, at our strides.
     x = ours["max_pooling2d_1"]
     for stage, count in enumerate(blocks, 1):
         for block in range(count):
@@ -163,7 +163,7 @@ def test_a_new_shortcut_passes_its_input_on_in_training_too(tmp_path, first_stag
     start_from(
         first_stage, tmp_path, "model_config.num_layers=18", "model_config.all_projections=1"
     )
-    # The zeros around noise that has a mean of 0 do not stand out.
+    # The noise has a mean of 0, so the zero padding does not shift the batch statistics.
     ours = our_outputs(tmp_path, noise(8, 3, 64, 64) - 0.5, "block_1b_relu", training=True)
     for block in "ab":
         given = ours[f"block_1{block}_conv_shortcut"]

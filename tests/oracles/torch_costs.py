@@ -19,7 +19,7 @@ def area(edges):
 
 
 def quality_costs(logits, edges, targets):
-    """Each cell's share of the two costs."""
+    """Returns each cell's contribution to the coverage cost and to the box cost."""
     positive, wanted_box = targets[..., 0] > 0.3, targets[..., 2:6]
     box_weight = targets[..., 1] * positive
     shared = area(torch.minimum(edges, wanted_box))

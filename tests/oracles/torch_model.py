@@ -46,7 +46,7 @@ class TorchModel:
         }
         self.steps = 0
         self.dropped = {}
-        self.averages = {}  # of each QDQ layer's largest input
+        self.averages = {}  # moving average of each QDQ layer's largest input
 
     def train_forward(self, images, dropped):
         """`dropped` says, for each Dropout layer, which images it zeroes."""

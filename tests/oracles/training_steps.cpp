@@ -21,7 +21,7 @@ void append_values(const std::filesystem::path& path, const std::vector<T>& valu
   append_to_file(path, {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
 }
 
-// For each Drop layer, whether each image is.
+// Returns, for each Drop layer, whether it drops each image of the batch.
 nlohmann::json dropped_images(const graph::Graph& graph, const test::MadeUpBatch& batch) {
   nlohmann::json layers = nlohmann::json::object();
   for (graph::LayerId id = 0; id < graph.size(); ++id) {
@@ -69,7 +69,7 @@ graph::Graph network_named(std::string_view name) {
   }
   graph::Graph graph = test::mixed_network();
   if (name != "quantized") return graph;
-  // So that some values reach ReLU6's ceiling.
+  // Enlarge the stem's gamma, so that some values reach ReLU6's ceiling.
   for (float& gamma : graph[*graph.find("stem_bn")].weights[0].values) gamma *= 3;
   return for_quantized_training(graph);
 }

@@ -36,7 +36,7 @@ graph::Graph make_graph() {
   return graph;
 }
 
-// A plain image with a car, which the network finds too far right, and a bus, which it misses.
+// Returns a plain frame with a car, detected too far to the right, and a bus, which is missed.
 report::Frame make_frame(const spec::Experiment& experiment) {
   report::Frame frame;
   for (int pixel = 0; pixel < kInput.area(); ++pixel) {

@@ -21,7 +21,7 @@ constexpr std::string_view kYoloLine = "0 0.5 0.5 0.2 0.2\n";
 
 class Layout : public testing::Test {
  protected:
-  // Every split has the same file names, so only the folders' can pair them.
+  // Writes numbered files. All splits get the same file names, so only folder names can pair them.
   void fill(const std::string& path, const std::string& extension, std::string_view content = "",
             int count = 3) {
     for (int i = 0; i < count; ++i)
