@@ -8,7 +8,6 @@
 #include <filesystem>
 
 #include "base/outcome.h"
-#include "commands/cli/abbreviations.h"
 #include "commands/cli/command.h"
 #include "compute/backend_choice/backends.h"
 

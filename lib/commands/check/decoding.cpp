@@ -1,5 +1,3 @@
-#include "commands/check/decoding.h"
-
 #include <future>
 #include <vector>
 
@@ -7,6 +5,7 @@
 #include "base/log.h"
 #include "base/stopwatch.h"
 #include "base/worker_pool.h"
+#include "commands/check/images.h"
 #include "report/progress_bar.h"
 
 namespace dnv2::check {

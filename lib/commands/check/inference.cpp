@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "commands/check/check.h"
-#include "commands/check/decoding.h"
+#include "commands/check/images.h"
 #include "compute/runtime/dry_run.h"
 #include "compute/runtime/predictor.h"
 #include "detect/detector/model_loading.h"

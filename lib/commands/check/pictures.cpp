@@ -1,16 +1,14 @@
-#include "commands/check/pictures.h"
-
 #include <opencv2/core.hpp>
 #include <opencv2/imgproc.hpp>
 
 #include <array>
 #include <cstdint>
-#include <string>
 #include <vector>
 
 #include "base/error.h"
 #include "base/ledger.h"
 #include "base/log.h"
+#include "commands/check/images.h"
 #include "compute/runtime/device_array.h"
 #include "data/loader/loader.h"
 #include "image/encode.h"

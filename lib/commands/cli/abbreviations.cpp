@@ -1,5 +1,3 @@
-#include "commands/cli/abbreviations.h"
-
 #include <fmt/ranges.h>
 
 #include <map>

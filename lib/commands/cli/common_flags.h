@@ -1,4 +1,4 @@
-// The flags that every subcommand takes.
+// The flags that every subcommand takes, and the rules for parsing flags.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -50,6 +50,12 @@ CLI::Option* add_choice(CLI::App& command, const char* flag, Choice& choice,
 
 // Returns a validator like CLI::Range that also refuses "nan", which CLI::Range lets pass.
 CLI::Validator real_range(double least, double most);
+
+// Expands abbreviated flags of the subcommand that `arguments` starts with. TAO accepts any unique
+// prefix of a long flag, and short flags of several letters; CLI11 accepts neither. Throws
+// CLI::ValidationError for an ambiguous prefix.
+std::vector<std::string> expand_abbreviations(CLI::App& program,
+                                              std::vector<std::string> arguments);
 
 void declare_common_flags(CLI::App& command, CommonFlags& flags);
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/ledger.h"
-#include "commands/export/request.h"
+#include "commands/export/export.h"
 
 namespace dnv2::exporter {
 

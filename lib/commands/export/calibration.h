@@ -1,4 +1,4 @@
-// Post-training calibration: finds INT8 ranges by running the model on real images.
+// Entropy calibration: runs a model on real images to find the INT8 ranges that lose the least.
 #pragma once
 
 #include "commands/export/deployment.h"

@@ -119,7 +119,8 @@ std::string format_tao_fragment(const Deployment& deployment) {
 }
 
 std::string format_nvinfer_config(const Deployment& deployment, const EngineSettings& engine,
-                                  const FileNames& names) {
+                                  const std::filesystem::path& labels,
+                                  const std::filesystem::path& cache) {
   constexpr std::array kNetworkModes = {0, 2, 1};  // indexed by Precision
   constexpr std::array kClusterModes = {1, 2, 3};  // indexed by ClusteringAlgorithm
   const spec::Experiment& experiment = *deployment.experiment;
@@ -143,9 +144,9 @@ std::string format_nvinfer_config(const Deployment& deployment, const EngineSett
       "# 1 is DBSCAN, 2 is NMS, and 3 is DBSCAN and then NMS.\n"
       "cluster-mode={}\n\n",
       key_file_value(deployment.engine_source.filename()),
-      key_file_value(default_engine_file(deployment, engine).filename()),
-      key_file_value(names.labels), engine_batch_size(deployment, engine),
-      kNetworkModes.at(static_cast<std::size_t>(engine.precision)), int8_keys(engine, names.cache),
+      key_file_value(default_engine_file(deployment, engine).filename()), key_file_value(labels),
+      engine_batch_size(deployment, engine),
+      kNetworkModes.at(static_cast<std::size_t>(engine.precision)), int8_keys(engine, cache),
       input_keys(deployment.graph.input_shape()), detector_keys(deployment),
       model_io::kOnnxCoverage, model_io::kOnnxBoxes,
       kClusterModes.at(static_cast<std::size_t>(algorithm)));

@@ -7,12 +7,6 @@
 
 namespace dnv2::exporter {
 
-// Of files that lie beside the config.
-struct FileNames {
-  std::filesystem::path labels;
-  std::filesystem::path cache;
-};
-
 // Returns the class names, one per line. Throws InputError for a name with ';' or a line break.
 std::string format_label_file(const Deployment& deployment);
 
@@ -22,6 +16,7 @@ std::string format_tao_fragment(const Deployment& deployment);
 // Returns a complete config, to be saved beside the model and the files `labels` and `cache`. Logs
 // the clustering settings that DeepStream cannot reproduce.
 std::string format_nvinfer_config(const Deployment& deployment, const EngineSettings& engine,
-                                  const FileNames& names);
+                                  const std::filesystem::path& labels,
+                                  const std::filesystem::path& cache);
 
 }  // namespace dnv2::exporter

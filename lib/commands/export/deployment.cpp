@@ -1,7 +1,6 @@
 #include "commands/export/deployment.h"
 
 #include <algorithm>
-#include <system_error>
 #include <utility>
 
 #include "base/error.h"

@@ -3,10 +3,9 @@
 
 #include <filesystem>
 #include <optional>
-#include <string_view>
 #include <vector>
 
-#include "commands/export/request.h"
+#include "commands/export/export.h"
 #include "detect/detector/fitting.h"
 #include "model/graph/fold.h"
 #include "model/io/model_file.h"

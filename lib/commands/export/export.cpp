@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -14,7 +13,6 @@
 #include "commands/export/deepstream.h"
 #include "commands/export/deployment.h"
 #include "commands/export/qdq.h"
-#include "commands/export/range_files.h"
 #include "commands/export/sample.h"
 #include "commands/export/tensorrt.h"
 #include "model/io/onnx_terms.h"
@@ -118,8 +116,8 @@ std::vector<std::string> add_deepstream_files(const Request& request, const Depl
     bundle.add(cache_file, cache);
   }
   const fs::path config = bundle.companion("_nvinfer.txt");
-  bundle.add(config, format_nvinfer_config(deployment, request.engine,
-                                           {label_file.filename(), cache_file.filename()}));
+  bundle.add(config, format_nvinfer_config(deployment, request.engine, label_file.filename(),
+                                           cache_file.filename()));
   const fs::path tao_spec = bundle.companion("_tao_spec.txt");
   bundle.add(tao_spec,
              spec::spec_for_tao(*deployment.experiment, deployment.graph.input_shape().size));

@@ -1,18 +1,37 @@
 #include "commands/export/tensorrt.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstdint>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/files.h"
 #include "base/shell_words.h"
 #include "model/io/onnx_terms.h"
+#include "model/io/onnx_writer.h"
 
 namespace dnv2::exporter {
 namespace {
+
+// The first line of the calibration cache, as TAO 5 writes it for TensorRT 8.5.3.
+constexpr const char* kCacheHeader = "TRT-8503-EntropyCalibration2\n";
+
+std::vector<std::pair<std::string, float>> by_tensor(const graph::Graph& graph,
+                                                     const graph::Ranges& ranges) {
+  const std::vector<std::string> names = model_io::onnx_tensor_names(graph);
+  std::vector<std::pair<std::string, float>> tensors;
+  for (graph::LayerId id = 0; id < graph.size(); ++id) {
+    const auto range = ranges.find(graph[id].name);
+    if (range != ranges.end()) tensors.emplace_back(names[id], range->second);
+  }
+  return tensors;
+}
 
 std::string_view precision_name(Precision precision) {
   constexpr std::array kNames = {"fp32", "fp16", "int8"};
@@ -20,6 +39,20 @@ std::string_view precision_name(Precision precision) {
 }
 
 }  // namespace
+
+std::string format_calibration_cache(const graph::Graph& graph, const graph::Ranges& ranges) {
+  std::string text = kCacheHeader;
+  for (const auto& [name, range] : by_tensor(graph, ranges)) {
+    text += fmt::format("{}: {:x}\n", name, std::bit_cast<std::uint32_t>(range / kInt8Steps));
+  }
+  return text;
+}
+
+std::string format_range_json(const graph::Graph& graph, const graph::Ranges& ranges) {
+  nlohmann::ordered_json scales;
+  for (const auto& [name, range] : by_tensor(graph, ranges)) scales[name] = range;
+  return nlohmann::ordered_json{{"tensor_scales", scales}}.dump(4) + '\n';
+}
 
 int engine_batch_size(const Deployment& deployment, const EngineSettings& engine) {
   return deployment.batch_size.value_or(

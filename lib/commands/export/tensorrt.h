@@ -1,12 +1,20 @@
-// Engines are built on the machine that runs them, so export only says how.
+// What is needed to build a TensorRT engine: the files of INT8 ranges, and the trtexec command.
+// Export builds no engine, since that must be done on the machine that will run it.
 #pragma once
 
 #include <filesystem>
 #include <string>
 
 #include "commands/export/deployment.h"
+#include "model/graph/quantize.h"
 
 namespace dnv2::exporter {
+
+// Returns TensorRT's calibration cache. `graph` is that of the ONNX file, without Q/DQ nodes.
+std::string format_calibration_cache(const graph::Graph& graph, const graph::Ranges& ranges);
+
+// Returns the ranges as JSON, in the format of TAO's --cal_json_file.
+std::string format_range_json(const graph::Graph& graph, const graph::Ranges& ranges);
 
 // Returns the static batch size if there is one, or else the engine's largest batch size.
 int engine_batch_size(const Deployment& deployment, const EngineSettings& engine);

@@ -68,22 +68,20 @@ struct Group {
 
 // Groups the images by input size. For a model trained on crops, the input grows to hold the whole
 // image. It grows in coarse steps, since the network is compiled again for each size.
-std::vector<Group> group_by_input(const Plan& plan) {
+std::map<std::pair<int, int>, Group> group_by_input(const Plan& plan) {
   constexpr int kCellsInAStep = 4;
   const Size least = plan.spec.input_size;
   const auto side = [step = kCellsInAStep * plan.graph.stride()](int content, int input) {
     return content <= input ? input : input + round_up(content - input, step);
   };
-  std::map<std::pair<int, int>, std::vector<image::ImageFile>> by_size;
+  std::map<std::pair<int, int>, Group> groups;
   for (const image::ImageFile& image : plan.images) {
     const Size content = plan.fitting.content_of(image.size, least);
-    by_size[{side(content.width, least.width), side(content.height, least.height)}].push_back(
-        image);
+    const Size input{side(content.width, least.width), side(content.height, least.height)};
+    Group& group = groups[{input.width, input.height}];
+    group.input = input;
+    group.images.push_back(image);
   }
-  std::vector<Group> groups;
-  groups.reserve(by_size.size());
-  for (auto& [size, images] : by_size)
-    groups.push_back({{size.first, size.second}, std::move(images)});
   return groups;
 }
 
@@ -207,7 +205,7 @@ Result run_inference(const Plan& plan, device::Backend& backend, int threads) {
   detect::Postprocessing settings =
       detect::postprocessing_for(plan.spec, plan.coding.value_or(spec::BoxCoding{}));
 
-  for (const Group& group : group_by_input(plan)) {
+  for (const auto& [size, group] : group_by_input(plan)) {
     const runtime::Network network(backend, graph_for(group, plan), device::DataType::kFloat32);
     BatchReader reader(plan, group, backend, threads);
     settings.decoder.input = group.input;

@@ -120,8 +120,8 @@ void initialise(const Request& request) {
   if (!request.replaces_specs) refuse_changed_specs(specs);
   create_folder(records.parent_path());
   const FileLock lock = record_set.lock();
-  if (!request.replaces_specs)
-    refuse_changed_specs(specs);  // again under the lock, in case another init ran first
+  // Check again under the lock, in case another init ran first.
+  if (!request.replaces_specs) refuse_changed_specs(specs);
   data::write_records(annotations, stamp, diagnostics, conversion,
                       {.output_prefix = records, .is_quiet = true});
   write_specs(specs, output);

@@ -2,9 +2,8 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
+#include <string>
 
-#include "spec/convert.h"
 #include "spec/experiment.h"
 
 namespace dnv2::init {

@@ -22,10 +22,6 @@ struct Inventory {
   std::vector<std::filesystem::path> class_files;
   // Files that may label many images each, such as COCO's JSON, the shallowest first.
   std::vector<std::filesystem::path> list_files;
-
-  const StemsByFolder& files_ending(std::string_view extension) const {
-    return label_files.at(extension);
-  }
 };
 
 // Lists the files under `root`. Follows links, and skips hidden files and system folders.

@@ -101,7 +101,7 @@ LabelledImages pair_by_name(const LabelFormat& format, const Inventory& inventor
   for (const auto& [path, stems] : inventory.images) image_stems.insert(stems.begin(), stems.end());
   std::vector<LabelFolder> folders;
   std::set<fs::path> recognised;
-  for (const auto& [path, stems] : inventory.files_ending(format.extension)) {
+  for (const auto& [path, stems] : inventory.label_files.at(format.extension)) {
     const LabelFormat* own =
         format_of_folder(inventory.root / path, format.extension, stems, image_stems);
     if (own == &format) recognised.insert(path);
@@ -118,7 +118,8 @@ LabelledImages pair_by_name(const LabelFormat& format, const Inventory& inventor
 // likelier format, whose reader will then explain what is wrong with them.
 LabelledImages pair_unreadable_labels(const Inventory& inventory) {
   std::vector<LabelFolder> folders;
-  for (const auto& [path, stems] : inventory.files_ending(".txt")) folders.push_back({path, stems});
+  for (const auto& [path, stems] : inventory.label_files.at(".txt"))
+    folders.push_back({path, stems});
   return pair_folders(inventory.class_files.empty() ? "kitti" : "yolo", std::move(folders),
                       inventory);
 }

@@ -19,6 +19,7 @@ namespace dnv2::init {
 namespace {
 
 namespace fs = std::filesystem;
+using enum SplitKind;
 using Parts = std::vector<spec::FolderPart>;
 
 struct Selection {
@@ -74,7 +75,7 @@ bool is_label_file(const fs::path& folder, const std::string& stem, const Parts&
 std::vector<std::string> find_lists(const Parts& parts, const Inventory& inventory,
                                     std::initializer_list<const char*> stems) {
   std::vector<std::string> lists;
-  for (const auto& [folder, present] : inventory.files_ending(".txt")) {
+  for (const auto& [folder, present] : inventory.label_files.at(".txt")) {
     if (folder.parent_path().filename() == "ImageSets" && folder.filename() != "Main") continue;
     for (const std::string stem : stems) {
       if (!present.contains(stem) || is_label_file(folder, stem, parts, inventory)) continue;
@@ -110,14 +111,13 @@ void drop_trainval_files(Parts& training) {
 
 SplitKind split_named_by(const fs::path& path) {
   static const std::map<std::string_view, SplitKind> splits = {
-      {"train", SplitKind::kTrain},      {"training", SplitKind::kTrain},
-      {"trainval", SplitKind::kTrain},   {"val", SplitKind::kValidation},
-      {"valid", SplitKind::kValidation}, {"validation", SplitKind::kValidation},
-      {"test", SplitKind::kTest},        {"testing", SplitKind::kTest}};
+      {"train", kTrain},    {"training", kTrain},   {"trainval", kTrain},
+      {"val", kValidation}, {"valid", kValidation}, {"validation", kValidation},
+      {"test", kTest},      {"testing", kTest}};
   std::string words = ascii_lower(path.string());
   std::ranges::replace_if(
       words, [](unsigned char letter) { return std::isalpha(letter) == 0; }, ' ');
-  SplitKind split = SplitKind::kNone;
+  SplitKind split = kNone;
   for (const std::string_view word : data::split_fields(words)) {
     if (const auto found = splits.find(word); found != splits.end()) split = found->second;
   }
@@ -143,7 +143,7 @@ bool split_as_described(spec::Folder& folder, const Parts& parts,
   folder.train = has_lists ? parts : train.parts;
   std::erase_if(folder.train, [&](const spec::FolderPart& part) {
     const bool is_unused_test = train.lists.empty() && !validates_on_test &&
-                                split_named_by(part.images) == SplitKind::kTest &&
+                                split_named_by(part.images) == kTest &&
                                 std::ranges::count(train.parts, part) == 0;
     return is_unused_test || std::ranges::count(validation.parts, part) > 0;
   });
@@ -154,22 +154,21 @@ void split_by_names(spec::Folder& folder, const Parts& parts, const Inventory& i
   std::map<SplitKind, Parts> by_split;
   for (const spec::FolderPart& part : parts) {
     SplitKind split = split_named_by(part.labels);
-    if (split == SplitKind::kNone) split = split_named_by(part.images);
+    if (split == kNone) split = split_named_by(part.images);
     by_split[split].push_back(part);
   }
   const bool lists_images = !data::label_format(folder.format).has_file_per_image();
-  const bool has_validation = by_split.contains(SplitKind::kValidation);
-  folder.train = by_split[SplitKind::kTrain];
+  const bool has_validation = by_split.contains(kValidation);
+  folder.train = by_split[kTrain];
   if (lists_images && has_validation) drop_trainval_files(folder.train);
-  folder.validation = by_split[has_validation ? SplitKind::kValidation : SplitKind::kTest];
+  folder.validation = by_split[has_validation ? kValidation : kTest];
   // Beside train.json, a file that names no split is the unsplit original, so it is left out.
   if (!lists_images || folder.train.empty()) {
-    folder.train.insert(folder.train.end(), by_split[SplitKind::kNone].begin(),
-                        by_split[SplitKind::kNone].end());
+    folder.train.insert(folder.train.end(), by_split[kNone].begin(), by_split[kNone].end());
   }
   if (folder.train.empty()) {
     folder.train = std::exchange(folder.validation, {});
-    if (folder.train != by_split[SplitKind::kTest]) folder.validation = by_split[SplitKind::kTest];
+    if (folder.train != by_split[kTest]) folder.validation = by_split[kTest];
   }
   if (folder.validation.empty()) split_by_lists(folder, parts, inventory);
 }

@@ -1,17 +1,17 @@
 #include "commands/prune/prune.h"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <system_error>
-#include <variant>
 #include <vector>
 
 #include "base/error.h"
 #include "base/ledger.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "commands/prune/compute.h"
 #include "commands/prune/slice.h"
+#include "model/graph/compute.h"
 #include "model/io/model_file.h"
 
 namespace dnv2::prune {
@@ -44,6 +44,32 @@ void warn_about_unknown_exclusions(const graph::Graph& graph, const Criteria& cr
     log::warning("--excluded_layers: the model has no convolution {:?}, so it is ignored{}", name,
                  guess ? fmt::format("; did you mean {}?", *guess) : "");
   }
+}
+
+double fraction_of_compute(const graph::Graph& graph, const KeptChannels& kept) {
+  std::int64_t left = 0;
+  for (graph::LayerId id = 0; id < graph.size(); ++id) {
+    left += multiply_adds(graph, id, [&](graph::LayerId layer) { return std::ssize(kept[layer]); });
+  }
+  return static_cast<double>(left) / multiply_adds(graph);
+}
+
+// Returns the smallest threshold that leaves at most `fraction` of the multiply-adds. Throws
+// InputError if the ranking's criteria keep more than that at every threshold.
+double threshold_for_compute(const graph::Graph& graph, const Ranking& ranking, double fraction) {
+  const auto fraction_at = [&](double threshold) {
+    return fraction_of_compute(graph, ranking.keep_above(threshold));
+  };
+  const std::vector<double> thresholds = ranking.thresholds();
+  const auto least = std::ranges::partition_point(
+      thresholds, [&](double threshold) { return fraction_at(threshold) > fraction; });
+  if (least != thresholds.end()) return *least;
+
+  constexpr double kDigits = 1e4;
+  throw InputError(
+      "--target_flops {} is out of reach: the least is {}. Raise it, lower --min_num_filters or "
+      "--pruning_granularity, or exclude fewer layers",
+      fraction, std::ceil(fraction_at(thresholds.back()) * kDigits) / kDigits);
 }
 
 }  // namespace

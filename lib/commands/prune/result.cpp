@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdint>
 #include <string_view>
-#include <variant>
 
 #include "base/log.h"
 #include "commands/prune/prune.h"
