@@ -96,18 +96,18 @@ std::string Ledger::name_of(const fs::path& path) const {
   return (folder_.empty() ? path : path.lexically_relative(folder_)).lexically_normal();
 }
 
-Ledger::Standing Ledger::standing_of(const fs::path& path) const {
-  if (is_absent(path)) return Standing::kAbsent;
+Ledger::Ownership Ledger::ownership_of(const fs::path& path) const {
+  if (is_absent(path)) return Ownership::kAbsent;
   const std::scoped_lock lock(mutex_);
   const auto claim = claims_.find(name_of(path));
-  if (claim == claims_.end() || !claim->second.contains(author_)) return Standing::kForeign;
-  if (type_of(path) != fs::file_type::regular) return Standing::kEdited;
+  if (claim == claims_.end() || !claim->second.contains(author_)) return Ownership::kForeign;
+  if (type_of(path) != fs::file_type::regular) return Ownership::kEdited;
 
   const std::uint64_t digest = digest_of_file(path);
-  if (!claim->second.at(author_).contains(digest)) return Standing::kEdited;
+  if (!claim->second.at(author_).contains(digest)) return Ownership::kEdited;
   const auto authors = std::ranges::count_if(
       claim->second, [&](const auto& author) { return author.second.contains(digest); });
-  return authors == 1 ? Standing::kOwn : Standing::kForeign;
+  return authors == 1 ? Ownership::kOwn : Ownership::kForeign;
 }
 
 bool Ledger::is_claimed(const fs::path& path, std::uint64_t digest) const {
@@ -118,14 +118,14 @@ bool Ledger::is_claimed(const fs::path& path, std::uint64_t digest) const {
 }
 
 bool Ledger::may_replace(const fs::path& path) const {
-  const Standing standing = standing_of(path);
-  return standing == Standing::kAbsent || standing == Standing::kOwn;
+  const Ownership standing = ownership_of(path);
+  return standing == Ownership::kAbsent || standing == Ownership::kOwn;
 }
 
 void Ledger::require(const fs::path& path) const {
   if (may_replace(path)) return;
   throw InputError("{} would be replaced, but {}. Move it away, or {}", path.string(),
-                   standing_of(path) == Standing::kEdited
+                   ownership_of(path) == Ownership::kEdited
                        ? fmt::format("it has changed since {} wrote it", author_)
                        : fmt::format("it is not known as an earlier output of {}", author_),
                    remedy_);

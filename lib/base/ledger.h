@@ -23,7 +23,7 @@ namespace dnv2 {
 // lie under the folder. Thread-safe.
 class Ledger {
  public:
-  enum class Standing {
+  enum class Ownership {
     kAbsent,
     kOwn,
     kEdited,   // written by the author, but changed since
@@ -34,7 +34,7 @@ class Ledger {
   Ledger(std::filesystem::path folder, std::string author, std::string remedy,
          Durability durability = Durability::kSynced);
 
-  Standing standing_of(const std::filesystem::path& path) const;
+  Ownership ownership_of(const std::filesystem::path& path) const;
   bool may_replace(const std::filesystem::path& path) const;
   // Throws InputError unless may_replace(). Call it before long work, to fail early.
   void require(const std::filesystem::path& path) const;

@@ -17,13 +17,13 @@ std::pair<int, float> badness(const Scene& scene) {
 }
 
 void count_and_cut(Scene& scene) {
-  using detect::JudgedBox;
+  using detect::MatchedBox;
   using detect::Outcome;
-  std::ranges::stable_sort(scene.boxes, {}, [](const JudgedBox& box) {
+  std::ranges::stable_sort(scene.boxes, {}, [](const MatchedBox& box) {
     return std::pair(box.outcome, -box.confidence);
   });
   const auto boxes_of = [&](Outcome outcome) {
-    return std::ranges::equal_range(scene.boxes, outcome, {}, &JudgedBox::outcome);
+    return std::ranges::equal_range(scene.boxes, outcome, {}, &MatchedBox::outcome);
   };
   scene.missed = std::ssize(boxes_of(Outcome::kMissed));
   scene.labels = scene.missed + std::ssize(boxes_of(Outcome::kMatch));

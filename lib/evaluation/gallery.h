@@ -16,7 +16,7 @@ struct Scene {
   std::string image_path;
   Size image_size;
   Box placement;  // where the whole image lies in the network's input
-  std::vector<detect::JudgedBox> boxes;
+  std::vector<detect::MatchedBox> boxes;
   // Gallery::of() sets the next three from all the boxes, before it truncates `boxes`.
   int labels = 0;
   int missed = 0;

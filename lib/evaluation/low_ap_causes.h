@@ -28,7 +28,7 @@ struct Diagnosis {
   std::string advice;   // what to try, naming the spec's fields
 
   // Returns whether more training alone might fix the problem.
-  bool may_pass() const { return stage != Stage::kLabels; }
+  bool may_need_only_training() const { return stage != Stage::kLabels; }
 };
 
 // Returns a diagnosis for each class whose AP is below kLowPrecision. A trace that counted no cells

@@ -118,7 +118,7 @@ bool has_image_extension(const fs::path& name) {
   return std::ranges::count(kReadable, lower_extension(name)) > 0;
 }
 
-bool has_picture_extension(const fs::path& name) {
+bool has_any_image_extension(const fs::path& name) {
   constexpr std::array kOthers = {".tif",  ".tiff", ".gif", ".heic",
                                   ".heif", ".avif", ".dng", ".pgm"};
   return has_image_extension(name) || std::ranges::count(kOthers, lower_extension(name)) > 0;

@@ -32,7 +32,7 @@ struct ImageInfo {
 // Returns whether a name has the extension of a supported image format, in any letter case.
 bool has_image_extension(const std::filesystem::path& name);
 // Like has_image_extension(), but includes unsupported formats, so that a TIFF can be reported.
-bool has_picture_extension(const std::filesystem::path& name);
+bool has_any_image_extension(const std::filesystem::path& name);
 
 // Returns an image's size and orientation. Refuses a truncated file, but reads only the start and
 // the end of an intact PNG or JPEG.

@@ -28,7 +28,7 @@ std::vector<fs::path> image_paths(const fs::path& path) {
   std::vector<fs::path> paths;
   for (const std::string& name : list_folder(path)) {
     // macOS leaves a "._NAME" beside each file that it copies.
-    if (!has_picture_extension(name) || name.starts_with("._")) continue;
+    if (!has_any_image_extension(name) || name.starts_with("._")) continue;
     if (!fs::is_directory(path / name, failure)) paths.push_back(path / name);
   }
   if (paths.empty()) {

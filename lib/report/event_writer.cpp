@@ -29,7 +29,7 @@ std::string event_file_name() {
 
 std::string event_record(tensorboard::Event event) {
   event.set_wall_time(unix_time());
-  return data::frame_record(event.SerializeAsString());
+  return data::wrap_record(event.SerializeAsString());
 }
 
 std::string summary_record(std::string_view tag, std::int64_t step, tensorboard::Value value) {

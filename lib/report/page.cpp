@@ -79,9 +79,10 @@ std::string diagnosis_card(const evaluation::Diagnosis& diagnosis, bool is_early
   return fmt::format(
       "<article class=\"{}\"><h3>{} <span>AP {}, lost at the {}</span></h3><p "
       "class=\"note\">{}</p><p>{} {}</p></article>\n",
-      is_early && diagnosis.may_pass() ? "early" : "alert", html_text(diagnosis.class_name),
-      format_percent(diagnosis.average_precision), evaluation::stage_name(diagnosis.stage),
-      diagnosis.counts, html_text(diagnosis.finding), html_text(diagnosis.advice));
+      is_early && diagnosis.may_need_only_training() ? "early" : "alert",
+      html_text(diagnosis.class_name), format_percent(diagnosis.average_precision),
+      evaluation::stage_name(diagnosis.stage), diagnosis.counts, html_text(diagnosis.finding),
+      html_text(diagnosis.advice));
 }
 
 std::string diagnosis_section(const Page& page) {
@@ -184,10 +185,10 @@ std::string recall_section(const detect::Metrics& metrics) {
 }
 
 // Returns a scene's boxes, less the (often many) false ones that the best-F1 threshold removes.
-std::vector<detect::JudgedBox> boxes_to_show(const evaluation::Scene& scene,
-                                             const detect::Metrics& metrics) {
-  std::vector<detect::JudgedBox> boxes = scene.boxes;
-  std::erase_if(boxes, [&](const detect::JudgedBox& judged) {
+std::vector<detect::MatchedBox> boxes_to_show(const evaluation::Scene& scene,
+                                              const detect::Metrics& metrics) {
+  std::vector<detect::MatchedBox> boxes = scene.boxes;
+  std::erase_if(boxes, [&](const detect::MatchedBox& judged) {
     const auto& best = metrics.classes[judged.class_index].best_f1;
     return judged.outcome == detect::Outcome::kFalseAlarm && best &&
            judged.confidence <= best->threshold;
@@ -207,7 +208,7 @@ std::string scene_sections(const spec::Experiment& experiment, const Page& page)
   for (const evaluation::Scene& scene : page.gallery.worst) {
     const auto shown = boxes_to_show(scene, page.metrics);
     const auto alarms =
-        std::ranges::count(shown, detect::Outcome::kFalseAlarm, &detect::JudgedBox::outcome);
+        std::ranges::count(shown, detect::Outcome::kFalseAlarm, &detect::MatchedBox::outcome);
     if (scene.missed > 0 || alarms > 0) worst += picture(scene);
   }
 

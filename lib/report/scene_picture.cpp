@@ -56,7 +56,7 @@ std::string embedded_image(const spec::Preprocessing& input, const evaluation::S
                      box_attributes(seen), absl::Base64Escape(jpeg));
 }
 
-std::string marked_box(const detect::JudgedBox& judged, std::string_view class_name,
+std::string marked_box(const detect::MatchedBox& judged, std::string_view class_name,
                        float font_size) {
   using detect::Outcome;
   constexpr std::array kStyles = {"missed", "match", "false", "excluded"};
@@ -73,14 +73,14 @@ std::string marked_box(const detect::JudgedBox& judged, std::string_view class_n
 }  // namespace
 
 std::string draw_scene(const spec::Experiment& experiment, const evaluation::Scene& scene,
-                       std::span<const detect::JudgedBox> boxes) {
+                       std::span<const detect::MatchedBox> boxes) {
   const spec::Preprocessing& input = experiment.augmentation.preprocessing;
   const float font_size = std::sqrt(static_cast<float>(input.output_size.area())) / 30;
   std::string svg = fmt::format(R"(<svg class="scene" viewBox="0 0 {} {}" font-size="{:.1f}">{})",
                                 input.output_size.width, input.output_size.height, font_size,
                                 embedded_image(input, scene));
   // Draw in reverse, so that missed labels, which are sorted first, end up on top.
-  for (const detect::JudgedBox& judged : boxes | std::views::reverse) {
+  for (const detect::MatchedBox& judged : boxes | std::views::reverse) {
     svg += marked_box(judged, experiment.classes[judged.class_index].name, font_size);
   }
   return svg + "</svg>";

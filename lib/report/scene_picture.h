@@ -12,6 +12,6 @@ namespace dnv2::report {
 // Returns inline SVG of the network's input with `boxes` drawn on it. Reads the image from its
 // file, and embeds it as a small JPEG.
 std::string draw_scene(const spec::Experiment& experiment, const evaluation::Scene& scene,
-                       std::span<const detect::JudgedBox> boxes);
+                       std::span<const detect::MatchedBox> boxes);
 
 }  // namespace dnv2::report

@@ -96,11 +96,11 @@ Changes compare_specs(const std::string& before, const std::string& after, bool 
     return !differences(part_of(with_recipe(old_spec)), part_of(with_recipe(new_spec))).empty();
   };
   return {.lines = differences(old_spec, new_spec),
-          .weighty_lines =
+          .model_lines =
               differences(model_part(old_spec, any_length), model_part(new_spec, any_length)),
           .names_other_pretrained_file = old_spec.model_config().pretrained_model_file() !=
                                          new_spec.model_config().pretrained_model_file(),
-          .moves_learning_rate = differ_in(learning_rate_part),
+          .alters_learning_rate = differ_in(learning_rate_part),
           .alters_map = differ_in(map_part),
           .alters_cost = differ_in(cost_part)};
 }

@@ -46,8 +46,8 @@ void note_unused_options(const tao::ModelConfig& model, const Backbone& backbone
         backbones::catalog() | std::views::filter(heeds) | std::views::transform(&Backbone::arch);
     (at / field).no_effect(fmt::format("only {} can choose", fmt::join(others, " and ")));
   };
-  note_choice("use_pooling", model.use_pooling(), &Backbone::heeds_use_pooling);
-  note_choice("all_projections", model.all_projections(), &Backbone::heeds_all_projections);
+  note_choice("use_pooling", model.use_pooling(), &Backbone::supports_use_pooling);
+  note_choice("all_projections", model.all_projections(), &Backbone::supports_all_projections);
   const bool has_batch_norm = backbone.has_batch_norms(model.use_batch_norm());
   if (model.use_batch_norm() != has_batch_norm && (at / "use_batch_norm").is_written()) {
     (at / "use_batch_norm")

@@ -24,7 +24,7 @@ TEST_F(LedgerRule, ReplacesOnlyTheAuthorsOwnUnchangedFile) {
   EXPECT_THROW(open("train").write(path, "third"), InputError);
 
   write_file(path, "first");  // restoring an earlier output also counts as an edit
-  EXPECT_EQ(open().standing_of(path), Ledger::Standing::kEdited);
+  EXPECT_EQ(open().ownership_of(path), Ledger::Ownership::kEdited);
   EXPECT_THROW(open().write(path, "third"), InputError);
   EXPECT_EQ(read_file(path), "first");
 }
@@ -61,7 +61,7 @@ TEST_F(LedgerRule, ChangesNothingIfOneFileOfSeveralIsRefused) {
 TEST_F(LedgerRule, StaysSmallOverManyRuns) {
   for (int run = 0; run < 50; ++run) open().write(path, std::to_string(run));
   EXPECT_LT(std::filesystem::file_size(folder.path() / ".detectnet_v2-files"), 400);
-  EXPECT_EQ(open().standing_of(path), Ledger::Standing::kOwn);
+  EXPECT_EQ(open().ownership_of(path), Ledger::Ownership::kOwn);
 }
 
 }  // namespace

@@ -45,7 +45,7 @@ def read_weights(path):
         }
 
 
-def share_apart(start, first, second):
+def fraction_apart(start, first, second):
     """Returns the distance between two models, divided by how far the first moved from `start`."""
     start, first, second = map(read_weights, (start, first, second))
     apart = np.concatenate([(first[name] - second[name]).ravel() for name in first])

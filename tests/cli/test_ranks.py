@@ -22,7 +22,7 @@ from project import (
     ranks_of,
     read_until,
     read_weights,
-    share_apart,
+    fraction_apart,
 )
 
 STALL_TIMEOUT = 3  # faulty_train's too
@@ -82,7 +82,7 @@ def test_two_ranks_equal_one_with_twice_the_batch(slim):
     slim.train("-r", "two", "-np", 2, settings={BATCH: 2})
     slim.train("-r", "one", settings={BATCH: 4})
     start = slim.folder / "one/model.epoch-0.hdf5"
-    assert share_apart(start, slim.model("one"), slim.model("two")) < 1e-3
+    assert fraction_apart(start, slim.model("one"), slim.model("two")) < 1e-3
 
 
 @pytest.mark.parametrize(("ranks", "batch"), [(1, 2), (2, 1)])
@@ -96,7 +96,7 @@ def test_two_accumulated_batches_equal_one_twice_as_large(slim, ranks, batch):
     slim.train("-r", "two", "-np", ranks, settings={BATCH: batch, ACCUMULATE: 2})
     slim.train("-r", "one", settings={BATCH: 4})
     start = slim.folder / "one/model.epoch-0.hdf5"
-    assert share_apart(start, slim.model("one"), slim.model("two")) < 1e-3
+    assert fraction_apart(start, slim.model("one"), slim.model("two")) < 1e-3
 
 
 def test_shared_validation_gives_one_ranks_result_with_more_ranks_than_frames(slim):

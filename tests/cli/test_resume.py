@@ -99,7 +99,7 @@ def test_a_damaged_checkpoint_is_passed_over(slim):
 def test_without_a_sound_checkpoint_the_weights_are_left_alone(halfway):
     (halfway.folder / "run/checkpoints/step-6.ckpt").write_text("")
     before = contents(halfway.folder / "run/weights")
-    assert "is sound" in halfway.train("-r", "run", status=255)
+    assert "is intact" in halfway.train("-r", "run", status=255)
     assert contents(halfway.folder / "run/weights") == before
 
 

@@ -40,7 +40,7 @@ class LowPrecision : public testing::Test {
 
   std::vector<Diagnosis> diagnoses() const {
     std::vector<detect::Trace> traces(1);
-    std::vector<detect::JudgedBox> boxes;
+    std::vector<detect::MatchedBox> boxes;
     const auto detections =
         detect::find_detections(detect::postprocessing_for(experiment), predictions, traces);
     const std::vector<detect::FrameMatches> frames = {

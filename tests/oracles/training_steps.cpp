@@ -42,8 +42,8 @@ void write_steps(const std::filesystem::path& folder, const graph::Graph& graph,
   write_file(folder / "initial.hdf5", model_io::encode_model(graph, {}));
 
   nlohmann::json record = {{"learning_rate", test::SmallRun::kLearningRate},
-                           {"l1", settings.regularizer.l1},
-                           {"l2", settings.regularizer.l2},
+                           {"l1", settings.optimizer.regularizer.l1},
+                           {"l2", settings.optimizer.regularizer.l2},
                            {"batch", test::kSmallBatch}};
   for (const device::ClassWeights& weights : test::SmallRun::kClassWeights) {
     record["class_weights"].push_back({weights.foreground, weights.coverage, weights.box});

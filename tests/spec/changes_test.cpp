@@ -11,7 +11,7 @@ TEST(SpecChanges, AClassWeightAltersTheCostButNotTheMap) {
                     "cost_function_config { target_classes { name: 'car' class_weight: 4 } }");
   EXPECT_TRUE(changes.alters_cost);
   EXPECT_FALSE(changes.alters_map);
-  EXPECT_THAT(changes.weighty_lines, testing::SizeIs(1));
+  EXPECT_THAT(changes.model_lines, testing::SizeIs(1));
 }
 
 TEST(SpecChanges, APathAltersNothingWhateverItIsCalled) {
@@ -19,8 +19,8 @@ TEST(SpecChanges, APathAltersNothingWhateverItIsCalled) {
       compare_specs("dataset_config { data_sources { image_directory_path: 'data' } }",
                     "dataset_config { data_sources { image_directory_path: 'preprocessing' } }");
   EXPECT_THAT(changes.lines, testing::SizeIs(1));
-  EXPECT_THAT(changes.weighty_lines, testing::IsEmpty());
-  EXPECT_FALSE(changes.alters_cost || changes.alters_map || changes.moves_learning_rate);
+  EXPECT_THAT(changes.model_lines, testing::IsEmpty());
+  EXPECT_FALSE(changes.alters_cost || changes.alters_map || changes.alters_learning_rate);
 }
 
 TEST(SpecChanges, AFieldThatTheRecipeReplacesAltersNothing) {

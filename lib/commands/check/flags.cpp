@@ -44,7 +44,7 @@ class CheckCommand final : public Command {
       return 0;
     }
     const spec::AnySpec spec = spec::load_any(spec_, common.overrides, model_);
-    refuse_idle_flags(spec);
+    refuse_inapplicable_flags(spec);
     options_.open_backend = [&] { return open_backend(common); };
     options_.threads = loader_threads(common);
     options_.use_amp = common.use_amp;
@@ -57,7 +57,7 @@ class CheckCommand final : public Command {
   }
 
  private:
-  void refuse_idle_flags(const spec::AnySpec& spec) const {
+  void refuse_inapplicable_flags(const spec::AnySpec& spec) const {
     if (!std::holds_alternative<spec::Experiment>(spec) && !options_.pictures_folder.empty()) {
       throw InputError("--pictures is for a training spec, and {} is none", spec_.string());
     }

@@ -29,13 +29,13 @@ class DatasetConvertCommand final : public Command {
                     "Dataset convert finished successfully.", [&] {
                       const spec::Convert spec = spec::load_convert(spec_, common.overrides);
                       status.dataset_converted(data::convert(spec, options_));
-                      name_outputs();
+                      set_output_names();
                     });
     return 0;
   }
 
  private:
-  void name_outputs() const {
+  void set_output_names() const {
     // Records have no suffix only when the spec asks for neither folds nor shards.
     const std::filesystem::path prefix = std::filesystem::absolute(options_.output_prefix);
     const bool is_one_file = std::filesystem::is_regular_file(prefix);

@@ -86,7 +86,7 @@ std::vector<fs::path> Bundle::superseded_in(const Folder& folder) const {
     const fs::path file = folder.path / name;
     if (name.starts_with(stem) && std::regex_match(name.substr(stem.size()), suffix) &&
         !folder.contents.contains(file) &&
-        folder.ledger.standing_of(file) == Ledger::Standing::kOwn) {
+        folder.ledger.ownership_of(file) == Ledger::Ownership::kOwn) {
       files.push_back(file);
     }
   }

@@ -71,8 +71,8 @@ graph::Ranges find_ranges(const Request& request, const Deployment& deployment,
 }
 
 // Changes deployment.graph to compute what the ONNX file will: with Q/DQ nodes, or in plain float.
-model_io::KernelSteps apply_precision(const Request& request, Deployment& deployment,
-                                      const graph::Ranges& ranges) {
+model_io::KernelScales apply_precision(const Request& request, Deployment& deployment,
+                                       const graph::Ranges& ranges) {
   if (!request.engine.has_qdq) {
     deployment.graph = without_quantization(deployment.graph);
     return {};
@@ -134,7 +134,7 @@ std::vector<std::string> add_deepstream_files(const Request& request, const Depl
 }
 
 std::string onnx_bytes(const Request& request, const Deployment& deployment,
-                       model_io::KernelSteps kernel_steps) {
+                       model_io::KernelScales kernel_steps) {
   model_io::OnnxOptions options{.opset = request.opset,
                                 .batch_size = request.batch_size,
                                 .recoding = deployment.recoding,
@@ -219,7 +219,7 @@ void export_model(const Request& request, device::Backend& backend, report::Stat
   const graph::Graph unfolded = without_quantization(deployment.graph);
   const graph::Graph float_graph = fold_for_inference(unfolded);
   const graph::Ranges ranges = find_ranges(request, deployment, float_graph, backend, status);
-  model_io::KernelSteps kernel_steps = apply_precision(request, deployment, ranges);
+  model_io::KernelScales kernel_steps = apply_precision(request, deployment, ranges);
 
   const std::string onnx = onnx_bytes(request, deployment, std::move(kernel_steps));
   std::string cache;

@@ -30,7 +30,7 @@ class ExportCommand final : public Command {
     declare_model_flags(*command);
     declare_engine_flags(*command);
     declare_int8_flags(*command);
-    command->parse_complete_callback([this, command] { settle_int8_flags(*command); });
+    command->parse_complete_callback([this, command] { resolve_int8_flags(*command); });
     return command;
   }
 
@@ -137,7 +137,7 @@ class ExportCommand final : public Command {
         ->group(kOwnFlags);
   }
 
-  void settle_int8_flags(const CLI::App& command) {
+  void resolve_int8_flags(const CLI::App& command) {
     exporter::EngineSettings& engine = request_.engine;
     if (!engine.cache.has_filename()) {
       throw CLI::ValidationError("--cal_cache_file", "needs a file name");

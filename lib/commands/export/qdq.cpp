@@ -84,7 +84,7 @@ std::vector<graph::LayerId> int8_inputs(const graph::Graph& graph, graph::LayerI
 QdqModel to_qdq(const graph::Graph& trained, const graph::Ranges& ranges) {
   auto [graph, trained_steps] = fold_as_trained(trained);
   const auto readers = find_readers(graph);
-  model_io::KernelSteps steps;
+  model_io::KernelScales steps;
   graph::Ranges placed;
   for (graph::LayerId id = 0; id < graph.size(); ++id) {
     if (has_int8_kernel(graph, id)) {

@@ -8,7 +8,7 @@ namespace dnv2::exporter {
 
 struct QdqModel {
   graph::Graph graph;  // folded and with rounded kernels, so it matches the ONNX file
-  model_io::KernelSteps kernel_steps;
+  model_io::KernelScales kernel_steps;
 };
 
 // Quantises all but the heads. `ranges` is keyed by the layer names of the folded graph.

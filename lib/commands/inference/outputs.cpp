@@ -100,7 +100,7 @@ void Outputs::refuse_foreign(const fs::path& file) const {
 }
 
 bool Outputs::is_edited(const fs::path& file) {
-  if (ledger_.standing_of(file) != Ledger::Standing::kEdited) return false;
+  if (ledger_.ownership_of(file) != Ledger::Ownership::kEdited) return false;
   log::debug("Kept {}", file.string());
   ++edited_files_;
   return true;

@@ -20,7 +20,7 @@
 #include "commands/init/spec_texts.h"
 #include "data/labels/folder.h"
 #include "data/records/convert.h"
-#include "data/records/lasting_split.h"
+#include "data/records/stable_split.h"
 #include "report/next_step.h"
 #include "spec/load.h"
 
@@ -108,7 +108,8 @@ void initialise(const Request& request) {
   data::Annotations annotations = data::read_folder(folder, {.file = data}, diagnostics);
   diagnostics.report();
   const data::RecordSet record_set(records);
-  data::keep_earlier_folds(annotations, conversion, data::inheritance_of(record_set, conversion));
+  data::keep_earlier_folds(annotations, conversion,
+                           data::read_earlier_conversion(record_set, conversion));
   const Choices choices = choose_settings(upright_frames(annotations.folds[data::kTrainingFold]),
                                           upright_frames(annotations.folds[data::kValidationFold]));
 

@@ -25,7 +25,7 @@ bool is_clutter(const std::string& name) {
 
 void add_file(Inventory& inventory, const fs::path& folder, const fs::path& name) {
   const std::string extension = lower_extension(name);
-  if (image::has_picture_extension(name)) inventory.images[folder].insert(name.stem());
+  if (image::has_any_image_extension(name)) inventory.images[folder].insert(name.stem());
   const fs::path file = (folder / name).lexically_normal();
   if (data::has_yaml_extension(name) || is_class_list(name)) inventory.class_files.push_back(file);
   const auto format =

@@ -20,7 +20,7 @@ struct StepState {
   int good_steps = 0;  // updates applied in a row since the scale last changed
   // The number of consecutive skipped steps that a lower loss scale cannot fix: the forward pass
   // was not finite, or the scale was already at its minimum.
-  int hopeless_steps = 0;
+  int unrecoverable_steps = 0;
 
   // The results of the latest step.
   float task_cost = 0;

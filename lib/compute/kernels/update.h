@@ -115,7 +115,7 @@ struct DecideKernel {
                               (1 - std::pow(double{op.adam.beta1}, update));
     factors->unscale = static_cast<float>(std::exp2(-state.scale_exponent) / op.batches);
     factors->step_size = static_cast<float>(*op.learning_rate * correction);
-    state.hopeless_steps = 0;
+    state.unrecoverable_steps = 0;
     if (++state.good_steps >= op.scaling.growth_interval) {
       state.scale_exponent += op.scaling.increment;
       state.good_steps = 0;
@@ -125,7 +125,7 @@ struct DecideKernel {
   DNV2_HOST_DEVICE void skip(device::StepState& state, bool forward_finite) const {
     const double lowered = std::max(state.scale_exponent - op.scaling.decrement, 0.0);
     const bool curable = forward_finite && lowered < state.scale_exponent;
-    state.hopeless_steps = curable ? 0 : state.hopeless_steps + 1;
+    state.unrecoverable_steps = curable ? 0 : state.unrecoverable_steps + 1;
     state.scale_exponent = lowered;
     state.good_steps = 0;
     ++state.skipped_steps;

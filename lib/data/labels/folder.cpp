@@ -155,7 +155,7 @@ class FolderReader {
                                      existing->second.filename().string()));
     }
     for (const fs::path name : names) {
-      if (image::has_picture_extension(name)) images.emplace(name.stem(), folder / name);
+      if (image::has_any_image_extension(name)) images.emplace(name.stem(), folder / name);
     }
     if (images.empty()) throw InputError("there is no image; {}", describe_folder(folder));
     return images;

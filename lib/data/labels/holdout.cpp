@@ -45,7 +45,7 @@ class FrameIndex {
   }
 
   std::optional<std::size_t> find(std::string_view line) const {
-    if (image::has_picture_extension(line)) line = line.substr(0, line.rfind('.'));
+    if (image::has_any_image_extension(line)) line = line.substr(0, line.rfind('.'));
     for (const std::string& ending : path_endings(line)) {
       const auto [first, last] = by_ending_.equal_range(ending);
       if (first == last) continue;

@@ -69,7 +69,7 @@ class KittiReader {
       if (name.starts_with("._")) continue;  // metadata that macOS writes beside copied files
       if (name.ends_with(wanted)) {
         extension_of_.emplace(name.substr(0, name.size() - wanted.size()), wanted);
-      } else if (image::has_picture_extension(name)) {
+      } else if (image::has_any_image_extension(name)) {
         others.emplace_back(name);
       }
     }

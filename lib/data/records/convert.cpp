@@ -18,8 +18,8 @@
 #include "data/labels/folder.h"
 #include "data/labels/kitti.h"
 #include "data/records/example.h"
-#include "data/records/lasting_split.h"
 #include "data/records/sample_modifier.h"
+#include "data/records/stable_split.h"
 #include "data/records/tfrecord.h"
 
 namespace dnv2::data {
@@ -95,7 +95,7 @@ class OutputFiles {
         ledger_(records.prefix().parent_path(), "dataset_convert", "give -o another prefix") {
     for (const std::string& suffix : records.find_shards()) {
       const fs::path shard = records.file(suffix);
-      if (ledger_.standing_of(shard) != Ledger::Standing::kForeign) continue;
+      if (ledger_.ownership_of(shard) != Ledger::Ownership::kForeign) continue;
       // Shards without a manifest were written by TAO or copied here, and may be replaced.
       const bool is_replaceable = earlier ? earlier->shards.contains(suffix) &&
                                                 earlier->shards.at(suffix) == digest_of_file(shard)
@@ -122,7 +122,7 @@ class OutputFiles {
 
     // Left in place, an earlier run's shards would be trained on along with the new ones.
     std::set<std::string> stale = records_.find_shards();
-    if (ledger_.standing_of(records_.file(kWarningSuffix)) == Ledger::Standing::kOwn) {
+    if (ledger_.ownership_of(records_.file(kWarningSuffix)) == Ledger::Ownership::kOwn) {
       stale.insert(kWarningSuffix);
     }
     std::vector<fs::path> obsolete;
@@ -185,7 +185,7 @@ class ShardWriter {
             std::min(remaining, is_modified ? copies_of(frame, *spec_.sample_modifier) : 1);
         if (copies == 0) continue;
         remaining -= copies;
-        const std::string record = frame_record(encode_example(frame));
+        const std::string record = wrap_record(encode_example(frame));
         for (std::size_t copy = 0; copy < copies; ++copy) content += record;
         for (const Object& object : frame.objects) classes.add(ascii_lower(object.name), copies);
       }
@@ -270,7 +270,7 @@ ObjectCounts write_records(Annotations& annotations, const LabelStamp& stamp,
                            const LabelDiagnostics& diagnostics, const spec::Convert& spec,
                            const ConvertOptions& options) {
   const RecordSet records(options.output_prefix);
-  const Inheritance earlier = inheritance_of(records, spec);
+  const EarlierConversion earlier = read_earlier_conversion(records, spec);
   Manifest manifest{.spec_text = spec.source.text,
                     .validation_fold = options.validation_fold,
                     .root = root_of(spec),

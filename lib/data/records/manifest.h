@@ -20,7 +20,7 @@ struct LabelStamp {
   std::uint64_t contents = 0;
 };
 
-struct LastingSplit {
+struct StableSplit {
   std::string settings;
   std::map<std::string, int> folds;  // by the id of every frame that was ever converted here
 };
@@ -32,7 +32,7 @@ struct Manifest {
   std::filesystem::path folder;        // the shards' folder, as an absolute path
   LabelStamp labels;
   std::map<std::string, std::uint64_t> shards;  // each shard's digest, by file name suffix
-  LastingSplit split;
+  StableSplit split;
   // The classes that a training spec may omit without listing them as background, as TAO allows.
   std::set<std::string> optional_classes;
 };

@@ -216,7 +216,7 @@ class SplitReader {
     const std::vector<std::string> keys(key_view.begin(), key_view.end());
     for (const auto& [name, count] : unmapped_boxes_) {
       if (masked_names_.contains(name) || dataset_.background_classes.contains(name)) continue;
-      if (image_use_ == ImageUse::kLearning && unexpected_.contains(name)) {
+      if (image_use_ == ImageUse::kTraining && unexpected_.contains(name)) {
         diagnostics_.error(
             where,
             fmt::format("the labels have {0} {1} of {2:?}, which would be learnt as "

@@ -25,12 +25,12 @@ struct Frame {
   int orientation = 1;  // EXIF orientation of the stored pixels
 };
 
-enum class ImageUse { kLearning, kPixels, kLabelsOnly };
+enum class ImageUse { kTraining, kPixels, kLabelsOnly };
 
 // Loads a split's frames, ordered by source, file name and record, after reconverting any records
 // whose labels have changed. Logs their number and any warnings, and throws InputError if there are
 // none or they are unusable. Except with kLabelsOnly, each shard's first image must exist. With
-// kLearning, a class that is not mapped, masked, optional or declared as background is an error.
+// kTraining, a class that is not mapped, masked, optional or declared as background is an error.
 std::vector<Frame> load_split(const spec::Experiment& experiment, Split split,
                               ImageUse image_use = ImageUse::kPixels);
 

@@ -34,7 +34,7 @@ bool ends_with_its_checksum(std::string_view block) {
 
 }  // namespace
 
-std::string frame_record(std::string_view payload) {
+std::string wrap_record(std::string_view payload) {
   const std::uint64_t length = payload.size();
   std::string record;
   record.reserve(kHeaderBytes + payload.size() + kChecksumBytes);

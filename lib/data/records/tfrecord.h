@@ -16,7 +16,7 @@ namespace dnv2::data {
 inline constexpr std::size_t kMaxRecordBytes = 64 * kMebibyte;
 
 // Wraps `payload` as one record. A TFRecord file is a series of such records.
-std::string frame_record(std::string_view payload);
+std::string wrap_record(std::string_view payload);
 
 // Returns whether a file begins with a valid record header: a length and its checksum.
 bool starts_with_record(const std::filesystem::path& path);

@@ -33,12 +33,12 @@ std::vector<LabelOverlap> overlapping_labels(const Box& detected, std::span<cons
 // Matches one class's detections by COCO's rules, as pycocotools does for boxes of all areas. Only
 // the first 100 of `ranked`, which is in descending confidence, count. Unlike in TAO, a detection
 // takes the best label that is still unmatched, and the last one in a tie.
-std::vector<CocoVerdict> match_as_coco(std::span<const Box> labels,
-                                       std::span<const Detection> ranked) {
-  std::vector<CocoVerdict> results;
+std::vector<CocoMatchResult> match_as_coco(std::span<const Box> labels,
+                                           std::span<const Detection> ranked) {
+  std::vector<CocoMatchResult> results;
   std::vector<std::uint32_t> taken(labels.size());
   for (const Detection& detection : ranked.first(std::min(ranked.size(), kMostCocoDetections))) {
-    CocoVerdict& result = results.emplace_back(detection.confidence);
+    CocoMatchResult& result = results.emplace_back(detection.confidence);
     const std::vector<LabelOverlap> candidates = overlapping_labels(detection.box, labels);
     for (int overlap = 0; overlap < kCocoOverlaps; ++overlap) {
       const std::uint32_t bit = 1U << overlap;
@@ -99,7 +99,7 @@ bool claim(const Box& detected, std::span<Truth> truths, float minimum_overlap, 
 
 ClassMatches match_class(const spec::Experiment& experiment, int class_index,
                          std::span<const LabelledBox> labels, std::span<const Detection> detections,
-                         Trace& trace, std::vector<JudgedBox>& boxes) {
+                         Trace& trace, std::vector<MatchedBox>& boxes) {
   const spec::ClassEvaluation& rules = experiment.classes[class_index].evaluation;
   ClassMatches matches;
   std::vector<Box> all_labels;
@@ -127,7 +127,7 @@ ClassMatches match_class(const spec::Experiment& experiment, int class_index,
     }
   }
   std::ranges::stable_sort(ranked, std::greater{}, &Detection::confidence);
-  matches.coco_verdicts = match_as_coco(all_labels, ranked);
+  matches.coco_results = match_as_coco(all_labels, ranked);
 
   for (const auto& [_, box, confidence] : ranked) {
     if (!has_counted_size(box, rules)) {
@@ -137,7 +137,7 @@ ClassMatches match_class(const spec::Experiment& experiment, int class_index,
     }
     const bool is_match = claim(to_whole_pixels(box), truths, rules.minimum_overlap,
                                 experiment.evaluation.is_exact, trace);
-    matches.verdicts.push_back({confidence, is_match});
+    matches.results.push_back({confidence, is_match});
     boxes.push_back(
         {is_match ? Outcome::kMatch : Outcome::kFalseAlarm, class_index, box, confidence});
   }
@@ -152,13 +152,13 @@ ClassMatches match_class(const spec::Experiment& experiment, int class_index,
 FrameMatches match_frame(const spec::Experiment& experiment, std::span<const LabelledBox> labels,
                          std::span<const Detection> detections) {
   std::vector<Trace> traces(experiment.classes.size());
-  std::vector<JudgedBox> boxes;
+  std::vector<MatchedBox> boxes;
   return match_frame(experiment, labels, detections, traces, boxes);
 }
 
 FrameMatches match_frame(const spec::Experiment& experiment, std::span<const LabelledBox> labels,
                          std::span<const Detection> detections, std::span<Trace> traces,
-                         std::vector<JudgedBox>& boxes) {
+                         std::vector<MatchedBox>& boxes) {
   FrameMatches frame;
   frame.reserve(experiment.classes.size());
   for (int index = 0; index < std::ssize(experiment.classes); ++index) {

@@ -15,7 +15,7 @@
 namespace dnv2::detect {
 
 // Whether one detection matched a label, by TAO's rules.
-struct Verdict {
+struct MatchResult {
   float confidence = 0;
   bool is_match = false;
 };
@@ -24,7 +24,7 @@ struct Verdict {
 inline constexpr int kCocoOverlaps = 10;
 
 // Whether one detection matched a label at each IoU threshold, by COCO's rules.
-struct CocoVerdict {
+struct CocoMatchResult {
   float confidence = 0;
   std::uint32_t matches = 0;  // bit i is set if the detection matches at IoU threshold i
 
@@ -37,13 +37,13 @@ struct ClassMatches {
   int labels = 0;
   int excluded_labels = 0;
   int excluded_detections = 0;
-  std::vector<Verdict> verdicts;  // one per detection, in descending confidence
-  std::vector<CocoVerdict> coco_verdicts;
+  std::vector<MatchResult> results;  // one per detection, in descending confidence
+  std::vector<CocoMatchResult> coco_results;
 
   // Lists the members that are serialised between ranks.
   static auto fields(auto& self) {
-    return std::tie(self.labels, self.excluded_labels, self.excluded_detections, self.verdicts,
-                    self.coco_verdicts);
+    return std::tie(self.labels, self.excluded_labels, self.excluded_detections, self.results,
+                    self.coco_results);
   }
 };
 
@@ -53,7 +53,7 @@ using FrameMatches = std::vector<ClassMatches>;
 // kMatch and kFalseAlarm apply to detections; kMissed and kExcluded apply to labels.
 enum class Outcome { kMissed, kMatch, kFalseAlarm, kExcluded };
 
-struct JudgedBox {
+struct MatchedBox {
   Outcome outcome{};
   int class_index = 0;
   Box box;
@@ -68,6 +68,6 @@ FrameMatches match_frame(const spec::Experiment& experiment, std::span<const Lab
 // Matches a frame, and also updates `traces` (one per class) and appends each outcome to `boxes`.
 FrameMatches match_frame(const spec::Experiment& experiment, std::span<const LabelledBox> labels,
                          std::span<const Detection> detections, std::span<Trace> traces,
-                         std::vector<JudgedBox>& boxes);
+                         std::vector<MatchedBox>& boxes);
 
 }  // namespace dnv2::detect

@@ -87,13 +87,13 @@ double average_precision(const spec::Evaluation& rules, std::span<const double> 
                         : integrated_precision(precisions, labels, starts_with_false_alarm);
 }
 
-CocoPrecision coco_precision(std::vector<CocoVerdict> verdicts, std::int64_t labels) {
-  std::ranges::stable_sort(verdicts, std::greater{}, &CocoVerdict::confidence);
+CocoPrecision coco_precision(std::vector<CocoMatchResult> results, std::int64_t labels) {
+  std::ranges::stable_sort(results, std::greater{}, &CocoMatchResult::confidence);
   CocoPrecision coco;
   for (int overlap = 0; overlap < kCocoOverlaps; ++overlap) {
-    const auto is_match = [&](const CocoVerdict& verdict) { return verdict.is_match(overlap); };
+    const auto is_match = [&](const CocoMatchResult& verdict) { return verdict.is_match(overlap); };
     const double ap =
-        sampled_precision(precision_at_matches(verdicts, is_match), labels, kCocoRecalls);
+        sampled_precision(precision_at_matches(results, is_match), labels, kCocoRecalls);
     if (overlap == 0) coco.ap50 = ap;
     coco.ap50_95 += ap / kCocoOverlaps;
   }
@@ -111,7 +111,7 @@ float threshold_between(float dropped, float kept) {
   return dropped;
 }
 
-OperatingPoint best_operating_point(std::span<const Verdict> ranked, std::int64_t labels) {
+OperatingPoint best_operating_point(std::span<const MatchResult> ranked, std::int64_t labels) {
   OperatingPoint best;
   std::size_t best_count = 0;
   double matches = 0;
@@ -147,19 +147,19 @@ std::optional<CocoPrecision> mean_coco_precision(std::span<const ClassMetrics> c
 ClassMetrics class_metrics(const spec::Experiment& experiment, std::size_t class_index,
                            std::span<const FrameMatches> frames) {
   ClassMetrics metrics{.name = experiment.classes[class_index].name};
-  std::vector<Verdict> ranked;
-  std::vector<CocoVerdict> coco;
+  std::vector<MatchResult> ranked;
+  std::vector<CocoMatchResult> coco;
   for (const FrameMatches& frame : frames) {
     const ClassMatches& part = frame.at(class_index);
     metrics.labels += part.labels;
     metrics.excluded_labels += part.excluded_labels;
     metrics.excluded_detections += part.excluded_detections;
-    ranked.insert(ranked.end(), part.verdicts.begin(), part.verdicts.end());
-    coco.insert(coco.end(), part.coco_verdicts.begin(), part.coco_verdicts.end());
+    ranked.insert(ranked.end(), part.results.begin(), part.results.end());
+    coco.insert(coco.end(), part.coco_results.begin(), part.coco_results.end());
   }
-  std::ranges::stable_sort(ranked, std::greater{}, &Verdict::confidence);
+  std::ranges::stable_sort(ranked, std::greater{}, &MatchResult::confidence);
 
-  const std::vector<double> precisions = precision_at_matches(ranked, &Verdict::is_match);
+  const std::vector<double> precisions = precision_at_matches(ranked, &MatchResult::is_match);
   metrics.detections = std::ssize(ranked);
   metrics.matches = std::ssize(precisions);
   metrics.is_in_mean = metrics.labels > 0 || !experiment.evaluation.is_exact;

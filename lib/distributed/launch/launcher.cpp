@@ -10,8 +10,8 @@
 #include "base/log.h"
 #include "base/outcome.h"
 #include "base/stop_signal.h"
+#include "distributed/launch/cleanup_process.h"
 #include "distributed/launch/mpirun.h"
-#include "distributed/launch/undertaker.h"
 
 namespace dnv2::launch {
 namespace {
@@ -71,11 +71,11 @@ bool is_launcher(const Options& options) {
 
 int run_as_rank(const Options& options, const std::function<void(comm::Ranks&)>& job) {
   catch_stop_signals();
-  std::optional<Undertaker> undertaker;
+  std::optional<CleanupProcess> cleanup;
   if (is_launched()) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
   } else {
-    undertaker.emplace(options.record_death);
+    cleanup.emplace(options.record_death);
   }
   comm::Ranks ranks(options.stall_timeout);
   int status = 0;
@@ -99,7 +99,7 @@ int launch_ranks(const Options& options, const std::function<int(const ChildComm
     std::error_code absent;
     std::filesystem::remove_all(memory_folder, absent);
   };
-  const Undertaker undertaker([&] {
+  const CleanupProcess cleanup([&] {
     options.record_death();  // called first, since it waits for the ranks to exit
     free_memory();
   });

@@ -26,8 +26,8 @@ struct Backbone {
   std::string_view arch;
   std::vector<int> depths;  // valid values of `num_layers`; empty if there is no choice
   BatchNorms batch_norms = BatchNorms::kIfAsked;
-  bool heeds_use_pooling = false;
-  bool heeds_all_projections = false;
+  bool supports_use_pooling = false;
+  bool supports_all_projections = false;
   // The range of block numbers that `freeze_blocks` can list, both ends included.
   int first_block = 0;
   int last_block = 0;

@@ -78,8 +78,8 @@ std::optional<int> resnet_block_of(std::string_view layer) {
 Backbone resnet() {
   return {.arch = "resnet",
           .depths = {10, 18, 34, 50, 101, 152, 200},
-          .heeds_use_pooling = true,
-          .heeds_all_projections = true,
+          .supports_use_pooling = true,
+          .supports_all_projections = true,
           .last_block = kResNetStages,
           .block_of = resnet_block_of,
           .build = build_resnet};

@@ -38,7 +38,7 @@ std::optional<int> vgg_block_of(std::string_view layer) { return number_after("b
 Backbone vgg() {
   return {.arch = "vgg",
           .depths = {16, 19},
-          .heeds_use_pooling = true,
+          .supports_use_pooling = true,
           .first_block = 1,
           .last_block = 5,
           .block_of = vgg_block_of,

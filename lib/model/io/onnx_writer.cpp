@@ -39,7 +39,7 @@ struct NodeWriter {
   OnnxBuilder& builder;
   const graph::Graph& graph;
   const graph::Layer& layer;
-  const KernelSteps& kernel_steps;
+  const KernelScales& kernel_steps;
   std::vector<std::string> inputs;
 
   std::string operator()(const graph::Input&) const {
@@ -163,7 +163,7 @@ struct NodeWriter {
 
 // Adds the nodes of every layer, and returns the names of the layers' output tensors.
 std::vector<std::string> add_layers(OnnxBuilder& builder, const graph::Graph& graph,
-                                    const KernelSteps& kernel_steps) {
+                                    const KernelScales& kernel_steps) {
   std::vector<std::string> outputs;
   for (const graph::Layer& layer : graph.layers()) {
     NodeWriter writer{builder, graph, layer, kernel_steps};

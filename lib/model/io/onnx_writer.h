@@ -30,7 +30,7 @@ struct OnnxDecoding {
 };
 
 // The INT8 scale of each filter, by the name of its convolution.
-using KernelSteps = std::map<std::string, std::vector<float>, std::less<>>;
+using KernelScales = std::map<std::string, std::vector<float>, std::less<>>;
 
 struct OnnxOptions {
   int opset = kOldestOpset;
@@ -39,7 +39,7 @@ struct OnnxOptions {
   graph::BoxRecoding recoding;
   std::optional<OnnxDecoding> decoding;
   // The kernels that pass through Q/DQ nodes, as the inputs of Quantize layers always do.
-  KernelSteps kernel_steps;
+  KernelScales kernel_steps;
 };
 
 // Returns the bytes of an ONNX file of the graph as it is: nothing is folded here. Tensors are

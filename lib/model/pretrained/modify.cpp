@@ -42,7 +42,7 @@ StoredTensor for_image_channels(StoredTensor kernel, int channels) {
   return adapted;
 }
 
-graph::Graph without_misfits(const graph::Graph& graph, int channels, int classes) {
+graph::Graph adapt_to_spec(const graph::Graph& graph, int channels, int classes) {
   graph::Graph result(graph.name());
   result.add(graph[0].name, graph::Input{{channels, graph.input_shape().size}});
   for (graph::LayerId id = 1; id < graph.size(); ++id) {

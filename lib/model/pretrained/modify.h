@@ -13,6 +13,6 @@ model_io::StoredTensor for_image_channels(model_io::StoredTensor kernel, int cha
 
 // Returns the graph adapted to images of `channels`, without any head that does not fit `classes`.
 // These are the changes that allow_loaded_model_modification permits.
-graph::Graph without_misfits(const graph::Graph& graph, int channels, int classes);
+graph::Graph adapt_to_spec(const graph::Graph& graph, int channels, int classes);
 
 }  // namespace dnv2::pretrained

@@ -49,7 +49,8 @@ std::optional<File> find_newest(const fs::path& folder) {
   }
   if (damaged.empty()) return std::nullopt;
   throw InputError(
-      "no checkpoint in {} is sound, and starting again would overwrite this run's models. Restore "
+      "no checkpoint in {} is intact, and starting again would overwrite this run's models. "
+      "Restore "
       "one from a backup, or train in a new folder from a model.epoch-E.hdf5, as "
       "pretrained_model_file with load_graph: true",
       folder.string());

@@ -7,7 +7,7 @@
 namespace dnv2::training {
 namespace {
 
-constexpr int kMostHopelessSteps = 10;
+constexpr int kMostUnrecoverableSteps = 10;
 // A new network's loss is near 1. None recovers from a loss this high, though it may stay finite.
 constexpr float kExplodedCost = 1e12F;
 // Ten times the peak learning rate of TAO's standard recipe.
@@ -62,11 +62,11 @@ void check_for_divergence(const spec::Experiment& experiment, device::DataType p
     throw InputError("the loss has exploded, to {:.3g} in step {}. {}", report.state.task_cost,
                      step, likely_cause(experiment, precision, report));
   }
-  if (report.state.hopeless_steps < kMostHopelessSteps) return;
+  if (report.state.unrecoverable_steps < kMostUnrecoverableSteps) return;
   throw InputError(
       "the {} not been finite for {} steps in a row, up to step {}. {}",
       std::isfinite(report.state.task_cost) ? "gradients or statistics have" : "loss has",
-      report.state.hopeless_steps, step, likely_cause(experiment, precision, report));
+      report.state.unrecoverable_steps, step, likely_cause(experiment, precision, report));
 }
 
 }  // namespace dnv2::training

@@ -66,7 +66,7 @@ std::vector<std::string> changed_inputs(const checkpoint::Checkpoint& stored,
   const checkpoint::Setup& before = stored.setup;
   const spec::Changes in_spec =
       spec::compare_specs(before.spec_text, now.spec_text, stored.progress.early_stopping.stopped);
-  std::vector<std::string> changes = in_spec.weighty_lines;
+  std::vector<std::string> changes = in_spec.model_lines;
   if (before.data_digest != now.data_digest) changes.emplace_back("the training frames or labels");
   if (before.validation_digest != now.validation_digest) {
     changes.emplace_back("the validation frames or labels");
@@ -181,7 +181,7 @@ checkpoint::Checkpoint adapt_checkpoint(Resumed resumed, const spec::Experiment&
     log::warning("The spec has changed since that checkpoint:\n  {}",
                  fmt::join(changes.lines, "\n  "));
   }
-  if (changes.moves_learning_rate) {
+  if (changes.alters_learning_rate) {
     log::info("{}", describe_learning_rate(experiment.training, progress));
   }
   forget_incomparable_scores(stored.setup, setup, changes, progress);

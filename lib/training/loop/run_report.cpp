@@ -64,10 +64,10 @@ void RunReport::log_diagnoses(std::span<const evaluation::Diagnosis> diagnoses, 
   std::vector<evaluation::Diagnosis> in_brief;
   int warnings = 0;
   for (const evaluation::Diagnosis& diagnosis : diagnoses) {
-    const bool is_urgent = !is_early || (is_first && !diagnosis.may_pass());
+    const bool is_urgent = !is_early || (is_first && !diagnosis.may_need_only_training());
     if (is_urgent && ++warnings <= kMostLoggedDiagnoses) {
       evaluation::warn_about(diagnosis);
-    } else if (is_urgent || diagnosis.may_pass()) {
+    } else if (is_urgent || diagnosis.may_need_only_training()) {
       in_brief.push_back(diagnosis);
     }
   }

@@ -76,7 +76,7 @@ std::vector<LabelCounts> count_labels(const spec::Experiment& experiment,
     for (std::size_t i = 0; i < label_counts.size(); ++i) {
       label_counts[i].scored += matches[i].labels;
       label_counts[i].findable +=
-          std::ranges::count(matches[i].verdicts, true, &detect::Verdict::is_match);
+          std::ranges::count(matches[i].results, true, &detect::MatchResult::is_match);
     }
   }
   return label_counts;

@@ -48,7 +48,7 @@ graph::Graph modified(const graph::Graph& loaded, const spec::Experiment& experi
   const int channels = experiment.augmentation.preprocessing.channels;
   return blaming_field(experiment, kPretrainedField, [&] {
     return backbones::with_both_heads(
-        pretrained::without_misfits(loaded, channels, class_count(experiment)),
+        pretrained::adapt_to_spec(loaded, channels, class_count(experiment)),
         class_count(experiment), experiment.random_seed, experiment.model);
   });
 }

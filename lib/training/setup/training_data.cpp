@@ -44,7 +44,7 @@ model_io::Metadata metadata_of(const spec::Experiment& experiment, const Trainin
 TrainingData load_training_data(const spec::Experiment& experiment, Diagnostics& diagnostics) {
   TrainingData data;
   diagnostics.attempt([&] {
-    data.training = load_split(experiment, data::Split::kTraining, data::ImageUse::kLearning);
+    data.training = load_split(experiment, data::Split::kTraining, data::ImageUse::kTraining);
   });
   diagnostics.attempt([&] {
     if (experiment.dataset.has_validation()) {

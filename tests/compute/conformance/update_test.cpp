@@ -134,7 +134,7 @@ class Updates : public Fixture {
     EXPECT_TRUE(got.state.applied);
     EXPECT_EQ(got.state.updates, before.state.updates + 1);
     EXPECT_EQ(got.state.skipped_steps, before.state.skipped_steps);
-    EXPECT_EQ(got.state.hopeless_steps, 0);
+    EXPECT_EQ(got.state.unrecoverable_steps, 0);
     return got.state;
   }
 
@@ -195,7 +195,7 @@ TEST_P(Updates, OneOverflowSkipsTheStepAndLowersTheScale) {
     const StepState state = expect_skipped(t);
     EXPECT_EQ(state.scale_exponent, 9);
     EXPECT_EQ(state.good_steps, 0);
-    EXPECT_EQ(state.hopeless_steps, 0);
+    EXPECT_EQ(state.unrecoverable_steps, 0);
   }
 }
 
@@ -211,10 +211,10 @@ TEST_P(Updates, OverflowAtTheLowestScaleIsHopeless) {
   Training t = random_training();
   t.state.scale_exponent = 0.5;
   t.gradients.data[0] = kInfinity;
-  for (const int hopeless_steps : {0, 1, 2}) {
+  for (const int unrecoverable_steps : {0, 1, 2}) {
     t.state = expect_skipped(t);
     EXPECT_EQ(t.state.scale_exponent, 0);
-    EXPECT_EQ(t.state.hopeless_steps, hopeless_steps);
+    EXPECT_EQ(t.state.unrecoverable_steps, unrecoverable_steps);
   }
   t.gradients.data[0] = 1;
   expect_applied(t);
@@ -224,7 +224,7 @@ TEST_P(Updates, ForwardPassThatIsNotFiniteIsHopeless) {
   std::vector<Training> cases(2, random_training());
   cases[0].state.task_cost = std::nanf("");
   cases[1].staged_statistics.data.back() = kInfinity;
-  for (const Training& t : cases) EXPECT_EQ(expect_skipped(t).hopeless_steps, 1);
+  for (const Training& t : cases) EXPECT_EQ(expect_skipped(t).unrecoverable_steps, 1);
 }
 
 Values one_group_of(const nlohmann::json& list, double scale = 1) {

@@ -14,7 +14,7 @@ using EveryBackbone = testing::TestWithParam<backbones::Design>;
 void expect_to_overfit(device::Backend& backend, const graph::Graph& graph,
                        device::DataType precision) {
   test::SmallRun run(backend, graph, precision,
-                     {.scaling = {.initial_exponent = 15, .decrement = 1}});
+                     {.optimizer = {.scaling = {.initial_exponent = 15, .decrement = 1}}});
   test::MadeUpBatch batch(graph, 0);
   for (device::CellTarget& target : batch.targets) target.coverage = std::ceil(target.coverage);
 

@@ -211,7 +211,7 @@ TEST_P(WholeStep, OverflowChangesNothingButTheScaleAndTrainingRecovers) {
   EXPECT_TRUE(std::isfinite(skipped.task_cost));
   EXPECT_EQ(skipped.scale_exponent, 9);
   EXPECT_EQ(skipped.updates, 1);
-  EXPECT_EQ(skipped.hopeless_steps, 0);
+  EXPECT_EQ(skipped.unrecoverable_steps, 0);
   const LearnerState after = learning_of(run);
   EXPECT_TRUE(after.weights == before.weights);
   EXPECT_TRUE(after.first_moments == before.first_moments);

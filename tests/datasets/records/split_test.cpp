@@ -50,7 +50,7 @@ class LoadSplit : public testing::Test {
     return encode_example({id, {32, 16}, {{name, {4, 3, 12, 9}}}});
   }
   void add(const std::string& shard, const std::string& id, const std::string& name = "crate") {
-    folder.write("set[1]/" + shard, frame_record(payload(id, name)));
+    folder.write("set[1]/" + shard, wrap_record(payload(id, name)));
     folder.write("set[1]/images/" + id + ".jpg", "");
   }
   std::vector<std::string> stems(Split split = Split::kTraining) {
@@ -109,7 +109,7 @@ TEST_F(LoadSplit, ReportsABadPatternAndAMovedDatasetTogether) {
 }
 
 TEST_F(LoadSplit, NeedsNoImagesForLabelsOnly) {
-  folder.write("set[1]/rec/t", frame_record(payload("a")));
+  folder.write("set[1]/rec/t", wrap_record(payload("a")));
   EXPECT_EQ(load_split(experiment, Split::kTraining, ImageUse::kLabelsOnly).size(), 1);
 }
 
@@ -152,7 +152,7 @@ class ForeignRecord : public LoadSplit {
     replace(key).mutable_float_list()->mutable_value()->Add(values.begin(), values.end());
   }
   std::vector<Frame> load() {
-    folder.write("set[1]/rec/t", frame_record(example.SerializeAsString()));
+    folder.write("set[1]/rec/t", wrap_record(example.SerializeAsString()));
     return load_split(experiment, Split::kTraining, ImageUse::kLabelsOnly);
   }
 

@@ -20,7 +20,7 @@ TEST(TfRecord, FramesPayloadsAsTensorFlowDoes) {
   const auto path = test::data_path("vectors/convert/sequence/kitti-fold-000-of-003");
   const std::vector<std::string> payloads = test::read_payloads(path);
   std::string framed;
-  for (const std::string& payload : payloads) framed += frame_record(payload);
+  for (const std::string& payload : payloads) framed += wrap_record(payload);
   EXPECT_EQ(payloads.size(), 3);
   EXPECT_EQ(framed, read_file(path));
 }
@@ -28,13 +28,13 @@ TEST(TfRecord, FramesPayloadsAsTensorFlowDoes) {
 TEST(TfRecord, ReadsEmptyFilesAndEmptyRecords) {
   const test::TempFolder folder;
   EXPECT_THAT(test::read_payloads(folder.write("none", "")), testing::IsEmpty());
-  EXPECT_THAT(test::read_payloads(folder.write("two", frame_record("") + frame_record("a"))),
+  EXPECT_THAT(test::read_payloads(folder.write("two", wrap_record("") + wrap_record("a"))),
               testing::ElementsAre("", "a"));
 }
 
 TEST(TfRecord, NamesTheRecordWhereverItIsCutOrDamaged) {
-  const std::string first = frame_record("first");
-  const std::string both = first + frame_record("second");
+  const std::string first = wrap_record("first");
+  const std::string both = first + wrap_record("second");
   for (std::size_t at = first.size() + 1; at < both.size(); ++at) {
     EXPECT_THAT(reading_error(both.substr(0, at)), mentions("shard: record 2 is cut short"));
     std::string damaged = both;
@@ -44,7 +44,7 @@ TEST(TfRecord, NamesTheRecordWhereverItIsCutOrDamaged) {
 }
 
 TEST(TfRecord, RefusesARecordOverTheLimitByItsHeaderAlone) {
-  const std::string header = frame_record(std::string(kMaxRecordBytes + 1, 'x')).substr(0, 12);
+  const std::string header = wrap_record(std::string(kMaxRecordBytes + 1, 'x')).substr(0, 12);
   EXPECT_THAT(reading_error(header), mentions("limit of 64 MiB"));
 }
 

@@ -54,13 +54,13 @@ std::vector<FrameMatches> match_frames(const spec::Experiment& experiment,
 
 // Returns "1" for each match and "0" for each false detection, in descending confidence.
 std::string match_flags(const std::vector<FrameMatches>& frames, int class_index) {
-  std::vector<Verdict> verdicts;
+  std::vector<MatchResult> results;
   for (const FrameMatches& frame : frames) {
-    std::ranges::copy(frame[class_index].verdicts, std::back_inserter(verdicts));
+    std::ranges::copy(frame[class_index].results, std::back_inserter(verdicts));
   }
-  std::ranges::sort(verdicts, std::greater{}, &Verdict::confidence);
+  std::ranges::sort(verdicts, std::greater{}, &MatchResult::confidence);
   std::string flags;
-  for (const Verdict& verdict : verdicts) flags += verdict.is_match ? '1' : '0';
+  for (const MatchResult& verdict : verdicts) flags += verdict.is_match ? '1' : '0';
   return flags;
 }
 
@@ -113,13 +113,13 @@ TEST(Metrics, CountWhatTheSizeFilterExcludes) {
 TEST(Metrics, TheBestThresholdIsShortAndPartsNoTie) {
   const spec::Experiment experiment{.classes = {{.name = "car"}}};
   const std::vector<FrameMatches> frames = {{{.labels = 4,
-                                              .verdicts = {{9, true},
-                                                           {8, false},
-                                                           {4.31F, true},
-                                                           {4.27F, true},
-                                                           {4.27F, false},
-                                                           {4.27F, false},
-                                                           {4.27F, false}}}}};
+                                              .results = {{9, true},
+                                                          {8, false},
+                                                          {4.31F, true},
+                                                          {4.27F, true},
+                                                          {4.27F, false},
+                                                          {4.27F, false},
+                                                          {4.27F, false}}}}};
   const ClassMetrics got = compute_metrics(experiment, frames).classes.at(0);
   EXPECT_EQ(got.best_f1->threshold, 4.3F);
   EXPECT_DOUBLE_EQ(got.best_f1->f1, 4.0 / 7);
@@ -131,8 +131,8 @@ TEST(Metrics, TheBestThresholdIsShortAndPartsNoTie) {
 
 TEST(Metrics, AnEarlierFrameWinsATieInConfidence) {
   const spec::Experiment experiment{.classes = {{.name = "car"}}};
-  const FrameMatches hit = {{.labels = 1, .verdicts = {{1, true}}}};
-  const FrameMatches miss = {{.verdicts = {{1, false}}}};
+  const FrameMatches hit = {{.labels = 1, .results = {{1, true}}}};
+  const FrameMatches miss = {{.results = {{1, false}}}};
   EXPECT_EQ(compute_metrics(experiment, std::vector{hit, miss}).mean_average_precision, 1);
   EXPECT_EQ(compute_metrics(experiment, std::vector{miss, hit}).mean_average_precision, 0.5);
 }

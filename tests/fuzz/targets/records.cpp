@@ -16,7 +16,7 @@ namespace {
 void read_records(std::string_view input) {
   std::filesystem::path shard = scratch_file("shard", input);
   if (!data::starts_with_record(shard)) {
-    shard = scratch_file("shard", data::frame_record(input));
+    shard = scratch_file("shard", data::wrap_record(input));
   }
   data::RecordReader reader(shard);
   while (const auto payload = reader.next()) {

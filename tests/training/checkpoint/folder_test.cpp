@@ -71,7 +71,7 @@ TEST(Folder, StopsEveryTimeIfNoneIsSound) {
   const SavedRun run;
   for (const std::string& name : run.names()) run.write(name, "");
   for (int attempt = 0; attempt < 2; ++attempt) {
-    EXPECT_THAT(test::error_of<InputError>([&] { run.newest_step(); }), HasSubstr("is sound"));
+    EXPECT_THAT(test::error_of<InputError>([&] { run.newest_step(); }), HasSubstr("is intact"));
   }
   EXPECT_FALSE(find_newest(run.path() / "absent"));
 }

@@ -7,7 +7,7 @@ namespace dnv2::backend_cuda {
 DoubleBuffer::DoubleBuffer(void* destination, std::size_t most_bytes, cudaStream_t queue)
     : destination_(destination),
       queue_(queue),
-      waiting_room_(allocate_on_gpu(most_bytes, queue)),
+      staging_(allocate_on_gpu(most_bytes, queue)),
       copier_(create_stream()),
       handover_(record_event(queue, cudaEventDisableTiming)) {
   hand_over(queue_, copier_.get(), handover_);  // the buffer must be zeroed before any copy
@@ -15,12 +15,11 @@ DoubleBuffer::DoubleBuffer(void* destination, std::size_t most_bytes, cudaStream
 
 void DoubleBuffer::feed(const void* source, std::size_t bytes) {
   if (bytes == 0) return;
-  check(cudaMemcpyAsync(waiting_room_.data(), source, bytes, cudaMemcpyHostToDevice, copier_.get()),
+  check(cudaMemcpyAsync(staging_.data(), source, bytes, cudaMemcpyHostToDevice, copier_.get()),
         "cudaMemcpyAsync to the GPU");
   hand_over(copier_.get(), queue_, handover_);
-  check(
-      cudaMemcpyAsync(destination_, waiting_room_.data(), bytes, cudaMemcpyDeviceToDevice, queue_),
-      "cudaMemcpyAsync within the GPU");
+  check(cudaMemcpyAsync(destination_, staging_.data(), bytes, cudaMemcpyDeviceToDevice, queue_),
+        "cudaMemcpyAsync within the GPU");
   // The next upload may overwrite the second buffer once this copy is done, during the step.
   hand_over(queue_, copier_.get(), handover_);
 }

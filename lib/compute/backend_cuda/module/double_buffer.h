@@ -18,7 +18,7 @@ class DoubleBuffer {
  private:
   void* destination_;
   cudaStream_t queue_;
-  device::Buffer waiting_room_;
+  device::Buffer staging_;
   Stream copier_;
   Event handover_;
 };

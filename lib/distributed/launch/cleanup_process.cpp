@@ -1,4 +1,4 @@
-#include "distributed/launch/undertaker.h"
+#include "distributed/launch/cleanup_process.h"
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -15,7 +15,7 @@ namespace {
 [[noreturn]] void run_after_parent_dies(int lifeline, const std::function<void()>& action) {
   // Take a new session and name, to survive signals sent to the job's process group or by name.
   setsid();
-  prctl(PR_SET_NAME, "dnv2-undertaker");
+  prctl(PR_SET_NAME, "dnv2-cleanup");
   // Detach from the job's output, or a reader of it would also wait for this process to exit.
   const int nowhere = open("/dev/null", O_RDWR);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere, stream);
@@ -31,7 +31,7 @@ namespace {
 
 }  // namespace
 
-Undertaker::Undertaker(const std::function<void()>& action) {
+CleanupProcess::CleanupProcess(const std::function<void()>& action) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return;
   // Fork twice, so that the helper is not a child that this process would have to reap.
@@ -46,7 +46,7 @@ Undertaker::Undertaker(const std::function<void()>& action) {
   lifeline_ = ends[1];
 }
 
-Undertaker::~Undertaker() {
+CleanupProcess::~CleanupProcess() {
   if (lifeline_ < 0) return;
   [[maybe_unused]] const ssize_t sent = write(lifeline_, "x", 1);
   close(lifeline_);

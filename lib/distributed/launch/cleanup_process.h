@@ -5,14 +5,14 @@
 
 namespace dnv2::launch {
 
-class Undertaker {
+class CleanupProcess {
  public:
   // Forks the helper, which runs `action` if this process ends without destroying this object.
   // Construct it before any thread starts.
-  explicit Undertaker(const std::function<void()>& action);
-  ~Undertaker();
-  Undertaker(const Undertaker&) = delete;
-  Undertaker& operator=(const Undertaker&) = delete;
+  explicit CleanupProcess(const std::function<void()>& action);
+  ~CleanupProcess();
+  CleanupProcess(const CleanupProcess&) = delete;
+  CleanupProcess& operator=(const CleanupProcess&) = delete;
 
  private:
   int lifeline_ = -1;  // a pipe to the helper; the kernel closes it however this process ends

@@ -1,4 +1,4 @@
-#include "data/records/lasting_split.h"
+#include "data/records/stable_split.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -36,9 +36,9 @@ FoldsById folds_in(const Annotations& annotations) {
   return folds;
 }
 
-Inheritance read_from_shards(const RecordSet& records) {
+EarlierConversion read_from_shards(const RecordSet& records) {
   constexpr std::string_view kFold = "-fold-";
-  Inheritance found;
+  EarlierConversion found;
   for (const std::string& suffix : records.find_shards()) {
     const auto fold = static_cast<int>(
         suffix.starts_with(kFold) ? std::strtol(&suffix[kFold.size()], nullptr, 10) : 0);
@@ -58,7 +58,7 @@ Inheritance read_from_shards(const RecordSet& records) {
   return found;
 }
 
-FoldsById pinned_folds(const spec::Convert& spec, const Inheritance& earlier) {
+FoldsById pinned_folds(const spec::Convert& spec, const EarlierConversion& earlier) {
   const auto is_split = [](const auto& frame) { return frame.second != 0; };
   if (std::ranges::none_of(earlier.folds, is_split)) return {};
 
@@ -93,7 +93,7 @@ std::size_t move_frames(Annotations& annotations, const FoldsById& pinned) {
 
 }  // namespace
 
-Inheritance inheritance_of(const RecordSet& records, const spec::Convert& spec) {
+EarlierConversion read_earlier_conversion(const RecordSet& records, const spec::Convert& spec) {
   const std::optional<Manifest> manifest = records.read_manifest();
   if (!manifest) return read_from_shards(records);
   // Removing the shards and changing the settings is how a user starts over.
@@ -105,8 +105,8 @@ Inheritance inheritance_of(const RecordSet& records, const spec::Convert& spec) 
           is_same_dataset ? std::optional(manifest->optional_classes) : std::nullopt};
 }
 
-LastingSplit keep_earlier_folds(Annotations& annotations, const spec::Convert& spec,
-                                const Inheritance& earlier) {
+StableSplit keep_earlier_folds(Annotations& annotations, const spec::Convert& spec,
+                               const EarlierConversion& earlier) {
   const std::string settings = split_settings_of(spec);
   FoldsById pinned = pinned_folds(spec, earlier);
   const auto moved = static_cast<std::int64_t>(move_frames(annotations, pinned));
@@ -122,7 +122,7 @@ LastingSplit keep_earlier_folds(Annotations& annotations, const spec::Convert& s
         "validated on. For a new split, convert into another folder",
         moved, noun_for(moved, "frame"));
   }
-  LastingSplit split{settings, folds_in(annotations)};
+  StableSplit split{settings, folds_in(annotations)};
   split.folds.merge(pinned);
   return split;
 }

@@ -15,18 +15,18 @@ namespace dnv2::data {
 
 // What a new conversion keeps from the existing records with its prefix. If those have no manifest,
 // it is read from their shards, and they are assumed to have been trained on.
-struct Inheritance {
+struct EarlierConversion {
   std::optional<std::string> split_settings;  // absent if there is no manifest
   std::map<std::string, int> folds;           // by frame id
   bool has_trained = false;
   std::optional<std::set<std::string>> optional_classes;
 };
 
-Inheritance inheritance_of(const RecordSet& records, const spec::Convert& spec);
+EarlierConversion read_earlier_conversion(const RecordSet& records, const spec::Convert& spec);
 
 // Moves frames back to their earlier folds. Changed split settings give a new split, but throw
 // InputError if that would move frames of records that have been trained on.
-LastingSplit keep_earlier_folds(Annotations& annotations, const spec::Convert& spec,
-                                const Inheritance& earlier);
+StableSplit keep_earlier_folds(Annotations& annotations, const spec::Convert& spec,
+                               const EarlierConversion& earlier);
 
 }  // namespace dnv2::data
