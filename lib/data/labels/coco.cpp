@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 #include <utility>
@@ -166,18 +168,25 @@ std::vector<AnnotatedFrame> read_coco_file(const fs::path& path, LabelDiagnostic
 }
 
 std::vector<std::string> list_coco_images(const fs::path& path) {
+  using Event = Json::parse_event_t;
   std::vector<std::string> names;
+  std::set<std::string> sections;
   std::string key;
-  bool has_annotations = false;
-  read_json_file<Json>(path, [&](int depth, Json::parse_event_t event, const Json& value) {
-    if (event == Json::parse_event_t::key) key = value;
-    if (depth == 1 && key == "annotations") has_annotations = true;
-    if (event == Json::parse_event_t::value && key == "file_name" && value.is_string()) {
-      names.push_back(value);
-    }
-    return event != Json::parse_event_t::object_end && event != Json::parse_event_t::value;
-  });
-  return has_annotations ? names : std::vector<std::string>();
+  try {
+    read_json_file<Json>(path, [&](int depth, Event event, const Json& value) {
+      if (event == Event::key) key = value;
+      if (event == Event::key && depth == 1) sections.insert(key);
+      if (event == Event::value && key == "file_name" && value.is_string()) names.push_back(value);
+      return event != Event::object_end && event != Event::value;
+    });
+  } catch (const InputError&) {
+    // A file that began with none of COCO's sections is something else, and its mistake is
+    // harmless.
+    const auto was_seen = [&](const char* section) { return sections.contains(section); };
+    constexpr std::array kSections = {"info", "licenses", "categories", "images", "annotations"};
+    if (sections.empty() || std::ranges::any_of(kSections, was_seen)) throw;
+  }
+  return sections.contains("annotations") ? names : std::vector<std::string>();
 }
 
 Annotations read_coco(const spec::Coco& coco, LabelDiagnostics& diagnostics) {

@@ -1,4 +1,4 @@
-// Limits the GPU work in one step of the default network. docs/results.md quotes the output.
+// Limits the GPU work in one step of the default network.
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 

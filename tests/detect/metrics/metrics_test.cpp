@@ -56,11 +56,11 @@ std::vector<FrameMatches> match_frames(const spec::Experiment& experiment,
 std::string match_flags(const std::vector<FrameMatches>& frames, int class_index) {
   std::vector<MatchResult> results;
   for (const FrameMatches& frame : frames) {
-    std::ranges::copy(frame[class_index].results, std::back_inserter(verdicts));
+    std::ranges::copy(frame[class_index].results, std::back_inserter(results));
   }
-  std::ranges::sort(verdicts, std::greater{}, &MatchResult::confidence);
+  std::ranges::sort(results, std::greater{}, &MatchResult::confidence);
   std::string flags;
-  for (const MatchResult& verdict : verdicts) flags += verdict.is_match ? '1' : '0';
+  for (const MatchResult& verdict : results) flags += verdict.is_match ? '1' : '0';
   return flags;
 }
 
