@@ -6,6 +6,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <utf8_validity.h>
 
+#include <deque>
 #include <set>
 #include <utility>
 
@@ -76,10 +77,12 @@ void explain_error(Token& token) {
 }
 
 // Splits text with protobuf's tokenizer. Comments are dropped, and the last token is kEnd.
-std::vector<Token> tokenize(std::string_view text) {
+// Refuses deep nesting, which bounds the parser's recursion.
+std::deque<Token> tokenize(std::string_view text, const Location& origin) {
   Scanner scanner(text);
   Tokenizer& tokenizer = scanner.tokenizer;
-  std::vector<Token> tokens;
+  std::deque<Token> tokens;
+  std::string closers;  // of the open blocks
   do {
     tokenizer.Next();
     const Tokenizer::Token& current = tokenizer.current();
@@ -91,6 +94,12 @@ std::vector<Token> tokenize(std::string_view text) {
         .column = current.column + 1,
         .after_space = previous.line != current.line || previous.end_column != current.column,
         .error = scanner.errors.take()};
+    if (token.is_any_of("{<")) closers += token.text == "{" ? '}' : '>';
+    if (token.is_any_of("}>") && closers.ends_with(token.text)) closers.pop_back();
+    if (closers.size() > kDeepestNesting) {
+      throw InputError(Location{origin.file, origin.line * token.line},
+                       "blocks are nested deeper than the limit of {} levels", kDeepestNesting);
+    }
     // Joins the bytes of non-ASCII characters, which the tokenizer yields one at a time.
     if (is_beyond_ascii(token) && !token.after_space && !tokens.empty() &&
         is_beyond_ascii(tokens.back())) {
@@ -113,7 +122,7 @@ std::vector<Token> tokenize(std::string_view text) {
 class SyntaxParser {
  public:
   SyntaxParser(std::string_view text, Location origin, Diagnostics& diagnostics)
-      : tokens_(tokenize(text)), origin_(std::move(origin)), diagnostics_(diagnostics) {}
+      : tokens_(tokenize(text, origin)), origin_(std::move(origin)), diagnostics_(diagnostics) {}
 
   SyntaxTree parse() {
     for (const Token& token : tokens_) {
@@ -215,16 +224,10 @@ class SyntaxParser {
   }
 
   void parse_block(Entry& entry) {
-    // The limit bounds the parser's recursion.
-    if (++depth_ > kDeepestNesting) {
-      throw InputError(line_of(current()), "blocks are nested deeper than the limit of {} levels",
-                       kDeepestNesting);
-    }
     entry.form = Entry::Form::kBlock;
     const std::string_view closer = take().text == "{" ? "}" : ">";
     while (!at_end() && !current().is_any_of(closer)) parse_field(entry.children);
     if (!accept(closer) && !tree_.unclosed_block) tree_.unclosed_block = entry.where;
-    --depth_;
   }
 
   // Returns whether the current token is a decimal comma, as in 0,5. In a list, it is a separator.
@@ -248,9 +251,8 @@ class SyntaxParser {
     }
   }
 
-  std::vector<Token> tokens_;
+  std::deque<Token> tokens_;
   std::size_t position_ = 0;
-  int depth_ = 0;
   Location origin_;
   Diagnostics& diagnostics_;
   std::set<int> lines_with_mistakes_;

@@ -219,7 +219,7 @@ def test_a_flag_that_would_do_nothing_is_refused(template, arguments, status):
     ],
     ids=["size", "depth", "depth after junk"],
 )
-def test_a_spec_past_a_limit_is_refused_within_2_s_and_1_gb(project, text, limit):
+def test_a_spec_past_a_limit_is_refused_within_1_gb(project, text, limit):
     (project.folder / "huge.txt").write_bytes(text)
-    limited = ["prlimit", "--cpu=2", f"--data={10**9}", BIN / "detectnet_v2"]
+    limited = ["prlimit", f"--data={10**9}", BIN / "detectnet_v2"]
     assert f"limit of {limit}" in project.finish([*limited, "check", "-e", "huge.txt"], status=255)

@@ -230,7 +230,7 @@ def test_truncated_foreign_and_encrypted_files_get_distinct_errors(project, data
     files = {
         "cut.onnx": ((data / "tf2onnx/folded.onnx").read_bytes()[:9000], "cut short at 9000"),
         "cut.hdf5": ((data / "formats/model_v1.hdf5").read_bytes()[:8000], "cut short at 8000"),
-        "image.onnx": (IMAGE.read_bytes(), "it is an image"),
+        "image.onnx": (IMAGE.read_bytes(), "not an HDF5 file or an ONNX one"),
         "model.tlt": (cipher, "a .tlt model is encrypted"),
         "model.etlt": (cipher, "encrypted export for deployment"),
     }

@@ -105,7 +105,7 @@ TEST_F(ImageFile, RefusesDamagedPixels) {
 }
 
 TEST_F(ImageFile, RefusesOtherContent) {
-  expect_refused("", "not a PNG, JPEG, BMP or WebP");
+  expect_refused("", "not a PNG, JPEG, BMP, WebP or PPM");
   expect_refused("<html>Not found</html>", "not a PNG, JPEG");
   expect_refused(test::encode_rgb(".tif", kSize, rgb), "not a PNG, JPEG");
 }

@@ -91,7 +91,6 @@ def test_gradients_agree_for_every_backbone(run_tool, tmp_path_factory, tao_back
         errors.append(worst_error(batch))
         if batch > 0 and min(errors) <= 1e-4:
             break
-    print(tao_backbone.name, errors)
     assert min(errors) <= 1e-4
     assert max(errors) <= 0.05
 

@@ -49,7 +49,8 @@ Pixels draw_pattern(const graph::FeatureShape& input) {
 detect::Detector::Result detect_in(const Deployment& deployment, const Pixels& pixels,
                                    device::Backend& backend) {
   const Size size = deployment.graph.input_shape().size;
-  detect::Postprocessing settings{{size, kDeployedCoding, detect::kInference}};
+  detect::Postprocessing settings{{size, kDeployedCoding, detect::kInference},
+                                  deployment.graph.class_count()};
   for (const auto [score, iou] : nms_thresholds(deployment)) {
     settings.classes.push_back({static_cast<int>(settings.classes.size()),
                                 {.algorithm = spec::ClusteringAlgorithm::kNms,

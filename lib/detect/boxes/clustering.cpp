@@ -96,7 +96,7 @@ void trace_cells(const device::Predictions& predictions, int class_index, float 
 }  // namespace
 
 Postprocessing postprocessing_for(const spec::Experiment& experiment) {
-  Postprocessing settings{decoder_for(experiment)};
+  Postprocessing settings{decoder_for(experiment), std::ssize(experiment.classes)};
   for (int index = 0; index < std::ssize(experiment.classes); ++index) {
     settings.classes.push_back({index, experiment.classes[index].clustering});
   }
@@ -104,7 +104,7 @@ Postprocessing postprocessing_for(const spec::Experiment& experiment) {
 }
 
 Postprocessing postprocessing_for(const spec::Inference& spec, const spec::BoxCoding& coding) {
-  Postprocessing settings{{spec.input_size, coding, kInference}};
+  Postprocessing settings{{spec.input_size, coding, kInference}, std::ssize(spec.classes)};
   for (const int index : spec.reported_classes) {
     const spec::InferenceClass& target = spec.classes[index];
     settings.classes.push_back({index, target.clustering, target.confidence_model});
@@ -115,12 +115,12 @@ Postprocessing postprocessing_for(const spec::Inference& spec, const spec::BoxCo
 std::vector<Detection> find_detections(const Postprocessing& settings,
                                        const device::Predictions& predictions,
                                        std::span<Trace> traces) {
+  if (predictions.classes != settings.class_count) {
+    throw InputError("the model predicts {} classes, but the spec has {}", predictions.classes,
+                     settings.class_count);
+  }
   std::vector<Detection> detections;
   for (const ReportedClass& target : settings.classes) {
-    if (target.index >= predictions.classes) {
-      throw InputError("the model predicts {} classes, but the spec has {}", predictions.classes,
-                       settings.classes.size());
-    }
     Trace unused;
     Trace& trace = traces.empty() ? unused : traces[target.index];
     const float threshold = target.clustering.coverage_threshold;

@@ -19,6 +19,7 @@ struct ReportedClass {
 // All the settings needed to turn a network's outputs into detections.
 struct Postprocessing {
   Decoder decoder;
+  std::ptrdiff_t class_count = 0;  // of the network, which may have more than are reported
   std::vector<ReportedClass> classes;
 };
 

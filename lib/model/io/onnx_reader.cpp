@@ -70,7 +70,7 @@ void refuse_overflows(const graph::Graph& graph) {
   }
 }
 
-[[noreturn]] void refuse_unreadable(const std::filesystem::path& path) {
+[[noreturn]] void refuse_unreadable(const std::filesystem::path& path, const onnx::Model& parsed) {
   if (lower_extension(path) == ".etlt") {
     throw InputError(
         "an .etlt file is an encrypted export for deployment, which cannot be trained or "
@@ -82,6 +82,11 @@ void refuse_overflows(const graph::Graph& graph) {
         "channel, with TAO 5: tao model detectnet_v2 prune -m MODEL.tlt -k KEY -o MODEL.hdf5 -pth "
         "-1");
   }
+  if (parsed.ir_version() > 0) {
+    throw InputError(
+        "an ONNX file that is cut short at {} bytes, or damaged; copy or download it again",
+        file_size(path));
+  }
   throw InputError(
       "not an HDF5 file or an ONNX one, or else cut short at {} bytes or damaged; if it is a model "
       "from TAO or from this program, copy or download it again",
@@ -92,7 +97,7 @@ void refuse_overflows(const graph::Graph& graph) {
 
 OnnxContents read_onnx(const std::filesystem::path& path) {
   onnx::Model file;
-  if (!parse_bounded(read_file(path), file) || !is_complete(file)) refuse_unreadable(path);
+  if (!parse_bounded(read_file(path), file) || !is_complete(file)) refuse_unreadable(path, file);
   OnnxContents contents = read_layers(file.graph(), graph::WeightAllowance(file_size(path)));
   if (Properties properties = our_properties(file); !properties.empty()) {
     apply_properties(std::move(properties), contents.model);

@@ -196,7 +196,7 @@ TEST_F(ReadFolder, CocoAsProgramsWriteIt) {
   EXPECT_EQ(coco(coco_file(R"(C:\my set\a.png)")), kCrate);
   EXPECT_THAT(coco(coco_file("b.png")), mentions("a.json: it lists \"b.png\""));
   EXPECT_THAT(coco(as_utf16(coco_file("a.png"))), mentions("a.json: ", "UTF-16"));
-  EXPECT_THAT(coco(repeated("[", 99)), mentions("a.json: nested deeper"));
+  EXPECT_THAT(coco(repeated("[", 99)), mentions("a.json: its JSON is nested past the limit"));
 }
 
 TEST_F(ReadFolder, LimitsTheBoxesOfAFrameInEveryFormat) {

@@ -154,7 +154,7 @@ TEST(ResNet, TheDeepestHaveTheirBlocksAndStrideOnTheFirstConvolution) {
     const auto blocks = std::ranges::count_if(
         graph.layers(), [](const Layer& layer) { return layer.name.starts_with("add_"); });
     EXPECT_EQ(3 * blocks + 2, depth);
-    EXPECT_EQ(layer_named(graph, "block_3aj_relu").shape, (graph::FeatureShape{1024, {10, 6}}));
+    EXPECT_EQ(layer_named(graph, "block_3aj_relu").shape, (graph::FeatureShape{1024, {10, 6}, 16}));
     EXPECT_EQ(layer_named(graph, "block_1a_conv_1").shape.size, (Size{40, 24}));
   }
 }

@@ -31,7 +31,7 @@ Graph small_detector(Size size) {
 TEST(Graph, WorksOutShapes) {
   const Graph graph = small_detector({17, 12});
   EXPECT_EQ(graph.input_shape(), (FeatureShape{3, {17, 12}}));
-  EXPECT_EQ(graph[*graph.find("norm")].shape, (FeatureShape{5, {9, 6}}));
+  EXPECT_EQ(graph[*graph.find("norm")].shape, (FeatureShape{5, {9, 6}, 2}));
   EXPECT_EQ(graph.grid(), (Size{4, 3}));
   EXPECT_EQ(graph.class_count(), 2);
   EXPECT_EQ(graph[graph.box_head()].shape.channels, 8);
