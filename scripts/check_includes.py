@@ -83,7 +83,7 @@ def find_problems(lib: Path) -> Iterator[str]:
             used = module_of(header, modules)
             if ".." in header.split("/"):
                 yield f"{file}:{line}: write the header's path from lib/"
-            elif used not in (None, user):
+            elif used is not None and used != user:
                 unused.discard((user, used))
                 if reason := objection(user, used, modules):
                     yield f"{file}:{line}: {reason}"

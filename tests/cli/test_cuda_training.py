@@ -23,7 +23,8 @@ def set_gpu(project, settings):
 
 def problems_in(output):
     """Returns the warnings and errors, except those about the spec and the tiny model's scores."""
-    return re.findall(r"\[(?:WARNING|ERROR)\] (?!base.diagnostics|evaluation.low_ap_causes).*", output)
+    expected = "base.diagnostics|evaluation.low_ap_causes"
+    return re.findall(rf"\[(?:WARNING|ERROR)\] (?!{expected}).*", output)
 
 
 def engines_in(output):

@@ -19,10 +19,10 @@ from project import (
     EPOCHS,
     ROOT,
     VISUALIZER,
+    fraction_apart,
     ranks_of,
     read_until,
     read_weights,
-    fraction_apart,
 )
 
 STALL_TIMEOUT = 3  # faulty_train's too
