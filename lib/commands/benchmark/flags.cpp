@@ -42,7 +42,7 @@ class BenchmarkCommand final : public Command {
   training::Options options_;
 };
 
-const Registration<BenchmarkCommand> kBenchmarkRegistration;
+const Registration<BenchmarkCommand> benchmark_registration;
 
 }  // namespace
 }  // namespace dnv2::cli

@@ -33,7 +33,7 @@ class CalibrationTensorfileCommand final : public Command {
   int batches_ = -1;
 };
 
-const Registration<CalibrationTensorfileCommand> kCalibrationTensorfileRegistration;
+const Registration<CalibrationTensorfileCommand> calibration_tensorfile_registration;
 
 }  // namespace
 }  // namespace dnv2::cli

@@ -82,7 +82,7 @@ class CheckCommand final : public Command {
   check::Options options_;
 };
 
-const Registration<CheckCommand> kCheckRegistration;
+const Registration<CheckCommand> check_registration;
 
 }  // namespace
 }  // namespace dnv2::cli

@@ -49,7 +49,7 @@ class DatasetConvertCommand final : public Command {
   data::ConvertOptions options_;
 };
 
-const Registration<DatasetConvertCommand> kDatasetConvertRegistration;
+const Registration<DatasetConvertCommand> dataset_convert_registration;
 
 }  // namespace
 }  // namespace dnv2::cli

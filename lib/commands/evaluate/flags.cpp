@@ -72,7 +72,7 @@ class EvaluateCommand final : public Command {
   bool use_training_set_ = false;
 };
 
-const Registration<EvaluateCommand> kEvaluateRegistration;
+const Registration<EvaluateCommand> evaluate_registration;
 
 }  // namespace
 }  // namespace dnv2::cli

@@ -162,7 +162,7 @@ class ExportCommand final : public Command {
   bool names_cache_ = false;
 };
 
-const Registration<ExportCommand> kExportRegistration;
+const Registration<ExportCommand> export_registration;
 
 }  // namespace
 }  // namespace dnv2::cli

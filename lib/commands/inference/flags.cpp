@@ -55,7 +55,7 @@ class InferenceCommand final : public Command {
   bool verbose_ = false;
 };
 
-const Registration<InferenceCommand> kInferenceRegistration;
+const Registration<InferenceCommand> inference_registration;
 
 }  // namespace
 }  // namespace dnv2::cli

@@ -47,7 +47,7 @@ class InitCommand final : public Command {
   init::Request request_;
 };
 
-const Registration<InitCommand> kInitRegistration;
+const Registration<InitCommand> init_registration;
 
 }  // namespace
 }  // namespace dnv2::cli

@@ -88,7 +88,7 @@ class PruneCommand final : public Command {
   std::filesystem::path results_folder_;
 };
 
-const Registration<PruneCommand> kPruneRegistration;
+const Registration<PruneCommand> prune_registration;
 
 }  // namespace
 }  // namespace dnv2::cli

@@ -110,7 +110,7 @@ class TrainCommand final : public Command {
   launch::Options launch_;
 };
 
-const Registration<TrainCommand> kTrainRegistration;
+const Registration<TrainCommand> train_registration;
 
 }  // namespace
 }  // namespace dnv2::cli
