@@ -114,13 +114,13 @@ Box ImageInfo::to_upright(Box stored) const {
 }
 
 bool has_image_extension(const fs::path& name) {
-  constexpr std::array kReadable = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp", ".ppm"};
+  constexpr std::array kReadable = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp"};
   return std::ranges::count(kReadable, lower_extension(name)) > 0;
 }
 
 bool has_any_image_extension(const fs::path& name) {
-  constexpr std::array kOthers = {".tif",  ".tiff", ".gif", ".heic",
-                                  ".heif", ".avif", ".dng", ".pgm"};
+  constexpr std::array kOthers = {".tif",  ".tiff", ".gif", ".heic", ".heif",
+                                  ".avif", ".dng",  ".ppm", ".pgm"};
   return has_image_extension(name) || std::ranges::count(kOthers, lower_extension(name)) > 0;
 }
 

@@ -14,6 +14,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Inference takes PPM files as TAO does. In a dataset, one is skipped if it has a converted copy.
+bool is_input_image(const fs::path& path) {
+  return has_image_extension(path) || lower_extension(path) == ".ppm";
+}
+
 std::vector<fs::path> image_paths(const fs::path& path) {
   std::error_code failure;
   const fs::file_status status = fs::status(path, failure);
@@ -22,7 +27,7 @@ std::vector<fs::path> image_paths(const fs::path& path) {
                      describe_folder(path));
   }
   if (!fs::is_directory(status)) {
-    if (fs::is_regular_file(status) && has_image_extension(path)) return {path};
+    if (fs::is_regular_file(status) && is_input_image(path)) return {path};
     throw InputError(Location{path}, "neither a folder nor a {} file", kImageFormats);
   }
   std::vector<fs::path> paths;
@@ -46,11 +51,11 @@ std::vector<ImageFile> list_images(const fs::path& path) {
   const std::vector<fs::path> paths = image_paths(path);
   std::set<fs::path> readable_stems;
   for (const fs::path& image : paths) {
-    if (has_image_extension(image)) readable_stems.insert(image.stem());
+    if (is_input_image(image)) readable_stems.insert(image.stem());
   }
   for (const fs::path& image : paths) {
     // Skip an image in an unsupported format if it has a converted copy. Otherwise it is an error.
-    if (!has_image_extension(image) && readable_stems.contains(image.stem())) continue;
+    if (!is_input_image(image) && readable_stems.contains(image.stem())) continue;
     diagnostics.attempt({image}, [&] {
       const ImageInfo info = read_image_info(image);
       files.push_back({image, info.upright_size(), info.orientation});

@@ -2,6 +2,8 @@
 
 #include <google/protobuf/util/message_differencer.h>
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "spec/resolved.h"
 
@@ -13,8 +15,12 @@ void follow_model(const Trained& model, bool names_recipe, tao::Experiment& spec
     log::info("The model was trained by the MODERN recipe, so its clustering and scoring apply");
     spec.mutable_extensions()->set_recipe(trained.extensions().recipe());
   }
-  if (trained.extensions().has_recipe_version() && !spec.extensions().has_recipe_version()) {
-    spec.mutable_extensions()->set_recipe_version(trained.extensions().recipe_version());
+  const auto version_of = [](const tao::Experiment& experiment) {
+    return std::max(experiment.extensions().recipe_version(), 1U);
+  };
+  if (trained.extensions().recipe() == tao::ExperimentExtensions::MODERN &&
+      version_of(trained) != version_of(spec)) {
+    spec.mutable_extensions()->set_recipe_version(version_of(trained));
   }
   if (!trained.augmentation_config().has_preprocessing() ||
       !spec.augmentation_config().has_preprocessing()) {

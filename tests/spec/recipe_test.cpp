@@ -132,6 +132,14 @@ TEST_F(ModernRecipe, AnUnknownVersionIsRefused) {
   EXPECT_THAT(refusal_of("model_config { objective_set {"), HasSubstr("damaged"));
 }
 
+TEST_F(ModernRecipe, AModelsVersionOutranksTheSpecs) {
+  const auto path = save(edited(kExperimentText, "dataset_config",
+                                "extensions { recipe: MODERN recipe_version: 2 } dataset_config"));
+  const Experiment experiment =
+      load_experiment(path, {}, Purpose::kEvaluate, {"extensions { recipe: MODERN }"});
+  EXPECT_THAT(experiment.source.text, HasSubstr("recipe_version: 1"));
+}
+
 TEST_F(ModernRecipe, NamingVersion1ChangesNothingForAResume) {
   EXPECT_THAT(compare_specs("extensions { recipe: MODERN }",
                             "extensions { recipe: MODERN recipe_version: 1 }")

@@ -10,8 +10,7 @@ namespace {
 class DatasetConvertCommand final : public Command {
  public:
   CLI::App* declare(CLI::App& program) override {
-    CLI::App* command = program.add_subcommand("dataset_convert",
-                                               "Turn KITTI, COCO, VOC or YOLO labels into records");
+    CLI::App* command = program.add_subcommand("dataset_convert", "Turn labels into records");
     command->add_option("-d,--dataset_export_spec", spec_, "The conversion spec")->required();
     command->add_option("-o,--output_filename", options_.output_prefix, "Prefix of the shards")
         ->required();

@@ -14,8 +14,7 @@ class InitCommand final : public Command {
   CLI::App* declare(CLI::App& program) override {
     CLI::App* command =
         program.add_subcommand("init", "Write records and specs for a labelled folder");
-    command
-        ->add_option("--data", request_.data, "Images with KITTI, COCO, Pascal VOC or YOLO labels")
+    command->add_option("--data", request_.data, "A folder of images, with labels in any --format")
         ->required()
         ->group(kOwnFlags);
     command->add_option("-o,--output_dir", request_.output, "Where the specs and records go")

@@ -1,5 +1,7 @@
 #include "commands/init/layout.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <string>
 #include <vector>
@@ -30,10 +32,15 @@ constexpr std::uint32_t kSplitSeed = 42;
         root, describe_folder(root));
   }
   const auto& [folder, stems] = *inventory.images.begin();
-  throw InputError(
-      "there are images under {0}, but no labels for them. The image {1} needs {1}.txt "
-      "(KITTI or YOLO), {1}.xml (Pascal VOC) or an entry in a COCO JSON file; {2}",
-      root, *stems.begin(), describe_folder(root));
+  const std::string& stem = *stems.begin();
+  std::vector<std::string> ways;
+  for (const data::LabelFormat& format : data::label_formats()) {
+    ways.push_back(format.has_file_per_image()
+                       ? fmt::format("{}{} ({})", stem, format.extension, format.name)
+                       : fmt::format("an entry in a {} file ({})", format.extension, format.name));
+  }
+  throw InputError("there are images under {}, but no labels for them. The image {} needs {}; {}",
+                   root, stem, fmt::join(ways, " or "), describe_folder(root));
 }
 
 LabelledImages choose_format(const Inventory& inventory, std::string_view asked) {
@@ -46,9 +53,11 @@ LabelledImages choose_format(const Inventory& inventory, std::string_view asked)
     throw InputError("--format is {}, but the labels under {} are {}", asked,
                      inventory.root.string(), most->format);
   }
-  if (chosen->unreadable_file) throw InputError("{}", *chosen->unreadable_file);
   for (const LabelledImages& other : found) {
-    if (!asked.empty() || &other == &*chosen || other.image_count == 0) continue;
+    if (other.unreadable_file && (asked.empty() || &other == &*chosen)) {
+      throw InputError("{}", *other.unreadable_file);
+    }
+    if (!asked.empty() || &other == &*chosen) continue;
     log::info("There are also labels for {} images that --format {} would read", other.image_count,
               other.format);
   }

@@ -2,13 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include <algorithm>
 #include <array>
 #include <map>
 #include <set>
 #include <utility>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/json_depth.h"
 #include "base/paths.h"
 #include "data/labels/json_file.h"
@@ -170,23 +170,22 @@ std::vector<AnnotatedFrame> read_coco_file(const fs::path& path, LabelDiagnostic
 std::vector<std::string> list_coco_images(const fs::path& path) {
   using Event = Json::parse_event_t;
   std::vector<std::string> names;
-  std::set<std::string> sections;
   std::string key;
+  bool has_annotations = false;
   try {
     read_json_file<Json>(path, [&](int depth, Event event, const Json& value) {
       if (event == Event::key) key = value;
-      if (event == Event::key && depth == 1) sections.insert(key);
+      if (depth == 1 && key == "annotations") has_annotations = true;
       if (event == Event::value && key == "file_name" && value.is_string()) names.push_back(value);
       return event != Event::object_end && event != Event::value;
     });
   } catch (const InputError&) {
-    // A file that began with none of COCO's sections is something else, and its mistake is
-    // harmless.
-    const auto was_seen = [&](const char* section) { return sections.contains(section); };
-    constexpr std::array kSections = {"info", "licenses", "categories", "images", "annotations"};
-    if (sections.empty() || std::ranges::any_of(kSections, was_seen)) throw;
+    // Only the raw text can tell a damaged COCO file, which is an error, from an unrelated one.
+    std::string text = read_file(path);
+    std::erase(text, '\0');  // in case it is UTF-16
+    if (text.find(R"("file_name")") != std::string::npos) throw;
   }
-  return sections.contains("annotations") ? names : std::vector<std::string>();
+  return has_annotations ? names : std::vector<std::string>();
 }
 
 Annotations read_coco(const spec::Coco& coco, LabelDiagnostics& diagnostics) {

@@ -15,7 +15,7 @@ std::vector<AnnotatedFrame> read_coco_file(const std::filesystem::path& path,
                                            LabelDiagnostics& diagnostics);
 
 // Returns the file_name of each image, or no names if the file is not in COCO format. Throws
-// InputError if it may be in that format, but is not valid JSON.
+// InputError if it names images but is not valid JSON.
 std::vector<std::string> list_coco_images(const std::filesystem::path& path);
 
 // Reads one fold from each file of a coco_config, in order. Image sizes come from the JSON, not

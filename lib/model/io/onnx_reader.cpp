@@ -88,8 +88,9 @@ void refuse_overflows(const graph::Graph& graph) {
         file_size(path));
   }
   throw InputError(
-      "not an HDF5 file or an ONNX one, or else cut short at {} bytes or damaged; if it is a model "
-      "from TAO or from this program, copy or download it again",
+      "not an HDF5 file or an ONNX one; a model is a .hdf5 or .onnx file from TAO or from this "
+      "program. If it is an archive, unpack it. If it is a download, it may be a web page, a Git "
+      "LFS pointer, or cut short at {} bytes",
       file_size(path));
 }
 

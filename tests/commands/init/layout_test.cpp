@@ -88,6 +88,24 @@ TEST_F(Layout, CocoBesideItsImages) {
   EXPECT_THAT(recognise().validation, ElementsAre(Part{"valid", "valid/_annotations.coco.json"}));
 }
 
+TEST_F(Layout, ADamagedCocoFileIsAnErrorAndOtherDamagedJsonIsNot) {
+  fill("images", ".jpg");
+  add_coco("train.json");
+  for (const char* unrelated : {"", R"({"info": "x", "loss": NaN})", R"([{"a": 1},)"}) {
+    folder.write("log.json", unrelated);
+    EXPECT_EQ(recognise().format, "coco");
+  }
+
+  fill("images", ".xml");  // labels more images than COCO does
+  using namespace std::string_literals;
+  for (const std::string& damaged : {R"({"x": NaN, "images": [{"file_name": "1.jpg"}]})"s,
+                                     "\"\0f\0i\0l\0e\0_\0n\0a\0m\0e\0\"\0"s}) {
+    folder.write("val.json", damaged);
+    EXPECT_THAT(test::error_of<InputError>([&] { recognise(); }), testing::HasSubstr("val.json: "));
+    EXPECT_EQ(recognise("voc").format, "voc");
+  }
+}
+
 TEST_F(Layout, CocoWithFoldersInItsNamesAndCutIntoSets) {
   fill("pictures/batch_1", ".jpg");
   add_coco("all.json", R"(C:\Users\me\batch_1\0.jpg)");
