@@ -15,14 +15,15 @@ struct Diagnostic {
   std::string message;
 };
 
-// Not thread-safe.
+// A list of errors and warnings, each with its location. Not thread-safe.
 class Diagnostics {
  public:
   void error(Location where, std::string message);
   void warning(Location where, std::string message);
   const std::vector<Diagnostic>& errors() const { return errors_; }
 
-  // Adds a warning. Those of one `kind` are logged once, at the first location, with a count.
+  // Adds a warning. Warnings with the same `kind` are logged once, at the first one's location,
+  // with a count.
   void repeated_warning(const std::string& kind, Diagnostic warning);
   // Calls repeated_warning() with the format string as the kind.
   template <typename... Args>
@@ -33,7 +34,7 @@ class Diagnostics {
 
   // Runs `read`, and records an InputError from it as an error at `where`.
   void attempt(const Location& where, const std::function<void()>& read);
-  // Runs one of several independent steps. An InputError from it becomes a paragraph of the report,
+  // Runs one of several independent steps, and saves any InputError from it for the final report,
   // unless an earlier step failed with the same message.
   void attempt(const std::function<void()>& step);
 

@@ -13,8 +13,8 @@ namespace dnv2 {
 // A place in a user's file.
 struct Location {
   std::string file;
-  int line = 0;    // from 1; 0 means the whole file
-  int column = 0;  // from 1; 0 means the whole line
+  int line = 0;    // line number, from 1; 0 means the whole file
+  int column = 0;  // column number, from 1; 0 means the whole line
 
   // Formats the location as "train.txt:31:5", leaving out a line or column that is 0.
   std::string text() const;

@@ -28,7 +28,8 @@ std::atomic<const FolderLock*> folder_lock = nullptr;
 
 std::filesystem::path made_writable(const std::filesystem::path& folder) {
   create_folder(folder);
-  append_to_file(folder / kLockName, "");  // throws with the system's reason if it is not writable
+  // Appending nothing throws, with the system's reason, if the lock file is not writable.
+  append_to_file(folder / kLockName, "");
   return folder;
 }
 

@@ -12,7 +12,7 @@ class FileLock {
   enum class State {
     kHeld,
     kBusy,         // another process holds the lock
-    kUnavailable,  // the file cannot be written, or its file system has no locks
+    kUnavailable,  // the lock file cannot be written, or its file system has no locks
   };
 
   // Waits up to `timeout` for the lock. `creates` lets it create the file, but not the folder.

@@ -93,7 +93,7 @@ std::string host_tag() {
 
 // Returns a unique temporary name. The leading dot keeps it out of patterns such as "records/*".
 fs::path temporary_name(const fs::path& path) {
-  constexpr std::size_t kLongestStem = 200;  // a name may have 255 bytes
+  constexpr std::size_t kLongestStem = 200;  // keeps the file name under 255 bytes
   static std::atomic<int> count = 0;
   return fmt::format(".{}.{}-{}-{}.partial", path.filename().string().substr(0, kLongestStem),
                      host_tag(), getpid(), ++count);
@@ -144,7 +144,8 @@ std::string read_file(const fs::path& path, std::size_t limit) {
     }
   };
   std::string content;
-  if (std::error_code unknown; fs::is_regular_file(path, unknown)) {  // a pipe has no size
+  // Only a regular file has a size that is known before reading; a pipe does not.
+  if (std::error_code unknown; fs::is_regular_file(path, unknown)) {
     const std::size_t size = fs::file_size(path);
     check_size(size);
     content.reserve(size);

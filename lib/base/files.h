@@ -55,7 +55,7 @@ class StagedFile {
   StagedFile(std::filesystem::path path, Durability durability);
 
   std::filesystem::path path_;
-  std::filesystem::path temporary_;  // empty after put_in_place()
+  std::filesystem::path temporary_;  // the temporary file; empty after put_in_place()
   Durability durability_;
 };
 

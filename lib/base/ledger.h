@@ -26,8 +26,8 @@ class Ledger {
   enum class Ownership {
     kAbsent,
     kOwn,
-    kEdited,   // written by the author, but changed since
-    kForeign,  // not written by the author, or also claimed by another author
+    kEdited,   // the author wrote the file, but it has changed since
+    kForeign,  // the author did not write the file, or another author claims it too
   };
 
   // Reads the ledger and writes nothing. `remedy` ends error messages: "give -o another name".
@@ -71,8 +71,10 @@ class Ledger {
   Durability durability_;
 
   mutable std::recursive_mutex mutex_;
-  Claims claims_;                                // only for files that exist
-  std::map<std::string, std::uint64_t> latest_;  // the author's last digest, by file name
+  // The ledger's entries for the files that still exist.
+  Claims claims_;
+  // The digest of what the author last wrote, by file name.
+  std::map<std::string, std::uint64_t> latest_;
   bool is_compact_ = false;
 };
 

@@ -27,7 +27,7 @@ struct Console {
   spdlog::pattern_formatter formatter{"%Y-%m-%d %H:%M:%S,%e [TAO Toolkit] [%n] %! %#: %v"};
   std::string pinned_line;
   std::string* capture = nullptr;
-  int original_output = -1;  // the saved standard output, once redirect_to() has run
+  int original_output = -1;  // a copy of stdout's descriptor, saved by redirect_to()
 
   // Prints whole lines above the pinned line. The caller must hold the mutex.
   void emit(std::string_view lines) const {
@@ -81,7 +81,7 @@ Muting::~Muting() { set_muted(was_muted_); }
 
 void redirect_to(const std::filesystem::path& file) {
   create_folder(file.parent_path());
-  append_to_file(file, "");  // throws with the system's reason if it is not writable
+  append_to_file(file, "");  // throws, with the system's reason, if the log is not writable
   const int descriptor = open(file.c_str(), O_WRONLY | O_APPEND);
   console().original_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
   dup2(descriptor, STDOUT_FILENO);

@@ -19,7 +19,7 @@ constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
 
 // The file and field names that one version of Linux's control groups (cgroups) uses.
 struct ControlGroups {
-  std::string_view marker;  // comes before the group in its line of /proc/self/cgroup
+  std::string_view marker;  // the text before the cgroup's path in /proc/self/cgroup
   const char* mount;
   const char* limit;
   const char* usage;

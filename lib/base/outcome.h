@@ -7,7 +7,7 @@ namespace dnv2 {
 
 // The exit statuses that users see.
 inline constexpr int kUsageError = 2;
-inline constexpr int kStoppedBySignal = 128;  // plus the signal's number
+inline constexpr int kStoppedBySignal = 128;  // a stop on signal N exits with this plus N
 inline constexpr int kFailure = 255;
 
 // Internal exit statuses, which tell the launcher whether to retry. Users see them as kFailure.

@@ -44,7 +44,7 @@ std::vector<std::string> list_files(const fs::path& folder) {
 }
 
 std::vector<std::string> path_endings(std::string_view path) {
-  // No real path exceeds PATH_MAX, and the result's size is quadratic in the path's length.
+  // Skip impossibly long paths, since listing all suffixes takes memory quadratic in the length.
   if (path.size() > PATH_MAX) return {};
   std::string ending(path);
   std::ranges::replace(ending, '\\', '/');

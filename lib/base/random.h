@@ -9,7 +9,8 @@
 
 namespace dnv2 {
 
-// Separates random streams with the same seed and indices. Changing a value changes users' results.
+// What a random stream is for. It is part of the stream's key, so that different uses of one seed
+// are independent. Renumbering these would change users' results.
 enum class RandomUse : std::uint64_t {
   kTest = 0,
   kWeights = 1,

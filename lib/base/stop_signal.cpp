@@ -17,14 +17,16 @@ void catch_stop_signals() {
   for (const int signal : kStopSignals) {
     struct sigaction action{};
     sigaction(signal, nullptr, &action);
-    if (signal == SIGHUP && action.sa_handler == SIG_IGN) continue;  // respect nohup
+    // Under nohup, SIGHUP is ignored and must stay so.
+    if (signal == SIGHUP && action.sa_handler == SIG_IGN) continue;
     action = {};
     action.sa_handler = note_stop_signal;
     action.sa_flags = SA_RESTART | (signal == SIGINT ? SA_RESETHAND : 0);
     sigaction(signal, &action, nullptr);
     sigaddset(&caught, signal);
   }
-  pthread_sigmask(SIG_UNBLOCK, &caught, nullptr);  // the launcher blocks some of these signals
+  // The process may have inherited some of these signals blocked from the launcher.
+  pthread_sigmask(SIG_UNBLOCK, &caught, nullptr);
 }
 
 int requested_stop() { return stop_signal; }

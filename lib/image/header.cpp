@@ -33,7 +33,7 @@ std::int64_t read_little(std::istream& file, int bytes) {
 }
 
 ImageHeader read_png_header(std::istream& file) {
-  file.ignore(8);  // the first chunk's length and name
+  file.ignore(8);  // skips the length and type of the PNG's first chunk
   return {read_unsigned(file, 4), read_unsigned(file, 4)};
 }
 
@@ -47,7 +47,8 @@ std::optional<int> find_orientation(const std::string& segment) {
   tiff.seekg(read_unsigned(tiff.ignore(4), 4, order));
   for (std::int64_t left = read_unsigned(tiff, 2, order); left > 0 && tiff; --left) {
     const std::int64_t tag = read_unsigned(tiff, 2, order);
-    const std::int64_t value = read_unsigned(tiff.ignore(6), 2, order);  // after type and count
+    // An EXIF entry's value follows 6 bytes of type and count.
+    const std::int64_t value = read_unsigned(tiff.ignore(6), 2, order);
     if (tag == kOrientationTag && value >= 1 && value <= 8) return static_cast<int>(value);
     tiff.ignore(2);
   }
@@ -57,7 +58,8 @@ std::optional<int> find_orientation(const std::string& segment) {
 // Reads a JPEG's segments up to the start-of-frame marker. It skips each whole, so that the header
 // of an embedded thumbnail is not mistaken for the image's.
 ImageHeader read_jpeg_header(std::istream& file) {
-  constexpr int kMostStrayBytes = 1 << 16;  // decoders tolerate junk between segments
+  // JPEG decoders tolerate junk between segments, so skip up to this many bytes of it.
+  constexpr int kMostStrayBytes = 1 << 16;
   constexpr int kApp1 = 0xe1;
   std::optional<int> orientation;
   while (file.ignore(kMostStrayBytes, 0xff)) {
@@ -67,7 +69,8 @@ ImageHeader read_jpeg_header(std::istream& file) {
     if (length < 0) break;
     const bool is_table = marker == 0xc4 || marker == 0xcc;
     if (marker >= 0xc0 && marker <= 0xcf && !is_table) {
-      const std::int64_t height = read_unsigned(file.ignore(1), 2);  // skips the sample precision
+      // The frame header starts with a byte of sample precision, which is skipped.
+      const std::int64_t height = read_unsigned(file.ignore(1), 2);
       return {read_unsigned(file, 2), height, orientation.value_or(1)};
     }
     std::string segment(length, '\0');
@@ -84,7 +87,7 @@ ImageHeader read_bmp_header(std::istream& file) {
   }
   const std::int64_t width = read_little(file, 4);
   const std::int64_t height = static_cast<std::int32_t>(read_little(file, 4));
-  return {width, std::abs(height)};  // negative if the top row comes first
+  return {width, std::abs(height)};  // a BMP stored top row first has a negative height
 }
 
 ImageHeader read_webp_header(std::istream& file) {

@@ -10,10 +10,11 @@
 namespace dnv2::image {
 
 struct ImageHeader {
-  std::int64_t width = 0;  // 0 if the header is damaged
+  std::int64_t width = 0;  // image width in pixels; 0 if the header is damaged
   std::int64_t height = 0;
-  int orientation = 1;         // EXIF orientation, 1 to 8; read only from JPEG files
-  bool ends_properly = false;  // has its end marker; if not, decode it to detect truncation
+  int orientation = 1;  // EXIF orientation, 1 to 8; read only from JPEG files
+  // Whether the file has its format's end marker. If not, only decoding can detect truncation.
+  bool ends_properly = false;
 };
 
 inline constexpr std::string_view kImageFormats = "PNG, JPEG, BMP, WebP or PPM";

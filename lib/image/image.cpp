@@ -48,7 +48,7 @@ ImageHeader read_image_header(const fs::path& path) {
 void decode_file(const fs::path& path, int channels, cv::Mat& image) {
   static std::once_flag once;
   std::call_once(once, [] {
-    cv::setNumThreads(0);  // our callers have threads of their own
+    cv::setNumThreads(0);  // disables OpenCV's threads, since callers have their own
     // OpenCV's messages do not name the file, so we report failures ourselves.
     cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
   });
@@ -144,7 +144,8 @@ int orientation_of(const fs::path& path) {
 void decode_image(const fs::path& path, Size size, int channels, std::span<std::uint8_t> pixels,
                   int orientation) {
   const ImageHeader header = read_image_header(path);
-  const Size stored = ImageInfo{size, orientation}.upright_size();  // the swap is its own inverse
+  // upright_size() at most swaps width and height, so it also maps the upright size to the stored.
+  const Size stored = ImageInfo{size, orientation}.upright_size();
   if (header.width != stored.width || header.height != stored.height) {
     throw InputError(
         Location{path},

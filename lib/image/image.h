@@ -18,7 +18,7 @@ constexpr bool is_valid_image_size(std::int64_t width, std::int64_t height) {
 }
 
 struct ImageInfo {
-  Size size;            // as stored, before the EXIF orientation is applied
+  Size size;            // the image's size before the EXIF orientation is applied
   int orientation = 1;  // EXIF orientation: how viewers rotate or mirror the image
 
   bool is_turned() const { return orientation != 1; }

@@ -14,7 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Inference takes PPM files as TAO does. In a dataset, one is skipped if it has a converted copy.
+// Returns whether inference should read this file: a supported image or, as in TAO, a PPM file.
+// Datasets differ: they skip a PPM file that has a copy in a supported format.
 bool is_input_image(const fs::path& path) {
   return has_image_extension(path) || lower_extension(path) == ".ppm";
 }

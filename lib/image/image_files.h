@@ -11,13 +11,13 @@ namespace dnv2::image {
 
 struct ImageFile {
   std::filesystem::path path;
-  Size size;            // after the EXIF orientation is applied
+  Size size;            // the image's size after the EXIF orientation is applied
   int orientation = 1;  // EXIF orientation, 1 to 8
 };
 
 struct RgbImage {
   Size size;
-  std::vector<std::uint8_t> pixels;  // [row][column][channel]
+  std::vector<std::uint8_t> pixels;  // RGB bytes, as [row][column][channel]
 };
 
 // Returns the image at `path`, or the images directly in that folder, sorted by name. Throws one

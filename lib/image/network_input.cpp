@@ -11,8 +11,8 @@
 namespace dnv2::image {
 namespace {
 
-// TAO resizes with Pillow's three-lobe Lanczos filter, and equal boxes need equal bytes. That of
-// cv::resize() has four lobes and does not widen when shrinking, so it differs and aliases.
+// This reimplements Pillow's three-lobe Lanczos resize, since matching TAO's detections needs the
+// same input bytes. cv::resize() uses four lobes, and does not antialias when shrinking.
 constexpr double kLobes = 3;
 constexpr int kFractionBits = 22;  // fractional bits of the fixed-point filter weights
 constexpr int kOneHalf = 1 << (kFractionBits - 1);

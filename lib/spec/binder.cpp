@@ -138,7 +138,7 @@ class Binder {
   void bind_map_entry(const Entry& entry, const FieldDescriptor& map, const Target& target) {
     const FieldRef table = target.ref / map.name();
     Message& added = *target.message->GetReflection()->AddMessage(target.message, &map);
-    // The key is read first, since the paths of the entry's other fields contain it.
+    // Read a map entry's key first, since the paths of the entry's other fields contain it.
     for (const Entry& child : entry.children) {
       if (child.name == "key") store(child, *map.message_type()->map_key(), added);
     }
@@ -191,7 +191,7 @@ void bind_tree(const SyntaxTree& tree, const Target& target, Quotes quotes) {
   if (tree.unclosed_block && !binder.found_missing_brace()) {
     target.ref.error_at(*tree.unclosed_block, "this block is never closed; a } is missing");
   }
-  // After an extra }, skips the rules, which would report the displaced fields again as missing.
+  // An extra } misplaces the later fields. Skip validation, which would report them as missing.
   if (tree.has_extra_brace) target.ref.mark_invalid();
 }
 

@@ -10,7 +10,7 @@
 
 namespace dnv2::spec {
 
-// A message being filled, linked to the blocks that enclose it.
+// The protobuf message that a block of spec text is stored in. `outer` is the enclosing block's.
 struct Target {
   Message* message;
   FieldRef ref;

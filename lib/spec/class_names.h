@@ -29,7 +29,7 @@ class ClassNames {
 
  private:
   std::vector<std::string> names_;
-  std::map<std::string, int> indices_;  // by lower-case name
+  std::map<std::string, int> indices_;  // each class's index, by lower-case name
   bool is_complete_ = true;
 };
 

@@ -10,7 +10,7 @@ struct Clustering {
   float coverage_threshold = 0;
   int minimum_bounding_box_height = 0;
   float dbscan_eps = 0;
-  float dbscan_min_samples = 1;  // a sum of coverages; at least 1
+  float dbscan_min_samples = 1;  // the summed coverage that starts a DBSCAN cluster; at least 1
   float dbscan_confidence_threshold = 0;
   float nms_confidence_threshold = 0;
   float nms_iou_threshold = 0;

@@ -19,11 +19,11 @@ struct Kitti {
   std::string root_directory_path;
   std::string image_dir_name;
   std::string label_dir_name;
-  std::string image_extension = ".png";  // with the dot
+  std::string image_extension = ".png";  // the extension includes its dot
   PartitionMode partition_mode = PartitionMode::kRandom;
   int num_partitions = 2;
-  float val_split = 0;  // percent, up to 100
-  int num_shards = 0;   // 0 writes one file per fold, with no shard suffix
+  float val_split = 0;  // the percentage of frames held out for validation, up to 100
+  int num_shards = 0;   // shards per fold; 0 writes one file, with no shard suffix
   std::string sequence_to_frames_file;
 };
 
@@ -40,30 +40,33 @@ struct Coco {
 
 struct FolderPart {
   std::string images;
-  std::string labels;  // a folder, or COCO's file
+  std::string labels;  // the folder of label files, or COCO's JSON file
 
   bool operator==(const FolderPart&) const = default;
 };
 
 struct Folder {
   std::string root_directory_path;
-  std::string format = "kitti";  // a name in data/labels/formats.cpp
+  std::string format = "kitti";  // a label format named in data/labels/formats.cpp
   std::string class_names_file;
   std::vector<FolderPart> train;
   std::vector<FolderPart> validation;
-  std::vector<std::string> train_lists;  // these and validation_lists select from `train`
+  // Text files that list which images of `train` to train on, and which to hold out for validation.
+  std::vector<std::string> train_lists;
   std::vector<std::string> validation_lists;
-  float val_split = 0;  // percent, under 100
+  float val_split = 0;  // the percentage of frames held out for validation, under 100
   std::uint32_t random_seed = 0;
 };
 
 struct SampleModifier {
-  std::map<std::string, std::string> source_to_target_class_mapping;  // keys in lower case
+  // Renames classes. The keys are the labels' class names, in lower case.
+  std::map<std::string, std::string> source_to_target_class_mapping;
   std::set<std::string> filter_samples_containing_only;
   std::set<std::string> dominant_target_classes;
-  std::map<std::string, float> minimum_target_class_imbalance;  // 1 for a class not listed
+  // A class that has no entry here has a minimum imbalance of 1.
+  std::map<std::string, float> minimum_target_class_imbalance;
   int num_duplicates = 0;
-  int max_training_samples = 0;  // 0 means no limit
+  int max_training_samples = 0;  // the most training frames to keep; 0 means no limit
 };
 
 struct Convert {

@@ -37,10 +37,11 @@ struct Dataset {
   std::vector<DataSource> sources;
   std::optional<int> validation_fold;
   std::optional<DataSource> validation_source;
-  std::string image_extension;  // without the dot
-  // From a lower-case class name in the records to an index in Experiment::classes.
+  std::string image_extension;  // the extension has no leading dot
+  // Maps a lower-case class name in the records to an index in Experiment::classes.
   std::map<std::string, int, std::less<>> class_mapping;
-  std::set<std::string, std::less<>> background_classes;  // in lower case
+  // Lower-case names of classes in the records that are left out of training on purpose.
+  std::set<std::string, std::less<>> background_classes;
   Sampling sampling = Sampling::kEachFrame;
 
   bool has_validation() const { return validation_fold || validation_source; }
@@ -57,7 +58,7 @@ struct Preprocessing {
   Size output_size;
   int channels = 3;
   bool auto_resize = false;
-  std::optional<SideLengths> resize_to;  // never set together with `auto_resize`
+  std::optional<SideLengths> resize_to;  // these limits are never set with `auto_resize`
   // The corner of the crop window, after scaling. The window has `output_size`.
   int crop_left = 0;
   int crop_top = 0;
@@ -72,7 +73,7 @@ inline Size content_size(const Preprocessing& preprocessing, Size image) {
   if (preprocessing.auto_resize) return preprocessing.output_size;
   if (!preprocessing.resize_to) return image;
 
-  // Integer arithmetic, so that rounding cannot take a pixel off the side that sets the factor.
+  // Use integers, so that rounding cannot leave the side that reaches its limit one pixel short.
   const auto [shorter, longer] = std::minmax(image.width, image.height);
   const SideLengths wanted = *preprocessing.resize_to;
   const auto resized = [&](std::int64_t side) {
@@ -84,8 +85,8 @@ inline Size content_size(const Preprocessing& preprocessing, Size image) {
 }
 
 enum class Zooming {
-  kAnywhere,  // by a uniform factor, about a random point
-  kCentered,  // by a factor whose logarithm is uniform, about the centre
+  kAnywhere,  // zooms by a uniformly drawn factor, about a random point
+  kCentered,  // zooms by a log-uniform factor, about the centre
 };
 
 struct SpatialAugmentation {
@@ -102,7 +103,7 @@ struct SpatialAugmentation {
 
 struct ColorAugmentation {
   float color_shift_stddev = 0;
-  float hue_rotation_max = 0;  // degrees
+  float hue_rotation_max = 0;  // the largest hue rotation, in degrees
   float saturation_shift_max = 0;
   float contrast_scale_max = 0;
   float contrast_center = 0;
@@ -124,7 +125,8 @@ struct BoxCoding {
 };
 
 struct Model : backbones::Design {
-  std::filesystem::path pretrained_model_file;  // or an hf:// address; empty for none
+  // The pretrained model's path or hf:// address; empty if there is none.
+  std::filesystem::path pretrained_model_file;
   bool load_graph = false;
   bool allow_loaded_model_modification = false;
   bool freeze_pretrained_layers = false;
@@ -146,7 +148,7 @@ struct CoverageEllipse {
   float radius_x = 1;
   float radius_y = 1;
   float min_radius = 1;
-  bool keeps_shape = true;  // both radii grow by one factor to reach `min_radius`
+  bool keeps_shape = true;  // whether both radii grow by the same factor to reach `min_radius`
 };
 
 struct ClassEvaluation {
@@ -161,12 +163,13 @@ struct TargetClass {
   CoverageEllipse ellipse;
   Clustering clustering;
   ClassEvaluation evaluation;
-  float drawing_threshold = 0;  // the visualizer's coverage_threshold
+  float drawing_threshold = 0;  // the coverage_threshold for TensorBoard's pictures
 };
 
 inline constexpr float kUnbounded = std::numeric_limits<float>::infinity();
 
-// Selects a class's own boxes by their size in the network's input. The bounds are inclusive.
+// A loss-mask filter: selects the masked class's ground-truth boxes whose size, in pixels of the
+// network's input, is within these inclusive bounds.
 struct SizeFilter {
   float min_width = 0;
   float min_height = 0;
@@ -174,12 +177,14 @@ struct SizeFilter {
   float max_height = kUnbounded;
 };
 
-// Selects a class's own boxes that overlap a window of the network's input.
+// A loss-mask filter: selects the masked class's ground-truth boxes that overlap `window`, a region
+// of the network's input.
 struct WindowFilter {
   Box window{-kUnbounded, -kUnbounded, kUnbounded, kUnbounded};
 };
 
-// Selects boxes of any class, even an untrained one, by their lower-case name in the records.
+// A loss-mask filter: selects ground-truth boxes by their lower-case class name in the records,
+// even of a class that is not trained.
 struct NameFilter {
   std::set<std::string, std::less<>> names;
 };
@@ -191,16 +196,17 @@ struct MaskRule {
   bool masks_bbox = true;
 };
 
-// loss_mask_label_filter: the cells that count less, or not at all, in the cost.
+// The spec's loss_mask_label_filter: rules for cells that count less, or not at all, in the cost.
 struct LossMasks {
   std::vector<MaskRule> rules;
   float multiplier = 0;
   bool preserve_ground_truth = false;
 };
 
-// A box that a NameFilter selected while the records were read, when its class name was known.
+// A box whose cells a NameFilter masks. It is selected while the records are read, since class
+// names are not kept after that.
 struct MaskRegion {
-  int rule = 0;  // an index in LossMasks::rules
+  int rule = 0;  // the selecting rule's index in LossMasks::rules
   Box box;
 
   bool operator==(const MaskRegion&) const = default;
@@ -209,7 +215,7 @@ struct MaskRegion {
 struct AutoWeighting {
   bool enabled = false;
   float min_weight = 0;
-  float max_weight = 1;  // 1 when the spec leaves it out
+  float max_weight = 1;  // the upper bound is 1 if the spec omits it
 };
 
 struct SoftStartAnnealing {
@@ -224,13 +230,13 @@ struct EarlyStoppingAnnealing {
   float max_learning_rate = 0;
   int soft_start_epochs = 0;
   int annealing_epochs = 0;
-  int patience_epochs = 0;  // TAO's patience_steps
+  int patience_epochs = 0;  // the spec's patience_steps, which counts epochs
 };
 
 // A linear warm-up, then a cosine decay to 0.
 struct WarmUpCosine {
   float max_learning_rate = 0;
-  float warm_up = 0;  // a fraction of the run
+  float warm_up = 0;  // the warm-up's length, as a fraction of the run
 };
 
 using LearningRate = std::variant<SoftStartAnnealing, EarlyStoppingAnnealing, WarmUpCosine>;
@@ -271,10 +277,11 @@ struct Evaluation {
   int validation_period = 1;
   int first_validation_epoch = 1;
   AveragePrecisionMode mode = AveragePrecisionMode::kSample;
-  bool is_exact = false;  // false scores with TAO's formulas
+  bool is_exact = false;  // if false, mAP is computed with TAO's formulas
 };
 
-// Selects the wording of advice and warnings. The recipe's effects are all in the other fields.
+// The spec's training recipe. It only selects the wording of advice and warnings, since its effects
+// are already expanded into Experiment's other fields.
 enum class Recipe { kTao, kModern };
 
 // The newest version of the MODERN recipe. Versions count from 1.
@@ -286,7 +293,7 @@ struct Experiment {
   Dataset dataset;
   Augmentation augmentation;
   Model model;
-  std::vector<TargetClass> classes;  // in the order of the output channels
+  std::vector<TargetClass> classes;  // the classes, in the order of the output channels
   float deadzone_radius = 0;
   LossMasks loss_masks;
   AutoWeighting auto_weighting;

@@ -49,7 +49,7 @@ void limit_clustering(const std::string& name, tao::ClusteringConfig& clustering
   if (clustering.dbscan_min_samples() > 1) {
     warn("dbscan_min_samples", clustering.dbscan_min_samples(), 1);
   }
-  clustering.set_dbscan_min_samples(1);  // values below 1 already mean 1
+  clustering.set_dbscan_min_samples(1);  // this program already treats a value below 1 as 1
   if (clustering.dbscan_confidence_threshold() > 1) {
     warn("dbscan_confidence_threshold", clustering.dbscan_confidence_threshold(), 1);
     clustering.set_dbscan_confidence_threshold(1);

@@ -34,11 +34,12 @@ struct InferenceClass {
 struct Inference {
   Source source;
   std::filesystem::path model;
-  std::vector<InferenceClass> classes;  // in the order of the output channels
-  std::vector<int> reported_classes;    // indices in `classes`, in the order of the outputs
+  std::vector<InferenceClass> classes;  // the classes, in the order of the output channels
+  // The classes to report, as indices in `classes`, in the order in which detections are written.
+  std::vector<int> reported_classes;
   Size input_size;
   int channels = 3;
-  int stride = 0;  // 0 means the model's own stride
+  int stride = 0;  // the output grid's stride in pixels; 0 means the model's own
   int batch_size = 1;
   int gpu_index = 0;
   bool writes_labels = false;

@@ -140,7 +140,7 @@ class SpecReader {
 
 struct ExperimentMessages {
   tao::Experiment written;
-  tao::Experiment in_effect;  // with the recipe applied
+  tao::Experiment in_effect;  // the spec after the recipe is applied
 };
 
 ExperimentMessages read_messages(SpecReader& reader, const Overrides& overrides, Purpose purpose,

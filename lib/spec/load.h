@@ -20,13 +20,15 @@ using Overrides = std::vector<std::string>;
 
 enum class SpecKind { kExperiment, kConvert, kInference };
 
-// "experiment", "dataset_convert" or "inference".
+// Returns the name of a kind of spec: "experiment", "dataset_convert" or "inference".
 std::string_view kind_name(SpecKind kind);
 
-// Only evaluation needs validation data, and only training announces its recipe.
+// What an experiment spec is loaded for. kEvaluate requires validation data, and kTrain logs what
+// the recipe sets.
 enum class Purpose { kTrain, kEvaluate };
 
-// What a model file records of its training. TAO's models have no spec_text; then the spec decides.
+// What a model file records of its training. TAO's models have no spec_text, so for them the user's
+// spec applies as written.
 struct Trained {
   std::string spec_text;
   Size input_size;

@@ -19,12 +19,12 @@ namespace {
 // released row must never change: add a new one.
 struct Numbers {
   float peak_learning_rate;
-  float warm_up;  // as a fraction of the run
+  float warm_up;  // the warm-up's length, as a fraction of the run
   float largest_log_zoom;
-  float largest_shift;  // as a fraction of the input's shorter side
+  float largest_shift;  // the largest translation, as a fraction of the input's shorter side
   float ellipse_radius;
   float least_ellipse_radius;
-  float box_weight;  // relative to a coverage weight of 1
+  float box_weight;  // the box loss's weight, where the coverage loss has weight 1
   float least_score;
   float suppressing_iou;
   LossSettings loss;
@@ -183,7 +183,7 @@ tao::Experiment with_recipe(tao::Experiment spec) {
     spec.mutable_extensions()->set_scoring(tao::ExperimentExtensions::EXACT);
   }
   const Numbers& numbers = numbers_of(spec.extensions());
-  // A block that is missing stays so, for the rules to report.
+  // Do not create missing blocks, so that validation still reports them as missing.
   if (spec.has_augmentation_config()) set_warps(numbers, *spec.mutable_augmentation_config());
   if (spec.has_training_config()) set_optimizer(numbers, *spec.mutable_training_config());
   if (!spec.has_cost_function_config()) return spec;

@@ -18,7 +18,8 @@ tao::Experiment with_recipe_for_rules(tao::Experiment spec, const FieldRef& root
 // Applies the parts of the recipe that TAO's fields cannot express to a translated spec.
 void complete_recipe(const tao::ExperimentExtensions& extensions, Experiment& experiment);
 
-// Reports each --set of a field that the recipe replaces; unless `trains`, only for clustering.
+// Reports an error for each --set of a field that the recipe replaces. If `trains` is false, only
+// the clustering fields are checked.
 void refuse_replaced_overrides(const tao::Experiment& written, const FieldRef& root, bool trains);
 
 // Logs what the recipe sets, and which of the fields written in the spec it replaces.

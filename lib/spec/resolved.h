@@ -34,7 +34,7 @@ inline tao::Experiment parse_resolved(const std::string& text) {
         "this release is {}; upgrade",
         spec.extensions().recipe_version(), kNewestRecipeVersion);
   }
-  // Version 1 is the default, so specs that name it and that omit it must compare equal.
+  // recipe_version defaults to 1, so clear a 1 to make specs with and without it compare equal.
   if (spec.extensions().recipe_version() == 1) spec.mutable_extensions()->clear_recipe_version();
   return spec;
 }

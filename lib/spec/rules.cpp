@@ -17,7 +17,8 @@ void note_dbscan_fields(const tao::ClusteringConfig& clustering, const FieldRef&
       clustering.dbscan_confidence_threshold() > 0) {
     (at / "dbscan_confidence_threshold").no_effect("NMS takes nms_confidence_threshold");
   }
-  // Spec files often keep the other algorithm's fields, so those are refused only in --set.
+  // A field of the clustering algorithm that is not in use is refused only in --set, since spec
+  // files often keep the fields of both NMS and DBSCAN.
   const auto refuse = [&](std::initializer_list<std::string_view> fields, std::string_view reason) {
     for (const std::string_view field : fields) {
       if ((at / field).is_overridden()) (at / field).no_effect(reason);

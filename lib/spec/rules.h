@@ -31,7 +31,7 @@ void warn_about_values(const tao::Inference& spec, const FieldRef& root);
 // Warns about likely mistakes in the paths and names in `block`, at any depth.
 void warn_about_texts(const Message& block, const FieldRef& at);
 
-// The parts of an experiment's rules that have files of their own.
+// These check the model's and the classes' settings, in model_rules.cpp and class_rules.cpp.
 void check_model(const tao::ModelConfig& model, const FieldRef& at);
 void check_classes(const tao::Experiment& spec, const FieldRef& root);
 

@@ -89,7 +89,7 @@ void FieldRef::reject(const Location& where, std::string_view message) const {
 }
 
 Diagnostic FieldRef::describe(const Location& where, std::string_view message) const {
-  // The location of an override already names its field.
+  // Prefix the message with the field's path, unless the location ("--set PATH") already shows it.
   if (path_.empty() || where.file.ends_with(" " + path_)) return {where, std::string(message)};
   return {where, fmt::format("{}: {}", path_, message)};
 }

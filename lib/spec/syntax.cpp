@@ -24,9 +24,9 @@ struct Token {
   enum class Kind { kName, kString, kOther, kEnd };
 
   Kind kind = Kind::kEnd;
-  std::string text;  // as written, quotes included
-  int line = 0;      // from 1
-  int column = 0;    // from 1
+  std::string text;  // the token as written, quotes included
+  int line = 0;      // line number, from 1
+  int column = 0;    // column number, from 1
   bool after_space = false;
   std::string error;  // why the token is invalid; empty if it is valid
 
@@ -82,7 +82,7 @@ std::deque<Token> tokenize(std::string_view text, const Location& origin) {
   Scanner scanner(text);
   Tokenizer& tokenizer = scanner.tokenizer;
   std::deque<Token> tokens;
-  std::string closers;  // of the open blocks
+  std::string closers;  // the closing bracket that each open block expects
   do {
     tokenizer.Next();
     const Tokenizer::Token& current = tokenizer.current();

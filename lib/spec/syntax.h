@@ -13,13 +13,14 @@ namespace dnv2::spec {
 
 // `name: value` or `name { children }`. A list gives one entry for each element.
 struct Entry {
-  enum class Form { kValue, kBlock, kUnreadable };  // kUnreadable: already reported
+  // An entry is kUnreadable if it has a syntax error, which has already been reported.
+  enum class Form { kValue, kBlock, kUnreadable };
 
   std::string name;
   Location where;
   Form form = Form::kValue;
   bool in_list = false;
-  std::string value;  // as written; empty if it is missing
+  std::string value;  // the value's text as written; empty if it is missing
   std::vector<Entry> children;
 };
 

@@ -30,7 +30,7 @@ void follow_model(const Trained& model, bool names_recipe, tao::Experiment& spec
   tao::Preprocessing& written = *spec.mutable_augmentation_config()->mutable_preprocessing();
   tao::Preprocessing input = trained.augmentation_config().preprocessing();
   set_input_size(input, model.input_size);  // an exported model may have another input size
-  // The spec keeps these fields, which do not affect how an image is resized or cropped.
+  // Keep the spec's own values of these fields, which do not affect resizing or cropping.
   input.set_output_image_channel(written.output_image_channel());
   input.set_min_bbox_width(written.min_bbox_width());
   input.set_min_bbox_height(written.min_bbox_height());

@@ -50,7 +50,7 @@ Dataset to_dataset(const tao::DatasetConfig& config, const ClassNames& classes,
                                                "dataset_config.validation_data_source");
   }
   for (const auto& [name, target] : config.target_class_mapping()) {
-    // A target that is not a trained class exists only for a loss mask to select.
+    // Skip a mapping to a class that is not trained: such a class is only for loss masks to select.
     if (const auto index = classes.index_of(target)) {
       dataset.class_mapping[ascii_lower(name)] = *index;
     }

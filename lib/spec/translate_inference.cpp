@@ -27,7 +27,8 @@ InferenceClass to_inference_class(const std::string& name, const Handlers& handl
   auto entry = handlers.find(ascii_lower(name));
   const bool has_own_entry = entry != handlers.end();
   if (!has_own_entry) entry = handlers.find(kDefaultHandler);
-  if (entry == handlers.end()) return {.name = name, .label = name};  // never in the output
+  // A class with neither its own entry nor a "default" one is never output, so needs no settings.
+  if (entry == handlers.end()) return {.name = name, .label = name};
 
   const tao::ClassHandler& handler = entry->second;
   const auto& color = handler.bbox_color();

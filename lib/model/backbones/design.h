@@ -13,10 +13,10 @@ struct HeadInputs {
   std::string bbox;
 };
 
-// Initialises new heads with small kernels, and with biases near the right output for most cells.
+// How to initialise new heads: small kernels, and biases near the right output for most cells.
 struct HeadPrior {
   float coverage_logit = 0;
-  float edge_distance = 0;  // in units of the box coding's scale
+  float edge_distance = 0;  // the box head's bias, in units of BoxCoding::scale
   double kernel_deviation = 0;
 };
 

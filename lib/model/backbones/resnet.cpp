@@ -48,7 +48,8 @@ LayerId residual_block(Builder& net, const std::string& prefix, LayerId input,
 graph::Graph build_resnet(const Request& request) {
   const Design& design = request.design;
   const PerStage block_counts = resnet_block_counts(design.num_layers);
-  // The pool takes the place of the first stage's stride, so the total is 16 either way.
+  // With use_pooling, a pooling layer does the first stage's downsampling, so the network's stride
+  // is 16 either way.
   const PerStage strides = {design.use_pooling ? 1 : 2, 2, 2, 1};
   constexpr PerStage kWidths = {64, 128, 256, 512};
 

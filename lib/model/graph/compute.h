@@ -8,8 +8,8 @@
 
 namespace dnv2::graph {
 
-// Returns a layer's multiply-adds if each layer had `width_of(layer)` output channels. The result
-// is 0 for any layer but a convolution.
+// Returns the multiply-adds of layer `id`, supposing that every layer has `width_of(layer)` output
+// channels. The result is 0 for any layer but a convolution.
 std::int64_t multiply_adds(const Graph& graph, LayerId id, const auto& width_of) {
   const Layer& layer = graph[id];
   const auto* conv = std::get_if<Conv>(&layer.kind);

@@ -37,7 +37,7 @@ struct Conv {
   Window window;
   bool has_bias = true;
   Activation activation = Activation::kLinear;
-  bool quantized = false;  // convolves with its kernel rounded to INT8, but stores it unrounded
+  bool quantized = false;  // whether the kernel is rounded to INT8 in use; it is stored unrounded
   bool depthwise = false;
 
   bool operator==(const Conv&) const = default;
@@ -121,7 +121,7 @@ enum class WeightRole { kKernel, kBias, kGamma, kBeta, kMovingMean, kMovingVaria
 struct Weight {
   WeightRole role = WeightRole::kKernel;
   std::vector<int> shape;
-  std::vector<float> values;  // row-major
+  std::vector<float> values;  // the tensor's elements, in row-major order
 
   // Returns Keras's name for the weight, such as "kernel" or "moving_mean".
   std::string_view name() const;
@@ -198,7 +198,7 @@ class Graph {
 };
 
 struct ParameterCount {
-  std::int64_t total = 0;  // moving statistics included
+  std::int64_t total = 0;  // all weights, including batch norms' moving statistics
   std::int64_t trainable = 0;
 };
 

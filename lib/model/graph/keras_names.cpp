@@ -7,7 +7,7 @@
 namespace dnv2::graph {
 namespace {
 
-// Indexed by Activation.
+// Keras's names for the activations, in the order of the Activation enum.
 constexpr std::array<std::string_view, 6> kActivationNames = {"linear", "relu",       "sigmoid",
                                                               "relu6",  "leaky_relu", "swish"};
 

@@ -8,7 +8,8 @@
 namespace dnv2::graph {
 namespace {
 
-// Even a tiny file may declare this many weights, since zeros compress and layers may share them.
+// The limit on a file's weights grows with its size, but is never below this, since zeros compress
+// and layers may share weights.
 constexpr std::int64_t kMinWeightLimit = std::int64_t{1} << 22;
 
 void check_declared_sizes(const std::string& name, const LayerKind& kind) {

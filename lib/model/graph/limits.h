@@ -13,14 +13,16 @@
 namespace dnv2::graph {
 
 inline constexpr std::uintmax_t kMaxFileBytes = std::uintmax_t{1} << 31;
-inline constexpr std::size_t kMaxTextBytes = std::size_t{1} << 24;  // JSON, names and the spec
+// The most bytes of text in a model file: its JSON, its names and its spec.
+inline constexpr std::size_t kMaxTextBytes = std::size_t{1} << 24;
 inline constexpr std::int64_t kMaxWeights = std::int64_t{1} << 28;
 inline constexpr int kMaxLayers = 10'000;
 inline constexpr std::size_t kMaxLayerInputs = 64;
 inline constexpr std::size_t kMaxNameBytes = 256;
-inline constexpr int kMaxExtent = 16'384;  // an image's side, or a number of channels
-inline constexpr int kMaxWindow = 64;      // a window's side, its stride or its padding
-inline constexpr std::int64_t kMaxLayerOutput = std::int64_t{1} << 31;  // values for one image
+inline constexpr int kMaxExtent = 16'384;  // the largest image side or number of channels
+inline constexpr int kMaxWindow = 64;      // the largest kernel or pool size, stride or padding
+// The most values in one layer's output for one image.
+inline constexpr std::int64_t kMaxLayerOutput = std::int64_t{1} << 31;
 
 // Limits the number of weights that a file may declare by the file's size. No format stores a
 // weight in less than a byte, so a small file cannot make the reader allocate much memory.

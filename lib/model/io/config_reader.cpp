@@ -92,7 +92,7 @@ class LayerEntry {
   }
 
   graph::Conv quantized(graph::Conv conv) const {
-    expect("quantize", false);  // true would make the convolution quantise its input too
+    expect("quantize", false);  // with "quantize" set, the convolution would round its input too
     expect("bitwidth", 8);
     conv.quantized = true;
     return conv;
@@ -171,7 +171,8 @@ class LayerEntry {
     refuse("activation", "linear, relu, sigmoid or swish");
   }
 
-  // Reads a window. `same` is the padding that TAO's "same" means for this kind of layer.
+  // Reads a layer's stride and padding. `same` is the number of zeros on each side that TAO's
+  // padding="same" means for this kind of layer.
   Window window(int size, int same) const {
     expect("data_format", "channels_first");
     const json& padding = config_.at("padding");

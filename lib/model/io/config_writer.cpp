@@ -42,7 +42,7 @@ struct LayerDescriber {
 
   KerasJson operator()(const graph::Conv& conv) const {
     const Window& window = conv.window;
-    // A 1x1 window is the same under both paddings, and TAO calls a shortcut's "valid".
+    // For a 1x1 kernel, "same" and "valid" padding are equal. TAO writes "valid" for a shortcut.
     const bool is_shortcut = window.size == 1 && layer.name.ends_with("_shortcut");
     const KerasJson glorot_uniform = keras_object(
         "VarianceScaling",

@@ -27,10 +27,13 @@ inline void refuse_newer_format(double version) {
 inline constexpr const char* kVersionAttribute = "dnv2_format_version";
 inline constexpr const char* kClassNamesAttribute = "dnv2_class_names";
 inline constexpr const char* kSpecAttribute = "dnv2_spec";
-inline constexpr const char* kBoxRecodingAttribute = "dnv2_box_recoding";  // only in ONNX
-inline constexpr const char* kFramesAttribute = "dnv2_training_frames";    // optional
+// The box head's recoding is stored only in ONNX files.
+inline constexpr const char* kBoxRecodingAttribute = "dnv2_box_recoding";
+// The size of the training images, which a file need not record.
+inline constexpr const char* kFramesAttribute = "dnv2_training_frames";
 
-// Formats the size of the training images for a model file: "1242x375", or "500x375 varied".
+// Formats the size of the training images for a model file: "1242x375", or "500x375 varied" if
+// their sizes vary.
 inline std::string format_frames(const TrainingFrames& frames) {
   return fmt::format("{}x{}{}", frames.size.width, frames.size.height,
                      frames.vary ? " varied" : "");

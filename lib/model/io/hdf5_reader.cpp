@@ -108,7 +108,8 @@ double product_of(const std::vector<hsize_t>& extents) {
 }
 
 void check_tensor(const H5::DataSet& dataset, graph::WeightAllowance& allowance) {
-  constexpr double kLeastCost = 128;  // a dataset's header alone takes more bytes than this
+  // Count each tensor as at least this many weights: its HDF5 header alone takes more bytes.
+  constexpr double kLeastCost = 128;
   const std::vector<hsize_t> extents = extents_of(dataset);
   allowance.spend(std::max(product_of(extents), kLeastCost),
                   fmt::format("{}, of shape {},", dataset.getObjName(), extents));

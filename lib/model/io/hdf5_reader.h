@@ -10,7 +10,7 @@
 namespace dnv2::model_io {
 
 struct FileContents {
-  std::optional<std::string> model_config;  // absent from a weights-only file
+  std::optional<std::string> model_config;  // Keras's JSON; absent from a weights-only file
   StoredWeights weights;
   std::vector<std::string> class_names;
   std::string spec_text;

@@ -60,7 +60,7 @@ std::optional<std::uint64_t> walk_heap(PieceReader& file, std::uint64_t start) {
   std::uint64_t at = start + sizeof(HeapHeader);
   while (at + sizeof(HeapHeader) <= end) {
     const HeapHeader header = file.header_at(at);
-    if (header.size > end - at) break;  // HDF5 reports this itself
+    if (header.size > end - at) break;  // HDF5 reports an oversized entry itself
     if (header.entry == 0 && header.size == 0) return std::nullopt;
     at += header.entry == 0 ? header.size : sizeof header + round_up<std::uint64_t>(header.size, 8);
   }

@@ -20,7 +20,7 @@ namespace dnv2::model_io {
 // The size of the images that a model was trained on, before any resizing.
 struct TrainingFrames {
   Size size;          // size of the median image
-  bool vary = false;  // whether over a tenth of the images fail is_like()
+  bool vary = false;  // whether over a tenth of the images differ from `size`; see is_like()
 
   // Returns whether an image is within 5% of `size` on both sides, as KITTI's frames are.
   bool is_like(Size image) const {
@@ -33,7 +33,7 @@ struct TrainingFrames {
 // What a file holds beside the network. TAO's own files have only the regulariser.
 struct Metadata {
   Regularizer regularizer;
-  std::vector<std::string> class_names;  // in the order of the output channels
+  std::vector<std::string> class_names;  // class names, in the order of the output channels
   std::string spec_text;
   std::optional<TrainingFrames> frames;
 
@@ -45,7 +45,7 @@ struct Model {
   Metadata metadata;
 };
 
-// With kOptional, an HDF5 file may lack either head or both.
+// Whether a model file must have both heads. With kOptional, an HDF5 file may lack either or both.
 enum class Heads { kRequired, kOptional };
 
 // Reads a detector with the layers and widths that the file describes, in the file's order.
@@ -60,7 +60,7 @@ std::string encode_model(const graph::Graph& graph, const Metadata& metadata);
 
 struct StoredTensor {
   std::vector<int> shape;
-  std::vector<float> values;  // row-major
+  std::vector<float> values;  // the tensor's elements, in row-major order
 
   bool operator==(const StoredTensor&) const = default;
 };

@@ -14,7 +14,7 @@ namespace dnv2::model_io {
 // How to treat a class of the spec that the model was not trained for.
 enum class NewClasses {
   kRefused,
-  kLearnt,  // takes over the outputs of a class that the spec no longer lists
+  kLearnt,  // the new class reuses the outputs of a class that the spec no longer lists
 };
 
 // What a spec requires of a model, with the locations in the spec for error messages.

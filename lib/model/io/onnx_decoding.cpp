@@ -27,7 +27,8 @@ class DecodingWriter {
 
   void run() {
     const std::string corners = decode_corners();
-    builder_.node("scores", "TopK", {suppress(corners), list({max_detections_})});  // [N, K]
+    // Keep each image's K highest scores, as [N, K].
+    builder_.node("scores", "TopK", {suppress(corners), list({max_detections_})});
     const std::string indices = builder_.second_output(next_name("places"));
     const std::string is_found = node("Greater", {"scores", number(0)});
 
@@ -77,7 +78,8 @@ class DecodingWriter {
     for (int target = 0; target < classes_; ++target) {
       const NmsThresholds& thresholds = decoding_.classes.at(target);
       const std::string index = list({target});
-      const std::string scores = node("Gather", {coverage, index}, {{"axis", 1}});  // [N, 1, G]
+      // This class's coverage has the shape [N, 1, G].
+      const std::string scores = node("Gather", {coverage, index}, {{"axis", 1}});
       const std::string boxes = reshape(node("Gather", {grown, index}, {{"axis", 1}}), {cells_, 4});
       const std::string indices =
           node("NonMaxSuppression", {boxes, scores, list({max_detections_}), number(thresholds.iou),

@@ -21,7 +21,8 @@
 namespace dnv2::model_io {
 namespace {
 
-// The input size for a file with dynamic dimensions: that of NVIDIA's models. Any size would run.
+// The input size assumed for an ONNX file with dynamic height and width. It is that of NVIDIA's
+// models, though any size would run.
 constexpr Size kDefaultInputSize{960, 544};
 
 std::array<std::string, 2> find_head_tensors(const onnx::Graph& source) {
@@ -100,7 +101,7 @@ class LayerReader {
   struct Value {
     graph::LayerId layer = 0;
     graph::Pad zeros;
-    bool is_shared = false;  // has several readers, so none may be folded into the layer
+    bool is_shared = false;  // several nodes read the tensor, so none may fold into its layer
   };
 
   // Returns the nodes that the heads depend on, in file order, and counts each tensor's readers.
@@ -393,7 +394,8 @@ class LayerReader {
     throw InputError("tensor {} is used before any node computes it from the image", tensor);
   }
 
-  // Returns a node's input, adding a Pad layer for pending padding. For nodes without a window.
+  // Returns a node's input, with any preceding ONNX Pad applied as a Pad layer. Convolutions and
+  // pools do not use this, since they may absorb that padding.
   Value operand(const OnnxNode& node, int index) {
     return with_pad_layer(node, value_of(node.input(index)));
   }

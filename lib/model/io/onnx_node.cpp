@@ -48,7 +48,7 @@ std::vector<float> stored_values(const onnx::Tensor& tensor, std::string_view na
 
 StoredTensor read_constant(const onnx::Tensor& tensor, std::string_view name) {
   std::vector<float> values = stored_values(tensor, name);
-  double count = 1;  // an integer could overflow
+  double count = 1;  // counts elements in a double, since an integer could overflow
   for (const std::int64_t extent : tensor.dims()) {
     if (extent < 1 || extent > kMaxExtent) {
       throw InputError("{} has shape [{}], and each side may be 1 to {}", name,
@@ -116,7 +116,7 @@ std::string OnnxNode::layer_name() const {
        std::views::split(node_.name().empty() ? node_.output(0) : node_.name(), '/')) {
     if (!scope.empty()) scopes.emplace_back(scope.begin(), scope.end());
   }
-  if (scopes.size() > 1) scopes.pop_back();  // TensorFlow's operation
+  if (scopes.size() > 1) scopes.pop_back();  // drops the name of the TensorFlow operation
   if (scopes.size() > 1 && scopes.back() == "batchnorm") scopes.pop_back();
   return plain_name(scopes.empty() ? node_.op_type() : scopes.back());
 }

@@ -56,7 +56,8 @@ graph::Pad read_own_zeros(const OnnxNode& node, const Window& window, Size input
   };
   const int rows = total(input.height);
   const int columns = total(input.width);
-  const int extra_before = rule == "SAME_LOWER" ? 1 : 0;  // which side gets the odd zero
+  // If the total padding is odd, SAME_LOWER puts the extra zero before, and SAME_UPPER after.
+  const int extra_before = rule == "SAME_LOWER" ? 1 : 0;
   const int top = (rows + extra_before) / 2;
   const int left = (columns + extra_before) / 2;
   return pad_of(top, left, rows - top, columns - left);

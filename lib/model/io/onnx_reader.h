@@ -12,7 +12,8 @@ namespace dnv2::model_io {
 
 struct OnnxContents {
   Model model;
-  // Set, to the first reason found, if the graph has the file's weights but not its exact function.
+  // Why the graph would not compute exactly what the ONNX file does, such as unsupported padding or
+  // clipping; only the first reason is kept. The weights are valid even then.
   std::optional<std::string> approximation;
 };
 

@@ -186,7 +186,8 @@ void add_properties(onnx::Model& file, const Metadata& metadata, graph::BoxRecod
   add(kBoxRecodingAttribute, dump({{"factor", recoding.factor}, {"shift", recoding.shift}}));
   add(kSpecAttribute, metadata.spec_text);
   if (metadata.frames) add(kFramesAttribute, format_frames(*metadata.frames));
-  add(kVersionAttribute, dump(kFormatVersion));  // last, so that readers can detect truncation
+  // The format version is written last, so that readers can detect a truncated file.
+  add(kVersionAttribute, dump(kFormatVersion));
 }
 
 }  // namespace

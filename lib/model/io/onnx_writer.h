@@ -13,8 +13,10 @@ namespace dnv2::model_io {
 
 inline constexpr int kOldestOpset = 12;
 inline constexpr int kNewestOpset = 23;
-inline constexpr int kOldestQdqOpset = 13;    // the first opset with a scale for each filter
-inline constexpr int kMostDetections = 1000;  // for each image, from the decoding nodes
+// Q/DQ nodes need this opset, the first that allows a scale for each filter.
+inline constexpr int kOldestQdqOpset = 13;
+// The most detections that the decoding nodes output for one image.
+inline constexpr int kMostDetections = 1000;
 
 // The NMS thresholds of one class. Only cells with a coverage above `score` are candidates.
 struct NmsThresholds {
@@ -34,11 +36,11 @@ using KernelScales = std::map<std::string, std::vector<float>, std::less<>>;
 
 struct OnnxOptions {
   int opset = kOldestOpset;
-  std::optional<int> batch_size;  // dynamic if absent
-  // The recoding applied to the box head since training. It is stored so that reading can undo it.
+  std::optional<int> batch_size;  // if absent, the batch dimension is dynamic
+  // The affine change made to the box head's outputs since training, stored so reading can undo it.
   graph::BoxRecoding recoding;
   std::optional<OnnxDecoding> decoding;
-  // The kernels that pass through Q/DQ nodes, as the inputs of Quantize layers always do.
+  // The INT8 scales of the kernels that get Q/DQ nodes. Quantize layers always get such nodes.
   KernelScales kernel_steps;
 };
 

@@ -16,7 +16,7 @@
 namespace dnv2::model_io {
 namespace {
 
-using BatchExtents = std::array<hsize_t, 4>;  // images, channels, rows, columns
+using BatchExtents = std::array<hsize_t, 4>;  // a batch's shape: images, channels, rows, columns
 
 constexpr int kGzipLevel = 4;
 
@@ -60,7 +60,7 @@ void write_batches(const H5::H5File& file, const ImageStream& images, hsize_t ba
       dataset.write(images.next().data(), H5::PredType::NATIVE_FLOAT,
                     space_of(one_image_of(extents)), select_image(extents, image));
     }
-    dataset.close();  // a destructor could not report a full disk
+    dataset.close();  // closed explicitly, since a destructor could not report a full disk
   }
 }
 

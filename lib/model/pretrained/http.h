@@ -12,15 +12,17 @@ namespace dnv2::pretrained {
 
 struct HttpRequest {
   std::string url;
-  std::string bearer_token;      // not sent to another host after a redirect
-  std::chrono::seconds timeout;  // for connecting, and for a server that sends nothing
+  // The access token, which is not sent to another host after a redirect.
+  std::string bearer_token;
+  // How long to wait for a connection, or for a server that sends nothing.
+  std::chrono::seconds timeout;
   std::size_t most_bytes = 0;
   bool headers_only = false;
 };
 
 struct HttpResponse {
   long status = 0;
-  // Indexed by lower-case name. Includes the headers of redirects; the first of a name wins.
+  // The response's headers by lower-case name, redirects included. The first of a name is kept.
   std::map<std::string, std::string, std::less<>> headers;
   std::string body;
 };

@@ -34,7 +34,7 @@ constexpr std::string_view kDefaultEndpoint = "https://huggingface.co";
 constexpr const char* kCommitHeader = "x-repo-commit";
 constexpr int kDefaultTimeoutSeconds = 30;
 constexpr int kMostTries = 4;
-constexpr Seconds kFirstPause{0.5};  // doubles after each retry
+constexpr Seconds kFirstPause{0.5};  // the wait before a retry, which doubles each time
 
 struct HubAddress {
   std::string owner;

@@ -19,7 +19,7 @@ void make_identity_norm(graph::Graph& graph, graph::LayerId norm, graph::LayerId
 bool lacks_statistics(const graph::Layer& layer);
 
 // Freezes the statistics of each batch norm for which lacks_statistics() is true, as freeze_bn
-// does. They then stay recognisable in a checkpoint.
+// does. The placeholder values then survive training, so a checkpoint still shows them as such.
 void pin_norms_without_statistics(graph::Graph& graph);
 
 }  // namespace dnv2::pretrained

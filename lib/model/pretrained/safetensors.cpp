@@ -116,7 +116,7 @@ class SafetensorsReader {
                        .type = &type,
                        .begin = whole(entry.at("data_offsets").at(0), UINT64_MAX),
                        .end = whole(entry.at("data_offsets").at(1), UINT64_MAX)};
-    double count = 1;  // an integer could overflow
+    double count = 1;  // counts elements in a double, since an integer could overflow
     for (const nlohmann::json& extent : entry.at("shape")) {
       count *= tensor.shape.emplace_back(static_cast<int>(whole(extent, INT_MAX)));
     }

@@ -105,7 +105,7 @@ class WeightMover {
     if (is_image(graph_, layer.inputs.front())) {
       tensors[0] = for_image_channels(std::move(tensors[0]), graph_.input_shape().channels);
     }
-    // An export folds each batch norm into a bias, which some backbones' convolutions lack.
+    // An exported convolution has its batch norm folded into a bias, so add one here if needed.
     if (is_kernel_and_bias(tensors, layer)) graph::add_bias(layer);
     if (!load_layer(layer, std::move(tensors))) return false;
     for (const std::string& name : norm_names_of(layer.name)) {

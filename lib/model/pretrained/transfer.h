@@ -11,12 +11,12 @@ namespace dnv2::pretrained {
 
 // The outcome of transfer_weights(): names of the layers that have weights, grouped by result.
 struct Transfer {
-  // Layers of the backbone:
+  // The backbone's layers, grouped by what happened to each.
   std::vector<std::string> loaded;
-  std::vector<std::string> identities;  // not in the file, and initialised to the identity
+  std::vector<std::string> identities;  // layers absent from the file, set to the identity
   std::vector<std::string> mismatched;
   std::vector<std::string> absent;
-  // Layers of the file:
+  // The file's layers that have no counterpart in the backbone.
   std::vector<std::string> folded;  // batch norms that the backbone lacks, folded into convolutions
   std::vector<std::string> unused;
 };
