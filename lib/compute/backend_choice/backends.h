@@ -12,8 +12,8 @@ namespace dnv2::backend_choice {
 
 enum class Choice {
   kAuto,
-  kGpu,   // a real GPU
-  kCuda,  // a real GPU, or the tests' stand-in GPU if the environment asks for it
+  kGpu,   // requires a real GPU
+  kCuda,  // like kGpu, but an environment variable can select the tests' fake GPU
   kCpu,
 };
 

@@ -15,7 +15,7 @@ namespace dnv2::backend_choice {
 // The loaded CUDA module, and the libraries and GPUs that it found on this machine.
 struct Cuda {
   const backend_cuda::Module* module = nullptr;
-  std::string why_not_loaded;  // set if `module` is null
+  std::string why_not_loaded;  // the reason, if `module` is null
   backend_cuda::Survey survey;
 
   std::optional<std::string> why_no_gpu() const;

@@ -14,7 +14,7 @@ constexpr Version kLastCudnnForVolta{9, 10};
 constexpr Version kFirstCudnnForBlackwell{9, 7};
 
 struct NvidiaLibrary {
-  std::string_view file;  // prefix of the file name
+  std::string_view file;  // how the library's file name starts
   std::string_view name;
   std::string_view cuda12_package;
   std::string_view cuda13_package;

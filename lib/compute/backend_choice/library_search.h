@@ -14,7 +14,7 @@ std::vector<std::filesystem::path> library_folders();
 
 struct LoadedLibrary {
   void* handle = nullptr;
-  // If `handle` is null, one of these is set: a library that was not found, or dlerror()'s text.
+  // If loading failed, one of these holds the missing library's name or dlerror()'s text.
   std::string missing;
   std::string failure;
 };

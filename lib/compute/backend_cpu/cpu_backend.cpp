@@ -61,7 +61,7 @@ class CpuBackend final : public device::Backend {
                                              : device::DataType::kFloat32;
   }
 
-  // oneDNN has kernels for a first layer's few channels; padding would only multiply zeros.
+  // The image's channels are not padded: oneDNN has kernels for so few, which avoid wasted work.
   int image_channels(int channels) const override { return channels; }
 
   // Counts only our own scratch memory, since oneDNN needs little in comparison.
@@ -85,7 +85,7 @@ class CpuBackend final : public device::Backend {
     if (!data) {
       throw Error("out of memory, asking for {} MiB; lower batch_size_per_gpu", bytes / kMebibyte);
     }
-    // Only a hint: huge pages spare the convolutions most of their TLB misses.
+    // Ask for huge pages, which spare the convolutions most TLB misses. A refusal is harmless.
     if (alignment == kHugePage) madvise(data, rounded, MADV_HUGEPAGE);
     // Pages released with MADV_DONTNEED read as zeros on first use, so they need no memset.
     const bool is_dropped = alignment == kHugePage && madvise(data, rounded, MADV_DONTNEED) == 0;

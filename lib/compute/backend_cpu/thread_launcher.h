@@ -18,7 +18,7 @@ template <typename Kernel>
   }
 }
 
-// One AVX2 register holds a group of channels. Wider ones would not help: memory is the limit.
+// An AVX2 register holds a group of channels. AVX-512 would not help: the kernels are memory-bound.
 template <typename Kernel>
 [[gnu::flatten, gnu::target("avx2,fma")]] void run_rows_avx2(Kernel kernel, int begin, int end,
                                                              int columns) {

@@ -35,7 +35,7 @@ int count_tiles_at_once(int tiles, const Shape& kernel) {
   return divide_up(tiles, divide_up(tiles, most));
 }
 
-// Locates a tile in a tensor. Its cell (0, 0) is `margin` pixels above and left of its outputs.
+// Locates a Winograd tile in a tensor. It starts `margin` pixels above and left of its 4x4 outputs.
 class TileView {
  public:
   TileView(const Shape& shape, int tile, int group, int margin) : shape_(shape), group_(group) {
@@ -64,7 +64,7 @@ class TileView {
   int left_;
 };
 
-// Transformed tiles: a row-major matrix for each of the 36 cells, with a row for each tile.
+// Tiles after the Winograd transform: a matrix for each of the 6x6 positions, with a row per tile.
 struct Matrices {
   float* data = nullptr;
   int rows = 0;
@@ -100,7 +100,7 @@ struct Operand {
   char transposition = 'N';
 };
 
-// Computes result[m x n] = a[m x k] · b[k x n] + keep · result, for each of the 36 cells.
+// Computes result[m x n] = a[m x k] · b[k x n] + keep · result, at each position of a 6x6 tile.
 void multiply_cells(int m, int n, int k, Operand a, Operand b, float keep, const Matrices& result) {
   bool failed = false;
 #pragma omp parallel for schedule(dynamic) reduction(|| : failed)
@@ -213,7 +213,7 @@ class Pass {
   Tensor other_;
   int tiles_;
   int tiles_at_once_;
-  Matrices filters_;  // [filter][input]
+  Matrices filters_;  // the transformed kernel, as [filter][input channel] matrices
   Matrices sources_;
   Matrices others_;
   ThreadLauncher launch_;

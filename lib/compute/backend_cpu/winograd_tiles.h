@@ -19,8 +19,8 @@ inline constexpr int kCells = kInputSide * kInputSide;
 template <typename T, std::size_t kRows, std::size_t kColumns = kRows>
 using Table = std::array<std::array<T, kColumns>, kRows>;
 
-// The polynomials are evaluated at 0, ±a, ±b and infinity. These values of a and b give a third of
-// the rounding error of the usual 1 and 2.
+// Winograd's method interpolates at the points 0, ±a, ±b and infinity. These values of a and b give
+// a third of the rounding error of the usual 1 and 2.
 inline constexpr float kA = 0.625F;
 inline constexpr float kB = 1.5F;
 inline constexpr float kAA = kA * kA;

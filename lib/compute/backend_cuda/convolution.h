@@ -9,7 +9,8 @@ namespace dnv2::backend_cuda {
 // Selects which of input, kernel and output is computed from the other two.
 enum class Pass { kForward, kBackwardData, kBackwardWeights };
 
-// Everything that the choice of a cuDNN engine depends on. A gradient uses its tensor's field.
+// Everything that the choice of a cuDNN engine depends on. In a backward pass, `input`, `kernel`
+// and `output` also give the shapes of their gradients.
 struct Convolution {
   Pass pass = Pass::kForward;
   Window window;

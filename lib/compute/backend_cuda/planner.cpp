@@ -11,7 +11,7 @@
 namespace dnv2::backend_cuda {
 namespace {
 
-// Some engines copy their tensors into another layout, and add tables or partial sums to that.
+// The workspace allowed to a cuDNN engine for tables and partial sums, on top of tensor copies.
 constexpr std::size_t kWorkspaceBeyondCopies = 256 * kMebibyte;
 constexpr std::size_t kLeastDnnWorkspace = 64 * kMebibyte;
 

@@ -13,7 +13,7 @@ using kernels::kThreadsPerBlock;
 // The constants shared by the real GPU launcher and its imitations (see kernels/launch.h).
 struct GpuLauncherTraits {
   static constexpr bool kRunsBlocks = true;
-  // Short partial sums keep many threads busy, at the price of a pass or two more.
+  // Few rows per partial sum keep many GPU threads busy, but a reduction takes a pass or two more.
   static constexpr int kRowsPerPartial = 32;
 };
 

@@ -73,7 +73,7 @@ class Backend : public Planner {
   // Allocates zeroed, aligned host memory that can be copied asynchronously (pinned, on a GPU).
   virtual Buffer allocate_host(std::size_t bytes) = 0;
 
-  // These queue a copy. Do not touch the host memory until a later fence has passed.
+  // upload() and download() only queue a copy. Do not touch the host memory until a later fence.
   virtual void upload(void* destination, const void* source, std::size_t bytes) = 0;
   virtual void download(void* destination, const void* source, std::size_t bytes) = 0;
 
@@ -101,8 +101,8 @@ class Backend : public Planner {
   virtual Fence fence() = 0;
   void synchronize() { fence()(); }
 
-  // A device with its own link between ranks overrides these two. One rank creates the rendezvous
-  // and all ranks connect with it. A null reducer means that MPI must sum in host memory.
+  // A device that can sum across ranks itself, as with NCCL, overrides these two. One rank creates
+  // a rendezvous ID, and all pass it to connect(). If that returns null, MPI sums in host memory.
   virtual std::string new_rendezvous() { return {}; }
   virtual std::unique_ptr<GradientReducer> connect(const std::string& /*rendezvous*/, int /*rank*/,
                                                    int /*ranks*/) {

@@ -23,14 +23,14 @@ struct ImageWarp {
   Size canvas;
   std::array<std::array<float, 2>, 3> to_canvas{{{1, 0}, {0, 1}, {0, 0}}};
   std::array<std::array<float, 3>, 4> color{{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {0, 0, 0}}};
-  std::uint32_t noise = 0;  // random bits of this sample, for DropImages
+  std::uint32_t noise = 0;  // random bits that decide whether DropImages zeroes this image
 };
 
 // What one cell should predict for one class. A batch holds them as [image][class][row][column].
 struct CellTarget {
   float coverage = 0;
-  float box_weight = 0;        // TAO's cov_norm
-  std::array<float, 4> box{};  // left, top, right, bottom
+  float box_weight = 0;        // box-loss weight: coverage / object area (TAO's cov_norm)
+  std::array<float, 4> box{};  // encoded distances to the left, top, right and bottom edges
   // Factors on the cell's two costs: the loss mask times the weight of the image's data source.
   float coverage_mask = 1;
   float box_mask = 1;
@@ -43,8 +43,8 @@ using CodedBox = std::array<float, 4>;
 struct Predictions {
   int classes = 0;
   Size grid;
-  std::vector<float> coverage;  // [class][row][column], after the sigmoid
-  std::vector<float> boxes;     // [class][edge][row][column]
+  std::vector<float> coverage;  // coverage after the sigmoid, as [class][row][column]
+  std::vector<float> boxes;     // encoded box edges, as [class][edge][row][column]
 
   float coverage_at(int class_index, int cell) const {
     return coverage[class_index * grid.area() + cell];

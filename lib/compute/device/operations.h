@@ -21,7 +21,7 @@ struct ConvForward {
   Window window;
   Tensor input;
   Tensor kernel;
-  Tensor output;  // may be fp32 for 16-bit inputs if the window is pointwise
+  Tensor output;  // a 1x1 convolution may write fp32 from 16-bit inputs
 };
 
 struct ConvBackwardData {
@@ -35,7 +35,7 @@ struct ConvBackwardWeights {
   Window window;
   Tensor input;
   Tensor output_gradient;
-  Tensor kernel_gradient;  // its type is given by Planner::kernel_gradient_type()
+  Tensor kernel_gradient;  // Planner::kernel_gradient_type() gives this gradient's type
 };
 
 // A depthwise convolution's window. It starts `top` rows above the input and `left` columns before
@@ -66,13 +66,13 @@ struct DepthwiseBackwardWeights {
   DepthwiseWindow window;
   Tensor input;
   Tensor output_gradient;
-  Tensor kernel_gradient;  // always fp32
+  Tensor kernel_gradient;  // the weight gradient is fp32 at any precision
 };
 
 enum class Statistics {
   kNone,    // no normalisation
-  kBatch,   // this batch's mean and biased variance
-  kMoving,  // the stored moving mean and variance
+  kBatch,   // normalise with this batch's mean and biased variance
+  kMoving,  // normalise with the stored moving mean and variance
 };
 
 // The number of floats per channel that NormStatistics writes to `coefficients`.
@@ -83,9 +83,9 @@ inline constexpr int kCoefficientsPerChannel = 4;
 struct NormStatistics {
   Statistics statistics = Statistics::kNone;
   int channels = 0;
-  Tensor input;  // present only with Statistics::kBatch
+  Tensor input;  // the input is needed only with Statistics::kBatch
   float epsilon = 0;
-  const float* bias = nullptr;  // optional
+  const float* bias = nullptr;  // null if the layer has no bias
   // The batch norm's four arrays are null with Statistics::kNone.
   const float* gamma = nullptr;
   const float* beta = nullptr;
@@ -102,7 +102,7 @@ struct NormStatistics {
 // A tensor, and the coefficients of the bias or batch norm to apply to it.
 struct Normalized {
   Tensor input;
-  const float* coefficients = nullptr;  // from NormStatistics; null leaves the input as it is
+  const float* coefficients = nullptr;  // NormStatistics writes these; null means no transform
 };
 
 // Returns whether the activation's derivative has only two values, so that one bit can store it.
@@ -115,7 +115,7 @@ constexpr bool has_two_slopes(Activation activation) {
 struct NormForward {
   Activation activation = Activation::kLinear;
   Normalized main;
-  Normalized residual;  // optional
+  Normalized residual;  // the residual input is optional
   Tensor output;
   // Optional, for an activation with two slopes: a bit for each element, set where the slope is 1.
   std::uint8_t* slope_bits = nullptr;
@@ -126,7 +126,7 @@ struct FoldedConv {
   ConvForward conv;
   Activation activation = Activation::kLinear;
   const float* coefficients = nullptr;
-  Tensor residual;  // optional
+  Tensor residual;  // an optional tensor to add before the activation
 
   // Returns the work that remains for a backend that runs the convolution separately. This is the
   // only operation whose output overlaps its input.
@@ -141,7 +141,7 @@ struct NormGradients {
   Tensor input;
   const float* coefficients = nullptr;
   Tensor input_gradient;
-  float* bias_gradient = nullptr;  // exactly 0 with Statistics::kBatch, which cancels a bias
+  float* bias_gradient = nullptr;  // the bias gradient is exactly 0 with Statistics::kBatch
   float* gamma_gradient = nullptr;
   float* beta_gradient = nullptr;
 };
@@ -153,10 +153,10 @@ struct NormBackward {
   // nonlinear ones may not follow one. Without the bits, the slope is recomputed from the input.
   const std::uint8_t* slope_bits = nullptr;
   Tensor output_gradient;
-  Tensor second_output_gradient;  // optional; added to output_gradient
+  Tensor second_output_gradient;  // an optional second gradient, added to output_gradient
   NormGradients main;
-  // Set at most one of these: `shortcut` if the residual has its own norm, or `residual_gradient`
-  // if not. In that case the input gradient is computed from the rounded residual gradient.
+  // Set `shortcut` if the residual has its own bias or batch norm, or else `residual_gradient`, but
+  // not both. With the latter, the input gradient is computed from that tensor's rounded values.
   NormGradients shortcut;
   Tensor residual_gradient;
 };
@@ -183,7 +183,7 @@ struct PoolBackward {
 struct ShiftPixels {
   int down = 0;
   int right = 0;
-  Tensor input;  // may be the input image, with any number of channels
+  Tensor input;  // this may be the input image, with any number of channels
   Tensor output;
 };
 
@@ -201,15 +201,15 @@ struct CopyChannels {
 // Computes output = constant · Σ input · weights, over the pixels of each image and channel.
 struct SumImages {
   Tensor input;
-  Tensor weights;  // optional; shaped like the input
+  Tensor weights;  // optional weights, with the shape of the input
   float constant = 1;
-  Tensor output;  // one pixel per image
+  Tensor output;  // the sums, as one pixel per image
 };
 
 // Computes output = constant · factors · input, with one factor per image and channel.
 struct ScaleImages {
-  Tensor input;    // optional; 1 if absent
-  Tensor factors;  // one pixel per image
+  Tensor input;    // an absent input counts as all ones
+  Tensor factors;  // the factors, as one pixel per image
   float constant = 1;
   Tensor output;
 };
@@ -234,7 +234,7 @@ struct Convert {
 // fp32 array, so that one launch converts all the weight gradients of a bucket.
 struct Widen {
   int group_count = 0;
-  const std::uint8_t* is_chosen = nullptr;  // one flag per group
+  const std::uint8_t* is_chosen = nullptr;  // a flag for each group, set if it is to be converted
   const void* narrow = nullptr;
   DataType narrow_type = DataType::kFloat16;
   float* wide = nullptr;
@@ -252,7 +252,7 @@ inline constexpr double kRangeMomentum = 0.999;
 // Simulates INT8: clamp(round(input / step), −128, 127) · step, with step = range / 127 and ties
 // going to even. Its gradient is taken to be 1, so it has no backward operation.
 struct Quantize {
-  Tensor input;  // may be the input image, with any number of channels
+  Tensor input;  // this may be the input image, with any number of channels
   Tensor output;
   const float* range = nullptr;
   // In training, the range first moves towards the largest |input|, and is staged for Update to
@@ -263,7 +263,7 @@ struct Quantize {
 
 // Simulates INT8 for a convolution's weights, with the smallest step that clamps none of them.
 struct QuantizeWeights {
-  Tensor input;  // always fp32
+  Tensor input;  // the weights are fp32 at any precision
   Tensor output;
 };
 
@@ -272,7 +272,7 @@ struct QuantizeWeights {
 struct RankTable {
   int ranks = 1;
   int count = 0;
-  float* rows = nullptr;  // [ranks][count]
+  float* rows = nullptr;  // the table, as [ranks][count]
 };
 
 struct OfferValues {
@@ -289,15 +289,15 @@ struct TakeMaxima {
 // Warps stored image bytes into network input in [0, 1]. The output's extra channels are zeroed.
 struct Warp {
   const std::uint8_t* pixels = nullptr;
-  int channels = 3;                  // 1 or 3
-  const ImageWarp* warps = nullptr;  // one for each image of the output
+  int channels = 3;                  // channels of a stored image: 1 or 3
+  const ImageWarp* warps = nullptr;  // one warp for each image of the batch
   Tensor output;
 };
 
 // The factors on one class's costs.
 struct ClassWeights {
   float foreground = 0;  // weight of cells with target coverage above ½; others get 1 − this
-  float coverage = 0;    // class weight · objective weight
+  float coverage = 0;    // factor on the coverage cost: class weight · objective weight
   float box = 0;
 };
 
@@ -305,10 +305,10 @@ struct ClassWeights {
 // are fp32. Sets state->task_cost.
 struct Loss {
   int classes = 0;
-  Tensor coverage;  // after the sigmoid
-  Tensor boxes;     // channel 4 · class + edge
+  Tensor coverage;  // predicted coverage, after the sigmoid
+  Tensor boxes;     // predicted boxes; the channel is 4 · class + edge
   const CellTarget* targets = nullptr;
-  const ClassWeights* weights = nullptr;  // [classes]
+  const ClassWeights* weights = nullptr;  // one entry for each class
   StepState* state = nullptr;
   Tensor coverage_gradient;
   Tensor box_gradient;
@@ -324,12 +324,13 @@ struct QualityLoss {
 
 // Adds `from` to `to`, and zeroes `from`. This accumulates the gradients of several passes.
 struct Carry {
-  int group_count = 0;  // in groups of kChannelGroup values
+  int group_count = 0;  // length of both arrays, in groups of kChannelGroup values
   float* from = nullptr;
   float* to = nullptr;
 };
 
-// Moving statistics and ranges, and their next values from the forward pass. May be empty.
+// Moving statistics and quantisation ranges, with the new values that the forward pass has staged
+// for Update to commit. May be empty.
 struct Staged {
   int count = 0;
   const float* staged = nullptr;
@@ -350,9 +351,9 @@ struct WeightGroup {
   bool regularized = false;
 };
 
-// Ends a step. If the probe and the trainable gradients are all finite, it
-// unscales the gradients, adds the regulariser's, steps Adam and commits the staged values.
-// Otherwise it changes only `state`. Either way it adapts the loss scale.
+// Ends a step. If Probe's result and the trainable gradients are all finite, it unscales the
+// gradients, adds the regulariser's, steps Adam and commits the staged values. Otherwise it changes
+// only `state`. Either way it adapts the loss scale.
 struct Update {
   int group_count = 0;
   const WeightGroup* groups = nullptr;

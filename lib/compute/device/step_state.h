@@ -24,7 +24,7 @@ struct StepState {
 
   // The results of the latest step.
   float task_cost = 0;
-  float regularization_cost = 0;  // computed from the weights before the update
+  float regularization_cost = 0;  // regularisation cost of the weights before the update
   bool applied = false;
 };
 

@@ -122,7 +122,7 @@ Work measure(const Convert& op) {
   return streaming("conversion", op.input, bytes_of(op.input, op.output));
 }
 
-// Counts the bytes as if every group were selected.
+// Counts Widen's memory traffic as if it converted every group of values, which is an upper bound.
 Work measure(const Widen& op) {
   const std::size_t per_group = 1 + kChannelGroup * (size_of(op.narrow_type) + sizeof(float));
   return {.name = "widening", .bytes = 1.0 * op.group_count * per_group};

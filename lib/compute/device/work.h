@@ -10,8 +10,8 @@ namespace dnv2::device {
 
 struct Work {
   std::string_view name;
-  std::string shape;  // such as "3x3/2, 64 to 128 channels, 156x48"
-  double flops = 0;   // counted for a direct convolution, however the backend computes it
+  std::string shape;  // the sizes as text, such as "3x3/2, 64 to 128 channels, 156x48"
+  double flops = 0;   // arithmetic of a direct convolution, whatever algorithm is used
   double bytes = 0;   // bytes read and written; a tensor counts once per pass over it
   int launches = 1;   // kernel launches; a library's convolution counts as one
 };

@@ -20,7 +20,8 @@ DNV2_HOST_DEVICE inline float clamped(float x, float low, float high) {
 DNV2_HOST_DEVICE inline float quick_sigmoid(float x) {
   constexpr float kLog2OfE = 1.44269504F;
   constexpr float kLn2 = 0.693147181F;
-  constexpr float kRounder = 0x1.8p23F;  // adding it rounds to an integer, held in the low bits
+  // Adding this constant rounds a float to an integer, and leaves that in the low mantissa bits.
+  constexpr float kRounder = 0x1.8p23F;
   const float power = clamped(-kLog2OfE * x, -100, 100);
   const float rounded = power + kRounder;
   const float rest = (power - (rounded - kRounder)) * kLn2;
@@ -80,7 +81,7 @@ DNV2_HOST_DEVICE inline Lanes activate_backward(Activation activation, const Lan
   return gradient;
 }
 
-// Returns each lane's bit mask within a group's byte of slope bits.
+// Returns 1 << lane for each lane, to pack a channel group's ReLU derivatives into one byte.
 DNV2_HOST_DEVICE inline Packet<int> lane_bits() { return {{1, 2, 4, 8, 16, 32, 64, 128}}; }
 
 // Returns one bit per lane, set where the derivative of a ReLU-like activation is 1.

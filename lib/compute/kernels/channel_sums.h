@@ -85,7 +85,7 @@ struct ThreadTotalsKernel {
 
 // Divides a tensor among GPU blocks. Each block takes one run of pixels in one tile of channels.
 struct BlockLayout {
-  // Eight groups of a 16-bit type fill a GPU cache line.
+  // A block reads at most eight channel groups per pixel: 128 bytes in 16 bits, a GPU cache line.
   static constexpr int kMostGroupsPerTile = 8;
   // An H100 has 132 multiprocessors, and needs a few blocks on each to use its bandwidth.
   static constexpr int kFewestBlocks = 132;
@@ -110,7 +110,7 @@ struct BlockLayout {
   constexpr int runs() const { return divide_up(pixels, pixels_per_run); }
 
  private:
-  // Returns the target number of runs. It leaves room under kMostBlocks for a short last run.
+  // Returns how many runs to split the pixels into, leaving one GPU block spare for a remainder.
   constexpr int wanted_runs() const {
     const int fewest = divide_up(int{kFewestBlocks}, tiles);
     const int most = std::max(kMostBlocks / tiles - 1, fewest);

@@ -54,7 +54,7 @@ DNV2_HOST_DEVICE inline Overlap overlap_of(const Edges& box, const Edges& target
   for (int edge = 0; edge < 4; ++edge) {
     const Lengths& along = edge % 2 == 0 ? x : y;
     const Lengths& across = edge % 2 == 0 ? y : x;
-    // An edge inside the target's moves the intersection, and one outside moves the hull.
+    // A predicted edge inside the target box moves the intersection; one outside moves the hull.
     const float inside =
         box[edge] == target[edge] ? 0.5F : static_cast<float>(box[edge] < target[edge]);
     const float shared_slope = along.shared > 0 ? inside * across.shared : 0;
@@ -117,7 +117,7 @@ DNV2_HOST_DEVICE inline CellCosts tao_costs(float coverage, const Edges& box,
           l1_cost(box, target.box, target.box_mask * target.box_weight)};
 }
 
-// Returns one cell's contribution to the quality loss's divisors.
+// Returns one cell's share of the sums that normalise the quality loss; 0 unless it is positive.
 DNV2_HOST_DEVICE inline Divisors quality_terms(const LossSettings& loss,
                                                const device::CellTarget& target) {
   return target.coverage > loss.positive_coverage ? Divisors{1, target.box_weight} : Divisors{};
@@ -131,7 +131,7 @@ DNV2_HOST_DEVICE inline Divisors quality_divisors(const Divisors& sums) {
 // Returns the quality focal loss: the cross-entropy of sigmoid(logit) against `quality`, times
 // their squared difference, so that the many cells that are nearly right count for little.
 DNV2_HOST_DEVICE inline Cost focal_cost(float logit, float quality, float weight) {
-  const float tail = std::exp(-std::abs(logit));  // cannot overflow
+  const float tail = std::exp(-std::abs(logit));  // the exponent is never positive, so no overflow
   const float spread = tail / ((1 + tail) * (1 + tail));
   const float miss = (logit < 0 ? tail : 1) / (1 + tail) - quality;
   const float entropy = (logit < 0 ? -quality : 1 - quality) * logit + std::log1p(tail);

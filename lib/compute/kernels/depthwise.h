@@ -47,7 +47,7 @@ template <typename T>
 struct DepthwiseDataGradientKernel {
   device::DepthwiseBackwardData op;
 
-  // The outputs along one axis whose windows cover a position, counted from the padding's start.
+  // The range of outputs, along one axis, whose windows cover a given position of the padded input.
   struct Covering {
     int first;
     int last;

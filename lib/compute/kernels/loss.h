@@ -60,7 +60,7 @@ struct DivisorTermsKernel {
   }
 };
 
-// Computes costs and gradients, with a column per coverage channel so that padding is zeroed too.
+// Computes each cell's costs and gradients. It also visits padding channels, to zero the gradients.
 template <typename Rule>
 struct CellCostsKernel {
   device::Loss op;
@@ -166,7 +166,7 @@ void run(const Launcher& launch, const device::Loss& op, std::byte* scratch) {
   run_loss(launch, op, TaoRule{op.coverage.shape.pixels()}, scratch);
 }
 
-// The scratch memory holds the table of costs, followed by the table of divisor terms.
+// The scratch memory holds partial sums of the costs, then those of the normalising divisors.
 template <typename Launcher>
 std::size_t scratch_bytes(const device::QualityLoss& op) {
   return scratch_bytes<Launcher>(op.loss) + divisor_table(op.loss, nullptr).bytes();

@@ -35,12 +35,13 @@ struct BatchCorrection {
       : level(reinterpret_cast<float*>(memory)), slope(level + channels) {}
 };
 
-// The main or the shortcut batch norm, with the scratch memory that links the two passes.
+// The batch norm of the main or shortcut branch, with the correction that its input gradient needs.
 struct NormBranch {
   device::NormGradients norm;
   BatchCorrection correction;
 
-  // Writes the parameter gradients and the correction from Σg (`plain`) and Σg·(x − center).
+  // Writes the parameter gradients and the BatchCorrection. With x the batch norm's input and g the
+  // gradient of its output, `plain` is Σg and `weighted` is Σg·(x − center).
   DNV2_HOST_DEVICE void write_parameter_gradients(int channel, double plain,
                                                   double weighted) const {
     const auto coefficients = coefficients_of(norm);
@@ -74,7 +75,8 @@ struct NormBranch {
   }
 };
 
-// Sums g, and g·(x − center) for each batch norm. Also writes the residual's gradient.
+// Sums g and g·(x − center) for each batch norm, where x is its input and g is the gradient of its
+// output. Also writes the residual's gradient.
 template <typename T, bool kHasShortcut>
 struct NormGradientSums {
   static constexpr int kSums = kHasShortcut ? 3 : 2;

@@ -39,7 +39,8 @@ struct StoredStatisticsKernel {
   }
 };
 
-// Computes Σx and Σx². The fp32 sums are relative to the run's first value, to avoid cancellation.
+// Sums x and x² for batch norm. To avoid cancellation in fp32, each run of pixels first subtracts
+// its first value.
 template <typename T>
 struct BatchMoments {
   static constexpr int kSums = 2;
@@ -59,7 +60,7 @@ struct BatchMoments {
     return {plain, squares};
   }
 
-  // Converts sums relative to the run's first value into plain sums, in double.
+  // Converts sums of x minus the first pixel's value into sums of x and x², in double.
   DNV2_HOST_DEVICE ChannelSums<kSums> table_entry(const RowRange& run, int channel,
                                                   const ChannelSums<kSums>& sums) const {
     const std::size_t first = static_cast<std::size_t>(run.begin) * op.channels + channel;

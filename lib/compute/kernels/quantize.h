@@ -178,7 +178,7 @@ void run(const Launcher& launch, const device::Quantize& op, std::byte* scratch)
   });
 }
 
-// The scratch memory starts with the range, padded to the table's alignment.
+// The scratch memory holds the quantisation range, padded to a double, then the table of extremes.
 template <typename Launcher>
 std::size_t scratch_bytes(const device::QuantizeWeights& op) {
   return sizeof(double) + extremes_table<Launcher>(op.input, nullptr).bytes();

@@ -71,7 +71,7 @@ struct Canvas {
       const auto& matrix = warp.to_canvas;
       const float exact = (output_x + 0.5F) * matrix[0][axis] +
                           (output_y + 0.5F) * matrix[1][axis] + matrix[2][axis] - 0.5F;
-      // Everything outside this range is grey, and an extreme zoom must not overflow an int.
+      // Clamp so that an extreme zoom cannot overflow an int. Beyond the canvas, all is grey.
       return std::clamp(exact, -1.0F, static_cast<float>(extent));
     };
     return interpolate<kChannels>(coordinate(0, warp.canvas.width),

@@ -164,7 +164,7 @@ void BackwardPass::add(NodeId id, const DropNode& /*node*/) {
   program_.add([=, this] { return forward_.drop_of(id, gradient, *partial); });
 }
 
-// Gradients pass straight through the rounding, even where it clamps.
+// Gradients pass unchanged through INT8 rounding (straight-through), even where it clamps.
 void BackwardPass::add(NodeId id, const QuantizeNode& /*node*/) {
   std::ranges::copy(partial_gradients_[id],
                     std::back_inserter(partial_gradients_[nodes_[id].input]));

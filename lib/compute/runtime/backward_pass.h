@@ -20,8 +20,8 @@ struct HeadGradients {
 // layer.
 class BackwardPass {
  public:
-  // `gradients` has the layout of the network's weights. The gradients that are written to `narrow`
-  // instead must be converted into it afterwards.
+  // `gradients` has the layout of the network's weights. 16-bit weight gradients go to `narrow`
+  // instead, and the caller must convert them into `gradients` afterwards.
   BackwardPass(const Network& network, const ForwardPass& forward, const HeadGradients& heads,
                float* gradients, const NarrowGradients& narrow, Program& program);
   BackwardPass(const BackwardPass&) = delete;
@@ -62,7 +62,7 @@ class BackwardPass {
   float* gradients_;
   const NarrowGradients& narrow_;
   Program& program_;
-  // Both are indexed by NodeId.
+  // needs_gradient_ and partial_gradients_ are indexed by NodeId.
   std::vector<bool> needs_gradient_;
   std::vector<std::vector<TensorId>> partial_gradients_;
   std::vector<GradientRange> written_;

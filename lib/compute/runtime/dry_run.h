@@ -16,7 +16,7 @@ class DryRun final : public device::Backend {
   // `planner` describes the device to imitate, and must outlive the dry run.
   explicit DryRun(const device::Planner& planner) : planner_(planner) {}
 
-  // These return the total of all allocations so far, not counting the workspace.
+  // device_bytes() and host_bytes() total all allocations so far, not counting the workspace.
   std::size_t device_bytes() const { return device_bytes_; }
   std::size_t host_bytes() const { return host_bytes_; }
   device::WorkspaceNeed workspace() const { return workspace_; }

@@ -214,7 +214,7 @@ void ForwardPass::add(NodeId id, const QuantizeNode& node) {
   });
 }
 
-// Training never folds, because the backward pass needs the convolution's own output.
+// Only inference folds a batch norm into a convolution: training needs the unfolded output.
 bool ForwardPass::is_folded(NodeId id) const {
   const auto* conv = std::get_if<ConvNode>(&nodes_[id].kind);
   if (staging_ || nodes_[id].in_head || conv == nullptr || conv->depthwise) return false;
@@ -223,7 +223,7 @@ bool ForwardPass::is_folded(NodeId id) const {
          nodes_[*reader].input == id;
 }
 
-// Only training does this; inference folds a shortcut's batch norm into its convolution.
+// Only in training is a shortcut's batch norm applied by the residual sum; inference folds it.
 bool ForwardPass::is_applied_by_reader(NodeId id) const {
   const auto* norm = std::get_if<NormNode>(&nodes_[id].kind);
   if (!staging_ || !norm || norm->residual || norm->activation != Activation::kLinear) return false;

@@ -46,7 +46,7 @@ class ForwardPass {
 
   // Queues the copy of the images for the program's next run.
   void upload(const Images& images);
-  // Selects other images from the pixels that are already uploaded, for the program's next run.
+  // Switches the next run to another batch whose pixels are already uploaded, by sending its warps.
   void select(std::span<const device::ImageWarp> warps);
   int images() const { return static_cast<int>(warps_.size()); }
 
@@ -72,7 +72,7 @@ class ForwardPass {
   // Returns whether the node is a shortcut's batch norm that has no output tensor, because the node
   // that adds the shortcut applies it on the fly.
   bool is_applied_by_reader(NodeId id) const;
-  // These four call Program::use(), so call them only inside an OperationBuilder.
+  // The next four functions call Program::use(), so call them only inside an OperationBuilder.
   device::Normalized normalized_by(NodeId id) const;
   std::uint8_t* choices_of(NodeId id) const;
   device::Tensor kernel_of(NodeId id) const;
@@ -112,7 +112,7 @@ class ForwardPass {
   FedArray<std::uint8_t> pixels_;
   DeviceArray<device::ImageWarp> warps_;
   int weight_operations_ = 0;
-  // These three are indexed by NodeId.
+  // The vectors of each node's tensors are indexed by NodeId.
   std::vector<TensorId> outputs_;
   std::vector<std::optional<TensorId>> saved_;    // a NormNode's coefficients, or quantised weights
   std::vector<std::optional<TensorId>> choices_;  // max-pool indices, or ReLU slope bits

@@ -85,7 +85,8 @@ class Fuser {
 
   Value lower(graph::LayerId id, const graph::Activate& activate) {
     const graph::LayerId input = graph_[id].inputs[0];
-    // Only a ReLU-like activation can fuse after a residual: the backward pass saves only a bit.
+    // Only a ReLU-like activation can fuse after a residual sum, since the backward pass gets just
+    // one saved bit per element for its derivative.
     if (values_[input].pending.residual && !device::has_two_slopes(activate.activation)) {
       settle(input);
     }
@@ -137,7 +138,7 @@ class Fuser {
            !values_[id].zeros && last_stage(values_[id].pending) < stage;
   }
 
-  // Returns the layer's output, in a form whose pending NormNode can still take `stage`.
+  // Returns the layer's output, ready to fuse `stage` onto it, in a new NormNode if need be.
   Value open_for(Stage stage, graph::LayerId id) {
     return can_join(stage, id) ? values_[id] : Value{settle(id)};
   }
@@ -172,7 +173,7 @@ class Fuser {
     }
   }
 
-  // Rejects most sigmoids: they turn the padding channels' zeros into 0.5 for the next layer.
+  // Allows a sigmoid only in a head or a gate: elsewhere it would set padding channels to 0.5.
   void check_activation(graph::LayerId id) const {
     if (values_[id].pending.activation == Activation::kSigmoid && !only_opens_gates(id)) {
       throw InputError("layer {}: a sigmoid is supported only in a head or a gate",

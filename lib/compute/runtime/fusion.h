@@ -21,7 +21,7 @@ struct ConvNode {
   graph::LayerId layer;
   Window window;
   bool quantized = false;
-  std::optional<device::DepthwiseWindow> depthwise;  // if set, replaces `window`
+  std::optional<device::DepthwiseWindow> depthwise;  // a depthwise layer's window, used instead
 };
 
 // Bias, batch norm, residual and activation, in that order. Each may be absent.
@@ -37,7 +37,7 @@ struct QuantizeNode {
 };
 
 struct ConcatNode {
-  std::vector<NodeId> parts;  // the first part is also Node::input
+  std::vector<NodeId> parts;  // the nodes to concatenate; the first is also Node::input
 };
 
 struct GateNode {
@@ -55,8 +55,8 @@ struct Node {
       kind;
   NodeId input = 0;
   graph::FeatureShape shape;
-  bool in_head = false;      // the output is fp32 at any precision
-  bool holds_image = false;  // the image, maybe padded or quantised; see image_channels()
+  bool in_head = false;      // a node in a head outputs fp32 at any precision
+  bool holds_image = false;  // the output is the input image, perhaps padded or quantised
 
   // Returns `input` and the node's other inputs, if any.
   std::vector<NodeId> inputs() const;

@@ -18,7 +18,7 @@ int shared_range_count(const Network& network, const Peers& peers) {
   return peers.reducer ? network.statistics_layout().range_count() : 0;
 }
 
-// Returns the number of floats in the gradients plus one group for the Probe's result.
+// Returns how many floats the ranks sum: the gradients, plus a group for Probe's divergence flag.
 std::size_t summed_count(const Network& network) {
   return network.weights().size() + device::kChannelGroup;
 }
@@ -59,7 +59,7 @@ Learner::Learner(Network& network, const BatchShape& batch, const StepSettings& 
   forward_alone_ = program_.segment(0, forward_operations);
   find_measured_channels();
 
-  // A frozen batch norm stages nothing, so Update must find its current statistics there.
+  // Update commits all staged statistics, so prefill them: a frozen batch norm writes none.
   staged_statistics_.write(network.statistics().read());
   for (Mailbox& mailbox : mailboxes_) {
     mailbox.learning_rate = backend_.allocate_host(sizeof(float));

@@ -27,7 +27,7 @@ struct Peers {
 struct StepReport {
   device::StepState state;  // the state after the step
   float learning_rate = 0;
-  std::vector<PerObjective> costs;  // indexed by class; unweighted
+  std::vector<PerObjective> costs;  // each class's coverage and box costs, unweighted
 
   float total_cost() const { return state.task_cost + state.regularization_cost; }
 };
@@ -93,7 +93,7 @@ class Learner {
   };
 
   void find_measured_channels();
-  // Inserts the conversion of the range's 16-bit gradients to fp32. Returns false if it has none.
+  // Inserts an operation that converts a range's 16-bit gradients to fp32; false if there are none.
   bool insert_widening(const GradientRange& range);
   void widen_each_bucket();
   void add_accumulation(std::vector<GradientRange>& written);
@@ -117,7 +117,7 @@ class Learner {
   // The gradients, then the Probe's result and range_table(), so that ranks sum them together.
   DeviceArray<float> gradients_;
   NarrowGradients narrow_gradients_;
-  DeviceArray<float> accumulated_;  // running sum of gradients and probe; empty with one pass
+  DeviceArray<float> accumulated_;  // gradients summed over a step's passes; empty with one pass
   DeviceArray<float> staged_statistics_;
   Objective objective_;
   Optimizer optimizer_;
@@ -127,10 +127,12 @@ class Learner {
   std::vector<MeasuredChannel> measured_;
   device::PreparedOperation forward_alone_;
   std::vector<GradientRange> buckets_;
-  // With several passes, the number of operations that each pass repeats, and their segment.
+  // With gradient accumulation, the operations that each pass repeats: their count, and a function
+  // that queues them.
   int repeated_operations_ = 0;
   device::PreparedOperation pass_;
-  // The rest of the program, cut where each bucket is ready. The last segment has the update.
+  // The program's remaining operations, split wherever a gradient bucket becomes ready to be
+  // summed. The last segment has the update.
   std::vector<device::PreparedOperation> segments_;
 
   std::array<Mailbox, kStepsInFlight> mailboxes_;

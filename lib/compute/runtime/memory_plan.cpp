@@ -18,7 +18,7 @@ MemoryPlan plan_memory(std::span<const Lifetime> lifetimes) {
                            [&](std::size_t i) { return lifetimes[i].bytes; });
 
   MemoryPlan plan{.offsets = std::vector<std::size_t>(lifetimes.size())};
-  std::multimap<std::size_t, Lifetime> placed;  // keyed by offset
+  std::multimap<std::size_t, Lifetime> placed;  // the tensors placed so far, keyed by offset
   for (const std::size_t index : order) {
     const Lifetime& tensor = lifetimes[index];
     std::size_t offset = 0;

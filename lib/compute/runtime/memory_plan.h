@@ -15,7 +15,7 @@ struct Lifetime {
 };
 
 struct MemoryPlan {
-  std::vector<std::size_t> offsets;  // one for each lifetime, aligned to 256 bytes
+  std::vector<std::size_t> offsets;  // each tensor's offset in the block, aligned to 256 bytes
   std::size_t bytes = 0;
 };
 

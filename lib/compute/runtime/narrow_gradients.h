@@ -29,7 +29,8 @@ class NarrowGradients {
   const Network& network_;
   std::vector<GradientRange> kernels_;
   device::Buffer values_;
-  std::optional<DeviceArray<std::uint8_t>> is_narrow_;  // one flag per group of weights
+  // A flag for each group of weights, set if its gradient is written in 16 bits.
+  std::optional<DeviceArray<std::uint8_t>> is_narrow_;
 };
 
 }  // namespace dnv2::runtime

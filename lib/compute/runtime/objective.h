@@ -12,7 +12,7 @@ class Objective {
  public:
   // The training targets of a step's images, in host memory.
   struct Inputs {
-    std::span<const device::CellTarget> targets;  // [image][class][row][column]
+    std::span<const device::CellTarget> targets;  // targets as [image][class][row][column]
   };
 
   // `images` is the number of images in one batch.

@@ -20,7 +20,7 @@ class Optimizer {
   struct Gradients {
     float* sums = nullptr;   // summed gradients, in the layout of the network's weights
     int batches = 1;         // number of batches summed, over all ranks
-    float* probe = nullptr;  // not finite if the cost or a staged statistic was not finite
+    float* probe = nullptr;  // Probe's result: NaN if the cost or a new statistic was not finite
     device::Staged statistics;
   };
 

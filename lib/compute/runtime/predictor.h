@@ -42,7 +42,8 @@ class Predictor {
   ForwardPass forward_;
   device::PreparedOperation derive_from_weights_;
   device::PreparedOperation run_;
-  std::optional<std::int64_t> derived_revision_;  // Network::revision() when last derived
+  // The Network::revision() for which derive_from_weights_ last ran.
+  std::optional<std::int64_t> derived_revision_;
 
   std::array<Mailbox, kBatchesInFlight> mailboxes_;
   std::int64_t started_ = 0;

@@ -38,7 +38,7 @@ class Program {
   // Inserts an operation that uses none of the program's tensors. Later indices increase by one.
   void insert(int position, const device::Operation& operation);
 
-  // Returns a tensor to a builder, and extends its lifetime. nullopt gives an absent tensor.
+  // Gives an OperationBuilder a tensor, and keeps it alive for that operation. nullopt gives none.
   device::Tensor use(std::optional<TensorId> id);
   // Returns a declared tensor, which has an address only after compile().
   const device::Tensor& tensor(TensorId id) const { return tensors_[id]; }

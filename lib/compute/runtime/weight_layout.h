@@ -17,7 +17,7 @@ enum class WeightSet { kLearnt, kStatistics };
 
 struct WeightSlot {
   std::size_t offset = 0;
-  device::Shape shape;  // padded; a vector is {1, 1, 1, channels}
+  device::Shape shape;  // the weight's shape with channel padding; a vector is {1, 1, 1, channels}
 };
 
 // The layout of one flat buffer. Weights are in layer order, padded with zeros. Kernels are

@@ -19,7 +19,7 @@ struct ReportedClass {
 // All the settings needed to turn a network's outputs into detections.
 struct Postprocessing {
   Decoder decoder;
-  std::ptrdiff_t class_count = 0;  // of the network, which may have more than are reported
+  std::ptrdiff_t class_count = 0;  // the network's classes, of which only some may be reported
   std::vector<ReportedClass> classes;
 };
 

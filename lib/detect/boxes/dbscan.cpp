@@ -91,7 +91,7 @@ class DensityScan {
   Trace& trace_;
   float iou_floor_;  // just below the lowest IoU at which two boxes are neighbours
   OverlapIndex all_;
-  // Shrinks as clusters grow, so that a crowd of similar boxes is not searched once per box.
+  // The boxes in no cluster yet. Searching only these avoids quadratic time on many similar boxes.
   OverlapIndex unassigned_;
 };
 

@@ -15,8 +15,8 @@ struct DenseCluster {
   std::vector<int> members;  // indices into the candidates, ascending
 };
 
-// The clusters that are tall enough, whatever their confidence, in the order that they were found.
-// No candidate's box may be inverted.
+// Returns the clusters that reach the minimum box height, whatever their confidence, in the order
+// that they were found. No candidate's box may be inverted.
 std::vector<DenseCluster> find_dense_clusters(std::span<const Detection> candidates,
                                               const spec::Clustering& settings, Trace& trace);
 

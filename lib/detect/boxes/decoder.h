@@ -13,14 +13,15 @@ namespace dnv2::detect {
 struct Detection {
   int class_index = 0;
   Box box;
-  float confidence = 0;  // a sum of coverages under DBSCAN, so often far above 1
+  float confidence = 0;  // with DBSCAN, the confidence is a sum of coverages, often far above 1
 
   bool operator==(const Detection&) const = default;
 };
 
 // The details in which TAO's evaluation and inference differ. We reproduce the results of both.
 struct Convention {
-  bool reads_by_column = false;  // sets the candidates' order, which breaks ties in clustering
+  // Whether the grid is read column by column. The order breaks ties in clustering.
+  bool reads_by_column = false;
   bool clips_candidates = true;  // if false, boxes may extend beyond the input
   bool keeps_cluster_at_threshold = true;
 };

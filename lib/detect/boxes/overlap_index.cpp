@@ -17,8 +17,9 @@ std::span<const int> OverlapIndex::near(const Box& box, float threshold) const {
 
   // Two boxes' IoU is at most that of their x ranges. For a box of width w and another that starts
   // d later, that is at most (w - d) / w; for one that starts d earlier, w / (w + d).
-  constexpr float kSparePixels = 2;                     // 1 for pixel_iou(), and 1 for rounding
-  const float iou = std::min(threshold, 1.0F) * 0.99F;  // lowered to allow for rounding
+  // Widths get a pixel extra for pixel_iou()'s inclusive edges, and another for rounding.
+  constexpr float kSparePixels = 2;
+  const float iou = std::min(threshold, 1.0F) * 0.99F;  // a 1% margin allows for rounding
   const float later = (box.width() + kSparePixels) * (1 - iou);
   const float touching = widest_ + kSparePixels;
   const float earlier = iou > 0 ? std::min(later / iou, touching) : touching;

@@ -53,15 +53,16 @@ struct Trace {
   std::int64_t recorded_labels = 0;  // labels in the records, before preprocessing
   BoxSizes excluded_labels;
   std::int64_t non_finite_cells = 0;
-  Gate coverage;  // counts cells; those that pass are the candidates
-  // Counts candidates, which pass if DBSCAN puts them in a cluster. If any pass, `best` is inexact.
+  Gate coverage;  // cells tested against the coverage threshold
+  // Candidates tested by DBSCAN; those that join a cluster pass. If any pass, `best` is inexact.
   Gate density;
   Gate cluster_height;
   Gate cluster_confidence;
-  Gate nms_confidence;  // counts the cells given to NMS
+  Gate nms_confidence;  // cells tested against NMS's confidence threshold
   BoxSizes excluded_detections;
-  Gate overlap;                  // counts detections; matches and their duplicates pass
-  std::int64_t near_misses = 0;  // detections with at least half the required IoU, but not all
+  // Detections tested against the IoU needed to match a label. Duplicates of a match pass too.
+  Gate overlap;
+  std::int64_t near_misses = 0;  // detections short of the required IoU by at most half
 
   void merge(const Trace& other) {
     recorded_labels += other.recorded_labels;

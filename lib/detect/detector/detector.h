@@ -16,8 +16,8 @@ class Detector {
   // What was found in one image.
   struct Result {
     device::Predictions predictions;
-    std::vector<Detection> detections;  // in pixels of the network's input
-    std::vector<Trace> traces;          // indexed by class
+    std::vector<Detection> detections;  // boxes in pixels of the network's input
+    std::vector<Trace> traces;          // each class's counts for explaining a low AP
     Seconds time{};                     // the batch's time per image, including loading
   };
 
@@ -27,7 +27,7 @@ class Detector {
     std::size_t count = 0;  // images in use, which may be fewer in the last batch
     // Called for each image, on worker threads and in any order.
     std::function<void(std::size_t image, Result result)> consume;
-    // Called on run()'s thread, in batch order, once every call of `consume` has returned.
+    // Finishes a batch after all its `consume` calls. Called on run()'s thread, in batch order.
     std::function<void()> finish = [] {};
   };
 

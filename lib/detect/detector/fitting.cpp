@@ -9,7 +9,7 @@
 namespace dnv2::detect {
 namespace {
 
-// Scales a size. Huge sides are capped above the graph's limit, so the graph still reports them.
+// Scales a size. Sides are capped at twice the graph's limit, so they fit an int but are rejected.
 Size scaled_by(Size size, double across, double down) {
   const auto side = [](double length) {
     return static_cast<int>(std::clamp(std::round(length), 1.0, 2.0 * graph::kMaxExtent));
@@ -30,7 +30,7 @@ Fitting::Fitting(const model_io::Metadata& model) {
   frames_ = *model.frames;
   preprocessing_ = spec::recorded_preprocessing(model.spec_text);
   if (!preprocessing_) return;
-  // If every training frame filled the input, it was stretched to it, during or before training.
+  // If every training image exactly filled the network's input, stretch new images to it too.
   const bool are_alike =
       preprocessing_->auto_resize || (!frames_.vary && !preprocessing_->resize_to);
   if (are_alike && trained_size_of(frames_.size) == preprocessing_->output_size) {
@@ -50,7 +50,8 @@ Size Fitting::trained_size_of(Size image) const {
 
 Size Fitting::content_of(Size image, Size input) const {
   if (stretches()) return input;
-  // If all training frames had one size, treat any other size as the same view, rescaled.
+  // If all training images had one size, assume that another size is the same camera view at
+  // another resolution, and first scale it to theirs.
   const bool is_other_resolution =
       !preprocessing_->resize_to && !frames_.vary && !frames_.is_like(image);
   return trained_size_of(is_other_resolution ? scaled_to_fit(image, frames_.size) : image);

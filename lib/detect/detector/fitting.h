@@ -22,7 +22,7 @@ class Fitting {
   // Returns the size to resize `image` to, for a model with this input size. Unless stretches() is
   // true, the result may be smaller or larger than the input.
   Size content_of(Size image, Size input) const;
-  // Returns content_of() for a typical frame of the training set.
+  // Returns the size that a typical training image is resized to, for a model with this input size.
   Size content_of_frame(Size input) const { return content_of(frames_.size, input); }
   // Returns the size to resize `image` to when the input size is fixed, as in DeepStream.
   Size content_within(Size image, Size input) const;

@@ -45,7 +45,7 @@ void check_stride(const spec::Inference& spec, int own) {
                spec.stride, own);
 }
 
-// Gives the spec the model's input size, except for sides given by --set. Returns true if any was.
+// Copies the model's input size to the spec, except a side given by --set. Returns whether one was.
 bool take_trained_size(spec::Inference& spec, Size trained) {
   const bool sets_width = spec::is_override(spec.source.locate("inferencer_config.image_width"));
   const bool sets_height = spec::is_override(spec.source.locate("inferencer_config.image_height"));

@@ -24,9 +24,11 @@ inline spec::Trained training_of(const model_io::Model& model) {
 void warn_about_recipe(const model_io::Model& model, const spec::Experiment& experiment);
 
 struct InferenceModel {
-  spec::Inference spec;                   // has the model's input size, unless --set overrides it
-  graph::Graph graph;                     // built for the input size in `spec`
-  std::optional<spec::BoxCoding> coding;  // absent if the model does not record its training spec
+  // The spec, changed to the model's input size unless --set overrides that.
+  spec::Inference spec;
+  graph::Graph graph;  // the network, built for the input size in `spec`
+  // How boxes were encoded in training; absent if the model does not record its spec.
+  std::optional<spec::BoxCoding> coding;
   Fitting fitting;
 };
 

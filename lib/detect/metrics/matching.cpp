@@ -56,7 +56,7 @@ std::vector<CocoMatchResult> match_as_coco(std::span<const Box> labels,
   return results;
 }
 
-// Returns whether a box is within the evaluated sizes, which a non-finite box never is.
+// Returns whether a box is within evaluation's minimum and maximum size. A non-finite box is not.
 bool has_counted_size(const Box& box, const spec::ClassEvaluation& rules) {
   return box.width() >= rules.minimum_size.width && box.width() <= rules.maximum_size.width &&
          box.height() >= rules.minimum_size.height && box.height() <= rules.maximum_size.height;
@@ -74,7 +74,7 @@ struct Truth {
 };
 
 // Tries to match a detection to a label, and returns whether it did. As in TAO, only the label with
-// the highest IoU is tried, even if it is taken. With `is_exact`, free labels are preferred.
+// the highest IoU is tried, even if already matched. `is_exact` prefers unmatched labels.
 bool claim(const Box& detected, std::span<Truth> truths, float minimum_overlap, bool is_exact,
            Trace& trace) {
   Truth* best = nullptr;

@@ -37,7 +37,7 @@ struct ClassMatches {
   int labels = 0;
   int excluded_labels = 0;
   int excluded_detections = 0;
-  std::vector<MatchResult> results;  // one per detection, in descending confidence
+  std::vector<MatchResult> results;  // a result for each detection, in descending confidence
   std::vector<CocoMatchResult> coco_results;
 
   // Lists the members that are serialised between ranks.
@@ -47,7 +47,7 @@ struct ClassMatches {
   }
 };
 
-// One entry for each class of the experiment.
+// One frame's matches, with an entry for each class of the experiment.
 using FrameMatches = std::vector<ClassMatches>;
 
 // kMatch and kFalseAlarm apply to detections; kMissed and kExcluded apply to labels.

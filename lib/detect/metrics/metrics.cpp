@@ -37,7 +37,7 @@ std::vector<double> sampled_curve(std::span<const double> precisions, std::int64
   double best = 0;
   std::size_t matches = precisions.size();
   for (int level = levels - 1; level >= 0; --level) {
-    // Keep TAO's and COCO's rounding: 3 * 0.1 is slightly above 3 / 10.0, as are some other levels.
+    // Compute the recall as TAO and COCO do, to round as they do: 3 * 0.1 is slightly above 0.3.
     const double recall = level * (1.0 / (levels - 1));
     while (matches > 0 && static_cast<double>(matches) / labels >= recall) {
       best = std::max(best, precisions[--matches]);
@@ -100,7 +100,7 @@ CocoPrecision coco_precision(std::vector<CocoMatchResult> results, std::int64_t 
   return coco;
 }
 
-// Returns a number with few digits strictly between two confidences, or `dropped` if there is none.
+// Returns a short decimal threshold strictly between two confidences, or `dropped` if none exists.
 float threshold_between(float dropped, float kept) {
   for (int digits = 1; digits <= std::numeric_limits<float>::max_digits10; ++digits) {
     const std::string text = fmt::format("{:.{}g}", std::midpoint(dropped, kept), digits);

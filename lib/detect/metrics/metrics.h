@@ -29,7 +29,7 @@ struct CocoPrecision {
 // The metrics of one class. `labels` and `detections` count only boxes within the evaluated sizes.
 struct ClassMetrics {
   std::string name;
-  double average_precision = 0;  // from 0 to 1
+  double average_precision = 0;  // AP, from 0 to 1
   std::int64_t labels = 0;
   std::int64_t excluded_labels = 0;
   std::int64_t detections = 0;
@@ -37,9 +37,13 @@ struct ClassMetrics {
   std::int64_t matches = 0;
   // The best precision at or beyond each recall of 0, 0.01, ... 1.
   std::vector<double> precision_curve;
-  std::optional<OperatingPoint> best_f1;  // absent if nothing matched
-  std::optional<CocoPrecision> coco;      // absent without any label, even an excluded one
-  bool is_in_mean = true;                 // TAO's mAP counts a class without labels as 0
+  // The operating point with the highest F1; absent if no detection matched.
+  std::optional<OperatingPoint> best_f1;
+  // COCO's APs; absent if the class has no label of any size.
+  std::optional<CocoPrecision> coco;
+  // Whether the mAP includes this class. One without labels counts as 0 in TAO's scoring, and is
+  // left out in exact scoring.
+  bool is_in_mean = true;
 
   // These give the precision and recall over all detections, with no confidence threshold.
   std::optional<double> precision() const { return fraction_of(detections); }
@@ -52,9 +56,9 @@ struct ClassMetrics {
 };
 
 struct Metrics {
-  std::vector<ClassMetrics> classes;  // in the experiment's order
-  double mean_average_precision = 0;  // from 0 to 1
-  std::optional<CocoPrecision> coco;  // the mean over the classes that have labels
+  std::vector<ClassMetrics> classes;  // each class's metrics, in the experiment's order
+  double mean_average_precision = 0;  // mAP, from 0 to 1
+  std::optional<CocoPrecision> coco;  // COCO's APs, averaged over the classes that have labels
 };
 
 // Computes the metrics. `frames` must be in the dataset's order, which breaks ties in confidence.

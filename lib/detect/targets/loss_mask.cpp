@@ -17,7 +17,7 @@ struct CellRange {
 
 // Returns the cells along one axis that have a sample between the pixels `start` and `end`.
 CellRange cells_under(float start, float end, int pixels, int cells) {
-  if (std::isnan(start) || std::isnan(end)) return {};  // the warp of a huge box can overflow
+  if (std::isnan(start) || std::isnan(end)) return {};  // augmenting a huge box can yield NaN
   const double samples = 1.0 * cells * kMaskSamplesAcross;
   const auto first_sample_from = [&](double pixel) {
     return static_cast<int>(std::clamp(std::ceil(pixel * samples / pixels - 0.5), 0.0, samples));
@@ -39,7 +39,7 @@ struct SelectsOwnBox {
     const Box& window = filter.window;
     return box.x1 < window.x2 && box.x2 > window.x1 && box.y1 < window.y2 && box.y2 > window.y1;
   }
-  // Boxes selected by name are passed to mask() as `regions`, so no label matches here.
+  // A filter by name matches no label: the boxes that it selects reach mask() as `regions`.
   bool operator()(const spec::NameFilter&) const { return false; }
 };
 

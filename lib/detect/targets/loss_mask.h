@@ -13,8 +13,8 @@ class LossMasker {
  public:
   LossMasker(const spec::Experiment& experiment, Size grid);
 
-  // Sets the masks in one image's rasterized `targets` to `weight`, times the spec's multiplier
-  // under each box that a rule selects. Boxes are in pixels of the network's input. Thread-safe.
+  // Sets the loss masks in one image's `targets` to `weight`, times a spec rule's multiplier under
+  // each box that the rule selects. Boxes are in pixels of the network's input. Thread-safe.
   void mask(std::span<const LabelledBox> labels, std::span<const spec::MaskRegion> regions,
             float weight, std::span<device::CellTarget> targets) const;
 

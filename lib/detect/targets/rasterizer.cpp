@@ -34,7 +34,7 @@ struct Extent {
     return static_cast<int>(std::clamp(center + offset, 0.0F, static_cast<float>(cells - 1)));
   }
 
-  // Returns the squared distance from the centre to each sample of a cell, in units of `unit`.
+  // Returns the squared distances from the ellipse's centre to a cell's sample points, in `unit`s.
   SquaredOffsets squared_offsets(int cell, float unit) const {
     SquaredOffsets squares{};
     for (int sample = 0; sample < kSamplesAcross; ++sample) {
@@ -105,7 +105,7 @@ void Rasterizer::draw(const LabelledBox& label, std::span<device::CellTarget> cl
   Extent y(box.y1, box.y2, static_cast<float>(grid_.height) / input_.height, ellipse.center_y,
            ellipse.radius_y);
   if (ellipse.keeps_shape) {
-    // Both radii grow by one factor, so the ellipse of a thin box can be far longer than the box.
+    // Scale both radii alike to reach the minimum radius. A thin box's ellipse may then outgrow it.
     const float growth = std::max(1.0F, ellipse.min_radius / std::min(x.radius, y.radius));
     x.radius *= growth;
     y.radius *= growth;
@@ -115,7 +115,7 @@ void Rasterizer::draw(const LabelledBox& label, std::span<device::CellTarget> cl
   }
   const float area = std::max(4 * x.radius * y.radius, 1.0F);
 
-  // The dead zone contains the ellipse, so no cell outside its bounds can change.
+  // Visit only the cells around the dead zone, a wider ellipse that contains the coverage ellipse.
   const float dead_x = x.deadzone(deadzone_radius_);
   const float dead_y = y.deadzone(deadzone_radius_);
   const int last_row = y.cell_at(dead_y, grid_.height);

@@ -10,8 +10,9 @@
 
 namespace dnv2::detect {
 
-// A box covers the cells under an ellipse inside it. A wider ellipse, its dead zone, first erases
-// the boxes of its class that end higher in the image, which are taken to be farther away.
+// Gives coverage to the cells under an ellipse inside each box. A wider ellipse, the box's dead
+// zone, first erases the targets of same-class boxes that end higher in the image, which are taken
+// to be farther away.
 class Rasterizer {
  public:
   Rasterizer(const spec::Experiment& experiment, Size grid);
@@ -27,7 +28,7 @@ class Rasterizer {
   Size grid_;
   spec::BoxCoding coding_;
   float deadzone_radius_;
-  std::vector<spec::CoverageEllipse> ellipses_;  // indexed by class
+  std::vector<spec::CoverageEllipse> ellipses_;  // each class's coverage ellipse
 };
 
 }  // namespace dnv2::detect

@@ -10,8 +10,8 @@ namespace dnv2::comm {
 
 // A value that must be the same on every rank, with a name for error messages.
 struct NamedValue {
-  std::string name;   // such as "the spec"
-  std::string value;  // may have many lines
+  std::string name;   // describes the value in messages, such as "the spec"
+  std::string value;  // the text to compare, which may have many lines
 
   static auto fields(auto& self) { return std::tie(self.name, self.value); }
 };

@@ -62,7 +62,7 @@ void Ranks::enter(Collective collective, int bucket) {
 }
 
 void Ranks::wait(const Transport::Pending& pending) {
-  // MPI may still be using the caller's memory, so a failure must not unwind.
+  // guard() ends the job on a failure without unwinding, as MPI may still use the caller's memory.
   guard([&] {
     const Stopwatch stopwatch;
     while (!pending()) {
@@ -112,7 +112,7 @@ void Ranks::guard(const std::function<void()>& work) {
   } catch (...) {
     if (!transport_) throw;
     watchdog_->report(current_failure());
-    while (true) std::this_thread::sleep_for(Seconds{1});  // until the watchdog ends the job
+    while (true) std::this_thread::sleep_for(Seconds{1});  // the watchdog will end the job
   }
 }
 

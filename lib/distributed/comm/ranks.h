@@ -41,7 +41,7 @@ class Ranks {
   // Returns rank 0's `bytes` on every rank.
   std::string broadcast(Collective collective, std::string bytes);
 
-  // For reducers, which run their own collectives: enter() records one, and wait() completes it.
+  // Gradient reducers start their own collectives: enter() records one, and wait() completes it.
   void enter(Collective collective, int bucket = 0);
   void wait(const Transport::Pending& pending);
   Transport& transport() { return *transport_; }
@@ -58,7 +58,7 @@ class Ranks {
  private:
   std::vector<std::string> gather_bytes(Collective collective, std::string bytes);
 
-  std::unique_ptr<Transport> transport_;  // null for a single rank
+  std::unique_ptr<Transport> transport_;  // the link to MPI; null for a single rank
   Placement placement_;
   std::optional<Watchdog> watchdog_;
   std::int64_t step_ = 0;

@@ -89,7 +89,7 @@ std::unique_ptr<device::GradientReducer> connect_reducer(Ranks& ranks, device::B
   device::GradientReducer& unrecorded = *reducer;
   reducer = std::make_unique<RecordedReducer>(ranks, std::move(reducer));
   probe(unrecorded, ranks, backend);
-  // After this collective, failures are no longer blamed on the transport.
+  // All ranks confirm the test sum. Later failures are no longer blamed on the link between GPUs.
   ranks.gather(Collective::kConfirmProbe, true);
   return reducer;
 }

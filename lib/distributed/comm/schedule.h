@@ -10,7 +10,7 @@ namespace dnv2::comm {
 // No setting may add a collective on only some ranks. For example, the losses for TensorBoard are
 // part of the per-step vote, which takes place even if the visualizer is off.
 enum class Collective {
-  // At the start.
+  // These collectives run once, when the job starts.
   kCompareInputs,
   kShareCheckpoint,
   kRendezvous,
@@ -18,17 +18,17 @@ enum class Collective {
   kConfirmProbe,
   kShareCache,
   kComparePlans,
-  // In each step.
+  // These run in every training step.
   kGradients,
   kVote,
-  // Before a save or the end of an epoch.
+  // This runs before a checkpoint is saved or an epoch ends.
   kDrain,
-  // At the end of an epoch.
+  // These run at the end of an epoch.
   kMergeStatistics,
   kMergeScores,
-  // Before all ranks fail together, while rank 0 finishes its save.
+  // When all ranks are about to fail together, this holds them until rank 0 has finished saving.
   kAwaitSave,
-  // At the end.
+  // These run once, when the job ends.
   kCompareWeights,
   kFarewell,
 };

@@ -33,7 +33,8 @@ class Transport {
   virtual Pending start_gather(void* all, std::span<const int> sizes,
                                std::span<const int> offsets) = 0;
 
-  // Notes are a side channel for one other thread. One is dropped if the last is still being sent.
+  // Notes are messages on a side channel, for use by one thread other than that of the collectives.
+  // A note is dropped if the previous one to that rank is still being sent.
   virtual void post_note(int rank, const std::string& note) = 0;
   virtual std::optional<std::string> take_note() = 0;
 

@@ -15,7 +15,7 @@ namespace {
 
 constexpr Seconds kHeartbeatPeriod{0.2};
 constexpr Seconds kUnresponsive{2};
-// The wait before ending a job, for the other ranks' last heartbeats, which may change the cause.
+// How long to wait before ending a job, since late heartbeats may change the diagnosis.
 constexpr Seconds kLowestRankDelay{0.5};
 // The longer wait on higher ranks, so that normally only the lowest one prints the error.
 constexpr Seconds kOtherRanksDelay{4};
@@ -29,7 +29,7 @@ bool sleep_for(Seconds time, const std::stop_token& stop) {
   return !stop.stop_requested();
 }
 
-// Returns the time since the last lap, capped so that a suspended process does not see a stall.
+// Returns the time since the last call, capped so that being suspended is not taken for a stall.
 Seconds time_awake(Stopwatch& stopwatch) { return std::min(stopwatch.lap(), 5 * kHeartbeatPeriod); }
 
 }  // namespace
@@ -130,7 +130,7 @@ void Watchdog::exchange_heartbeats(Seconds elapsed) {
       if (rank != placement_.rank) transport_->post_note(rank, note);
     }
   } catch (const std::exception& failure) {
-    // A broken link also shows as a silent rank, and that diagnosis names the rank at fault.
+    // Only log a failed send: peers will see this rank as silent, and their diagnosis names it.
     log::debug("Heartbeat: {}", failure.what());
   }
 }

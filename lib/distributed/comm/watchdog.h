@@ -49,7 +49,7 @@ class Watchdog {
   Transport* transport_;
   Placement placement_;
   Seconds timeout_;
-  std::vector<RankView> views_;  // indexed by rank; used only by the watchdog's thread
+  std::vector<RankView> views_;  // what is known of each rank; only the watchdog's thread uses it
 
   std::mutex mutex_;
   Heartbeat own_;

@@ -55,11 +55,12 @@ pid_t start_child(ChildCommand command, int error_output) {
 
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  // The child is not in the terminal's foreground group, so reading the terminal would stop it.
+  // Read from /dev/null: the child is a background job, so reading the terminal would suspend it.
   dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
   dup2(error_output, STDERR_FILENO);
   signal(SIGTTOU, SIG_IGN);
-  // systemd and Slurm send SIGTERM to every process, and mpirun would kill the ranks as they save.
+  // Block SIGTERM, which systemd and Slurm send to every process: mpirun would answer it by killing
+  // the ranks as they save.
   sigset_t blocked;
   sigemptyset(&blocked);
   sigaddset(&blocked, SIGTERM);

@@ -9,8 +9,8 @@ namespace dnv2::launch {
 using Environment = std::map<std::string, std::string>;
 
 struct ChildCommand {
-  std::vector<std::string> arguments;  // the first is the program's path
-  Environment environment;             // added to this process's environment
+  std::vector<std::string> arguments;  // the program's path, then its arguments
+  Environment environment;             // variables to add to this process's environment
 };
 
 // Runs a command, with no shell, and returns its exit status, or 128 + the signal that killed it.

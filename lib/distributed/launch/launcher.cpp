@@ -100,7 +100,7 @@ int launch_ranks(const Options& options, const std::function<int(const ChildComm
     std::filesystem::remove_all(memory_folder, absent);
   };
   const CleanupProcess cleanup([&] {
-    options.record_death();  // called first, since it waits for the ranks to exit
+    options.record_death();  // this waits for the ranks to exit, so it precedes the clean-up
     free_memory();
   });
 

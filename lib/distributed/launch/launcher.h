@@ -19,7 +19,7 @@ struct Options {
   std::vector<std::string> mpirun_arguments;
   int max_restarts = 0;
   Seconds stall_timeout{120};
-  // Called from a surviving process when the job may have died without reporting it.
+  // Records the job's death. A surviving process calls it if the job may have died unreported.
   std::function<void()> record_death = [] {};
 };
 

@@ -86,7 +86,7 @@ void append_argument(std::vector<std::string>& words, const std::string& argumen
 
 ChildCommand command_for_ranks(const Options& options, Environment settings) {
   settings[kLaunchedVariable] = "1";
-  // mpirun gives its ranks a terminal even when it writes to a file itself.
+  // mpirun gives ranks a terminal even if its own output is a file, so tell them to print plainly.
   if (!log::is_terminal()) settings["TERM"] = "dumb";
   if (options.multi_node) avoid_container_bridges(options, settings);
 

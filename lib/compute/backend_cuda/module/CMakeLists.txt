@@ -31,7 +31,7 @@ add_library(dnv2_cuda_host OBJECT
   backend.cpp blas.cpp dnn.cpp double_buffer.cpp entry_point.cpp nccl_library.cpp nccl_reducer.cpp
   recording.cpp resources.cpp status.cpp tuner.cpp)
 target_compile_definitions(dnv2_cuda_host PRIVATE DNV2_OLDEST_ARCHITECTURE=${oldest})
-# The stand-in GPU identifies each wait by its callers, so every function must keep its stack frame.
+# The tests' fake GPU reads the call stack to tell stream waits apart, so keep every stack frame.
 target_compile_options(dnv2_cuda_host PRIVATE -fno-inline -fno-optimize-sibling-calls)
 target_link_libraries(dnv2_cuda_host PRIVATE dnv2_cuda_headers dnv2_warnings)
 
@@ -44,8 +44,8 @@ target_link_libraries(detectnet_v2_cuda
   PRIVATE dnv2_cuda_host dnv2_cuda_engines dnv2_cuda_launcher
     CUDNN::cudnn CUDA::cublas CUDA::nvrtc CUDA::cudart_static ${CMAKE_DL_LIBS})
 if(CMAKE_INSTALL_RPATH_USE_LINK_PATH)
-  # CMake would leave out an environment inside the checkout, and would pad the build's own path
-  # with an empty entry, which the loader takes for the working directory.
+  # Set the run path by hand. CMake's own would omit libraries installed inside the checkout, and
+  # would hold an empty entry, which the loader takes for the working directory.
   set(folders ${CUDNN_LIBRARY} ${NCCL_LIBRARY} ${CUDA_cublas_LIBRARY})
   list(TRANSFORM folders REPLACE "/[^/]*$" "")
   set_target_properties(detectnet_v2_cuda

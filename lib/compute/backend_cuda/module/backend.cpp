@@ -45,7 +45,7 @@ class CudaBackend final : public device::Backend {
         blas_(stream()),
         dnn_(stream(), workspace_, options, platform_of(options.gpu_index)) {}
 
-  // Queued work may still use the engines and handles.
+  // Waits for queued work, which may still be using the cuDNN engines and library handles.
   ~CudaBackend() override { cudaStreamSynchronize(stream()); }
 
   std::string description() const override {
@@ -120,7 +120,7 @@ class CudaBackend final : public device::Backend {
   struct Segment {
     PreparedOperation work;
     std::optional<Recording> recording;
-    int preparations = -1;  // value of preparations_ when this segment last ran
+    int preparations = -1;  // count of prepare() calls when this segment last ran
   };
 
   cudaStream_t stream() const { return stream_.get(); }

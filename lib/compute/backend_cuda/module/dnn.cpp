@@ -16,7 +16,7 @@ namespace {
 // Increase this when the rules for choosing engines change, to invalidate cached choices.
 constexpr int kRulesVersion = 2;
 
-// A reduced workspace limit is a multiple of this, so that the cache key rarely changes.
+// A workspace limit set by free memory is rounded to this, so the tuning cache's key stays stable.
 constexpr std::size_t kCapStep = 64 * kMebibyte;
 
 // Returns the tuning cache's key: everything that the choice of engine depends on. That includes
@@ -62,7 +62,7 @@ Engine Dnn::choose(const BoundConvolution& bound) {
   return engine;
 }
 
-// To be reproducible, this choice must depend on neither timing nor free memory.
+// Chooses an engine without regard to timing or free memory, so that every run gets the same one.
 Engine Dnn::first_deterministic(const Convolution& convolution) const {
   const EngineRules rules{.deterministic = true, .max_workspace_bytes = workspace_cap(convolution)};
   const Engine engine = find_engines(convolution, handle_.get(), rules).front();

@@ -10,7 +10,7 @@ DoubleBuffer::DoubleBuffer(void* destination, std::size_t most_bytes, cudaStream
       staging_(allocate_on_gpu(most_bytes, queue)),
       copier_(create_stream()),
       handover_(record_event(queue, cudaEventDisableTiming)) {
-  hand_over(queue_, copier_.get(), handover_);  // the buffer must be zeroed before any copy
+  hand_over(queue_, copier_.get(), handover_);  // uploads must wait until the buffer is zeroed
 }
 
 void DoubleBuffer::feed(const void* source, std::size_t bytes) {
@@ -20,7 +20,7 @@ void DoubleBuffer::feed(const void* source, std::size_t bytes) {
   hand_over(copier_.get(), queue_, handover_);
   check(cudaMemcpyAsync(destination_, staging_.data(), bytes, cudaMemcpyDeviceToDevice, queue_),
         "cudaMemcpyAsync within the GPU");
-  // The next upload may overwrite the second buffer once this copy is done, during the step.
+  // Let the next upload start once this copy has read the staging buffer, during the step.
   hand_over(queue_, copier_.get(), handover_);
 }
 

@@ -84,7 +84,7 @@ std::shared_ptr<Graph> graph_of(const Convolution& convolution) {
   return graph;
 }
 
-// Returns the handle to build the graph with, which is null for a GPU that is only described.
+// Points the cuDNN graph at the target GPU. Returns its cuDNN handle, or null for a DescribedGpu.
 cudnnHandle_t aim_at(Graph& graph, const EngineTarget& target) {
   const auto* gpu = std::get_if<DescribedGpu>(&target);
   if (!gpu) return std::get<cudnnHandle_t>(target);
@@ -166,12 +166,12 @@ std::vector<Engine> find_engines(const Convolution& convolution, const EngineTar
   require(graph->check_support(), "check_support", subject);
 
   std::vector<Engine> engines;
-  std::set<std::string> seen;  // the two heuristics name some engines twice
+  std::set<std::string> seen;  // cuDNN's main and fallback heuristics can list the same engine
   for (const std::int64_t index : tensor_cores_first(*graph)) {
     if (engines.size() == rules.max_count) break;
     const std::string name = name_at(*graph, index);
     if ((!rules.name.empty() && name != rules.name) || !seen.insert(name).second) continue;
-    // An engine that the rules exclude fails to build.
+    // Building fails for an engine that `rules` filtered out, so such engines are skipped here.
     if (graph->build_plan_at_index(index).is_good()) engines.emplace_back(graph, index);
   }
   if (engines.empty()) throw Error("cuDNN: no engine could be built for {}", subject);

@@ -31,7 +31,7 @@ struct EngineRules {
   std::string name;  // if not empty, selects only the engine with this name
 };
 
-// cuDNN's numerical notes on an engine.
+// The numerical properties that cuDNN reports for an engine, which it calls notes.
 struct EngineNotes {
   bool tensor_cores = false;
   bool narrow_sums = false;  // the engine adds some partial sums in 16 bits
@@ -49,7 +49,7 @@ class Engine {
   Engine(std::shared_ptr<const EngineGraph> graph, std::int64_t index);
 
   std::size_t workspace_bytes() const { return workspace_bytes_; }
-  // Returns the name with its knobs, such as "eng23_k2=1". It is valid for one cuDNN version.
+  // Returns the engine's name and settings, such as "eng23_k2=1", valid for one cuDNN version only.
   std::string name() const;
 
   EngineNotes notes() const;

@@ -27,7 +27,7 @@ cudaError_t list_gpus(std::vector<Gpu>& gpus) {
 }
 
 Survey survey() {
-  int driver = 0;  // stays 0 if no driver is installed
+  int driver = 0;  // the driver's CUDA version, or 0 if no driver is installed
   cudaDriverGetVersion(&driver);
   Survey found{.cuda = unpack_version(CUDART_VERSION, 1000, 10),
                .oldest_capability = unpack_version(DNV2_OLDEST_ARCHITECTURE, 10, 1),

@@ -8,7 +8,7 @@ namespace {
 using CapturedGraph = Owned<cudaGraph_t, cudaGraphDestroy>;
 
 CapturedGraph capture(cudaStream_t stream, const std::function<void()>& work) {
-  // Thread-local, so that NCCL's threads and the watchdog may go on calling CUDA.
+  // Capture in thread-local mode, so that NCCL's threads and the watchdog may go on calling CUDA.
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "cudaStreamBeginCapture");
   cudaGraph_t graph = nullptr;
   try {

@@ -18,7 +18,7 @@ constexpr int kFirstRuns = 2;
 constexpr std::size_t kFinalists = 4;
 constexpr int kFinalRuns = 10;
 
-// The error allowed in an element, relative to the largest element, as in the conformance tests.
+// How far two engines' results may differ in an element, relative to the largest element.
 constexpr float kTolerance = 4e-3F;
 constexpr std::size_t kMostCompared = 1 << 20;
 
@@ -47,7 +47,7 @@ std::vector<float> read_sample(const device::Tensor& tensor, cudaStream_t stream
   return {values.begin(), values.end()};
 }
 
-// Returns whether two results match within kTolerance. All zeros prove nothing, so they do not.
+// Returns whether two results match within kTolerance. An all-zero reference counts as a mismatch.
 bool agree(const std::vector<float>& got, const std::vector<float>& want) {
   float largest = 0;
   for (const float value : want) largest = std::max(largest, std::abs(value));
@@ -57,7 +57,7 @@ bool agree(const std::vector<float>& got, const std::vector<float>& want) {
 
 Seconds mean_time(const Tuner& tuner, const Engine& engine, int runs) {
   const auto run = [&] { engine.run(tuner.handle, tuner.bound.addresses, tuner.workspace); };
-  run();  // keeps the GPU busy while the first timed run is queued
+  run();  // an untimed run keeps the GPU busy while the first timed one is queued
   return time_on(tuner.stream,
                  [&] {
                    for (int i = 0; i < runs; ++i) run();

@@ -20,11 +20,11 @@ struct TimedEngine {
 struct Tuner {
   cudnnHandle_t handle;
   cudaStream_t stream;  // the stream that `handle` uses
-  void* workspace;      // large enough for any of the engines
+  void* workspace;      // scratch memory that is large enough for any of the engines
   BoundConvolution bound;
 
-  // Returns the fastest engine, or throws Error if none runs. One with 16-bit sums counts only if
-  // its result matches that of one without. Overwrites all the tensors except the weights.
+  // Returns the fastest engine, or throws Error if none runs. An engine that sums in 16 bits must
+  // match the result of one that does not. Overwrites all the tensors except the weights.
   TimedEngine find_fastest(std::vector<Engine> engines) const;
 };
 

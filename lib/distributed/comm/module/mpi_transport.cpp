@@ -72,7 +72,7 @@ class MpiTransport final : public Transport {
           "MPI_Isend");
   }
 
-  // Receives without blocking, since a long note arrives in parts and its sender may stall midway.
+  // Receives a side-channel message without blocking: a long one's sender may stall midway.
   std::optional<std::string> take_note() override {
     int found = 0;
     MPI_Message message = MPI_MESSAGE_NULL;
@@ -105,7 +105,7 @@ class MpiTransport final : public Transport {
 
   Placement placement_;
   MPI_Comm notes_ = MPI_COMM_NULL;
-  std::vector<Letter> outbox_;  // indexed by destination rank
+  std::vector<Letter> outbox_;  // the latest message to each rank, indexed by rank
   std::list<Letter> inbox_;
 };
 
