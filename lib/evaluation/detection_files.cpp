@@ -64,7 +64,7 @@ std::vector<std::vector<detect::Detection>> read_detection_files(
       }
       const Box box = loader::to_network(preprocessing, frames[i].size, object.box)
                           .clipped_to(preprocessing.output_size);
-      // Skip a box that was cropped away: so was its label, so it must not count as false.
+      // Skip a detection outside the crop: its label was cropped too, so it would count as false.
       if (box.width() == 0 || box.height() == 0) continue;
       detections[i].push_back({known->second, box, object.score});
     }

@@ -8,7 +8,7 @@
 namespace dnv2::evaluation {
 namespace {
 
-constexpr std::size_t kScenes = 6;  // limit on `samples`, and on `worst`
+constexpr std::size_t kScenes = 6;  // the most frames in each of a gallery's two lists
 constexpr std::size_t kMostBoxes = 300;
 constexpr std::ptrdiff_t kMostFalseAlarms = 30;
 

@@ -17,7 +17,7 @@ struct Scene {
   Size image_size;
   Box placement;  // where the whole image lies in the network's input
   std::vector<detect::MatchedBox> boxes;
-  // Gallery::of() sets the next three from all the boxes, before it truncates `boxes`.
+  // Gallery::of() computes these counts and this score from all boxes, before it truncates `boxes`.
   int labels = 0;
   int missed = 0;
   float strongest_false_alarm = 0;
@@ -31,7 +31,7 @@ struct Scene {
 
 struct Gallery {
   std::vector<Scene> samples;  // evenly spaced frames, the same at each validation
-  std::vector<Scene> worst;    // sorted by missed labels, then by the strongest false detection
+  std::vector<Scene> worst;    // frames with the most missed labels, then the strongest false alarm
 
   // Returns the gallery of a single frame, the one at `index` out of `frame_count`.
   static Gallery of(Scene scene, std::size_t index, std::size_t frame_count);

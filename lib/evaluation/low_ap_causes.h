@@ -23,7 +23,7 @@ struct Diagnosis {
   std::string class_name;
   double average_precision = 0;
   Stage stage{};
-  std::string counts;   // "12 labels, 0 candidates, 0 clusters, 0 matches"
+  std::string counts;   // the count at each stage, as in "12 labels, 0 candidates, 0 clusters, ..."
   std::string finding;  // what went wrong, with the figures that show it
   std::string advice;   // what to try, naming the spec's fields
 
@@ -31,8 +31,8 @@ struct Diagnosis {
   bool may_need_only_training() const { return stage != Stage::kLabels; }
 };
 
-// Returns a diagnosis for each class whose AP is below kLowPrecision. A trace that counted no cells
-// means that the detections were read from files.
+// Returns a diagnosis for each class whose AP is below kLowPrecision. If a class's trace counts no
+// grid cells, the detections are taken to have come from files, not from a network.
 std::vector<Diagnosis> diagnose(const spec::Experiment& experiment, const detect::Metrics& metrics,
                                 std::span<const detect::Trace> traces);
 

@@ -25,7 +25,7 @@ struct FrameScore {
 // The results of consecutive frames: one frame, one rank's part of the dataset, or all of it.
 struct Scores {
   std::vector<FrameScore> frames;
-  std::vector<detect::Trace> traces;  // indexed by class
+  std::vector<detect::Trace> traces;  // each class's counts at the stages of detection
   Gallery gallery;
 
   void append(Scores later);
@@ -41,7 +41,7 @@ Scores score_detections(const spec::Experiment& experiment, std::span<const data
 
 struct Evaluation {
   detect::Metrics metrics;
-  double cost = 0;  // the mean over frames
+  double cost = 0;  // the mean cost per frame
   Seconds median_time{};
   std::vector<Diagnosis> diagnoses;
   Gallery gallery;

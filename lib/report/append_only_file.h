@@ -28,7 +28,7 @@ class AppendOnlyFile {
 // file has no lines.
 std::vector<std::string> whole_lines(const std::filesystem::path& path);
 
-// Calls `keeps` on each of a file's whole_lines() in order, and removes those it returns false for.
+// Rewrites a file with only the complete lines that `keeps` accepts. It is called on them in order.
 void filter_lines(const std::filesystem::path& path,
                   const std::function<bool(const std::string& line)>& keeps);
 

@@ -16,7 +16,7 @@ struct Point {
 };
 
 struct Series {
-  std::string_view style;  // a class in page.css
+  std::string_view style;  // the line's CSS class in page.css
   std::vector<Point> points;
 };
 

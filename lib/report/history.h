@@ -12,7 +12,7 @@ struct EpochRecord {
   int epoch = 0;
   double loss = 0;
   double learning_rate = 0;
-  // The rest is set only if the epoch was validated. The APs are from 0 to 1.
+  // The validation cost and APs are set only if the epoch was validated. APs are from 0 to 1.
   std::optional<double> validation_cost;
   std::optional<double> mean_average_precision;
   std::optional<double> coco_ap50_95;

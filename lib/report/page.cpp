@@ -184,7 +184,7 @@ std::string recall_section(const detect::Metrics& metrics) {
                  "classes", charts);
 }
 
-// Returns a scene's boxes, less the (often many) false ones that the best-F1 threshold removes.
+// Returns a frame's boxes to draw, omitting false detections below the class's best-F1 threshold.
 std::vector<detect::MatchedBox> boxes_to_show(const evaluation::Scene& scene,
                                               const detect::Metrics& metrics) {
   std::vector<detect::MatchedBox> boxes = scene.boxes;

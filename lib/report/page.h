@@ -14,10 +14,10 @@ namespace dnv2::report {
 
 struct Page {
   std::string run_name;
-  std::span<const EpochRecord> history;  // must not be empty
+  std::span<const EpochRecord> history;  // the epochs so far; must not be empty
   bool is_final = false;
-  bool is_early = false;  // in the first half of the run, when a low AP is normal
-  // The rest describes the latest epoch's validation, and is empty if it had none.
+  bool is_early = false;  // true in the first half of the run, when a low AP is normal
+  // The members below describe the latest epoch's validation, and are empty if it had none.
   detect::Metrics metrics;
   std::span<const evaluation::Diagnosis> diagnoses;
   evaluation::Gallery gallery;

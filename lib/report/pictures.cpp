@@ -23,7 +23,8 @@ constexpr Color kLabelColor = {0, 255, 0};
 constexpr Color kDetectionColor = {255, 40, 40};
 constexpr Color kCellColor = {255, 220, 0};
 
-constexpr float kCodedEdgeRange = 4;  // coded edges from -4 to 4 span black to full colour
+// A box offset, in the network's coding, is drawn from black at -4 to full colour at +4.
+constexpr float kCodedEdgeRange = 4;
 
 cv::Scalar to_scalar(const Color& color) { return cv::Vec3b(color.data()); }
 
@@ -65,7 +66,7 @@ void outline(cv::Mat3b& image, const Box& box, const Color& color, int thickness
                 cv::Point(cvRound(box.x2), cvRound(box.y2)), to_scalar(color), thickness);
 }
 
-// Draws one class of one frame.
+// Draws the TensorBoard pictures of one class in one frame.
 class ClassPainter {
  public:
   ClassPainter(const spec::Experiment& experiment, const Frame& frame, int class_index)

@@ -14,13 +14,13 @@ namespace dnv2::report {
 // One image of a batch. Its size and channels are those of the experiment's preprocessing.
 struct Frame {
   std::vector<float> pixels;                // [row][column][channel], RGB or grey, from 0 to 1
-  std::vector<device::CellTarget> targets;  // [class][row][column]
+  std::vector<device::CellTarget> targets;  // targets as [class][row][column]
   device::Predictions predictions;
   std::vector<detect::Detection> detections;
 };
 
 struct Picture {
-  std::string name;  // such as "images" or "car_cov_gt"
+  std::string name;  // the name in TensorBoard, such as "images" or "car_cov_gt"
   Size size;
   std::string png;  // an RGB image, encoded as PNG
 };

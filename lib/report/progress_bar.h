@@ -15,7 +15,7 @@ struct Progress {
   double epoch_fraction = 0;  // the part of the epoch that is done, shown by the bar
   float loss = 0;
   double images_per_second = 0;
-  Seconds time_left{};  // until the end of the whole run
+  Seconds time_left{};  // the estimated time until the whole run ends
 };
 
 struct ImageProgress {
@@ -29,11 +29,11 @@ struct ImageProgress {
 std::string format_progress(const Progress& progress, int width);
 std::string format_image_progress(const ImageProgress& progress, int width);
 
-// Draws nothing unless standard output is a terminal. Not thread-safe.
+// Shows progress on one line, but only if standard output is a terminal. Not thread-safe.
 class ProgressBar {
  public:
   ProgressBar();
-  ~ProgressBar();  // removes the line
+  ~ProgressBar();  // erases the bar from the terminal
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
 

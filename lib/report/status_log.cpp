@@ -203,7 +203,8 @@ void rewind_status(const std::filesystem::path& results_folder, int epochs_done)
   bool is_undone = false;
   filter_lines(results_folder / kStatusFile, [&](const std::string& line) {
     if (!is_status_line(line)) return true;
-    if (text_at(line, "status") == "STARTED") is_undone = false;  // another command may begin here
+    // A STARTED line may begin another command, whose validation must be kept.
+    if (text_at(line, "status") == "STARTED") is_undone = false;
     const auto entry = nlohmann::json::parse(line);
     const bool is_epoch = entry.contains("epoch");
     if (is_epoch) is_undone = entry["epoch"] > epochs_done;

@@ -30,7 +30,7 @@ class StatusLog {
  public:
   enum class Mode {
     kAppend,
-    kOverwrite,  // replaces a log of only the same kind of job; appends to any other
+    kOverwrite,  // clears the log if all of it is from this kind of job, and otherwise appends
   };
 
   // Creates the folder and the file. Throws if that fails, or if the file is not a status log.
@@ -67,7 +67,7 @@ class StatusLog {
 
   std::optional<AppendOnlyFile> file_;
   Mode mode_;
-  // JSON objects which, once set, repeat on every later line.
+  // TAO's "categorical", "graphical" and "kpi" objects. Once set, each repeats on every later line.
   std::string categorical_;
   std::string graphical_;
   std::string kpi_;

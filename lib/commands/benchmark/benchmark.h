@@ -8,11 +8,11 @@
 namespace dnv2::benchmark {
 
 struct StepResult {
-  std::vector<runtime::Timing> operations;  // the operations of one step
+  std::vector<runtime::Timing> operations;  // the time of each operation in a step
   Seconds step{};                           // mean time of a step
   Seconds waiting{};                        // mean wait for the loader in a step
   double images_per_second = 0;
-  // The precision and work of a step on a GPU. The work is counted, so no GPU is needed.
+  // The precision and the counted work that a step would have on a GPU. Counting needs no GPU.
   device::DataType gpu_precision{};
   device::Work gpu_work;
 };

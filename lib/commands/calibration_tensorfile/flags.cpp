@@ -24,7 +24,8 @@ class CalibrationTensorfileCommand final : public Command {
   int run(const CommonFlags& common) override {
     request_.overrides = common.overrides;
     if (batches_ > 0) request_.batches = batches_;
-    tensorfile::make_tensorfile(request_, *open_cpu_backend(common));  // no network runs
+    // No network runs here, so the CPU is enough.
+    tensorfile::make_tensorfile(request_, *open_cpu_backend(common));
     return 0;
   }
 

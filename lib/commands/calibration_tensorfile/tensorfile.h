@@ -13,7 +13,7 @@ struct TensorfileRequest {
   std::filesystem::path spec;
   spec::Overrides overrides;
   std::filesystem::path output;
-  std::optional<int> batches;  // if absent, all full batches
+  std::optional<int> batches;  // the batch count; if absent, as many as the frames fill
   bool uses_validation_set = false;
 };
 

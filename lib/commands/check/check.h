@@ -22,7 +22,7 @@ struct Options {
   std::filesystem::path pictures_folder;  // if empty, no pictures are drawn
   int picture_count = 16;
   // Used only with an inference spec.
-  std::filesystem::path images;  // an image or a folder; may be empty
+  std::filesystem::path images;  // the image or image folder to check; empty if none was given
 };
 
 // Per-class counts for one split or fold of a dataset.

@@ -72,7 +72,7 @@ Table count_split(const spec::Experiment& experiment, std::span<const Frame> fra
         loader::count_lost_boxes(experiment.augmentation.preprocessing, frames, index);
     const auto [labels, without_cell, scored, findable] = label_counts[index];
     const std::size_t left = is_training ? labels - without_cell : scored;
-    // Exact scoring keeps validation boxes that are under the minimum size.
+    // Boxes under the minimum size are dropped, except in validation with exact scoring.
     const std::size_t dropped = is_training || !experiment.evaluation.is_exact ? too_small : 0;
     table.classes.push_back(
         {experiment.classes[index].name,
@@ -107,7 +107,7 @@ Result check(const spec::Experiment& experiment, const Options& options) {
 
   std::optional<graph::Graph> graph;
   diagnostics.attempt([&] { graph = starting_network(experiment); });
-  // If only the pretrained file failed to load, the spec's architecture still gives the grid.
+  // If the pretrained file failed to load, take the stride from the spec's architecture instead.
   int stride = 0;
   Diagnostics().attempt(
       [&] { stride = graph ? graph->stride() : backbones::stride_of(experiment.model); });

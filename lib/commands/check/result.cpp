@@ -7,7 +7,7 @@
 namespace dnv2::check {
 
 void print_result(Result result) {
-  constexpr std::size_t kCountWidth = 10;  // fixed, so that all tables line up
+  constexpr std::size_t kCountWidth = 10;  // one column width, so that all tables line up
   for (const auto& [title, images, backgrounds, headings, classes] : result.tables) {
     std::vector<report::TableRow> rows = {headings};
     rows.front().insert(rows.front().begin(), "class");

@@ -29,7 +29,7 @@ bool takes_amp(const CLI::App& command) {
   return name == "train" || name == "benchmark" || name == "check";
 }
 
-// Turns kAuto into kGpu if the flags ask for GPUs, so that a missing GPU is an error.
+// Returns the device to use. Asking for GPUs turns "auto" into "GPU", so a missing one is an error.
 backend_choice::Choice device_choice(const CommonFlags& flags) {
   const bool asks_for_gpu = flags.gpus || !flags.gpu_index.empty();
   return flags.device == backend_choice::Choice::kAuto && asks_for_gpu

@@ -35,7 +35,7 @@ class DatasetConvertCommand final : public Command {
 
  private:
   void set_output_names() const {
-    // Records have no suffix only when the spec asks for neither folds nor shards.
+    // The records are one file named by the bare prefix if the spec asks for no folds or shards.
     const std::filesystem::path prefix = std::filesystem::absolute(options_.output_prefix);
     const bool is_one_file = std::filesystem::is_regular_file(prefix);
     log::info(R"(For a training spec, the records are tfrecords_path: "{}{}")", prefix.string(),

@@ -68,7 +68,7 @@ void Bundle::add(const fs::path& path, std::string_view content) {
   const auto own = std::ranges::find_if(folders_, [&](const Folder& folder) {
     return is_same_place(folder.path, path.parent_path());
   });
-  // The sample's files match no folder: they are in a subfolder of the model's folder.
+  // A file in a subfolder, such as the sample input, is tracked with the model's folder.
   Folder& folder = own == folders_.end() ? folders_.front() : *own;
   const fs::path file = own == folders_.end() ? path : folder.path / path.filename();
   if (!folder.contents.emplace(file, content).second) {
@@ -76,7 +76,7 @@ void Bundle::add(const fs::path& path, std::string_view content) {
   }
 }
 
-// Returns the config and model copies that an earlier export of this name left, now obsolete.
+// Returns the obsolete nvinfer config and ONNX copies left by an earlier export of the same name.
 std::vector<fs::path> Bundle::superseded_in(const Folder& folder) const {
   static const std::regex suffix(R"(_nvinfer\.txt|\.[0-9a-f]{8}\.onnx)");
   const std::string stem = onnx_file_.stem();

@@ -21,7 +21,7 @@ class Bundle {
 
   // Returns the ONNX file's path with `suffix` as its ending, so that models can share a folder.
   std::filesystem::path companion(std::string_view suffix) const;
-  // Returns `name` in the model's folder, as in TAO, or companion(suffix) if that name is taken.
+  // Returns the path `name` beside the model, as in TAO, or companion(suffix) if that is taken.
   std::filesystem::path usual_or_companion(std::string_view name, std::string_view content,
                                            std::string_view suffix) const;
   bool is_in_folder(const std::filesystem::path& path) const;
@@ -49,7 +49,7 @@ class Bundle {
 
   std::filesystem::path onnx_file_;
   std::vector<std::filesystem::path> inputs_;
-  std::list<Folder> folders_;  // the model's folder first, then those of the INT8 flags
+  std::list<Folder> folders_;  // output folders: the model's, then any that INT8 flags name
 };
 
 }  // namespace dnv2::exporter

@@ -200,7 +200,7 @@ graph::Ranges calibrate(const graph::Graph& graph, const Calibration& settings,
     }
   }
 
-  // Input tensors get the full range, so that images brighter than these are not clipped.
+  // The input image's INT8 range is fixed at 1, so that no brighter image is clipped later.
   graph::Ranges ranges;
   for (graph::LayerId id = 0; id < graph.size(); ++id) {
     if (is_image(graph, id)) ranges[graph[id].name] = 1;

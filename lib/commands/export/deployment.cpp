@@ -77,7 +77,8 @@ std::optional<Size> choose_input_size(const Request& request, const graph::Graph
   }
   if (!request.for_deepstream || fitting.stretches()) return std::nullopt;
 
-  // DeepStream scales a frame to the input, so only the input's size can set the scale.
+  // DeepStream resizes each whole frame to the network's input. Export at the frame size of
+  // training, so that objects keep the size that the model learnt.
   const Size frame = fitting.content_of_frame(own);
   const Size whole{round_up(frame.width, graph.stride()), round_up(frame.height, graph.stride())};
   if (whole == own) return std::nullopt;
@@ -88,7 +89,7 @@ std::optional<Size> choose_input_size(const Request& request, const graph::Graph
   return whole;
 }
 
-// Resizes the input. It must be whole cells, as DeepStream infers the stride from the sizes.
+// Resizes the input to a multiple of the stride, as DeepStream infers the stride from the sizes.
 graph::Graph at_size(const graph::Graph& graph, Size size) {
   const int stride = graph.stride();
   for (const int side : {size.width, size.height}) {

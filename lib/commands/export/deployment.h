@@ -18,7 +18,7 @@ inline constexpr spec::BoxCoding kDeployedCoding{.scale = 35, .offset = 0.5F};
 
 struct Deployment {
   std::filesystem::path file;
-  graph::Graph graph;  // at the exported size, with boxes in kDeployedCoding
+  graph::Graph graph;  // the network at the export's size, coding boxes as DeepStream expects
   graph::BoxRecoding recoding;
   model_io::Metadata metadata;
   std::optional<spec::Experiment> experiment;  // absent if the export needs no spec

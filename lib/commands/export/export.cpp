@@ -23,7 +23,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Replaces the range of a tensor that was always 0, since runtimes need a positive scale.
+// The INT8 range given to a tensor that was always 0, since runtimes need a positive scale.
 constexpr float kLeastActivationRange = 1e-3F;
 
 void refuse_what_needs_tensorrt(const Request& request, const Deployment& deployment) {

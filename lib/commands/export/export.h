@@ -15,11 +15,11 @@ namespace dnv2::exporter {
 
 enum class Precision { kFp32, kFp16, kInt8 };
 
-// How TensorRT is to build an engine. Only `has_qdq` changes the ONNX file.
+// TensorRT's settings for building an engine. Only `has_qdq` changes the ONNX file.
 struct EngineSettings {
   std::filesystem::path file;
   Precision precision = Precision::kFp32;
-  // With kInt8, the ranges are either in the file's Q/DQ nodes or in the cache.
+  // Whether the INT8 ranges go in the ONNX file as Q/DQ nodes, or else in the calibration cache.
   bool has_qdq = false;
   std::filesystem::path cache = "cal.bin";
   int min_batch = 1;
@@ -31,9 +31,9 @@ struct EngineSettings {
   bool uses_cache() const { return precision == Precision::kInt8 && !has_qdq; }
 };
 
-// The images for INT8 calibration. Without a tensorfile or a folder, the spec's training frames.
+// The source of INT8 calibration images: a tensorfile, a folder, or else the training frames.
 struct Calibration {
-  std::filesystem::path tensorfile;  // made from the other sources if it is missing
+  std::filesystem::path tensorfile;  // a missing tensorfile is made from the folder or the spec
   std::filesystem::path image_folder;
   int batches = 10;
   int batch_size = 16;
@@ -42,15 +42,15 @@ struct Calibration {
 
 struct Request {
   std::filesystem::path model;
-  std::filesystem::path output;  // if empty, beside the model
-  std::filesystem::path spec;    // if empty, the spec stored in the model, if any
+  std::filesystem::path output;  // the ONNX file; if empty, it goes beside the model
+  std::filesystem::path spec;    // if empty, export uses the spec stored in the model, if any
   spec::Overrides overrides;
   int opset = model_io::kOldestOpset;
   std::optional<int> batch_size;  // if absent, the batch size is dynamic
   std::optional<Size> input_size;
   bool decode = false;
   bool for_deepstream = false;
-  std::filesystem::path sample_image;  // if empty, a drawn pattern
+  std::filesystem::path sample_image;  // the sample input; if empty, a test pattern is drawn
   EngineSettings engine;
   Calibration calibration;
   std::filesystem::path range_json;  // if empty, no JSON file of ranges is written

@@ -24,8 +24,8 @@ bool has_int8_kernel(const graph::Graph& graph, graph::LayerId id) {
   return graph[id].is<graph::Conv>() && !graph[id].is_head();
 }
 
-// Two folded graphs with the same layers. Folding a batch norm scales a filter's weights and its
-// quantisation step equally, so the integer weights that QAT chose are preserved.
+// A network's kernels and their INT8 quantisation steps, with batch norms folded in. Folding scales
+// a filter's weights and its step equally, so the integer weights that QAT chose are preserved.
 struct TrainedKernels {
   graph::Graph weights;  // kernels rounded as in training
   graph::Graph steps;    // each kernel weight replaced by its step; 0 without QAT
@@ -47,7 +47,8 @@ TrainedKernels fold_as_trained(const graph::Graph& trained) {
           without_quantization(fold_for_inference(kernels.steps))};
 }
 
-// Rounds each filter with its trained step, enlarged if it would clamp a weight. Returns the steps.
+// Rounds each filter to INT8 with the quantisation step from training, enlarged if it would clamp a
+// weight. Returns each filter's step.
 std::vector<float> round_filters(graph::Layer& conv, const graph::Layer& trained_steps) {
   std::vector<float>& kernel = conv.weights[0].values;
   std::vector<float> steps(conv.shape.channels, kLeastKernelStep);

@@ -7,7 +7,7 @@
 namespace dnv2::exporter {
 
 struct QdqModel {
-  graph::Graph graph;  // folded and with rounded kernels, so it matches the ONNX file
+  graph::Graph graph;  // the ONNX file's network: batch norms folded, kernels rounded to INT8
   model_io::KernelScales kernel_steps;
 };
 

@@ -18,7 +18,7 @@
 namespace dnv2::exporter {
 namespace {
 
-using Pixels = std::vector<std::uint8_t>;  // [row][column][channel]
+using Pixels = std::vector<std::uint8_t>;  // an image, laid out as [row][column][channel]
 // A JSON type that keeps keys in order, and prints floats at single precision.
 using SampleJson = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool,
                                         std::int64_t, std::uint64_t, float>;

@@ -165,10 +165,10 @@ class BatchReader {
   std::array<device::Buffer, runtime::Predictor::kBatchesInFlight + 1> pixels_;
   device::Buffer warps_;
   std::vector<std::future<void>> reading_;
-  WorkerPool workers_;  // last, so that its tasks end before the rest is destroyed
+  WorkerPool workers_;  // declared last, so that its tasks end before other members are destroyed
 };
 
-// Drops detections that start in the padding, and scales the rest to the source image.
+// Drops detections that start in the input's padding, and scales the rest to the source image.
 std::vector<detect::Detection> objects_in(const image::ImageFile& file, Size content, Size input,
                                           std::vector<detect::Detection> objects) {
   std::erase_if(objects, [&](const detect::Detection& object) {

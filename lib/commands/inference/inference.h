@@ -12,10 +12,10 @@
 namespace dnv2::inference {
 
 struct Request {
-  std::filesystem::path spec;   // if empty, derived from the training spec in the model
-  std::filesystem::path model;  // if empty, the model that the spec names
+  std::filesystem::path spec;   // if empty, the settings come from the model's training spec
+  std::filesystem::path model;  // if empty, inference runs the model that the spec names
   spec::Overrides overrides;
-  std::filesystem::path images;  // an image or a folder
+  std::filesystem::path images;  // the input: one image or a folder of them
   std::filesystem::path results_folder;
 };
 

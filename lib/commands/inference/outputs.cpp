@@ -75,7 +75,7 @@ Outputs::Outputs(const spec::Inference& spec, const fs::path& results_folder,
       overlays_(results_folder / "images_annotated"),
       ledger_(results_folder, "inference", "give -r another folder", Durability::kCached) {
   Diagnostics diagnostics;
-  std::map<fs::path, fs::path> owners;  // from each label file to its image
+  std::map<fs::path, fs::path> owners;  // maps each label file to its image
   for (const image::ImageFile& image : images) {
     std::error_code absent;
     if (spec_.writes_overlays && fs::equivalent(image.path, overlay_file(image), absent)) {

@@ -18,7 +18,7 @@ namespace {
 using Frames = std::span<const data::AnnotatedFrame>;
 
 constexpr double kFractionAllowedUnderACell = 0.05;
-constexpr double kLeastInputArea = 320 * 240;  // below this, even large objects lose detail
+constexpr double kLeastInputArea = 320 * 240;  // smaller inputs blur even large objects
 constexpr double kMostInputArea = 1920 * 1088;
 constexpr int kMostInputSide = 4096;
 constexpr int kLeastSteps = 2000;
@@ -164,7 +164,8 @@ Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
         validation.size());
   }
   choices.image_extension = training.front().extension;
-  choices.stride = backbones::stride_of({.num_layers = 10});  // the same for every ResNet depth
+  // Any ResNet depth will do here, since they all have the same stride.
+  choices.stride = backbones::stride_of({.num_layers = 10});
   choices.input = choose_input(training, training_boxes, choices.stride);
   choices.smallest_box = choose_smallest_box(training_boxes, choices.input, choices.stride);
   choices.classes = choose_classes(training_boxes, validation_boxes, choices.input, choices.stride);

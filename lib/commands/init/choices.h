@@ -17,7 +17,7 @@ struct ChosenClass {
   std::string name;
   std::size_t training_boxes = 0;
   std::size_t validation_boxes = 0;
-  double weight = 1;              // class_weight, used only by TAO's recipe
+  double weight = 1;              // the class's class_weight, used only by TAO's recipe
   double fraction_too_small = 0;  // fraction of training boxes smaller than a cell
 };
 

@@ -1,4 +1,4 @@
-// The files of a data folder that could belong to a dataset.
+// Lists the files in a data folder that could be a dataset's images, labels or class lists.
 #pragma once
 
 #include <filesystem>

@@ -48,7 +48,7 @@ const LabelFormat* format_of_folder(const fs::path& folder, std::string_view ext
 struct LabelFolder {
   fs::path path;
   Stems unclaimed;
-  bool has_known_format = true;  // false if no file shows the format, as when all are empty
+  bool has_known_format = true;  // false if no file reveals the label format, as when all are empty
   std::size_t size = unclaimed.size();
 };
 
@@ -79,7 +79,8 @@ LabelledImages pair_folders(std::string_view format, std::vector<LabelFolder> fo
     const Stems& stems = inventory.images.at(*images);
     std::vector<std::string> shared;
     std::ranges::set_intersection(stems, labels->unclaimed, std::back_inserter(shared));
-    if (2 * shared.size() < std::min(stems.size(), labels->size)) continue;  // a chance overlap
+    // Folders that share under half of the smaller one's names match only by chance.
+    if (2 * shared.size() < std::min(stems.size(), labels->size)) continue;
     if (!paired.insert(*images).second) {
       if (labels->has_known_format) duplicates.emplace(labels, *images);
       continue;
@@ -95,7 +96,8 @@ LabelledImages pair_folders(std::string_view format, std::vector<LabelFolder> fo
   return found;
 }
 
-// Pairs the labels of a format with one file per image. Some folder must clearly be in that format.
+// Matches per-image label files to images by name. Returns no matches unless at least one of the
+// matched folders is recognisably in `format`.
 LabelledImages pair_by_name(const LabelFormat& format, const Inventory& inventory) {
   Stems image_stems;
   for (const auto& [path, stems] : inventory.images) image_stems.insert(stems.begin(), stems.end());
@@ -114,8 +116,8 @@ LabelledImages pair_by_name(const LabelFormat& format, const Inventory& inventor
   return std::ranges::any_of(found.parts, is_recognised) ? found : LabelledImages{};
 }
 
-// Pairs text files that are named after images but have no valid line. They are assigned the
-// likelier format, whose reader will then explain what is wrong with them.
+// Matches to images the text files that are named after them but have no valid line. These count as
+// YOLO if there is a class list, else as KITTI, so that a reader can explain what is wrong.
 LabelledImages pair_unreadable_labels(const Inventory& inventory) {
   std::vector<LabelFolder> folders;
   for (const auto& [path, stems] : inventory.label_files.at(".txt"))
@@ -124,7 +126,7 @@ LabelledImages pair_unreadable_labels(const Inventory& inventory) {
                       inventory);
 }
 
-// Returns a format's files, except COCO's captions and keypoints, which repeat its images.
+// Lists a format's label files, except COCO's captions and keypoints, which repeat the same images.
 std::vector<fs::path> list_files_of(const LabelFormat& format, const Inventory& inventory) {
   std::vector<fs::path> files;
   std::ranges::copy_if(inventory.list_files, std::back_inserter(files), [&](const fs::path& file) {
@@ -138,7 +140,7 @@ std::vector<fs::path> list_files_of(const LabelFormat& format, const Inventory& 
   return files;
 }
 
-// Returns the folder that a file's image names are relative to, judged by the first image found.
+// Returns the folder that a label file's image names are relative to, going by the first one found.
 std::optional<fs::path> find_listed_images(const fs::path& file,
                                            const std::vector<std::string>& names,
                                            const Inventory& inventory) {

@@ -30,8 +30,8 @@ struct Selection {
   bool operator==(const Selection&) const = default;
 };
 
-// Finds the folders and lists that a data.yaml's entries name. Tries each path's endings, since
-// such files often have another machine's paths, and Roboflow's have one "../" too many.
+// Finds the folders and lists that a data.yaml names. Also tries each path without its leading
+// folders, since the paths are often another machine's, and Roboflow's have one "../" too many.
 Selection select_described(const std::vector<std::string>& entries, const Parts& parts,
                            const fs::path& root, const fs::path& file) {
   Selection selection;
@@ -162,7 +162,7 @@ void split_by_names(spec::Folder& folder, const Parts& parts, const Inventory& i
   folder.train = by_split[kTrain];
   if (lists_images && has_validation) drop_trainval_files(folder.train);
   folder.validation = by_split[has_validation ? kValidation : kTest];
-  // Beside train.json, a file that names no split is the unsplit original, so it is left out.
+  // Given train.json, a label file whose name has no split is the unsplit original: leave it out.
   if (!lists_images || folder.train.empty()) {
     folder.train.insert(folder.train.end(), by_split[kNone].begin(), by_split[kNone].end());
   }

@@ -21,7 +21,8 @@ bool split_as_described(spec::Folder& folder, const std::vector<spec::FolderPart
                         const data::YoloDescription& description,
                         const std::filesystem::path& file);
 
-// Fills in `folder` from the parts' names or, if none validates, from lists such as val.txt.
+// Divides the image folders between training and validation by their paths or, if no path names a
+// validation set, by image lists such as val.txt. The result goes in `folder`.
 void split_by_names(spec::Folder& folder, const std::vector<spec::FolderPart>& parts,
                     const Inventory& inventory);
 

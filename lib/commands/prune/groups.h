@@ -14,9 +14,10 @@ struct ChannelGroup {
   int width = 0;
   std::vector<graph::LayerId> convolutions;  // the layers with a filter for each channel
   std::vector<graph::LayerId> layers;        // all layers that output these channels
-  // If the group is only a concatenation, its inputs, whose kept channels it inherits.
+  // For a group that a concatenation starts, the concatenated layers. It keeps what they keep.
   std::vector<graph::LayerId> parts;
-  // Unprunable: the image's channels, or a concatenation that shares channels, and its inputs.
+  // Whether the group is unprunable, as are the input image, a concatenation whose channels are
+  // tied to another layer's (as by a sum), and that concatenation's inputs.
   bool is_fixed = false;
 };
 

@@ -54,8 +54,8 @@ double fraction_of_compute(const graph::Graph& graph, const KeptChannels& kept) 
   return static_cast<double>(left) / multiply_adds(graph);
 }
 
-// Returns the smallest threshold that leaves at most `fraction` of the multiply-adds. Throws
-// InputError if the ranking's criteria keep more than that at every threshold.
+// Returns the smallest pruning threshold that leaves at most `fraction` of the multiply-adds.
+// Throws InputError if minimum widths and excluded layers keep more than that at every threshold.
 double threshold_for_compute(const graph::Graph& graph, const Ranking& ranking, double fraction) {
   const auto fraction_at = [&](double threshold) {
     return fraction_of_compute(graph, ranking.keep_above(threshold));

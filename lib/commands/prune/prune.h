@@ -11,7 +11,7 @@ namespace dnv2::prune {
 
 struct Request {
   std::filesystem::path model;
-  std::filesystem::path output;  // ".hdf5" is appended if it is missing
+  std::filesystem::path output;  // the pruned model's path; ".hdf5" is appended if missing
   Criteria criteria;
   double threshold = 0.1;
   std::optional<double> target_compute;  // fraction of multiply-adds to keep; overrides `threshold`

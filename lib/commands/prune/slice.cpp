@@ -47,7 +47,7 @@ graph::Graph slice(const graph::Graph& graph, const KeptChannels& kept) {
   graph::Graph sliced(graph.name());
   for (graph::LayerId id = 0; id < graph.size(); ++id) {
     graph::Layer layer = sliced_layer(graph[id], kept[id], kept);
-    sliced.add(layer.name, layer.kind, layer.inputs);  // add() checks that the inputs still fit
+    sliced.add(layer.name, layer.kind, layer.inputs);  // add() checks the pruned inputs' shapes
     sliced[id] = std::move(layer);
   }
   return sliced;

@@ -30,7 +30,7 @@ std::optional<Box> LabelDiagnostics::accept_box(const Corners& corners, std::opt
     return std::nullopt;
   }
 
-  // As in TAO, the area is tested on truncated coordinates, but the exact ones are stored.
+  // As in TAO, a box must have an area once truncated to integers, but is stored untruncated.
   std::array<int, 4> whole{};
   std::ranges::transform(corners, whole.begin(), [](double x) { return static_cast<int>(x); });
   if (whole[0] >= whole[2] || whole[1] >= whole[3]) {

@@ -16,20 +16,21 @@
 namespace dnv2::data {
 
 struct Object {
-  std::string name;  // as spelt in the labels; records hold it in lower case
+  std::string name;  // the class name as the labels spell it; records hold it in lower case
   Box box;
   float truncation = 0;
   std::int64_t occlusion = 0;
   float observation_angle = 0;
-  std::array<float, 7> world_box{};  // height, width, length, x, y, z, rotation
+  std::array<float, 7> world_box{};  // KITTI's 3D box: height, width, length, x, y, z, rotation
 };
 
 struct AnnotatedFrame {
   std::string id;  // the image's path under the dataset's root, without its extension
   Size size;
   std::vector<Object> objects;
-  std::string extension;  // without the dot; if empty, the experiment's image_extension
-  int orientation = 1;    // EXIF orientation; `size` and the boxes are of the image as stored
+  // The image's extension, without the dot. If empty, the spec's image_extension applies.
+  std::string extension;
+  int orientation = 1;  // EXIF orientation; `size` and the boxes are of the image as stored
 };
 
 // Applies the frame's EXIF orientation to its size and boxes, to match what the network sees.
@@ -51,7 +52,7 @@ struct LabelledImage {
 
 struct Fold {
   std::vector<AnnotatedFrame> frames;
-  int shard_count = 0;  // 0 writes one file, with no shard suffix
+  int shard_count = 0;  // the number of shards; 0 writes one file with no shard suffix
 };
 
 struct Annotations {
@@ -59,10 +60,10 @@ struct Annotations {
   int declared_fold_count = 0;  // the fold count in shard names; includes empty folds
 };
 
-// Diagnostics, with the checks of a box that every label format needs.
+// Collects errors in label files, and makes the checks of a box that every label format needs.
 class LabelDiagnostics : public Diagnostics {
  public:
-  using Corners = std::array<double, 4>;  // x1, y1, x2, y2
+  using Corners = std::array<double, 4>;  // a box as x1, y1, x2, y2
   using SkippedBoxes = std::map<std::string, std::array<int, 4>>;
 
   void too_many_boxes(Location where);

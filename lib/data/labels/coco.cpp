@@ -50,7 +50,7 @@ class CocoReader {
     using Event = Json::parse_event_t;
     constexpr int kEntryDepth = 2;
     std::string list;
-    // Entries are moved here, since a filtered parse is quadratic in the objects left in a list.
+    // Move each list entry here once parsed: a filtered parse is quadratic in those left in a list.
     std::map<std::string, Json::array_t> entries;
     std::map<std::string, std::size_t> boxes_of_image;
     Json file = read_json_file<Json>(path_, [&](int depth, Event event, Json& value) {

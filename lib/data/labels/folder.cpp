@@ -95,7 +95,7 @@ class FolderReader {
   Frames read_listed_part(const fs::path& images, const fs::path& file) {
     Frames frames;
     for (AnnotatedFrame& frame : format_.read_all(file, diagnostics_)) {
-      if (frame.size.area() == 0) continue;  // a bad entry, which was already reported
+      if (frame.size.area() == 0) continue;  // a bad image entry, already reported
       const std::string name = fmt::format("{}.{}", frame.id, frame.extension);
       const std::vector<std::string> endings = path_endings(name);
       const auto found = std::ranges::find_if(endings, [&](const std::string& ending) {
@@ -225,7 +225,8 @@ class FolderReader {
   LabelDiagnostics& diagnostics_;
   fs::path root_;
   YoloDescription classes_;
-  std::map<fs::path, bool> has_image_;  // by label file; parts may share a label folder
+  // Whether each label file has an image. Several image folders may share one label folder.
+  std::map<fs::path, bool> has_image_;
   std::set<fs::path> seen_;
 };
 

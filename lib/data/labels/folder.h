@@ -9,7 +9,8 @@ namespace dnv2::data {
 inline constexpr int kValidationFold = 0;
 inline constexpr int kTrainingFold = 1;
 
-// Reads the validation and training folds; either may be empty. Sizes and boxes ignore EXIF.
+// Reads the validation and training folds; either may be empty. Sizes and boxes describe each image
+// as stored, before any EXIF rotation.
 Annotations read_folder(const spec::Folder& folder, const spec::Source& source,
                         LabelDiagnostics& diagnostics);
 

@@ -15,7 +15,7 @@ namespace dnv2::data {
 enum class Unlabelled { kError, kLeftOut, kBackground };
 
 struct LabelFormat {
-  std::string_view name;         // as spelt in specs and flags
+  std::string_view name;         // the format's name in specs and flags
   std::string_view extension;    // the label files' extension, with the dot
   bool numbers_classes = false;  // labels give class numbers, which a separate file names
 

@@ -66,7 +66,7 @@ class KittiReader {
     const std::string& wanted = kitti_.image_extension;
     std::vector<fs::path> others;
     for (const std::string& name : list_folder(images_)) {
-      if (name.starts_with("._")) continue;  // metadata that macOS writes beside copied files
+      if (name.starts_with("._")) continue;  // skips macOS's metadata files
       if (name.ends_with(wanted)) {
         extension_of_.emplace(name.substr(0, name.size() - wanted.size()), wanted);
       } else if (image::has_any_image_extension(name)) {

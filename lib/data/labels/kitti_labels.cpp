@@ -49,7 +49,7 @@ Object make_kitti_object(std::string_view name, const Box& box, const KittiNumbe
 
 struct KittiLine {
   Location where;
-  std::size_t index = 0;  // counting valid lines only
+  std::size_t index = 0;  // the line's index among the file's valid lines
   std::string name;
   KittiNumbers numbers{};
   bool has_score = false;
@@ -120,7 +120,7 @@ std::vector<ScoredObject> read_kitti_detections(const std::filesystem::path& pat
 
 bool is_kitti_file(const std::filesystem::path& path) {
   return has_line(path, [](Fields fields) {
-    // A YOLO polygon can have as many fields, but all its coordinates are fractions.
+    // A YOLO polygon can also have 15 or 16 fields, but its coordinates are fractions, not pixels.
     const auto is_pixels = [](std::string_view field) {
       return parse_number(field).value_or(0) > 2;
     };

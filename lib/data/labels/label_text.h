@@ -34,7 +34,7 @@ std::vector<std::string_view> split_fields(std::string_view line);
 
 std::optional<double> parse_number(std::string_view text);
 
-// Returns "; ADVICE" for an error if a field has a comma, semicolon or non-breaking space, else "".
+// Returns advice to append to an error if a field has a comma, semicolon or non-breaking space.
 std::string_view punctuation_hint(Fields fields);
 
 // Parses the field at the zero-based `index`. Throws InputError if it is not a number.

@@ -7,7 +7,7 @@
 
 namespace dnv2::data {
 
-// Successive shuffles continue one stream of random numbers.
+// Shuffles as Python does. Successive shuffles continue one stream of random numbers.
 class PythonShuffle {
  public:
   PythonShuffle();

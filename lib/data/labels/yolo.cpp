@@ -81,7 +81,7 @@ std::string yolo_class(Fields fields, const ClassList& description) {
 }
 
 double fraction_field(Fields fields, std::size_t index) {
-  constexpr double kLargest = 1.5;  // a box may overhang its image
+  constexpr double kLargest = 1.5;  // a coordinate may exceed 1, as a box may overhang its image
   const double value = number_field(fields, index);
   if (std::abs(value) <= kLargest) return value;
   throw InputError("field {} is {}, but YOLO's coordinates are fractions of the image, from 0 to 1",

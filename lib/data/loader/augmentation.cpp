@@ -13,7 +13,7 @@ namespace {
 using Point = std::array<double, 2>;
 using Rgb = std::array<double, 3>;
 
-// Maps a point of the network's input back to the point of the canvas that it is sampled from.
+// Maps a point of the network's input back to its source on the canvas (the zero-padded frame).
 Point canvas_point(Point point, const spec::Preprocessing& preprocessing, const Draws& draws) {
   const double width = preprocessing.output_size.width;
   const double height = preprocessing.output_size.height;

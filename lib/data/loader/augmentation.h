@@ -14,8 +14,8 @@ namespace dnv2::loader {
 
 // The random augmentation parameters of one image. The defaults leave it unchanged.
 struct Draws {
-  double rotation = 0;  // radians
-  double zoom = 1;      // above 1, objects shrink
+  double rotation = 0;  // the rotation angle, in radians
+  double zoom = 1;      // a zoom above 1 shrinks objects
   double zoom_origin_x = 0;
   double zoom_origin_y = 0;
   int translate_x = 0;
@@ -24,7 +24,7 @@ struct Draws {
   bool vflip = false;
 
   double contrast = 0;
-  double hue = 0;  // degrees
+  double hue = 0;  // the hue rotation, in degrees
   double saturation = 1;
   double brightness = 0;
 

@@ -11,7 +11,7 @@
 namespace dnv2::loader {
 namespace {
 
-// Returns an unaugmented warp for boxes. The canvas size affects only pixels, so it is arbitrary.
+// Returns a warp that only preprocesses, for mapping boxes. Its canvas size does not affect them.
 device::ImageWarp unaugmented_warp(const spec::Preprocessing& preprocessing, Size image) {
   return make_warp({.preprocessing = preprocessing}, image, /*canvas=*/image);
 }

@@ -26,8 +26,8 @@ std::size_t slot_count(const LoaderOptions& options) {
   return kHeldBatches + 1 + divide_up(options.threads, options.batch_size);
 }
 
-// Returns the most pixels that one batch can have. Only with kEachSource can a batch repeat a frame
-// before it has used every other.
+// Returns the most pixels that one batch can have. When sources are sampled equally, a batch may be
+// all copies of the largest frame; otherwise no frame repeats until every other has been used.
 std::size_t max_batch_pixels(std::span<const data::Frame> frames, std::size_t batch_size,
                              spec::Sampling sampling) {
   std::vector<std::size_t> areas;

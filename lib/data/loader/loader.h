@@ -18,15 +18,16 @@ namespace dnv2::loader {
 
 struct Sample {
   std::size_t frame = 0;           // an index into the loader's frames
-  std::vector<LabelledBox> boxes;  // in pixels of the network's input
+  std::vector<LabelledBox> boxes;  // the frame's labels, in pixels of the network's input
 };
 
 // One batch. Its spans point into the backend's host memory, ready for upload().
 struct Batch {
-  std::span<const std::uint8_t> pixels;         // only the bytes in use
-  std::span<const device::ImageWarp> warps;     // one per image; see to_network() for boxes
-  std::span<const device::CellTarget> targets;  // [image][class][row][column]
-  std::vector<Sample> samples;                  // excludes the blank images that pad a batch
+  std::span<const std::uint8_t> pixels;  // the decoded images, without spare capacity
+  // Each image's resize and augmentation. to_network() applies one to a box.
+  std::span<const device::ImageWarp> warps;
+  std::span<const device::CellTarget> targets;  // targets as [image][class][row][column]
+  std::vector<Sample> samples;                  // the real images, without blank padding ones
   Position end;  // in training, where the next step starts; sample 0 means that an epoch ended
 
   std::span<const device::CellTarget> targets_of(std::size_t image) const {
@@ -36,9 +37,9 @@ struct Batch {
 };
 
 enum class Mode {
-  // Repeats forever, shuffled and augmented. An epoch's last batch wraps around, so it is full.
+  // Training repeats forever, shuffled and augmented. Each epoch wraps to fill its last batch.
   kTraining,
-  // Makes one ordered pass over this rank's range of consecutive frames, which may be empty.
+  // Evaluation makes one ordered pass over this rank's range of frames, which may be empty.
   kEvaluation,
 };
 
@@ -62,8 +63,8 @@ struct Footprint {
 Footprint footprint_of(const spec::Experiment& experiment, std::span<const data::Frame> frames,
                        const LoaderOptions& options);
 
-// Produces batches for one calling thread. The sample at each Position depends on the seed alone,
-// not on the options.
+// Produces batches for one calling thread. The frame and augmentation at each Position depend on
+// the seed alone, not on the batch size or the number of threads or ranks.
 class Loader {
  public:
   // `frames` must not be empty. It and `backend` must outlive the loader.

@@ -33,7 +33,7 @@ std::vector<std::size_t> even_epoch_order(std::uint64_t seed, int epoch,
   std::size_t frame_count = 0;
   for (const std::vector<std::size_t>& frames : sources) frame_count += frames.size();
 
-  // The sources take turns, counted from the start of the run.
+  // The data sources supply samples in turn, and the rotation carries on from epoch to epoch.
   std::vector<std::size_t> order;
   std::vector<std::vector<std::size_t>> passes(sources.size());
   for (std::size_t turn = epoch * frame_count; order.size() < frame_count; ++turn) {

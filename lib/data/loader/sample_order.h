@@ -12,8 +12,8 @@ namespace dnv2::loader {
 
 // A place in a training run.
 struct Position {
-  int epoch = 0;           // from 0
-  std::size_t sample = 0;  // how many samples all ranks together consumed before it, in this epoch
+  int epoch = 0;           // the epoch, counting from 0
+  std::size_t sample = 0;  // the samples that all ranks together have consumed so far in the epoch
 
   bool operator==(const Position&) const = default;
 };

@@ -13,7 +13,7 @@ namespace dnv2::loader {
 
 struct Pick {
   std::size_t frame = 0;
-  Position position;  // set only in training
+  Position position;  // the sample's place in the run; set only in training
 };
 
 class Sampler {

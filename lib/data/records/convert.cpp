@@ -96,7 +96,8 @@ class OutputFiles {
     for (const std::string& suffix : records.find_shards()) {
       const fs::path shard = records.file(suffix);
       if (ledger_.ownership_of(shard) != Ledger::Ownership::kForeign) continue;
-      // Shards without a manifest were written by TAO or copied here, and may be replaced.
+      // An old shard may be replaced if its manifest vouches for it or, with no manifest (as from
+      // TAO), if it is empty or a TFRecord file.
       const bool is_replaceable = earlier ? earlier->shards.contains(suffix) &&
                                                 earlier->shards.at(suffix) == digest_of_file(shard)
                                           : fs::is_empty(shard) || starts_with_record(shard);

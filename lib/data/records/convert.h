@@ -16,7 +16,7 @@ namespace dnv2::data {
 struct ConvertOptions {
   // Shards are named PREFIX-fold-FFF-of-PPP-shard-SSSSS-of-NNNNN.
   std::filesystem::path output_prefix;
-  // The fold that sample_modifier_config does not apply to.
+  // The validation fold, which sample_modifier_config does not rebalance.
   std::optional<int> validation_fold;
   bool is_quiet = false;  // omits the TAO-style log of shards and object counts
 };

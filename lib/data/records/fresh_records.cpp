@@ -78,13 +78,15 @@ bool matches_shards(const Manifest& manifest, const spec::DataSource& source,
   return matches;
 }
 
-// Returns the recorded spec, rooted where the labels are now: at their original root, or else at
-// image_directory_path. Copied records try the latter first, since their dataset likely moved too.
+// Returns the conversion spec from the manifest, with its root set to where the labels are now: the
+// original root or image_directory_path. If the records were copied, the latter is tried first,
+// since their dataset likely moved too.
 std::optional<spec::Convert> find_labels(const Manifest& manifest, const spec::DataSource& source,
                                          const RecordSet& records) {
   std::vector roots = {manifest.root};
   const fs::path beside_images = fs::current_path() / resolve_path(source.image_directory_path);
-  if (Ledger(beside_images, "inference", "").is_blank()) {  // skips inference's own output
+  // Label files that inference wrote must not be taken for the dataset's.
+  if (Ledger(beside_images, "inference", "").is_blank()) {
     const bool were_copied = manifest.folder != records.absolute_folder();
     roots.insert(were_copied ? roots.begin() : roots.end(), beside_images);
   }
@@ -97,7 +99,7 @@ std::optional<spec::Convert> find_labels(const Manifest& manifest, const spec::D
 }
 
 void convert_again(const spec::Convert& spec, const Manifest& manifest, const RecordSet& records) {
-  const log::Muting muting(false);  // unmutes: any rank may be the one that converts
+  const log::Muting muting(false);  // log on every rank, since any may be the one that converts
   log::info("The labels under {} have changed, so {} is converted again", root_of(spec).string(),
             records.prefix().string());
   const ConvertOptions options{records.prefix(), manifest.validation_fold, /*is_quiet=*/true};

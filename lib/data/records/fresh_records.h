@@ -13,7 +13,7 @@ namespace dnv2::data {
 
 struct SourceFile {
   std::filesystem::path path;
-  // The classes that a spec may omit without listing them as background; absent means any class.
+  // The classes that a spec may omit without listing them as background; if absent, any class.
   std::optional<std::set<std::string>> optional_classes;
 };
 

@@ -22,7 +22,7 @@ struct LabelStamp {
 
 struct StableSplit {
   std::string settings;
-  std::map<std::string, int> folds;  // by the id of every frame that was ever converted here
+  std::map<std::string, int> folds;  // the fold of every frame ever converted here, by frame id
 };
 
 struct Manifest {
@@ -37,7 +37,7 @@ struct Manifest {
   std::set<std::string> optional_classes;
 };
 
-// The files of the records with one prefix.
+// A set of records: the shards, manifest and other files that share one path prefix.
 class RecordSet {
  public:
   explicit RecordSet(std::filesystem::path prefix) : prefix_(std::move(prefix)) {}

@@ -283,9 +283,10 @@ class SplitReader {
   bool has_other_folds_ = false;
   std::vector<std::size_t> boxes_of_class_;
   std::map<std::string, std::size_t> unmapped_boxes_;
-  std::optional<std::set<std::string>> optional_classes_;  // from the current shard's SourceFile
-  std::set<std::string> unexpected_;                       // unmapped classes that are not optional
-  std::set<std::string> masked_names_;                     // classes that a loss mask has matched
+  // Classes that the spec need not map, according to the current shard's manifest.
+  std::optional<std::set<std::string>> optional_classes_;
+  std::set<std::string> unexpected_;    // unmapped classes that are not optional
+  std::set<std::string> masked_names_;  // classes that a loss mask has matched
 };
 
 }  // namespace

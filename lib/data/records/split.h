@@ -18,8 +18,8 @@ std::string_view split_name(Split split);
 struct Frame {
   std::string image_path;
   Size size;                              // after applying the EXIF orientation
-  std::vector<LabelledBox> boxes;         // mapped classes only, in image pixels, unclipped
-  std::vector<spec::MaskRegion> regions;  // for loss masks, in image pixels, unclipped
+  std::vector<LabelledBox> boxes;         // labels of mapped classes, in image pixels, unclipped
+  std::vector<spec::MaskRegion> regions;  // loss-mask regions, in image pixels, unclipped
   int source = 0;       // an index in the spec's data_sources; 0 for validation_data_source
   float weight = 1;     // multiplies the frame's cost
   int orientation = 1;  // EXIF orientation of the stored pixels

@@ -96,7 +96,7 @@ std::size_t move_frames(Annotations& annotations, const FoldsById& pinned) {
 EarlierConversion read_earlier_conversion(const RecordSet& records, const spec::Convert& spec) {
   const std::optional<Manifest> manifest = records.read_manifest();
   if (!manifest) return read_from_shards(records);
-  // Removing the shards and changing the settings is how a user starts over.
+  // If the user removed the shards and changed the split settings, forget the earlier split.
   if (records.find_shards().empty() && manifest->split.settings != split_settings_of(spec))
     return {};
   const bool is_same_dataset =

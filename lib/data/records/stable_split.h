@@ -17,7 +17,7 @@ namespace dnv2::data {
 // it is read from their shards, and they are assumed to have been trained on.
 struct EarlierConversion {
   std::optional<std::string> split_settings;  // absent if there is no manifest
-  std::map<std::string, int> folds;           // by frame id
+  std::map<std::string, int> folds;           // each frame's fold, by frame id
   bool has_trained = false;
   std::optional<std::set<std::string>> optional_classes;
 };

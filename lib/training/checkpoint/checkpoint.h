@@ -16,17 +16,17 @@ namespace dnv2::checkpoint {
 struct Setup {
   std::string spec_text;
   std::vector<std::string> class_names;
-  std::uint64_t data_digest = 0;  // covers the training frames' names, sizes and labels
+  std::uint64_t data_digest = 0;  // digest of the training frames' names, sizes and labels
   int ranks = 1;
-  std::string device;  // "CPU" or "GPU"
+  std::string device;  // the kind of device trained on: "CPU" or "GPU"
   bool use_amp = false;
   double initial_scale_exponent = 0;
   std::uint64_t validation_digest = 0;
   // files_digest and pretrained_digest are 0 if unknown.
-  std::uint64_t files_digest = 0;  // covers image file sizes, orientations and masked regions
+  std::uint64_t files_digest = 0;  // digest of image file sizes, orientations and masked regions
   std::uint64_t pretrained_digest = 0;
   bool scores_exactly = false;
-  // The keys_of() every frame that the run has trained on, except those it also validated on.
+  // A key for each frame that the run has trained on but not also validated on; see keys_of().
   std::set<std::uint64_t> trained_frames;
 
   bool operator==(const Setup&) const = default;
@@ -34,7 +34,7 @@ struct Setup {
 
 // Running totals for the current epoch, over all ranks.
 struct EpochTotals {
-  std::int64_t samples = 0;  // samples consumed; once all are, only the end-of-epoch work remains
+  std::int64_t samples = 0;  // samples consumed; a full count means only end-of-epoch work remains
   std::int64_t applied_steps = 0;
   // Sums over the steps that were not skipped. `costs` is indexed by class, and unweighted.
   double loss = 0;

@@ -107,7 +107,7 @@ class Job {
     };
     if (!resumed) {
       checkpoint::Checkpoint start = fresh_start(experiment_);
-      start.setup = setup();  // after loading, so that a bad pretrained file is never hashed
+      start.setup = setup();  // hashes the pretrained file, so only after it has loaded
       return start;
     }
     refuse_trained_validation(*resumed, data);
@@ -159,7 +159,7 @@ class Job {
     suggest_next_step();
   }
 
-  // Suggests `evaluate` or `export`. It names the results folder's spec, which has --set applied.
+  // Suggests running `evaluate` or `export`, with the saved spec, since that has --set applied.
   void suggest_next_step() const {
     if (experiment_.dataset.has_validation()) {
       report::suggest_next("measure it",

@@ -28,7 +28,7 @@ struct RunShape {
 // The position of a step in the run.
 struct StepPlace {
   std::int64_t step = 0;      // steps done, including this one
-  int epoch = 1;              // counting from 1
+  int epoch = 1;              // the step's epoch, counting from 1
   double epoch_fraction = 0;  // the part of the epoch done, including this step
 };
 
@@ -69,7 +69,7 @@ class Monitor {
   float epoch_loss_ = 0;
   bool has_logged_ = false;
   Stopwatch since_step_line_;
-  // The next three measure the steps since the last "Train Samples / sec" line.
+  // These timers and this count cover the steps since the last "Train Samples / sec" line.
   Stopwatch since_step_;
   Seconds timed_{};
   int timed_steps_ = 0;

@@ -8,14 +8,15 @@
 namespace dnv2::training {
 namespace {
 
-// The sample is an eighth of the frames, within these bounds. A forward pass costs 1/3 of a step.
+// Batch-norm statistics are measured on an eighth of the frames, within these bounds. That is
+// cheap, since a forward pass costs a third of a training step.
 constexpr std::size_t kFewestSampledImages = 32;
 constexpr std::size_t kMostSampledImages = 512;
 
 struct StatisticsSum {
   Halt halt;
   int batches = 0;
-  // Laid out as the network's statistics, but with mean squares in place of the variances.
+  // Sums of each batch norm's means and mean squares, laid out like its means and variances.
   std::vector<double> values;
 
   static auto fields(auto& self) { return std::tie(self.halt, self.batches, self.values); }

@@ -37,14 +37,14 @@ class ResultsFolder {
   // checkpoint, but there are models that a fresh start would overwrite.
   std::optional<checkpoint::File> newest_checkpoint() const;
 
-  // Records existing files as this run's, if the folder has a checkpoint but no ledger (it is old,
-  // or was copied). A model is adopted only if it duplicates another file, or after a backup.
+  // Claims existing files for this run, if an old or copied folder has a checkpoint but no record
+  // of who wrote what. A model is claimed only if it duplicates another file, or after a backup.
   void adopt_files(const std::string& spec_text, int epochs_done);
 
   // Throws InputError if a model that is still to be written would replace a file that this run did
   // not write.
   void require_models(int first_epoch, int last_epoch) const;
-  // Throws InputError if the final model's file is not this run's and lacks these weights.
+  // Throws InputError if the final model's path holds a foreign or edited file with other weights.
   void require_final_model(const graph::Graph& weights) const;
 
   void write_spec(std::string_view text);

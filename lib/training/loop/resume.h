@@ -14,7 +14,7 @@ struct Resumed {
   checkpoint::Checkpoint checkpoint;
 };
 
-// Returns the state at step 0, without a Setup. Its Adam moments are empty graphs, meaning zeros.
+// Returns a new run's state, with `setup` unset. Its Adam moments are empty, which stands for zero.
 checkpoint::Checkpoint fresh_start(const spec::Experiment& experiment);
 
 // Gives the checkpoint's network the spec's input size and frozen layers. Throws InputError, naming

@@ -9,7 +9,7 @@
 namespace dnv2::training {
 namespace {
 
-// The shortest interval between rewrites of a page that has no validation yet.
+// The shortest interval between rewrites of report.html before the first validation.
 constexpr Seconds kPagePeriod{10};
 constexpr int kMostLoggedDiagnoses = 10;
 
@@ -52,7 +52,7 @@ void RunReport::add_epoch(report::EpochRecord record,
   page.history = history_;
   attempt([&] { report::append_to_history(results_.history(), record); });
 
-  // Curves alone must not replace a page that has a validation.
+  // Once there has been a validation, an epoch without one must not erase it from report.html.
   const bool are_curves_due = (!since_page_ || since_page_->elapsed() >= kPagePeriod) &&
                               std::ranges::none_of(history_, was_validated);
   if (evaluation || is_final || are_curves_due) attempt([&] { write(page); });

@@ -16,7 +16,7 @@ namespace dnv2::training {
 // Writes the report and its history. An I/O failure is logged, once, and does not end the job.
 class RunReport {
  public:
-  // Drops the epochs after `epochs_done`. The experiment and the folder must outlive this object.
+  // Drops the history's epochs after `epochs_done`. `experiment` and `results` must outlive this.
   RunReport(const spec::Experiment& experiment, ResultsFolder& results, int epochs_done);
 
   // Records an epoch. Call it before saving the checkpoint, so that a kill cannot lose the epoch.

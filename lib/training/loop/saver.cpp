@@ -21,7 +21,7 @@ void Saver::save(const checkpoint::Progress& progress, std::vector<std::filesyst
   snapshot_.take();
   writing_ = std::async(std::launch::async, [this, progress, models = std::move(models)] {
     write({setup_, progress, snapshot_.unpack()}, models);
-    // The heap would otherwise keep the several copies of the weights that a save makes.
+    // A save makes several copies of the weights. Return their freed memory to the system.
     malloc_trim(0);
   });
   log::debug("The save held training for {:.3f} s", held.elapsed().count());

@@ -13,7 +13,7 @@ namespace dnv2::training {
 
 class Saver {
  public:
-  // The references must outlive the saver.
+  // `results` and `learner` must outlive the saver.
   Saver(model_io::Metadata metadata, ResultsFolder& results, checkpoint::Setup setup,
         const runtime::Learner& learner);
 

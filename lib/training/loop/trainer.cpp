@@ -97,7 +97,8 @@ void Trainer::train_rest_of_epoch() {
   learner_.objective().set_class_weights(
       detect::class_weights(experiment_, progress_.objective_weights));
   if (monitor_) monitor_->epoch_started();
-  // If a resume left no steps, save at the epoch's end, so that it is not reported yet again.
+  // If the run resumed after the epoch's last step, save at the epoch's end, so that a later resume
+  // does not report the epoch yet again.
   is_save_due_ = !has_samples_left();
   while (has_samples_left()) {
     start_step();
@@ -247,7 +248,8 @@ void Trainer::save_and_end(const Halt& halt) {
   log::info("Stopped after step {}. The same command continues from there, with -r {}",
             progress_.steps, options_.results_folder.string());
   if (halt.failure.empty()) throw Interrupted("Training", halt.signal);
-  ranks_.broadcast(Collective::kAwaitSave, {});  // an earlier throw would abort rank 0's save
+  // Wait for rank 0 to finish saving, since throwing sooner would abort the save.
+  ranks_.broadcast(Collective::kAwaitSave, {});
   if (halt.is_mistake) throw InputError("{}", halt.failure);
   throw Error("{}", halt.failure);
 }

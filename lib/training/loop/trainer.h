@@ -65,7 +65,7 @@ class Trainer {
   // Declared before the learner, whose destructor waits for uploads from the loader's buffers.
   loader::Loader loader_;
   runtime::Learner learner_;
-  std::optional<evaluation::Evaluator> evaluator_;  // absent without a validation set
+  std::optional<evaluation::Evaluator> evaluator_;  // absent if there is no validation set
   std::optional<Monitor> monitor_;
   std::optional<Saver> saver_;
 

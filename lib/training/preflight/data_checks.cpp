@@ -23,7 +23,8 @@ namespace {
 using Frames = std::span<const data::Frame>;
 
 constexpr std::size_t kMostMissingNamed = 20;
-constexpr std::size_t kMostCellsSampled = 4'000'000;  // per split, summed over the classes
+// The most target cells (frames × classes × grid) to rasterize when checking a split's labels.
+constexpr std::size_t kMostCellsSampled = 4'000'000;
 constexpr double kNotableLoss = 0.1;
 
 // Tests whether files exist by listing each folder once, which is far faster on a network disk.
@@ -47,7 +48,7 @@ class FolderListings {
   std::map<std::string, std::set<std::string, std::less<>>> listings_;
 };
 
-// Reloads a split that failed, without its images, so that its labels can still be checked.
+// Reloads each split that failed to load, this time ignoring images, so its labels can be checked.
 void reload_failed_splits(const spec::Experiment& experiment, TrainingData& data) {
   Diagnostics known;
   const log::Muting muting(true);  // the first load already logged the warnings

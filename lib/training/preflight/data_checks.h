@@ -6,8 +6,9 @@
 
 namespace dnv2::training {
 
-// Warns about an unsuitable input size or validation set, and about lost boxes. Throws InputError
-// for missing images or overlapping folds. Reloads the labels of a split that failed to load.
+// Warns about an unsuitable input size or validation set, and about dropped boxes. Throws
+// InputError for missing images or overlapping folds. If a split of `data` failed to load, fills it
+// from the labels alone, so that their mistakes are reported in the same run.
 void check_frames(const spec::Experiment& experiment, TrainingData& data);
 
 // Warns if the input is not a whole number of cells, and about each class that loses many labels to

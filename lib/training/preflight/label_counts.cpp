@@ -27,7 +27,8 @@ std::vector<Detection> covered_cells(const detect::Decoder& decoder, Size grid, 
   return cells;
 }
 
-// Counts the labels that own no cell. A cell belongs to the label nearest to its decoded box.
+// Counts the labels that no grid cell is trained to predict. Each cell counts for the label nearest
+// to its target box.
 std::size_t count_without_cell(std::span<const Box> labels, std::span<const Detection> cells) {
   std::set<const Box*> owners;
   for (const Detection& cell : cells) {

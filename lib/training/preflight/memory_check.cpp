@@ -15,7 +15,7 @@
 namespace dnv2::training {
 namespace {
 
-// A save holds the weights and their two moments as graphs, as a message and as the file's bytes.
+// A save holds the weights and Adam's two moments three times: as graphs, as protobuf and as bytes.
 constexpr std::size_t kCopiesOfWeightsInASave = 9;
 
 bool fits_gpu(const Memory& planned, const Memory& free) { return planned.gpu <= free.gpu; }

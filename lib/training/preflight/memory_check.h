@@ -30,7 +30,7 @@ struct Memory {
 };
 
 struct PlannedMemory : Memory {
-  // `gpu` includes `workspace.least`. More, up to `workspace.most`, gives cuDNN more engines.
+  // cuDNN's scratch memory. `gpu` includes only `least`; up to `most` allows more algorithms.
   device::WorkspaceNeed workspace;
 };
 

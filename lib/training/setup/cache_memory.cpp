@@ -24,7 +24,7 @@ struct CacheOffer {
 std::size_t cache_budget(std::optional<double> wanted_gigabytes, std::size_t free_bytes) {
   if (!wanted_gigabytes) return free_bytes / 2;
   const auto wanted = static_cast<std::size_t>(*wanted_gigabytes * (1 << 30));
-  // The kernel cannot take these pages back, and would kill the job instead.
+  // Leave a tenth free: the kernel cannot reclaim the cache's pages, so it would kill the job.
   const std::size_t most = free_bytes / 10 * 9;
   if (wanted > most) {
     log::warning("--cache_gb {} is more than training leaves free; using {}", *wanted_gigabytes,

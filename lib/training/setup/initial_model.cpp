@@ -66,7 +66,7 @@ void modify_and_report(model_io::Model& model, const spec::Experiment& experimen
     if (old_head && loaded[*old_head].shape == head.shape) continue;
     log::warning("{}: the model has no {} for {} classes, so a new one starts untrained", where,
                  head.name, class_count(experiment));
-    if (head.name == graph::kBoxHead) model.metadata = {};  // the metadata described the old head
+    if (head.name == graph::kBoxHead) model.metadata = {};  // it described the replaced box head
   }
 }
 
@@ -81,7 +81,7 @@ void require_same_class_count(const graph::Graph& loaded, const spec::Experiment
       experiment.model.load_graph ? "" : "load_graph: true and ");
 }
 
-// Freezes layers as the spec asks. freeze_pretrained_layers spares the heads, or nothing trains.
+// Freezes layers as the spec asks. freeze_pretrained_layers skips the heads, so that they train.
 void freeze_loaded(graph::Graph& graph, const spec::Experiment& experiment) {
   blaming_field(experiment, "model_config", [&] { backbones::freeze(graph, experiment.model); });
   if (!experiment.model.freeze_pretrained_layers) return;

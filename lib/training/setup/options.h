@@ -14,7 +14,7 @@ struct Options {
   std::string model_name = "model";
   bool use_amp = false;
   bool deterministic = false;
-  Seconds checkpoint_every{600};  // 0 saves only between epochs
+  Seconds checkpoint_every{600};  // the interval between saves; 0 saves only between epochs
   int loader_threads = 1;
   std::optional<double> cache_gigabytes;
 };

@@ -20,7 +20,8 @@ model_io::TrainingFrames describe_sizes(const std::vector<data::Frame>& frames) 
   return typical;
 }
 
-// Throws if validation_fold 1 looks like a mistake: dataset_convert validates on fold 0.
+// Throws if validation_fold is 1 and that fold is much the larger, which suggests swapped folds:
+// dataset_convert puts the validation frames in fold 0.
 void refuse_swapped_folds(const spec::Experiment& experiment, const TrainingData& data) {
   if (experiment.dataset.validation_fold != 1 || data.training.empty() ||
       data.validation.size() <= 1.5 * data.training.size()) {

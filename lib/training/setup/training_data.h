@@ -12,7 +12,7 @@ namespace dnv2::training {
 
 struct TrainingData {
   std::vector<data::Frame> training;
-  std::vector<data::Frame> validation;  // may be empty
+  std::vector<data::Frame> validation;  // empty if there is no validation set
 };
 
 // Returns a path's file name. Unlike std::filesystem::path, it does not allocate for each frame.
