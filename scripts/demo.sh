@@ -20,7 +20,8 @@ while (($#)); do
   shift
 done
 
-if [[ -x $root/bin/detectnet_v2 ]]; then # an unpacked archive
+# An unpacked release archive already has the program. A checkout has to build it.
+if [[ -x $root/bin/detectnet_v2 ]]; then
   PATH=$root/bin:$PATH
 else
   "$root/scripts/setup.sh"

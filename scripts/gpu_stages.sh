@@ -142,8 +142,8 @@ stage_sanitizer() {
   local tool tests=("$root/tests/conformance_test" --gtest_filter='*/cuda_deterministic_fp16')
   if [[ $device != cuda ]]; then echo "it needs a GPU" && return "$skipped"; fi
   if on_stand_in; then
-    # The stand-in's checks replace compute-sanitizer. With late=1, it also keeps the host out of
-    # device memory.
+    # The stand-in GPU's own checks replace compute-sanitizer. With late=1, the host also crashes if
+    # it touches device memory.
     DETECTNET_V2_STAND_IN_GPU=late=1 gtest "${tests[@]}"
     return
   fi
@@ -183,7 +183,7 @@ stage_bccd() {
   cp -r "$root"/tests/bccd/* .
   convert_bccd
   local floor=86 network=() speeds score
-  # The stand-in would take hours over the whole run.
+  # The full run would take hours without a real GPU, so train a pruned network for three epochs.
   on_real_gpu || floor=40 network=("${pruned_network[@]}" --set training_config.num_epochs=3)
   "$program" train -e specs/train.txt -r run --device "$device" --use_amp \
     --set extensions.recipe=MODERN "${network[@]}" | tee train.txt

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-Package = dict[str, Any]  # a record in conda-meta
+Package = dict[str, Any]  # a package's JSON record from the environment's conda-meta folder
 
 INTRODUCTION = """\
 This archive includes the packages below, as conda-forge builds them. Each has a folder here with

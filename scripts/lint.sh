@@ -26,8 +26,8 @@ for_files 'scripts/*.py' -- mypy
 echo "== includes"
 python scripts/check_includes.py
 
-# Everything that the C++ compiler builds, but for protoc's output. That compiler searches the
-# environment's headers unasked, so the compile commands do not name them.
+# clang-tidy checks every C++ file except protoc's output. It must be given the environment's
+# include folder, which the conda compiler searches by default and the compile commands omit.
 echo "== clang-tidy"
 run-clang-tidy -quiet -j "$(nproc)" -p "${BUILD_DIR:-build}" \
   -extra-arg=-isystem"$root/.env/include" '(?<!\.pb)\.(cxx|cpp)$'

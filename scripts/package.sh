@@ -17,7 +17,8 @@ case $* in
   *) echo "usage: $0 [--with-tests]" >&2 && exit 2 ;;
 esac
 archive=$root/dist/$name.tar.xz
-most_test_mebibytes=40 # small enough to send to a remote GPU machine with a checkout
+# The test archive must stay small enough to send to a remote GPU machine along with a checkout.
+most_test_mebibytes=40
 
 # The archive has two parts. Third-party libraries seldom change, and are slow to compress.
 work=$(mktemp -d)
@@ -81,7 +82,8 @@ add_open_mpi() {
 # OpenCV's linear algebra, HDF5's access to S3, and the character sets of hwloc's XML parser.
 unused=('libaom.*' 'libdav1d.*' 'librav1e.*' 'libSvtAv1Enc.*' 'libjxl*' 'libopenjp2.*'
   'libLerc.*' 'liblapack.*' 'libcblas.*' 'libaws-*' 'libicu*' 'libiconv.*')
-# gpu_check.sh also downloads nothing, stays on one host, and reads no TIFF.
+# The test archive omits these libraries too, since gpu_check.sh downloads nothing, stays on one
+# host, and reads no TIFF.
 unused_in_tests=('libcurl.*' 'libcrypto.*' 'libfabric.*' 'libuc[cmpst].*' 'libzstd.*')
 
 leave_out_unused_libraries() {
@@ -107,7 +109,8 @@ CUDA Toolkit's End User License Agreement lets applications distribute.
 END
 }
 
-# Adds a BCCD split at half size, which is the network's input size, so that all its frames fit.
+# Adds a split of the BCCD dataset. Its images are halved, to the network's input size, so that they
+# all fit within the archive's size limit.
 add_bccd_split() {
   local folder=$ours/tests/bccd/$1 image label
   mkdir -p "$folder"/{images,labels}
@@ -128,14 +131,15 @@ add_test_files() {
   cp "$root"/scripts/gpu_{check,stages}.sh "$ours/scripts"
   install -D -t "$ours/scripts/bench" "$root"/scripts/bench/*.py
   cp -r "$root/tests/data" "$ours/tests"
-  rm -r "$ours/tests/data/vectors/backbones" # only the Python tests read these
+  # Only the Python tests read these files.
+  rm -r "$ours/tests/data/vectors/backbones"
   [[ -d $bccd ]] || return 0
   add_bccd_split train
   add_bccd_split test
   cp -r --no-preserve=mode "$bccd"/{LICENSE,specs} "$ours/tests/bccd"
 }
 
-# With blocks of one record, a tar file ends in exactly 1024 bytes of zeros.
+# With a blocking factor of 1, tar's end marker is exactly 1024 zero bytes, which we can cut off.
 tar_of() {
   tar --create --blocking-factor=1 --sort=name --owner=0 --group=0 -C "$work/$1" detectnet_v2
 }

@@ -38,7 +38,7 @@ rehearse_training() {
     --enable_determinism --checkpoint_every 2 --set training_config.num_epochs=4
     --set training_config.visualizer.enabled=true) losses
   enter_bccd_slice training 48
-  # Each start runs its streams in another order.
+  # Each of these training runs has the stand-in GPU order its streams' work differently.
   DETECTNET_V2_STAND_IN_GPU=late=0 "${training[@]}" -r unbroken | tee unbroken.txt
   DETECTNET_V2_STAND_IN_GPU=late=1 kill_after_checkpoint killed 0 "${training[@]}" | tee killed.txt
   sleep 2 # lets the ranks exit after their launcher is killed
@@ -59,7 +59,8 @@ rehearse_training() {
 
 compare_losses_with_cpu() {
   local each difference
-  enter_bccd_slice losses 8 # one step an epoch, so that status.json has the loss of each
+  # With 8 frames an epoch is one step, so status.json records the loss of every step.
+  enter_bccd_slice losses 8
   # Use about the learning rate of a full run's first steps. At the peak rate, Adam magnifies
   # rounding so much that two kinds of CPU differ by 3e-3.
   for each in cuda cpu; do

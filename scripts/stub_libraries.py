@@ -21,7 +21,7 @@ RETURN_ZERO = {"JxlSignatureCheck"}
 
 class Symbol(NamedTuple):
     name: str
-    kind: str  # nm's letter
+    kind: str  # the symbol's type letter, as nm prints it
     size: int
 
 
@@ -52,7 +52,8 @@ def symbols_of(library: Path) -> list[Symbol]:
 
 def definition_of(symbol: Symbol) -> str:
     if symbol.kind not in FUNCTION_KINDS:
-        return f"char {symbol.name}[{min(symbol.size, 4096)}];"  # ICU's tables have 30 MB
+        # Cap the size of a data symbol's stub, since the ICU library's tables take 30 MB.
+        return f"char {symbol.name}[{min(symbol.size, 4096)}];"
     if symbol.name in RETURN_ZERO:
         return f"long {symbol.name}(void) {{ return 0; }}"
     return f'void {symbol.name}(void) {{ refuse("{symbol.name}"); }}'

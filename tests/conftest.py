@@ -21,7 +21,7 @@ def data():
 
 @pytest.fixture(scope="session", params=BACKBONES, ids=lambda path: path.name.split(".")[0])
 def tao_backbone(request, tmp_path_factory):
-    """A narrow model that TAO saved, for each backbone but ResNet, and what TAO made of it."""
+    """A narrow model that TAO saved, and TAO's results for it, for each backbone but ResNet."""
     name = request.param.name.split(".")[0]
     folder = tmp_path_factory.mktemp(name)
     with tarfile.open(request.param) as archive:

@@ -16,7 +16,8 @@ from workload import PROGRAM, overrides, run
 CLASSES = ("rbc", "wbc", "platelets")
 SEEDS = (42, 1, 2)
 MODERN = "extensions.recipe=MODERN"
-SAME_SCORING = "extensions.scoring=EXACT"  # the recipes have different defaults
+# Score every run in the same way, since the recipes default to different scoring rules.
+SAME_SCORING = "extensions.scoring=EXACT"
 FROM_TIMM = (
     "model_config.num_layers=18",
     "model_config.pretrained_model_file=hf://timm/resnet18.a1_in1k",

@@ -13,7 +13,7 @@ FIRST_STEP = "Running training loop"
 
 
 def loader(work: Path) -> None:
-    enter_dataset(work, 2326, files=2326)  # 2,000 of them are for training
+    enter_dataset(work, 2326, files=2326)  # The training split gets 2,000 frames.
     output = run([PROGRAM, "benchmark", *ON_CPU, "--loader_only", "--steps=500"]).output
     print(*(line for line in output.splitlines() if " / sec" in line), sep="\n")
 
@@ -30,7 +30,7 @@ def start(work: Path) -> None:
 
 def validation(work: Path) -> None:
     """Compares an untrained model's evaluation with one in which no cell is a candidate."""
-    enter_dataset(work, 340, files=30)  # 47 of them are for validation
+    enter_dataset(work, 340, files=30)  # The validation split gets 47 frames.
     run([PROGRAM, "train", *ON_CPU, "-r", "run"], until=FIRST_STEP)
     evaluate = [PROGRAM, "evaluate", *ON_CPU, "-m", "run/model.epoch-0.hdf5"]
     fields = [

@@ -49,7 +49,8 @@ def measure_afresh(model: Path, random: np.random.Generator | None) -> Path:
     Random(0).shuffle(paths)
     for count, first in enumerate(range(0, len(paths) - BATCH + 1, BATCH)):
         for layer in network.layers:
-            layer["config"]["momentum"] = count / (count + 1)  # so the average is a plain mean
+            # This momentum turns the moving average into a plain mean over the batches.
+            layer["config"]["momentum"] = count / (count + 1)
         pixels = [read_image(path, (width, height), random) for path in paths[first:][:BATCH]]
         network.train_forward(torch.tensor(np.stack(pixels)).permute(0, 3, 1, 2) / 255, {})
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 CLASSES = 3
 BLOCKS = {18: (2, 2, 2, 2), 34: (3, 4, 6, 3)}
-STAGES = ((64, 2), (128, 2), (256, 2), (512, 1))  # width and stride
+STAGES = ((64, 2), (128, 2), (256, 2), (512, 1))  # each ResNet stage's channels and stride
 WARM_UP_STEPS = {"cpu": 1, "cuda": 10}
 
 
@@ -51,7 +51,7 @@ class Detector(nn.Module):
         self.boxes = nn.Conv2d(channels, 4 * CLASSES, 1)
 
     def forward(self, images: Tensor, coverage: Tensor, boxes: Tensor) -> Tensor:
-        """Returns the loss."""
+        """Runs the network on `images`, and returns its loss against the targets."""
         features = self.body(images)
         p = self.coverage(features).float().sigmoid()
         entropy = -(coverage * (p + 1e-5).log() + (1 - coverage) * (1 - p + 1e-5).log())

@@ -63,7 +63,7 @@ class Contest:
 
 
 def pruned_widths() -> dict[str, int]:
-    import h5py  # only this network needs it
+    import h5py  # Imported here, since only the pruned network needs h5py.
 
     with h5py.File(PRUNED) as file:
         layers = json.loads(file.attrs["model_config"])["config"]["layers"]

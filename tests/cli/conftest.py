@@ -22,7 +22,7 @@ def template(tmp_path_factory):
 
 @pytest.fixture
 def project(template, tmp_path):
-    """A copy of the template, in a folder whose name no shell would leave alone."""
+    """A copy of the template project, in a folder whose name needs quoting in a shell."""
     folder = tmp_path / "my $run; {1}"
     shutil.copytree(template.folder, folder)
     yield Project(folder)
@@ -31,14 +31,14 @@ def project(template, tmp_path):
 
 @pytest.fixture
 def slim(project):
-    """The project with a pruned network, which keeps runs on several ranks quick."""
+    """The `project` fixture with a pruned network, which keeps runs on several ranks quick."""
     project.settings.update(SLIM)
     return project
 
 
 @pytest.fixture(scope="session")
 def trained(template, tmp_path_factory):
-    """A finished run in run/, with the visualizer on. Its output is in `log`."""
+    """A project with a finished run in run/, with the visualizer on. `log` has its output."""
     project = Project(tmp_path_factory.mktemp("trained"))
     shutil.copytree(template.folder, project.folder, dirs_exist_ok=True)
     project.log = project.train(
@@ -58,7 +58,7 @@ def drawn_frames(tmp_path_factory):
 
 @pytest.fixture
 def fresh(drawn_frames, tmp_path):
-    """A project from `init`."""
+    """A project whose specs `init` has just written, with nothing trained yet."""
     project = InitProject(tmp_path, drawn_frames)
     project.init()
     yield project
@@ -67,7 +67,7 @@ def fresh(drawn_frames, tmp_path):
 
 @pytest.fixture
 def finished(fresh):
-    """The same with a finished run in run/."""
+    """The `fresh` project after training, with a finished run in run/."""
     fresh.train("-r", "run")
     return fresh
 

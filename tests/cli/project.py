@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build"))
 BIN = BUILD / "bin"
 
-# 16 training frames and 4 for validation, shrunk to a grid of 3 by 2.
+# Settings for a tiny run, on 16 training and 4 validation frames, with an output grid of 3x2 cells.
 TINY = {
     "augmentation_config.preprocessing.output_image_width": 48,
     "augmentation_config.preprocessing.output_image_height": 32,
@@ -90,7 +90,8 @@ class Project:
 
     def overrides(self, settings=None):
         fields = self.settings | (settings or {})
-        if fields.get(RECIPE) == "MODERN":  # that recipe sets its own translation
+        # The modern recipe sets its own translation augmentation.
+        if fields.get(RECIPE) == "MODERN":
             fields = {field: value for field, value in fields.items() if "translate" not in field}
         return [f"{field}={value}" for field, value in fields.items()]
 

@@ -173,7 +173,7 @@ def test_the_documented_decoder_follows_a_stride_of_32(project, size):
 
 
 def test_boxes_stay_in_place_where_the_stride_does_not_divide_the_input(project):
-    """Whatever decodes the outputs must lay the grid over the input as training does."""
+    """Decoding must place the grid's cells on the input exactly where training placed them."""
     project.settings |= arch_settings("efficientnet_b0") | {WIDTH: 112, HEIGHT: 80, EPOCHS: 1}
     assert "the network's stride is 32" in project.train("-r", "run")
     with h5py.File(project.model("run"), "r+") as file:

@@ -77,7 +77,8 @@ def test_the_demo_passes_without_a_warning_and_suggests_its_training(project):
 
 
 def test_each_lost_box_is_put_down_to_its_cause(slim):
-    # Each cause loses a different number of boxes: outside, cropped, too small, hidden.
+    # Each cause loses a different number of boxes in a frame: 1 lies outside the image, 2 are
+    # cropped away, 3 are too small, and 5 coincide and so hide each other.
     odd = ["500 10 540 40", *["100 10 120 40"] * 2, *["10 50 13 90"] * 3, *["10 10 40 40"] * 5]
     for frame in range(20):
         path = slim.folder / f"data/labels/{frame:06}.txt"
@@ -96,7 +97,8 @@ def test_each_lost_box_is_put_down_to_its_cause(slim):
     def crates(title):
         return [column["crate"] for column in table(output, title).values()]
 
-    # The columns are images, boxes, outside, cropped, too small, and then each set's own.
+    # Both tables start with the columns images, boxes, outside, cropped and too small. The
+    # remaining columns differ between training and validation.
     assert crates("The training set: 16 images, 1 of them without") == [15, 165, 15, 30, 45, 60, 15]
     assert crates("The validation set") == [4, 44, 4, 8, 12, 20, 0, 0]
     assert '"barrel" in the training set (1 box) counts as background' in output

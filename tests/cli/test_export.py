@@ -165,7 +165,7 @@ def test_the_decoders_give_the_boxes_of_inference(project, coding):
         decoded_in_graph(*(output[0] for output in decoded)),
         as_table(it.values() for it in sample["detections"]),
     ):
-        # Labels have three decimals, too few to order the detections by.
+        # Label files round scores to three decimals, which is too coarse to sort detections by.
         assert len(got) == len(want)
         assert np.abs(got[:, None] - want).max(axis=2).min(axis=0).max() < 0.005
 

@@ -135,7 +135,8 @@ def test_our_model_needs_no_spec_and_knows_its_box_coding(slim):
     every_cell = ("--set", f"{HANDLERS}[cone]={EVERY_CELL}")
     infer(slim, "-m", slim.model("run"), "-b", "3", *only_cones, *every_cell, spec=())
 
-    # At that scale a box is a point at its cell's centre. The images are 128x96, the input 48x32.
+    # With a bbox scale of 0.001, each box shrinks to a point at its cell's centre. The centres are
+    # then scaled from the 48x32 input to the 128x96 image.
     names, rows = read_labels(slim, "000019")
     assert set(names) == {"cone"}
     centers = np.round([[x * 128 / 48, y * 3] * 2 for x in (8, 24, 40) for y in (8, 24)]).tolist()

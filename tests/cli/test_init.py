@@ -62,7 +62,8 @@ def test_bccd_gives_the_same_boxes_in_every_format(shared, tmp_path):
     for write in WRITERS:
         write(tmp_path / write.__name__, sets)
         assert init(project, write.__name__) == want
-    training, validation = init(project, bccd, "--format", "voc")  # the dataset's own XML
+    # Also read the BCCD dataset's original VOC labels.
+    training, validation = init(project, bccd, "--format", "voc")
     assert training | validation == want[1]
 
 

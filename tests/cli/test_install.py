@@ -1,4 +1,4 @@
-"""What someone does on a new machine: install, ask what the hardware can do, complete a flag."""
+"""First steps on a new machine: installing, querying the hardware, and shell completion."""
 
 import re
 import subprocess

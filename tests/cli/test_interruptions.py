@@ -1,4 +1,4 @@
-"""Commands that are cut short, or lose something that they need."""
+"""Commands that are interrupted, or that lose a file or other resource that they need."""
 
 import os
 import pty
@@ -40,7 +40,8 @@ def test_a_missing_shard_is_an_error(slim, has_manifest):
 
 def test_a_conversion_that_cannot_finish_leaves_the_old_records(project):
     def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))  # fold 0 fits
+        # This file size limit lets fold 0's shard be written, but not the larger one of fold 1.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))
 
     before = {path: path.read_bytes() for path in (project.folder / "records").glob("[!.]*")}
     command = [*CONVERT, "--set=kitti_config.val_split=10", "--set=kitti_config.num_shards=1"]

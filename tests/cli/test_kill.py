@@ -1,4 +1,4 @@
-"""However a run is stopped, running it again ends with the unbroken run's bits.
+"""However a run is stopped, running it again ends with the same bits as an unbroken run.
 
 DETECTNET_V2_KILLS sets how many random kills each case survives; scripts/kill_check.sh asks for 50.
 """
@@ -22,7 +22,8 @@ SETTINGS = {
     "cost_function_config.max_objective_weight": 0.9999,
     VISUALIZER: "true",
     "training_config.visualizer.num_images": 1,
-    # The loss scale then changes in every step, so a resume that lost it would change the bits.
+    # Cost scaling changes the loss scale in every step, so a resume that failed to restore the
+    # scale would end with different weights.
     "training_config.cost_scaling.enabled": "true",
 }
 

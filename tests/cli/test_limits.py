@@ -27,7 +27,8 @@ CONVERT = [PROGRAM, "dataset_convert", "-d", "demo_convert.txt", "-o", "again/de
 KERNEL = "model_weights/conv/conv/kernel:0"
 DEEP_JSON = '{"a":' + "[" * 64 + "]" * 64 + "}"
 
-# A child's peak memory starts from its parent's, so the parent has to be a small one.
+# A child process inherits its parent's peak memory, so this small script starts the measured
+# command.
 MEASURE = """
 import resource, subprocess, sys
 status = subprocess.call(sys.argv[1:])
@@ -73,7 +74,7 @@ def varint(number):
 
 
 def message(**fields):
-    """Protobuf's encoding of fields that are named by number: f1=7, f2=b"text"."""
+    """Encodes a protobuf message. Each keyword gives a field's number: f1=7, f2=b"text"."""
     return b"".join(
         varint(int(name[1:]) << 3) + varint(value)
         if isinstance(value, int)
@@ -152,7 +153,7 @@ def test_a_record(project):
 
 @pytest.fixture
 def keras(project):
-    """A small model to spoil."""
+    """A copy of a small Keras model file, for a test to damage."""
     return shutil.copy(FORMATS / "model_v1.hdf5", project.folder / "model.hdf5")
 
 
@@ -215,7 +216,7 @@ def test_what_hdf5_declares(project, keras):
 
 
 def test_a_damaged_length_of_an_hdf5_text(project, keras):
-    """HDF5 would clear 4 GB for it, and only then compare it with the heap."""
+    """HDF5 would allocate and zero 4 GB for this string before noticing its length is wrong."""
     with h5py.File(keras) as file:
         length = len(file.attrs["model_config"].encode())
     sound = keras.read_bytes()
@@ -226,7 +227,7 @@ def test_a_damaged_length_of_an_hdf5_text(project, keras):
 
 def test_what_onnx_declares(project):
     def chain(operation, count, *constants, name="{}"):
-        """Nodes that read the image and then each other."""
+        """Returns `count` ONNX nodes in a chain, the first of which reads the input image."""
         return [
             helper.make_node(operation, [f"t{n}", *constants], [f"t{n + 1}"], name.format(n))
             for n in range(count)

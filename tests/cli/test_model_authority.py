@@ -1,4 +1,4 @@
-"""Every command sees a picture as training did, and names a class as the model does."""
+"""Every command scales and orients images as training did, and uses the model's class names."""
 
 import re
 import shutil
@@ -98,7 +98,8 @@ def test_photos_are_upright_in_inference_and_in_training(finished):
 
 
 def test_a_model_trained_on_crops_sees_whole_frames_at_their_own_scale(fresh):
-    fresh.train("-r", "run", *sets(enable_auto_resize="false"))  # 64x48 crops of 128x96 frames
+    # Without resizing, training sees 64x48 crops of the 128x96 frames.
+    fresh.train("-r", "run", *sets(enable_auto_resize="false"))
     padded = fresh / "padded"
     padded.mkdir()
     ImageOps.expand(Image.open(fresh / "data/images/000000.png"), (0, 0, 0, 16)).save(

@@ -69,7 +69,8 @@ def notebook(template, tmp_path_factory):
     shutil.copytree(template.folder / "data", folder / "data")
     shutil.copytree(folder / "data/images", folder / "test_samples")
     shutil.copy(template.folder / "demo_convert.txt", folder / "tfrecords.txt")
-    # The notebook prunes channels that 120 epochs of L1 have zeroed. Here they start at zero.
+    # NVIDIA's notebook prunes channels that 120 epochs of L1 regularisation have zeroed. This short
+    # run starts with such channels instead.
     copy_with_dead_channels(folder / "start.hdf5", ["block_1a_conv_1"])
     spec = (template.folder / "demo_train.txt").read_text() + TINY
     spec = spec.replace("records/demo-*", "tfrecords/kitti_trainval/*")
@@ -100,7 +101,8 @@ def test_retrains_the_pruned_model_and_exports_it(notebook):
     )
 
     assert kernel_shapes(folder / model) == kernel_shapes(folder / "pruned/pruned.hdf5")
-    assert kernel_shapes(folder / model)["block_1a_conv_1/kernel:0"][-1] == 40  # of 56
+    # Pruning leaves 40 of this convolution's 56 filters.
+    assert kernel_shapes(folder / model)["block_1a_conv_1/kernel:0"][-1] == 40
     for results in ("exp", "unpruned", "retrain", "infer"):
         assert notebook.status(results)[-1]["status"] == "SUCCESS"
     for outputs in ("labels", "images_annotated"):
@@ -123,6 +125,7 @@ def test_retrains_it_with_qat_and_exports_the_ranges(notebook):
         layers = json.loads(file.attrs["model_config"])["config"]["layers"]
     assert {"QuantizedConv2D", "QDQ"} <= {layer["class_name"] for layer in layers}
     ranges = json.loads((folder / "final/qat.json").read_text())["tensor_scales"]
-    assert 0 < ranges[INPUT] < 1.01  # measured on pixels; it starts at 6
+    # The input's quantisation range starts at 6, and training must fit it to pixels in [0, 1].
+    assert 0 < ranges[INPUT] < 1.01
     assert len(ranges) > 20 and all(0 < value < np.inf for value in ranges.values())
     check_export(folder / "final/qat.onnx")

@@ -24,7 +24,8 @@ TENSORS = {
     "layer1.0.conv1.weight": np.full((64, 64, 3, 3), 0.02, np.float32),
 }
 WEIGHTS = safetensors.numpy.save(TENSORS)
-MISTAKE, FAILURE = 65, 255  # exit statuses; a launcher restarts only after FAILURE
+# Exit statuses for a user's mistake and for any other failure. A launcher restarts only the latter.
+MISTAKE, FAILURE = 65, 255
 
 
 def load(project, source, *settings, status=0):

@@ -56,7 +56,8 @@ def test_keeps_the_channels_that_tao_keeps(project, case):
 
 def test_removing_dead_channels_changes_no_output(project):
     stage = [f"block_2{name}" for name in ("a_conv_2", "a_conv_shortcut", "b_conv_2")]
-    # block_3b_conv_2 is added to live channels, so it must keep its dead ones.
+    # block_3b_conv_2's output is summed with channels that are not always 0, so pruning must keep
+    # even its all-zero channels.
     convolutions = ["conv1", "block_1b_conv_1", *stage, "block_3b_conv_2"]
     model = copy_with_dead_channels(project.folder / "dead.hdf5", convolutions)
     pruned = prune(project, "-pth", "0", *ANY_WIDTH, model=model)

@@ -1,4 +1,4 @@
-"""Real MPI processes on the CPU backend."""
+"""Training on several ranks, as real MPI processes on the CPU backend."""
 
 import itertools
 import os
@@ -25,13 +25,13 @@ from project import (
     read_weights,
 )
 
-STALL_TIMEOUT = 3  # faulty_train's too
+STALL_TIMEOUT = 3  # seconds; it matches kStallTimeout in faulty_train.cpp
 ENDLESS = {EPOCHS: 100_000}
 MPIRUN = [ROOT / ".env/bin/mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
 
 
 def assert_ranks_agree(output, ranks):
-    """Reads what each rank logs under --verbose."""
+    """Checks that all ranks logged the same collectives and final weights under --verbose."""
     for pattern in (r"made (\d+ collectives, with the digest \w+)", r"ends with the weights: (.*)"):
         reports = dict(re.findall(r"Rank (\d+) " + pattern, output))
         assert sorted(reports) == [str(rank) for rank in range(ranks)]
@@ -88,7 +88,7 @@ def test_two_ranks_equal_one_with_twice_the_batch(slim):
 @pytest.mark.parametrize(("ranks", "batch"), [(1, 2), (2, 1)])
 def test_two_accumulated_batches_equal_one_twice_as_large(slim, ranks, batch):
     slim.settings["model_config.freeze_bn"] = "true"
-    # 15 frames, so that each epoch's last step wraps round.
+    # Leave 15 training frames, so that each epoch's last batch of 4 wraps round to the first frame.
     slim.run(
         *("dataset_convert", "-d", "demo_convert.txt", "-o", "records/demo"),
         "--set=kitti_config.val_split=25",
@@ -160,7 +160,7 @@ def test_two_hosts_that_each_have_a_docker0_train_as_one_does(slim):
         pytest.skip("network namespaces cannot be made here")
     flags = ("-np", 2, "--threads", 1, "--stall_timeout", 30)
     hosts = ("--multi-node", "--mpirun-arg=-H 10.0.0.1:1,10.0.0.2:1")
-    # The second rank finds the data only if it is given this.
+    # The second host's rank finds the data only if the launcher forwards this variable to it.
     slim.environment["DATA_BASE_PATH"] = "moved"
     (slim.folder / "moved").mkdir()
     for name in ("data", "records"):

@@ -1,4 +1,4 @@
-"""`extensions { recipe: MODERN }`, from training to deployment."""
+"""Tests of the modern recipe, `extensions { recipe: MODERN }`, from training to deployment."""
 
 import re
 import shutil
@@ -19,7 +19,7 @@ def score_in(output):
 
 @pytest.fixture(scope="module")
 def learnt(template, tmp_path_factory):
-    """A slim network that has learnt the frames by heart, and is scored on them."""
+    """A project whose pruned network has overfitted its frames, and is validated on them too."""
     project = Project(tmp_path_factory.mktemp("modern"))
     shutil.copytree(template.folder, project.folder, dirs_exist_ok=True)
     every_frame = '{tfrecords_path: "records/demo-*" image_directory_path: "data"}'
@@ -28,7 +28,8 @@ def learnt(template, tmp_path_factory):
         **MODERN,
         EPOCHS: 30,
         VISUALIZER: "false",
-        "model_config.freeze_bn": "true",  # moving statistics would lag in so short a run
+        # Freeze the batch norms, whose moving statistics would lag behind in so short a run.
+        "model_config.freeze_bn": "true",
         "dataset_config.validation_data_source": every_frame,
         "evaluation_config.first_validation_epoch": 30,
     }
@@ -42,7 +43,7 @@ def test_it_learns_and_says_what_it_replaced(learnt):
 
 
 def test_version_1_keeps_the_costs_of_its_first_ten_steps(project):
-    """These costs define the version. The low rate keeps different CPUs close to each other."""
+    """Recipe version 1 must keep these costs. A low learning rate makes all CPUs agree on them."""
     settings = {**MODERN, BATCH: 16, EPOCHS: 10, "extensions.peak_learning_rate": 1e-4}
     log = project.train("-r", "run", settings=settings)
     costs = [float(cost) for cost in re.findall(r"Epoch \d+/10: loss: (\S+)", log)]

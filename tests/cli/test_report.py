@@ -1,4 +1,4 @@
-"""report.html, what training says of a low AP, and users' names in all that is written."""
+"""Tests report.html, training's explanations of a low AP, and unusual names in output files."""
 
 import base64
 import configparser
@@ -80,7 +80,8 @@ def test_a_resumed_run_has_the_unbroken_runs_page(slim):
     with (run / "report.jsonl").open("a") as history:
         history.write('{"epoch": 4, "lo')
     (run / "report.html").unlink()
-    slim.evaluate("-m", slim.model("run"), "-r", "run")  # which overwrites status.json
+    # Evaluating into the run's folder overwrites status.json, which the report must not depend on.
+    slim.evaluate("-m", slim.model("run"), "-r", "run")
     assert "Resuming from" in slim.train("-r", "run")
     assert (run / "report.html").read_text() == want
     lines = (run / "report.jsonl").read_text().splitlines()
@@ -159,7 +160,7 @@ def test_two_ranks_diagnose_as_one_does_and_names_stay_text(slim):
 
     evaluated = paste(trained)
     assert diagnoses(evaluated) == diagnoses(trained) != []
-    paste(paste(evaluated))  # inference, then export
+    paste(paste(evaluated))  # Run the next two suggested commands: inference, then export.
 
     model = slim.folder / odd / "weights" / f"{odd}.hdf5"
     exported = slim.run("export", "-m", model, "-o", f"out/{odd}.onnx", "--gen_ds_config")

@@ -1,4 +1,4 @@
-"""Running a command again: unchanged, changed, or in a folder that will not do."""
+"""Running `train` again: unchanged, with changed settings, or in an unusable results folder."""
 
 import re
 import shutil
@@ -35,7 +35,8 @@ def test_a_finished_run_says_so_and_changes_nothing(trained):
     before = contents(trained.folder / "run")
     output = trained.train("-r", "run", "-n", "tiny")
     assert "This run is finished" in output
-    assert "visualizer.enabled" in output  # which it was trained with
+    # The output names the one setting that the run was trained with and this command lacks.
+    assert "visualizer.enabled" in output
     assert contents(trained.folder / "run") == before
 
 
@@ -75,7 +76,8 @@ def test_ranks_batch_and_amp_may_change_and_no_sample_is_skipped(halfway):
     assert "step 6, in epoch 2 of 2, after 8 of its samples" in output
     for notice in ("ranks was 1, and is now 2", "--use_amp was off", "batch_size_per_gpu: 4 -> 1"):
         assert notice in output
-    assert "Saving checkpoints for step-10." in output  # the other 8 samples, two at a time
+    # The epoch's other 8 samples, two at a time, take the run from step 6 to step 10.
+    assert "Saving checkpoints for step-10." in output
 
 
 def test_changed_data_restarts_the_epoch(halfway):
@@ -157,7 +159,7 @@ def test_the_best_model_is_that_of_the_best_validation(slim):
 
 
 def test_early_stopping_anneals_then_stops_and_reports_map(slim):
-    # Nothing is learnt, so the validation cost never falls.
+    # With a learning rate of 1e-30 nothing is learnt, so the validation cost never falls.
     settings = {
         EPOCHS: 20,
         "training_config.learning_rate": EARLY_STOPPING,

@@ -1,4 +1,4 @@
-"""The figures that `evaluate` gives beside TAO's, and what it says of a low AP."""
+"""The metrics that `evaluate` reports in addition to TAO's, and its explanations of a low AP."""
 
 import re
 import shutil
@@ -33,7 +33,8 @@ def random_frame(chance, index, decimals):
         return tidy(box + chance.normal(0, chance.uniform(0, 3), 4))
 
     labels = [(chance.choice(CLASSES[:2]), any_box()) for _ in range(index % 7)]
-    labels += [(name, near(box)) for name, box in labels[:2]]  # overlapping, to compete for matches
+    # Add overlapping labels, which compete for the same detections.
+    labels += [(name, near(box)) for name, box in labels[:2]]
     found = [
         (name, near(box), round(chance.uniform(0.2, 1), 2))
         for name, box in labels
@@ -113,7 +114,9 @@ def test_cocos_figures_match_pycocotools(project, decimals):
 
 def test_the_best_threshold_gives_its_figures_in_inference(project):
     """Some of an untrained model's own detections serve as labels."""
-    # Only evaluation clips boxes before NMS, and this model's overrun, so NMS is set to drop none.
+    # Evaluation clips boxes to the image before NMS, and inference does not. This model's boxes
+    # cross the image's edges, so NMS is set to suppress nothing, to keep the two commands in
+    # agreement.
     clustering = "{clustering_algorithm: NMS coverage_threshold: 0.001 nms_iou_threshold: 1}"
     for name in CLASSES:
         project.settings |= {

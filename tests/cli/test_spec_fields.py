@@ -1,4 +1,4 @@
-"""Sources, loss masks, resizing, precision and the heads' inputs, from the spec to the results."""
+"""The effects of spec fields for data sources, loss masks, resizing, precision and head inputs."""
 
 import re
 import subprocess
@@ -50,7 +50,7 @@ def test_ignore_regions_mask_training_and_validation(slim):
 
 
 def test_uniform_sampling_draws_sources_equally_whatever_their_size(slim):
-    """Only the small source costs anything, so an epoch's loss tells how often it was drawn."""
+    """Only the small source adds to the loss, so an epoch's loss shows how often it was drawn."""
     slim.settings |= {
         f"{SOURCES}[0].source_weight": 1e-9,
         f"{SOURCES}[1]": '{tfrecords_path: "one/*" image_directory_path: "data"}',
@@ -69,7 +69,8 @@ def test_uniform_sampling_draws_sources_equally_whatever_their_size(slim):
         first_loss(slim, mode, {"dataset_config.sampling_mode": mode})
         losses.append(slim.status(mode)[-1]["graphical"]["loss"])
     assert "Data source 1 has 1 training samples" in slim.log
-    assert losses[1] == pytest.approx(8 * losses[0], rel=1e-3)  # drawn 8 times of 17, against once
+    # In 17 samples, UNIFORM draws the one-frame source 8 times, and PROPORTIONAL once.
+    assert losses[1] == pytest.approx(8 * losses[0], rel=1e-3)
 
 
 def test_side_lengths_resize_without_stretching(slim):

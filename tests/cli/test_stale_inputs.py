@@ -1,4 +1,4 @@
-"""No command passes on records, models or engines that are out of date."""
+"""No command silently uses records, models or TensorRT engines that are out of date."""
 
 import shutil
 
@@ -138,7 +138,8 @@ def test_no_frame_moves_from_training_to_validation(fresh, has_manifest):
         fresh.convert()
         assert not trained & set(fresh.fold(0))
         trained |= set(fresh.fold(1))
-    assert 12 <= len(fresh.fold(0)) <= 20  # of 80
+    # The validation fold should hold about a fifth of the 80 frames.
+    assert 12 <= len(fresh.fold(0)) <= 20
 
 
 def test_the_split_can_be_changed_only_until_it_has_trained(fresh):
@@ -203,9 +204,8 @@ def test_a_new_model_under_an_old_name_gets_a_new_engine(finished, engine_is_her
         (finished / "out/a.onnx").unlink()
     new = finished.export("out/a.onnx")["property"]
     assert new["model-engine-file"] != old["model-engine-file"]
-    assert (
-        new["model-engine-file"] == new["onnx-file"] + "_b1_gpu0_fp32.engine"
-    )  # DeepStream's rule
+    # DeepStream names the engine that it builds after the ONNX file, in this way.
+    assert new["model-engine-file"] == new["onnx-file"] + "_b1_gpu0_fp32.engine"
     assert (finished / "out" / new["onnx-file"]).read_bytes() == (
         finished / "out/a.onnx"
     ).read_bytes()

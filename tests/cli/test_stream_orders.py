@@ -48,7 +48,7 @@ def test_every_order_passes_with_the_same_bits(program, tests):
 
 
 def waits_in_the_module():
-    """Counts the places where a stream waits for another, or the host for an event."""
+    """Counts the CUDA module's calls that make one stream wait for another, or the host wait."""
     sources = (ROOT / "lib/compute/backend_cuda/module").glob("*.cpp")
     call = r"(?<!void )\bhand_over\(|cudaEventSynchronize\("
     return sum(len(re.findall(call, source.read_text())) for source in sources)

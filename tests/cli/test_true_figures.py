@@ -1,4 +1,4 @@
-"""Scores and batch-norm statistics are those of the data."""
+"""Reported scores and stored batch-norm statistics must match those worked out from the data."""
 
 import numpy as np
 import pytest
@@ -25,7 +25,7 @@ def test_the_labels_themselves_score_100(drawn_frames, tmp_path, recipe):
     project = InitProject(tmp_path, drawn_frames)
     project.init("--recipe", recipe)
     with project.label_of(next(iter(project.fold(0)))).open("a") as file:
-        file.write(LINE.format("disc", 5, 5, 6, 7) * 2)  # tiny, and labelled twice
+        file.write(LINE.format("disc", 5, 5, 6, 7) * 2)  # Add a tiny object, and label it twice.
     detect_labels(project)
     assert mean_ap(score(project)) == 100
     assert mean_ap(score(project, "--set=extensions.scoring=AS_TAO")) < 95
@@ -64,7 +64,8 @@ def test_a_short_runs_models_hold_the_statistics_of_the_data(project, ranks):
         "training_config.checkpoint_interval": 1,
     }
     project.train("-r", "run", "-np", ranks, settings=settings)
-    frames = sorted((project.folder / "data/images").iterdir())[4:]  # the first four validate
+    # The first four frames are the validation set, so leave them out.
+    frames = sorted((project.folder / "data/images").iterdir())[4:]
     images = torch.tensor(np.stack([Image.open(frame) for frame in frames])) / 255
 
     for model in ("model.epoch-1.hdf5", "weights/model.hdf5"):

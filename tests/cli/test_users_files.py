@@ -1,4 +1,4 @@
-"""A command replaces only what it wrote itself, and what is unchanged since."""
+"""A command overwrites a file only if the program wrote it and nobody has edited it since."""
 
 import json
 import shutil

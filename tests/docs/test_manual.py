@@ -79,7 +79,8 @@ def flags_of(*subcommand):
 def mistakes_in_command(code):
     """The unknown subcommand or flags in a line of code, if it runs detectnet_v2."""
     code = re.sub(r"""'[^']*'|"[^"]*"|\s#.*""", "", code)
-    # The name's last appearance is the program; TAO's own commands and image tags are not ours.
+    # Take the last "detectnet_v2" in the line as the program. Skip lines where it is a task of
+    # TAO's launcher or a Docker image's tag.
     command = re.match(r"(?:.*[\s/])?detectnet_v2\s+(\S+)(.*)", code)
     if not command or code.strip().startswith(("tao ", "docker build")):
         return []

@@ -94,7 +94,8 @@ TEST_F(LowPrecision, Dbscan) {
   clustering.dbscan_eps = 0.3F;
   clustering.dbscan_min_samples = 2;
   expect(Stage::kClusters, "is 1.6, against dbscan_min_samples: 2.", "lower dbscan_min_samples");
-  clustering.dbscan_min_samples = 1;  // the lowest value that has an effect
+  // dbscan_min_samples cannot usefully go below 1, so the advice must be to use NMS instead.
+  clustering.dbscan_min_samples = 1;
   predict_rows(0, 1, 0.4F);
   expect(Stage::kClusters, "is 0.8, against dbscan_min_samples: 1.", "NMS");
 }

@@ -15,7 +15,8 @@ if(DNV2_FUZZ)
   foreach(module IN LISTS fuzzed)
     target_compile_options(${module} PRIVATE -fsanitize=fuzzer-no-link)
   endforeach()
-  # These are only along for the link, and compile several times faster so.
+  # These libraries are linked but not fuzzed. They compile several times faster without
+  # optimisation and sanitizers.
   foreach(bystander IN ITEMS dnv2_spec dnv2_proto_tao dnv2_test_support)
     target_compile_options(${bystander} PRIVATE -O0 -fno-sanitize=all)
   endforeach()

@@ -77,7 +77,8 @@ TEST_F(ImageFile, ConvertsOtherPixelFormats) {
   EXPECT_EQ(first_pixel(CV_8UC1, {77}, 3), (Pixels{77, 77, 77}));
   EXPECT_EQ(first_pixel(CV_8UC4, {10, 20, 30, 0}, 3), (Pixels{30, 20, 10}));
   EXPECT_EQ(first_pixel(CV_16UC3, {0x01ff, 0x02ff, 0x03ff}, 3), (Pixels{3, 2, 1}));
-  EXPECT_EQ(first_pixel(CV_8UC3, {0, 0, 200}, 1), Pixels{59});  // 0.299 · 200, rounded down
+  // In grey, a red of 200 becomes 0.299 · 200, rounded down.
+  EXPECT_EQ(first_pixel(CV_8UC3, {0, 0, 200}, 1), Pixels{59});
 }
 
 TEST_F(ImageFile, IgnoresExifOrientationAndThumbnail) {

@@ -80,7 +80,8 @@ def test_histograms(load):
         "histogram/beta/bn_conv1",
     }
 
-    values = np.arange(999.0) ** 2 - 500  # the thousandth is not a number
+    # write_events.cpp writes these 999 values and one NaN, which the histogram must leave out.
+    values = np.arange(999.0) ** 2 - 500
     counts, edges = np.histogram(values, bins=64)
     kernel = found["histogram/weight/conv1"]
     assert (kernel.min, kernel.max, kernel.num) == (values.min(), values.max(), 999)
@@ -113,7 +114,8 @@ def test_pictures_of_a_class(load):
     car = {kind: picture(events, f"car_{kind}") for kind in MAPS + OVERLAYS}
     assert {car[kind].shape for kind in MAPS} == {(8, 16, 3)}
 
-    # In row 3, column 2 is only in the label, column 7 only in the prediction, and 12 on the bus.
+    # In row 3 of the grid, column 2 lies only in the car's label, column 7 only in its predicted
+    # box, and column 12 on the bus.
     lit = {kind: [car[kind][3, column, 0] > 128 for column in (2, 7, 12)] for kind in MAPS}
     assert lit["cov_gt"] == lit["cov_norm"] == lit["bbox_cost"] == [True, False, False]
     assert lit["cov_pred"] == [False, True, False]

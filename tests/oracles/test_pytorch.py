@@ -70,7 +70,7 @@ def steps(request, run_tool, tmp_path_factory):
 def test_gradients_agree(steps):
     ours = read_weights(steps.folder / "gradients.hdf5")
     for key, theirs in steps.gradients.items():
-        # The floor is for a bias before a batch norm, whose gradient is 0.
+        # The 1e-12 allows for a bias before a batch norm, whose true gradient is 0.
         assert (ours[key] - theirs).norm() <= 1e-4 * theirs.norm() + 1e-12, key
 
 
@@ -79,7 +79,8 @@ def test_gradients_agree_for_every_backbone(run_tool, tmp_path_factory, tao_back
         folder = tmp_path_factory.mktemp("batch")
         theirs = repeat_steps(run_tool, folder, tao_backbone.model, batch, most=1).gradients
         ours = read_weights(folder / "gradients.hdf5")
-        # The floor is for a shift that a later batch norm cancels, whose gradient is 0.
+        # Bound the divisor from below, since a shift that a later batch norm cancels has gradient
+        # 0.
         floor = max(gradient.norm() for gradient in theirs.values()) / 100
         return max(
             (ours[key] - want).norm() / max(want.norm(), floor) for key, want in theirs.items()
@@ -104,5 +105,6 @@ def test_ten_steps_move_every_weight_and_statistic_alike(steps):
     ours = read_weights(steps.folder / "final.hdf5")
     for key, theirs in steps.model.weights.items():
         moved = (theirs.detach() - initial[key]).norm()
-        # The floor is for a range that stays at ReLU6's ceiling.
+        # The 1e-12 allows for a quantisation range that stays at 6, ReLU6's ceiling, and never
+        # moves.
         assert (ours[key] - theirs.detach()).norm() <= 1e-2 * moved + 1e-12, key

@@ -112,7 +112,7 @@ def test_timms_own_weights_load_and_compute_the_same(tmp_path, depth, loaded):
     ours = our_outputs(tmp_path, images, f"block_4{'abc'[blocks[3] - 1]}_relu")
     assert_same_stem(ours["bn_conv1"], theirs.stem(images))
 
-    # Compare each block separately, at our strides.
+    # Compare each residual block separately, running PyTorch's with our strides instead of its own.
     x = ours["max_pooling2d_1"]
     for stage, count in enumerate(blocks, 1):
         for block in range(count):

@@ -1,6 +1,6 @@
 """The two recipes' costs in PyTorch, written from the formulas in the docs.
 
-Each takes a value for every cell, four edges for every cell, and the eight floats of its target.
+Each takes every cell's predicted coverage (or its logit), four box edges, and eight target floats.
 """
 
 import torch

@@ -27,7 +27,7 @@ def read_weights(path):
 
 
 def in_int8(x, step):
-    """Rounds x, and passes its gradient straight through."""
+    """Rounds x to INT8 levels `step` apart, and passes its gradient straight through."""
     rounded = torch.clamp(torch.round(x / step), -128, 127) * step
     return rounded.detach() + (x - x.detach())
 

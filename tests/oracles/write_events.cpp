@@ -51,7 +51,8 @@ report::Frame make_frame(const spec::Experiment& experiment) {
   rasterizer.rasterize({{{0, {32, 16, 112, 96}}, {1, {160, 32, 240, 112}}}}, frame.targets);
   std::vector<device::CellTarget> answers(2 * cells);
   rasterizer.rasterize({{{0, {48, 24, 128, 104}}}}, answers);
-  answers[14] = {.coverage = 0.0625F, .box = {0, 0, 0.5F, 0.5F}};  // too faint to be a candidate
+  // This cell's coverage is too low for it to become a candidate box.
+  answers[14] = {.coverage = 0.0625F, .box = {0, 0, 0.5F, 0.5F}};
 
   frame.predictions = {2, kGrid, std::vector<float>(2 * cells), std::vector<float>(8 * cells)};
   for (int cell = 0; cell < cells; ++cell) {

@@ -96,7 +96,8 @@ TEST_F(ModernRecipe, MistakesAreNamedWhereTheyAreWritten) {
               HasSubstr("has no effect: it belongs to recipe: MODERN"));
 }
 
-// Released models and checkpoints mean exactly these settings.
+// Released models and checkpoints refer to version 1 of the recipe, so its settings must not
+// change.
 TEST_F(ModernRecipe, Version1NeverChanges) {
   for (const Overrides& version : {Overrides{}, Overrides{"extensions.recipe_version=1"}}) {
     const Experiment experiment = load_experiment(save(kShortestModernText), version);

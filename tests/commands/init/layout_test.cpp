@@ -96,7 +96,8 @@ TEST_F(Layout, ADamagedCocoFileIsAnErrorAndOtherDamagedJsonIsNot) {
     EXPECT_EQ(recognise().format, "coco");
   }
 
-  fill("images", ".xml");  // labels more images than COCO does
+  // These VOC files label more images than the COCO file does, and must not hide its damage.
+  fill("images", ".xml");
   using namespace std::string_literals;
   for (const std::string& damaged : {R"({"x": NaN, "images": [{"file_name": "1.jpg"}]})"s,
                                      "\"\0f\0i\0l\0e\0_\0n\0a\0m\0e\0\"\0"s}) {
@@ -193,7 +194,8 @@ TEST_F(Layout, YoloAsItsYamlSays) {
 TEST_F(Layout, YoloWithAListOfClasses) {
   for (const std::string split : {"train", "val"}) {
     fill("images/" + split, ".jpg");
-    fill("labels/" + split, ".txt", "0 0 0 0.1 0 0.2 0 0.3 0 0.4 0 0.5 0 1 1\n");  // 15 fields
+    // Each label is a YOLO polygon with 15 fields, as many as a KITTI line has.
+    fill("labels/" + split, ".txt", "0 0 0 0.1 0 0.2 0 0.3 0 0.4 0 0.5 0 1 1\n");
   }
   folder.write("labels/train/classes.txt", "a\n");
   const spec::Folder found = recognise();

@@ -103,7 +103,8 @@ TEST_P(Engines, AreFoundForEveryConvolutionOfEveryBackbone) {
 TEST_P(Engines, KeepTheirTensorCoresUpToBatch32) {
   const DescribedGpu gpu = described(GetParam());
   for (const auto type : {device::DataType::kFloat32, device::DataType::kFloat16}) {
-    if (type == device::DataType::kFloat32 && gpu.sm_version < 80) continue;  // no TF32
+    // GPUs before sm_80 lack TF32, so they cannot use tensor cores in fp32.
+    if (type == device::DataType::kFloat32 && gpu.sm_version < 80) continue;
     for (const int batch_size : {4, 24, 32}) {
       for (const Convolution& convolution : convolutions_of_resnet18(type, batch_size)) {
         const EngineRules rules{.deterministic = true,

@@ -23,7 +23,8 @@ foreach(suite conformance simulated_gpu)
   gtest_discover_tests(${suite}_test TEST_PREFIX ${suite}. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 endforeach()
 
-# With AVX-512, more convolutions go to oneDNN, so also test our own with only AVX2.
+# With AVX-512, oneDNN takes over some convolutions from our own code. Run the tests again with only
+# AVX2, to cover that code.
 add_test(NAME conformance.convolutions_with_avx2
   COMMAND conformance_test --gtest_filter=*Convolutions*/cpu_*)
 set_tests_properties(conformance.convolutions_with_avx2

@@ -39,7 +39,8 @@ TEST_P(Conversions, WideningIsExact) {
   EXPECT_EQ(converted(values, type(), DataType::kFloat32).data, values.data);
 }
 
-// The loss scale is lowered only if an overflow is still seen at the end of the step.
+// Conversions must keep infinities and NaNs, or the update would miss an overflow and fail to lower
+// the loss scale.
 TEST_P(Conversions, KeepWhatIsNotFinite) {
   Values values(vector_shape(8));
   values.data[1] = -std::numeric_limits<double>::infinity();

@@ -101,7 +101,8 @@ TEST_P(Convolutions, FiveByFive) { check_all_passes({2, 7, 9, 16}, 32, {5, 1, 2}
 
 TEST_P(Convolutions, PointwiseOnOnePixelEach) { check_all_passes({3, 1, 1, 40}, 8, {1, 1, 0}); }
 
-// Under stride 2, an even extent leaves its last padding unread, and an odd one does not.
+// With stride 2, no window reads the padding after an even-sized side, but one does after an odd
+// one.
 TEST_P(Convolutions, StridedOnMixedParity) { check_all_passes({3, 12, 17, 24}, 8, {3, 2, 1}); }
 
 // Three quarters of the data gradient are zeros, which must be written too.
@@ -115,7 +116,8 @@ TEST_P(Convolutions, WideEnoughForTensorCores) { check_all_passes({2, 6, 7, 64},
 
 TEST_P(Convolutions, WindowLargerThanTheInput) { check_all_passes({1, 1, 2, 8}, 8, {3, 1, 1}); }
 
-// This has enough pixels that the CPU copies their patches in several chunks.
+// The input is large enough that the CPU backend unfolds it into patches (im2col) in several
+// chunks.
 TEST_P(Convolutions, StridedOnManyPixels) { check_all_passes({2, 131, 127, 8}, 8, {3, 2, 1}); }
 
 TEST_P(Convolutions, FoldTheirNorms) {

@@ -54,7 +54,7 @@ TEST_P(Depthwise, PaddedUnevenly) { check({2, 8, 7, 16}, {5, 2, 1, 2}, {4, 4}); 
 
 TEST_P(Depthwise, WindowLargerThanTheInput) { check({2, 1, 2, 8}, {5, 1, 2, 2}, {2, 1}); }
 
-// Some pixels are under no window, and some windows are over no pixel.
+// Some input pixels fall between the windows, and some windows cover only padding.
 TEST_P(Depthwise, WithGapsAndWideBorders) { check({1, 7, 8, 8}, {2, 3, 4, 0}, {5, 6}); }
 
 TEST_P(Depthwise, SumsInSeveralPasses) { check({2, 35, 130, 8}, {3, 1, 1, 1}, {130, 35}); }

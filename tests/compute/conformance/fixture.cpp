@@ -7,7 +7,8 @@
 namespace dnv2::conformance {
 namespace {
 
-constexpr std::byte kGarbage{0xff};  // a NaN in every type
+// Memory filled with this byte reads as NaN in fp32, fp16 and bf16.
+constexpr std::byte kGarbage{0xff};
 
 }  // namespace
 

@@ -24,15 +24,18 @@ struct Subject {
   std::function<std::unique_ptr<device::Backend>()> open;
   // Returns the reason to skip this backend's tests, if there is one.
   std::function<std::optional<std::string>()> why_absent = [] { return std::nullopt; };
-  // Bytes of guard on each side of every array. The default aligns arrays to 32 bytes and no more.
+  // The size of the guard region that detects stray writes on each side of every array. The default
+  // leaves arrays aligned to 32 bytes and no more.
   std::size_t guard_bytes = 288;
-  double convolution_error = kFloatError;  // see is_close()
+  // The error allowed in a convolution, as a fraction of its largest result. See is_close().
+  double convolution_error = kFloatError;
 };
 
 // Returns the backends and precisions to test. Each test program defines this function.
 std::vector<Subject> subjects();
 
-// Prints a subject. This also names the tests: Backends/Pools.AverageCountsThePadding/cuda_fp16.
+// Prints the backend and precision, which GoogleTest also uses as a test's suffix, such as
+// cuda_fp16.
 inline void PrintTo(const Subject& subject, std::ostream* stream) {
   *stream << subject.name << '_' << name_of(subject.type);
 }
@@ -50,7 +53,7 @@ class Fixture : public testing::TestWithParam<Subject> {
   static device::DataType type() { return GetParam().type; }
   Random& random() { return random_; }
 
-  // These upload values to the device. Absent values give an absent tensor, or null.
+  // These upload values to the device. For empty values they return an empty tensor, or null.
   device::Tensor input(const Values& values, device::DataType data_type = type(),
                        Access access = Access::kRead);
   float* floats(const Values& values, Access access = Access::kRead);

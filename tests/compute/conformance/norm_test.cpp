@@ -89,7 +89,7 @@ class Norms : public Fixture {
     if (test.parts & kBias) in.bias = per_channel(-1, 1);
     if (statistics == Statistics::kNone) return in;
     in.gamma = per_channel(-1.5, 1.5);
-    in.gamma.data[0] = 0;  // as in a padded channel, so nothing may divide by it
+    in.gamma.data[0] = 0;  // Padding channels have a gamma of 0, so no kernel may divide by gamma.
     in.beta = per_channel(-1, 1);
     in.moving_mean = per_channel(-1, 1);
     in.moving_variance = per_channel(0.5, 2);

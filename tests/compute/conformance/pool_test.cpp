@@ -71,7 +71,8 @@ class Pools : public Fixture {
   }
 
   void check_windows(PoolKind kind) {
-    // Windows that overlap, leave a row over, have stride 1, leave gaps, and exceed the height.
+    // In turn, these windows overlap, leave the last row uncovered, have stride 1, leave gaps, and
+    // are taller than the input.
     for (const Window window : {Window{3, 2, 1}, {2, 2, 0}, {3, 1, 1}, {2, 3, 0}, {7, 7, 3}}) {
       SCOPED_TRACE(testing::Message() << window.size << " by " << window.stride);
       check(kind, window, random_values(random(), {2, 5, 12, 16}, type()));

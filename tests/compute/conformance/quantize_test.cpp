@@ -12,7 +12,7 @@ namespace {
 
 using device::DataType;
 
-// Zeroes values near the midpoints between steps, where fp32 could round the other way.
+// Zeroes values that lie almost halfway between two INT8 levels, which fp32 could round either way.
 void clear_of_ties(Values& values, double step) {
   for (double& value : values.data) {
     if (std::abs(std::abs(std::remainder(value / step, 1)) - 0.5) < 1e-3) value = 0;
@@ -64,7 +64,7 @@ TEST_P(Quantizers, TheRangeIsTaosCorrectedMovingAverage) {
   for (const double extreme : {-3.0, 8.0, -1.5}) {
     average = 0.999 * average + 0.001 * std::abs(extreme);
     const double want = average / (1 - std::pow(0.999, step + 1));
-    // The tensor is large enough that the table of extremes must be folded.
+    // The tensor is large enough that finding its largest magnitude takes several reduction passes.
     Values values = random_values(random(), {2, 23, 19, 24}, type());
     clear_of_ties(values, want / 127);
     values.data[9'001 * step + 7] = extreme;
@@ -87,7 +87,7 @@ TEST_P(Quantizers, ZerosStayZeros) {
   EXPECT_EQ(read(weights.output).data, zeros.data);
 }
 
-// Clamping must not hide a diverged step from the probe.
+// Clamping to INT8 must not hide a NaN or an infinity from the check that skips a diverged step.
 TEST_P(Quantizers, WhatIsNotFiniteSpoilsTheStagedRange) {
   for (const double bad : {std::numeric_limits<double>::quiet_NaN(), -HUGE_VAL}) {
     Values values = random_values(random(), {2, 23, 19, 24}, type());

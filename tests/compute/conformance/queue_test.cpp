@@ -53,7 +53,8 @@ TEST_P(Queue, FenceWaitsForCopiesInTheirOrder) {
   EXPECT_EQ(std::ranges::count(host_bytes(destination), 7), kBytes);
 }
 
-// The host runs ahead, as in training: a later feed must not overtake an earlier step.
+// The host queues steps ahead, as in training. A later step's input must not overwrite the one that
+// an earlier step has yet to read.
 TEST_P(Queue, RecordedWorkSeesEachFeedInTurn) {
   constexpr device::Shape kShape{1, 1, 1 << 15, 8};
   constexpr int kSteps = 5;

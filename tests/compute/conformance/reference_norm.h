@@ -23,8 +23,8 @@ struct NormInputs {
 
 struct NormOutputs {
   Values slope;       // gamma / deviation, for each channel
-  Values normalized;  // before gamma and beta
-  Values sum;         // before the activation
+  Values normalized;  // the normalised input, before gamma and beta are applied
+  Values sum;         // the result before the activation is applied
   Values output;
   Values staged_mean;
   Values staged_variance;

@@ -18,7 +18,7 @@ using device::StepState;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-// Everything that a Probe and an Update read and write.
+// The inputs and outputs of an optimiser step: a Probe, which checks for divergence, and an Update.
 struct Training {
   std::vector<device::WeightGroup> groups;
   Values weights;

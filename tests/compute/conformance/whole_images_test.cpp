@@ -35,7 +35,8 @@ class WholeImages : public Fixture {
 };
 
 TEST_P(WholeImages, AreSummed) {
-  // The shapes have one pixel, a short last partial sum, and enough pixels for several passes.
+  // In turn, these shapes have one pixel, leave the last partial sum with fewer terms than the
+  // others, and need several reduction passes.
   for (const device::Shape shape : {device::Shape{3, 1, 1, 8}, {3, 5, 7, 24}, {2, 35, 33, 8}}) {
     for (const bool is_weighted : {false, true}) {
       const Values values = random_values(random(), shape, type());

@@ -25,7 +25,7 @@ void expect_to_overfit(device::Backend& backend, const graph::Graph& graph,
   EXPECT_LT(steps, kMostSteps) << name_of(precision);
 }
 
-// At its full width.
+// Each backbone is built with its full number of channels.
 TEST_P(EveryBackbone, OverfitsOneBatch) {
   const auto backend =
       test::open_test_device(device::DataType::kFloat32, {.threads = 1, .deterministic = true});

@@ -1,8 +1,8 @@
-// A whole step's gradients against the CPU's in fp32, tensor by tensor.
+// Compares each weight gradient of a whole training step with the CPU backend's in fp32.
 //
-// One rounding can flip a ReLU, a max pool or the sign in an L1 cost, and each flip is a whole
-// error. These networks and targets have no such corners, so the error stays near that of the
-// rounding.
+// A rounding error can flip a ReLU, a max pool's choice or the sign in an L1 cost, which changes a
+// gradient completely. These networks and targets avoid such non-smooth points, so the error stays
+// close to the rounding error itself.
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
@@ -20,7 +20,7 @@
 namespace dnv2::runtime {
 namespace {
 
-// By the names of layer and weight.
+// Maps "layer/weight" names to their gradients.
 using Gradients = std::map<std::string, std::vector<float>>;
 
 graph::Graph without_corners(graph::Graph graph) {
@@ -38,9 +38,11 @@ Gradients gradients_on(device::Backend& backend, const graph::Graph& graph,
                      {.optimizer = {.scaling = {.initial_exponent = 10}}});
   test::MadeUpBatch batch(graph, 0);
   for (device::CellTarget& target : batch.targets) {
-    for (float& edge : target.box) edge = edge > 0.75F ? 100 : -100;  // beyond any prediction
+    // Put the target edges far from any prediction, so that rounding cannot flip the L1 cost's
+    // sign.
+    for (float& edge : target.box) edge = edge > 0.75F ? 100 : -100;
   }
-  // Without learning, the last of these steps is the first again, but replayed from a graph.
+  // With a learning rate of 0, a GPU's second step repeats its first, but as a CUDA graph replay.
   run.learning_rate = 0;
   for (int step = 0; step < (backend.is_gpu() ? 2 : 1); ++step) {
     EXPECT_TRUE(run.step(batch).state.applied);
@@ -63,7 +65,7 @@ double length_of(const std::vector<float>& values) {
   return std::sqrt(squares);
 }
 
-// Each tensor whose error, over its length, is above the tolerance.
+// Returns the name and relative L2 error of each gradient whose error exceeds the tolerance.
 std::map<std::string, double> errors_above(double tolerance, const Gradients& got,
                                            const Gradients& want) {
   std::map<std::string, double> errors;
@@ -81,14 +83,15 @@ class WholeStepGradients : public testing::TestWithParam<device::DataType> {
   void compute(const graph::Graph& network,
                const device::BackendOptions& options = {.threads = 2, .deterministic = true}) {
     const graph::Graph graph = without_corners(network);
-    // Another number of threads sums in another order, so the CPU does not just repeat itself.
+    // The reference uses a different thread count, and so sums in a different order. Otherwise a
+    // test on the CPU would compare two identical computations.
     want = gradients_on(*backend_cpu::create_backend({.threads = 1}), graph,
                         device::DataType::kFloat32);
     got = gradients_on(*test::open_test_device(GetParam(), options), graph, GetParam());
   }
 
-  // In fp32, long sums and Winograd's transforms lose more than the rounding of a tensor does. In
-  // bf16, 16 roundings would hide an error of 5%.
+  // The tolerance is 16 rounding errors, within bounds. fp32 needs more, for its long sums and
+  // Winograd transforms. bf16 gets less, or a gradient that is 5% off would pass.
   double tolerance = std::clamp(16 * test::rounding_of(GetParam()), 1e-4, 0.035);
   Gradients want;
   Gradients got;
@@ -113,7 +116,8 @@ TEST_P(WholeStepGradients, ShowFivePercentOfErrorInAnyOneTensor) {
   compute(test::mixed_network());
   ASSERT_GT(got.size(), 10);
   for (const auto& [name, values] : got) {
-    if (length_of(values) == 0) continue;  // a bias that a batch norm cancels
+    // Skip a zero gradient, such as that of a bias before a batch norm: scaling cannot change it.
+    if (length_of(values) == 0) continue;
     for (const float factor : {0.95F, 1.05F}) {
       Gradients planted = got;
       for (float& value : planted[name]) value *= factor;
@@ -124,7 +128,7 @@ TEST_P(WholeStepGradients, ShowFivePercentOfErrorInAnyOneTensor) {
 
 INSTANTIATE_TEST_SUITE_P(, WholeStepGradients, test::every_precision(), test::name_of_precision);
 
-// The engines that a GPU's tuner chooses for real sizes are others than for small ones.
+// A GPU's tuner picks different cuDNN engines for full-size inputs, so those need their own test.
 using FullSizeGradients = WholeStepGradients;
 
 TEST_P(FullSizeGradients, OfResNet18WithTunedEngines) {
@@ -133,7 +137,7 @@ TEST_P(FullSizeGradients, OfResNet18WithTunedEngines) {
   compute(test::with_random_weights(
               backbones::build_detector(model, {3, {1248, 384}}, test::kSmallClasses, 1)),
           {.deterministic = false});
-  // It is twice as deep as the small ones.
+  // The tolerance is doubled, since ResNet-18 is about twice as deep as the small test networks.
   EXPECT_THAT(errors_above(2 * tolerance, got, want), testing::IsEmpty());
 }
 

@@ -18,7 +18,8 @@ namespace {
 using device::DataType;
 using test::SmallRun;
 
-// The distance between two graphs' weights, over the length of the second's.
+// Returns the L2 distance between two graphs' trainable weights, divided by the L2 norm of
+// `want`'s.
 double relative_distance(const graph::Graph& got, const graph::Graph& want) {
   double difference = 0;
   double length = 0;
@@ -49,8 +50,9 @@ class WholeStep : public testing::TestWithParam<DataType> {
     const auto cpu = backend_cpu::create_backend({.threads = 2});
     SmallRun want(*cpu, graph, DataType::kFloat32, settings);
     SmallRun got(*backend, graph, precision, settings);
-    // Rounding flips that share of the ReLUs, and each flip is a whole error: hence the root.
-    // gradients_test.cpp has the strict comparison, on networks without them.
+    // A fraction of about `rounding` of the ReLUs flip, and each flip changes a gradient
+    // completely, so the L2 error grows as the square root. gradients_test.cpp compares strictly,
+    // without ReLUs.
     const double tolerance = 6 * std::sqrt(rounding);
     for (int step = 0; step < 5; ++step) {
       const float cost = want.step(step).total_cost();
@@ -108,7 +110,8 @@ TEST_P(WholeStep, SeveralPassesEqualOneLargeBatch) {
     EXPECT_NEAR(got.total_cost(), want.total_cost(), tolerance / 10 * want.total_cost());
     EXPECT_NEAR(got.costs[2].bbox, want.costs[2].bbox, tolerance / 10 * want.costs[2].bbox);
   }
-  // Adam would hide a wrong factor in the weights, but not in its moments.
+  // Compare Adam's moments: its updates are normalised, so weights would hide a mis-scaled
+  // gradient.
   EXPECT_LT(relative_distance(learning_of(parts).first_moments, learning_of(whole).first_moments),
             tolerance);
 }
@@ -126,12 +129,12 @@ TEST_P(WholeStep, AFaultInOnePassSkipsThatStepAlone) {
 TEST_P(WholeStep, OverfitsOneBatch) {
   SmallRun run(*backend, test::mixed_network(), precision,
                {.optimizer = {.scaling = {.initial_exponent = 10}}});
-  // Random boxes in every cell are more than this small network can hold.
+  // Keep the targets of one class in one image, since this small network cannot memorise them all.
   test::MadeUpBatch batch(run.network.graph(), 0);
   std::fill(batch.targets.begin() + run.network.graph().grid().area(), batch.targets.end(),
             device::CellTarget{});
   const float first = run.step(batch).state.task_cost;
-  // An L1 cost settles only as the steps shrink.
+  // Decay the learning rate, since an L1 cost oscillates at a constant rate.
   constexpr int kSteps = 100;
   for (int step = 0; step < kSteps; ++step) {
     run.learning_rate = 2e-2F * (kSteps - step) / kSteps;
@@ -202,7 +205,7 @@ TEST_P(WholeStep, OverflowChangesNothingButTheScaleAndTrainingRecovers) {
   run.step(0);
   const LearnerState before = learning_of(run);
 
-  // The loss stays finite, and its scaled gradient does not.
+  // With this class weight the loss stays finite, but its gradient times the loss scale overflows.
   auto huge = SmallRun::kClassWeights;
   huge[0].box = std::numeric_limits<float>::max() / 4;
   run.learner.objective().set_class_weights(huge);
@@ -254,7 +257,8 @@ TEST_P(WholeStep, PredictorSeesTheLearnersUpdates) {
   const test::MadeUpBatch batch(run.network.graph(), 5);
   const BatchShape shape{test::kSmallBatch, batch.pixels.size()};
   Predictor sharing(run.network, shape);
-  sharing.predict(batch.images());  // it must not keep what it derives from these weights
+  // Predict once before training, to catch a predictor that caches anything from the old weights.
+  sharing.predict(batch.images());
   run.step(0);
 
   const Network reloaded(*backend, run.network.snapshot(), precision);

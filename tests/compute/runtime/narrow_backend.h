@@ -9,8 +9,8 @@
 
 namespace dnv2::test {
 
-// The CPU backend with a GPU's layout and a chosen 16-bit type. Convolutions widen their tensors,
-// run in fp32 and narrow the result, which rounds just as tensor cores do.
+// Wraps the CPU backend to imitate a GPU's channel padding and a chosen 16-bit type. Convolutions
+// convert their inputs to fp32 and their result back to 16 bits, which rounds as tensor cores do.
 class NarrowBackend : public device::Backend {
  public:
   explicit NarrowBackend(device::DataType type, int threads = 2)
@@ -51,7 +51,8 @@ class NarrowBackend : public device::Backend {
   }
 
  private:
-  // `inputs` and `output` are fields of `operation`.
+  // Prepares `operation` to run on fp32 copies of its tensors. `inputs` and `output` must refer to
+  // fields of `operation`, which are redirected to the copies.
   device::PreparedOperation in_fp32(const device::Operation& operation,
                                     std::initializer_list<device::Tensor*> inputs,
                                     device::Tensor& output) {

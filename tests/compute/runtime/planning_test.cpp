@@ -54,7 +54,8 @@ TEST(MemoryPlan, TensorsAliveTogetherNeverOverlap) {
 }
 
 TEST(Buckets, CoverTheBufferFromItsEndAndWaitForTheirLastWriter) {
-  // The range at 40 is written late, and the one at 20 is frozen.
+  // Each entry is {begin, end, operations run before it is final}. Gradients 40 to 50 are final
+  // last, which delays their bucket and the next. Gradients 20 to 30 are frozen, so have no entry.
   const std::vector<GradientRange> written = {
       {60, 64, 1}, {50, 60, 2}, {30, 40, 3}, {40, 50, 6}, {10, 20, 5}};
   const std::vector<GradientRange> want = {{50, 64, 2}, {30, 50, 6}, {10, 30, 6}};

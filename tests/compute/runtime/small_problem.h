@@ -14,7 +14,8 @@ inline constexpr graph::FeatureShape kSmallInput{3, {48, 32}};
 inline constexpr int kSmallClasses = 3;
 inline constexpr int kSmallBatch = 3;
 
-// Moves biases and norms off their special starting values, which could hide a mistake.
+// Randomises the weights, since initial values such as a bias of 0 or a gamma of 1 could hide a
+// bug.
 inline graph::Graph with_random_weights(graph::Graph graph) {
   Random random(11);
   for (graph::LayerId id = 0; id < graph.size(); ++id) {
@@ -34,7 +35,8 @@ inline graph::Graph small_resnet(const backbones::Design& model) {
   return with_random_weights(backbones::build_detector(model, kSmallInput, kSmallClasses, 1));
 }
 
-// Every case that the runtime tells apart, at widths that need padding.
+// Returns a network with each arrangement of ResNet's layers that the runtime treats differently.
+// Its channel counts are not multiples of 8, so they need padding.
 inline graph::Graph mixed_network() {
   using namespace graph;
   Graph net("mixed");
@@ -50,11 +52,12 @@ inline graph::Graph mixed_network() {
   x = relu("stem", net.add("stem_bn", BatchNorm{}, {x}));
   x = net.add("max_pool", Pool{PoolKind::kMax, {3, 2, 1}}, {x});
 
-  // An identity shortcut from a pool, round a convolution with a frozen norm.
+  // An identity shortcut takes the pool's output past a convolution with a frozen batch norm.
   LayerId main = net.add("frozen_bn", BatchNorm{.frozen = true}, {conv("a", x, 13, {3, 1, 1})});
   x = relu("block_a", net.add("add_a", Add{}, {x, main}));
 
-  // Three readers: a branch without a norm, one without a bias, and a projection.
+  // Three branches read `x`: one without a batch norm, one without a bias, and a projection
+  // shortcut.
   main = conv("b2", relu("b1_relu", conv("b1", x, 20, {3, 1, 1})), 18, {1, 1, 0});
   const LayerId bare = net.add("bare", Conv{18, {3, 1, 1}, false}, {x});
   main = net.add("average_pool", Pool{PoolKind::kAverage, {3, 2, 1}},
@@ -68,7 +71,7 @@ inline graph::Graph mixed_network() {
   return with_random_weights(std::move(net));
 }
 
-// The same for the layers that only backbones other than ResNet have.
+// Returns a network like mixed_network(), but with the kinds of layer that ResNet lacks.
 inline graph::Graph branching_network() {
   using namespace graph;
   Graph net("branching");
@@ -83,7 +86,7 @@ inline graph::Graph branching_network() {
   x = net.add("stem_bn", BatchNorm{}, {net.add("stem", Conv{11, {3, 2}, false}, {x})});
   x = net.add("leaky", Activate{Activation::kLeakyRelu}, {x});
 
-  // Zeros that a convolution adds by itself, and zeros that need a pass of their own.
+  // Some of this zero padding is fused into a convolution, and some needs a separate operation.
   const LayerId even = pad("even_pad", x, Pad::all_round(1));
   const LayerId first = net.add("first", Conv{5, {3, 2}}, {even});
   const LayerId second = net.add("second", Pool{PoolKind::kAverage, {3, 2}}, {even});

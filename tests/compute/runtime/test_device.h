@@ -20,8 +20,8 @@ inline bool has_variable(const char* name, std::string_view value) {
 
 inline bool tests_on_gpu() { return has_variable("DETECTNET_V2_TEST_DEVICE", "cuda"); }
 
-// A 16-bit type that the device lacks is emulated. Any warning, such as that of a graph that could
-// not be recorded, fails the test.
+// Opens the test device, or emulates `precision` on the CPU if the device lacks it. Any warning
+// from the backend, such as a failure to record a CUDA graph, fails the test.
 inline std::unique_ptr<device::Backend> open_test_device(device::DataType precision,
                                                          device::BackendOptions options = {
                                                              .threads = 2, .deterministic = true}) {
@@ -33,7 +33,7 @@ inline std::unique_ptr<device::Backend> open_test_device(device::DataType precis
   return std::make_unique<NarrowBackend>(precision);
 }
 
-// The relative error of one rounding on that device.
+// Returns the relative error of one rounding to `precision` on the test device.
 inline double rounding_of(device::DataType precision) {
   if (precision == device::DataType::kBFloat16) return 0x1p-8;
   // A GPU's fp32 convolutions round their inputs to TF32, which has fp16's ten bits.

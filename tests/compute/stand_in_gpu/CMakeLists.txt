@@ -21,7 +21,8 @@ list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 target_link_options(stand_in_gpu PRIVATE ${wrapped} LINKER:--no-undefined
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/lib/compute/backend_cuda/module/exports.map)
 
-# The real runtime supplies what cudnn-frontend names but never calls. Without a driver, it fails.
+# The real CUDA runtime is linked only for symbols that cudnn-frontend refers to but never calls.
+# Without a driver, a call to one of them would fail.
 target_link_libraries(stand_in_gpu PRIVATE
   dnv2_cuda_host dnv2_cuda_engines dnv2_stand_in_kernels dnv2_backend_cpu dnv2_warnings
   DNNL::dnnl OpenMP::OpenMP_CXX CUDNN::cudnn CUDA::nvrtc CUDA::cudart ${CMAKE_DL_LIBS})

@@ -38,7 +38,8 @@ namespace {
 
 thread_local int current_gpu = 0;
 
-// Returns whether `skip_wait` selects this wait, identified by its two innermost module callers.
+// Returns whether the `skip_wait` setting says to skip this wait. Waits are told apart by their two
+// innermost callers in the CUDA module, and numbered in order of first use.
 [[gnu::noinline]] bool skips_this_wait() {
   static std::vector<std::array<void*, 4>> waits;
   if (!settings().skip_wait) return false;

@@ -30,7 +30,7 @@ using Numbers = std::vector<std::int64_t>;
 // The attributes set on a cuDNN descriptor. They outlive it while another refers to them.
 struct Notes {
   cudnnBackendDescriptorType_t type{};
-  std::map<Attribute, Numbers> numbers;  // integers, addresses and enums
+  std::map<Attribute, Numbers> numbers;  // the attributes that hold integers, addresses or enums
   std::map<Attribute, std::shared_ptr<const Notes>> parts;
 
   // For an engine configuration: the heuristics that proposed it, and its position in their list.

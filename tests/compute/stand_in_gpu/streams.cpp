@@ -34,7 +34,7 @@ void Scheduler::run_beside_host() {
 
 bool Scheduler::run_towards(const Mark& goal) {
   if (settings().seed) return run_random_stream();
-  // Another stream advances only when the goal's stream is waiting for it.
+  // Run the stream that the host waits for or, if that is blocked, the stream that blocks it.
   Stream* stream = goal.stream;
   while (is_held(stream->tasks.front())) stream = stream->tasks.front().after->stream;
   return run_next_task(*stream);

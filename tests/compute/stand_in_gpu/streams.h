@@ -21,7 +21,7 @@ struct Mark {
 
 struct Task {
   std::optional<Mark> after;
-  // Returns false, having changed nothing, if it must wait for another rank.
+  // Runs the task. Returns false, having changed nothing, if it must wait for another rank.
   std::function<bool()> try_to_run = [] { return true; };
 };
 
@@ -44,7 +44,8 @@ class Scheduler {
   bool run_towards(const Mark& goal);
   void run_all_that_can();
 
-  // Returns the end of some stream that still has tasks, if there is one.
+  // Returns a mark after the last task of any one stream that still has tasks, or nullopt if none
+  // has.
   std::optional<Mark> unfinished_work();
 
  private:

@@ -17,7 +17,7 @@ using test::mentions;
 using testing::ElementsAre;
 using testing::Not;
 
-// The object that each format's labels describe: a crate at 4 3 12 9 in an image of 32x16.
+// The object that each format's labels describe: a crate from (4, 3) to (12, 9) in a 32x16 image.
 constexpr const char* kCrate = "crate 4 3 12 9;";
 constexpr const char* kYoloCrate = "0 0.25 0.375 0.25 0.375";
 
@@ -232,7 +232,8 @@ TEST_F(ReadFolder, TurnsBoxesAsOpenCvTurnsThePicture) {
   EXPECT_EQ(voc(voc_file(voc_object(), {32, 64})), "crate 55 4 61 12;");
   EXPECT_EQ(voc(voc_file(voc_object(), {64, 32})), kCrate);
   EXPECT_EQ(kitti("crate 0 0 0 4 3 12 9 0 0 0 0 0 0 0"), "crate 55 4 61 12;");
-  // This box lies outside the upright image, so it is taken to be in stored pixels.
+  // This box lies outside the image as EXIF rotates it, so it is taken to refer to the unrotated
+  // one.
   EXPECT_EQ(kitti("crate 0 0 0 40 3 60 9 0 0 0 0 0 0 0"), "crate 40 3 60 9;");
 }
 

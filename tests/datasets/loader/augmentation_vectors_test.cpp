@@ -57,7 +57,7 @@ Draws draws_from(const Json& draws) {
 // through the inverse of TAO's own matrix, then clipped.
 const std::map<std::string, std::vector<Box>>& corrected_boxes() {
   static const std::map<std::string, std::vector<Box>> boxes{
-      // min_bbox_* is 7, and no box is that large inside the input.
+      // This case's min_bbox_width and min_bbox_height are 7, and no clipped box is that large.
       {"eval_default_crop", {}},
       // Boxes are clipped to the input, not to the crop window's position in the source image.
       {"eval_crop_offset", {{0, 0, 5, 5.25}, {4, 4, 10.5, 8}, {9, 7, 16, 16}, {13, 0, 16, 3}}},

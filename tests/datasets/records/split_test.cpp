@@ -61,7 +61,8 @@ class LoadSplit : public testing::Test {
   }
 
   test::TempFolder folder;
-  test::DataBasePath base{folder.path() / "set[1]"};  // the brackets are not a pattern
+  // The brackets in this folder's name must not be read as a glob pattern.
+  test::DataBasePath base{folder.path() / "set[1]"};
   log::Capture log;
   spec::Experiment experiment{.dataset = {.sources = {{"rec/*", "images"}},
                                           .image_extension = "jpg",

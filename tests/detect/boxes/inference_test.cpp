@@ -59,7 +59,8 @@ void expect_labels(const std::string& text, const json& lines) {
     const std::vector<std::string> want = words_of(expected);
     ASSERT_EQ(got.size(), want.size());
     for (std::size_t field = 0; field < got.size(); ++field) {
-      if (field == 15) {  // two roundings may differ by 0.001, which a double makes a little more
+      // Field 15 is the score, rounded to 3 decimals. The 1e-9 allows for error in the subtraction.
+      if (field == 15) {
         EXPECT_NEAR(std::stod(got[field]), std::stod(want[field]), 0.001 + 1e-9);
       } else if (field >= 4 && field < 8) {
         EXPECT_NEAR(std::stod(got[field]), std::stod(want[field]), 0.005);

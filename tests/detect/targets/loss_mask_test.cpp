@@ -90,7 +90,8 @@ TEST(LossMasker, ARegionMasksOnlyCellsWithASampleInIt) {
   const auto under = [](const Box& box) {
     return row_of_masks({spec::NameFilter{}, {0}}, {}, {{0, box}});
   };
-  // Samples are 3.2 pixels apart, from 1.6 on.
+  // Each 16-pixel cell is sampled at x = 1.6, 4.8, ... 14.4, so a box from 15 to 17 covers no
+  // sample.
   EXPECT_THAT(under({15, 0, 17, 16}), testing::Each(1));
   EXPECT_THAT(under({14, 0, 18, 16}), testing::ElementsAre(0, 0, 1, 1));
   EXPECT_THAT(under({-1e30F, -1e30F, 1e30F, 1e30F}), testing::Each(0));

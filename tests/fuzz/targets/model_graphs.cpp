@@ -28,7 +28,8 @@ void read_model_graph(std::string_view input) {
               "finite weights");
     }
   }
-  fold_for_inference(without_quantization(model.graph));  // as export does first
+  // Also fuzz the graph transformations that export starts with.
+  fold_for_inference(without_quantization(model.graph));
 }
 
 std::vector<std::string> model_graph_seeds() {

@@ -28,7 +28,8 @@ std::string with_tensor_bytes(std::string_view header) {
       .append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
 }
 
-// Returns a backbone whose first convolution has no batch norm, and whose shortcut the seed lacks.
+// Returns a small backbone. Its first convolution has no batch norm, and the fuzzer's seed file has
+// no weights for its shortcut.
 graph::Graph small_backbone(int image_channels) {
   graph::Graph net("backbone");
   net.add("input_1", graph::Input{{image_channels, {8, 8}}});

@@ -7,7 +7,7 @@ enum class DiskFault {
   kError,       // the call fails: a full disk for a write, otherwise an I/O error
   kShortWrite,  // a write takes half of its bytes, and the disk is then full
   kSlowWrite,   // a write takes half of its bytes, and later calls succeed
-  kPowerCut,    // see cut_power()
+  kPowerCut,    // the call simulates a power cut, as cut_power() does
 };
 
 // Makes the disk call with this index fail, counting from 0. With a negative index, none fails.

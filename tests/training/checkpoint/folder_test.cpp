@@ -78,7 +78,7 @@ TEST(Folder, StopsEveryTimeIfNoneIsSound) {
 
 TEST(Folder, AFailureAtAnyCallIsReportedAndCostsNoCheckpoint) {
   const int calls = calls_in_a_save();
-  ASSERT_GE(calls, 4);  // write, sync, rename, sync
+  ASSERT_GE(calls, 4);  // A save at least writes, syncs the file, renames it, and syncs the folder.
   for (int call = 0; call < calls; ++call) {
     const SavedRun run;
     test::arm_disk_fault(DiskFault::kError, call);

@@ -74,7 +74,8 @@ TEST_F(MemoryCheck, CountsEveryRankOfTheHost) {
   EXPECT_EQ(check_memory(workload, {alone.host + 5, alone.gpu}), 5);
   workload.ranks_on_host = 2;
   const std::size_t halves = plan_memory(workload, 32).host;
-  EXPECT_NEAR(halves, alone.host, 1024);  // each rank has a few bytes for a step's results
+  // Two ranks need slightly more host memory than one, since each keeps its own step results.
+  EXPECT_NEAR(halves, alone.host, 1024);
   EXPECT_THAT(refusal({halves, alone.gpu}),
               AllOf(HasSubstr("of host memory"), HasSubstr(": 32 would fit")));
 }

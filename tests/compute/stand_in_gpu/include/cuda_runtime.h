@@ -14,14 +14,15 @@
 #undef __shared__
 #define __global__
 #define __launch_bounds__(threads)
-#define __shared__ static  // one block runs at a time
+// A static can act as shared memory, since only one block runs at a time.
+#define __shared__ static
 
 inline uint3 blockIdx;
 inline uint3 threadIdx;
 
 namespace dnv2::stand_in {
 
-inline unsigned threads_started = 0;  // counted within the running block
+inline unsigned threads_started = 0;  // how many of the running block's threads have started
 inline bool is_past_barrier = false;
 inline std::function<void()> run_remaining_threads;
 
