@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "spec/experiment.h"
+#include "spec/reflection.h"
 #include "tao/experiment.pb.h"
 
 namespace dnv2::spec {
@@ -22,6 +23,8 @@ inline std::string print_spec(const google::protobuf::Message& spec) {
 inline tao::Experiment parse_resolved(const std::string& text) {
   tao::Experiment spec;
   google::protobuf::TextFormat::Parser parser;
+  FirstError error;
+  parser.RecordErrorsTo(&error);
   parser.AllowUnknownField(true);  // the text may come from a later release
   if (!parser.ParseFromString(text, &spec)) {
     throw InputError(
