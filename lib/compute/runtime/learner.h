@@ -86,7 +86,7 @@ class Learner {
   // The host buffers that one step copies to and from.
   struct Mailbox {
     device::Buffer learning_rate;
-    // `states` and `costs` have an entry for each pass.
+    // The step's state and the class costs, copied back after each pass.
     device::Buffer states;
     device::Buffer costs;
     device::Fence delivered;

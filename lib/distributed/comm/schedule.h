@@ -18,17 +18,17 @@ enum class Collective {
   kConfirmProbe,
   kShareCache,
   kComparePlans,
-  // These run in every training step.
+  // These collectives run in every training step.
   kGradients,
   kVote,
   // This runs before a checkpoint is saved or an epoch ends.
   kDrain,
-  // These run at the end of an epoch.
+  // These collectives run at the end of an epoch.
   kMergeStatistics,
   kMergeScores,
   // When all ranks are about to fail together, this holds them until rank 0 has finished saving.
   kAwaitSave,
-  // These run once, when the job ends.
+  // These collectives run once, when the job ends.
   kCompareWeights,
   kFarewell,
 };

@@ -24,7 +24,7 @@ void follow_early_stopping(const spec::Training& training, int epoch, double cos
 
 bool is_finished(const spec::Experiment& experiment, const checkpoint::Progress& progress);
 
-// These say what to do after `epoch`, which counts from 1. The last epoch is always validated.
+// Return whether to validate, or draw pictures, after `epoch` (from 1). The last always validates.
 bool validates_after(const spec::Experiment& experiment, int epoch);
 bool visualizes_after(const spec::Training& training, int epoch);
 
