@@ -15,6 +15,13 @@
 
 namespace dnv2::data {
 
+// Marks a box that is neither trained on nor scored.
+enum class Ignored {
+  kNo,
+  kDifficult,  // one object that is hard to see, as in Pascal VOC
+  kCrowd,      // a region with many objects, as in COCO
+};
+
 struct Object {
   std::string name;  // the class name as the labels spell it; records hold it in lower case
   Box box;
@@ -22,6 +29,8 @@ struct Object {
   std::int64_t occlusion = 0;
   float observation_angle = 0;
   std::array<float, 7> world_box{};  // KITTI's 3D box: height, width, length, x, y, z, rotation
+  Ignored ignored = Ignored::kNo;
+  std::optional<float> score;  // present if the box is a detector's output; records omit it
 };
 
 struct AnnotatedFrame {
@@ -31,6 +40,7 @@ struct AnnotatedFrame {
   // The image's extension, without the dot. If empty, the spec's image_extension applies.
   std::string extension;
   int orientation = 1;  // EXIF orientation; `size` and the boxes are of the image as stored
+  int scene = -1;  // equal for frames that show the same scene; -1 if unknown. Records omit it.
 };
 
 // Applies the frame's EXIF orientation to its size and boxes, to match what the network sees.
