@@ -5,7 +5,8 @@ set -euo pipefail
 # shellcheck source=scripts/environment.sh
 source "$(dirname "$0")/environment.sh"
 
-"$root/scripts/setup.sh" all # clang-tidy needs the generated headers
+# clang-tidy needs the generated headers. With --built, the caller has just built them.
+[[ ${1:-} == --built ]] || "$root/scripts/setup.sh" all
 ensure_environment "$root/.env-tests" "$root/tests/environment.yml"
 cd "$root"
 PATH=$root/.env-tests/bin:$PATH
