@@ -40,7 +40,9 @@ struct Coco {
 
 struct FolderPart {
   std::string images;
-  std::string labels;  // the folder of label files, or COCO's JSON file
+  std::string labels;  // the folder of label files, or one file for many images; may be empty
+  std::string class_names_file;  // if empty, the Folder's applies
+  bool unlabelled_is_empty = false;
 
   bool operator==(const FolderPart&) const = default;
 };

@@ -42,6 +42,13 @@ void check_folder(const tao::FolderConfig& folder, const FieldRef& at) {
   if (folder.train().empty() && folder.validation().empty() && (at / "validation").is_valid()) {
     (at / "train").error("must be set, unless validation is");
   }
+  for (const auto& [field, parts] :
+       {std::pair{"train", &folder.train()}, {"validation", &folder.validation()}}) {
+    for (int i = 0; i < parts->size(); ++i) {
+      if (!(*parts)[i].labels().empty() || (*parts)[i].unlabelled_is_empty()) continue;
+      ((at / field)[i] / "labels").error("must be set, unless unlabelled_is_empty is");
+    }
+  }
   if (!folder.class_names_file().empty() && folder.format() != "yolo") {
     (at / "class_names_file").no_effect("only YOLO's labels give classes by number");
   }

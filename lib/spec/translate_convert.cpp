@@ -37,7 +37,9 @@ Coco to_coco(const tao::CocoConfig& config) {
 std::vector<FolderPart> to_folder_parts(const auto& configs) {
   std::vector<FolderPart> parts;
   parts.reserve(configs.size());
-  for (const auto& part : configs) parts.push_back({part.images(), part.labels()});
+  for (const auto& part : configs)
+    parts.push_back(
+        {part.images(), part.labels(), part.class_names_file(), part.unlabelled_is_empty()});
   return parts;
 }
 

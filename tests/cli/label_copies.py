@@ -84,7 +84,7 @@ def write_yolo(root, sets):
             write(root / split / "labels" / f"{image.stem}.txt", "".join(lines))
 
 
-def read_records(path):
+def read_records(path, whole_paths=False):
     """Maps each image's name in a shard to its boxes, by protobuf's own parser."""
 
     def fields(message):
@@ -104,6 +104,7 @@ def read_records(path):
             struct.unpack(f"<{len(names)}f", b"".join(features[f"target/coordinates_{corner}"]))
             for corner in ("x1", "y1", "x2", "y2")
         ]
-        name = features["frame/id"][0].rpartition(b"/")[2] + b"." + features["frame/extension"][0]
+        name = features["frame/id"][0] + b"." + features["frame/extension"][0]
+        name = name if whole_paths else name.rpartition(b"/")[2]
         frames[name.decode()] = list(zip(names, *corners, strict=True))
     return frames

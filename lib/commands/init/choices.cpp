@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "data/labels/label_text.h"
 #include "model/backbones/detector_graph.h"
 
 namespace dnv2::init {
@@ -41,7 +42,8 @@ ExtentsByClass measure_boxes(Frames frames) {
     for (const data::Object& object : frame.objects) {
       const Box box = object.box.clipped_to(frame.size);
       const Extent extent{box.width() / frame.size.width, box.height() / frame.size.height};
-      if (extent.area() > 0) extents[ascii_lower(object.name)].push_back(extent);
+      if (extent.area() > 0 && object.ignored == data::Ignored::kNo)
+        extents[ascii_lower(object.name)].push_back(extent);
     }
   }
   return extents;
@@ -106,17 +108,21 @@ void choose_depth_and_schedule(Choices& choices, int frames) {
 }
 
 std::vector<ChosenClass> choose_classes(const ExtentsByClass& training,
-                                        const ExtentsByClass& validation, Size input, int stride) {
+                                        const ExtentsByClass& validation,
+                                        std::vector<std::string> names, Size input, int stride) {
   std::size_t most = 0;
   for (const auto& [name, boxes] : training) most = std::max(most, boxes.size());
   const auto is_too_small = [&](const Extent& box) {
     return box.area() * input.area() < stride * stride;
   };
   std::vector<ChosenClass> classes;
-  for (const auto& [name, boxes] : training) {
-    const double count = boxes.size();
+  for (std::string& spelling : names) {
+    const std::string name = data::record_name(spelling);
+    const std::vector<Extent> boxes =
+        training.contains(name) ? training.at(name) : std::vector<Extent>();
+    const double count = std::max<std::size_t>(boxes.size(), 1);
     classes.push_back(
-        {.name = name,
+        {.name = std::move(spelling),
          .training_boxes = boxes.size(),
          .validation_boxes = validation.contains(name) ? validation.at(name).size() : 0,
          .weight = std::min(std::sqrt(most / count), kMostClassWeight),
@@ -127,7 +133,11 @@ std::vector<ChosenClass> choose_classes(const ExtentsByClass& training,
 
 void warn_about_classes(const Choices& choices) {
   for (const ChosenClass& target : choices.classes) {
-    if (target.validation_boxes == 0) {
+    if (target.training_boxes == 0) {
+      log::warning(
+          "The training set has no {:?}; it stays so that the later classes keep their numbers",
+          target.name);
+    } else if (target.validation_boxes == 0) {
       log::warning("The validation set has no {:?}, so it will not be scored", target.name);
     }
     if (target.fraction_too_small > 0.5) {
@@ -143,7 +153,8 @@ void warn_about_classes(const Choices& choices) {
 }  // namespace
 
 Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
-                        const std::vector<data::AnnotatedFrame>& validation) {
+                        const std::vector<data::AnnotatedFrame>& validation,
+                        const std::vector<std::string>& names, bool keeps_numbers) {
   ExtentsByClass training_boxes = measure_boxes(training);
   ExtentsByClass validation_boxes = measure_boxes(validation);
   Choices choices{.has_unlabelled_regions = training_boxes.erase(kUnlabelledRegion) > 0};
@@ -151,8 +162,14 @@ Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
   if (training_boxes.empty()) {
     throw InputError("the {} training images have no box to learn from", training.size());
   }
+  std::vector<std::string> kept = names;
+  const auto is_untrained = [&](const std::string& name) {
+    return !training_boxes.contains(data::record_name(name));
+  };
+  while (is_untrained(kept.back())) kept.pop_back();
+  if (!keeps_numbers) std::erase_if(kept, is_untrained);
   for (const auto& [name, boxes] : validation_boxes) {
-    if (!training_boxes.contains(name))
+    if (std::ranges::count(kept, name, data::record_name) == 0)
       log::warning("{:?} is left out, since only the validation set has it", name);
   }
   if (std::ranges::none_of(validation_boxes, [&](const auto& entry) {
@@ -168,7 +185,8 @@ Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
   choices.stride = backbones::stride_of({.num_layers = 10});
   choices.input = choose_input(training, training_boxes, choices.stride);
   choices.smallest_box = choose_smallest_box(training_boxes, choices.input, choices.stride);
-  choices.classes = choose_classes(training_boxes, validation_boxes, choices.input, choices.stride);
+  choices.classes =
+      choose_classes(training_boxes, validation_boxes, kept, choices.input, choices.stride);
   choose_depth_and_schedule(choices, static_cast<int>(training.size()));
   warn_about_classes(choices);
   return choices;

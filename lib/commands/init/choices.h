@@ -7,6 +7,7 @@
 
 #include "base/geometry.h"
 #include "data/labels/annotations.h"
+#include "image/pixel_range.h"
 
 namespace dnv2::init {
 
@@ -22,10 +23,11 @@ struct ChosenClass {
 };
 
 struct Choices {
-  std::vector<ChosenClass> classes;  // the classes with training boxes, sorted by name
+  std::vector<ChosenClass> classes;  // in the order of the model's outputs
   bool has_unlabelled_regions = false;
   std::string image_extension;
-  int stride = 0;  // the network's stride
+  std::optional<image::PixelRange> pixel_range;  // the values in use, if the images have 16 bits
+  int stride = 0;                                // the network's stride
   Size input;
   Size smallest_box;  // in pixels of the input; smaller boxes are dropped
   int layers = 0;
@@ -34,8 +36,11 @@ struct Choices {
 };
 
 // Chooses the settings, and warns about each class that is likely to score badly. Throws InputError
-// if the training or the validation frames have no box.
+// if the training or the validation frames have no box. `names` gives the classes' spelling and
+// order. A class without a training box is left out, unless that would change another's number and
+// `keeps_numbers` is set.
 Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
-                        const std::vector<data::AnnotatedFrame>& validation);
+                        const std::vector<data::AnnotatedFrame>& validation,
+                        const std::vector<std::string>& names, bool keeps_numbers);
 
 }  // namespace dnv2::init

@@ -31,6 +31,16 @@ class InitCommand final : public Command {
                      "Which labels to read, if there are several kinds")
         ->check(CLI::IsMember(formats))
         ->group(kOwnFlags);
+    const auto add_paths = [&](const char* flag, std::vector<std::filesystem::path>& paths,
+                               const char* help) {
+      command->add_option(flag, paths, help)
+          ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+          ->group(kOwnFlags);
+    };
+    add_paths("--images", request_.allowed.images, "Use only the images under these folders");
+    add_paths("--labels", request_.allowed.labels,
+              "Use only these label files, or those under these folders");
+    add_paths("--classes", request_.allowed.classes, "The data.yaml or classes.txt of YOLO labels");
     command->add_flag("--force", request_.replaces_specs, "Replace specs that are there already")
         ->group(kOwnFlags);
     return command;
@@ -38,7 +48,7 @@ class InitCommand final : public Command {
 
   int run(const CommonFlags& common) override {
     if (!common.overrides.empty()) throw InputError("init reads no spec; give --set to train");
-    init::initialise(request_);
+    print_result(init::initialise(request_));
     return 0;
   }
 

@@ -14,20 +14,20 @@
 #include "base/ledger.h"
 #include "base/log.h"
 #include "base/paths.h"
-#include "commands/init/choices.h"
-#include "commands/init/inventory.h"
+#include "commands/init/classes.h"
 #include "commands/init/layout.h"
+#include "commands/init/left_out.h"
 #include "commands/init/spec_texts.h"
 #include "data/labels/folder.h"
+#include "data/labels/scenes.h"
 #include "data/records/convert.h"
 #include "data/records/stable_split.h"
-#include "report/next_step.h"
+#include "report/progress_bar.h"
 #include "spec/load.h"
 
 namespace dnv2::init {
 namespace {
 
-namespace fs = std::filesystem;
 using SpecTexts = std::map<fs::path, std::string>;
 
 fs::path find_data(const fs::path& data) {
@@ -68,68 +68,107 @@ std::vector<data::AnnotatedFrame> upright_frames(const data::Fold& fold) {
   return frames;
 }
 
-void log_summary(const spec::Folder& folder, const data::Annotations& annotations,
-                 const Choices& choices) {
-  const auto frames_in = [&](int fold) { return annotations.folds[fold].frames.size(); };
-  log::info("Found {} labels: {} images to train on and {} to validate on, {}", folder.format,
-            frames_in(data::kTrainingFold), frames_in(data::kValidationFold),
-            folder.val_split > 0 ? "drawn at random" : "as the dataset has them");
-  std::string table = "  training  validation  class";
-  for (const ChosenClass& target : choices.classes) {
-    table += fmt::format("\n{:10}{:12}  {}", target.training_boxes, target.validation_boxes,
-                         target.name);
+// Turns the paths of --images, --labels or --classes into paths from the data folder.
+void resolve_allowed(std::vector<fs::path>& paths, std::string_view flag, const fs::path& data) {
+  for (fs::path& path : paths) {
+    const fs::path found = fs::exists(data / path) ? data / path : fs::current_path() / path;
+    if (!fs::exists(found))
+      throw InputError("{}: there is no {}; {}", flag, path.string(), describe_folder(data / path));
+    // A link within the data is known by its own path.
+    const fs::path plain = (found / "x").lexically_normal().parent_path();
+    path = (is_within(plain, data) ? plain : fs::canonical(found)).lexically_relative(data);
+    if (flag != "--classes" && !is_within(path, "."))
+      throw InputError("{}: {} is not under --data", flag, found.string());
   }
-  log::info("Boxes:\n{}", table);
-  log::info("Chose ResNet-{} at {}x{}, in batches of {}, for {} epochs", choices.layers,
-            choices.input.width, choices.input.height, choices.batch_size, choices.epochs);
+}
+
+std::optional<image::PixelRange> measure_pixel_range(const data::Fold& training,
+                                                     const fs::path& data) {
+  std::vector<fs::path> images;
+  images.reserve(training.frames.size());
+  for (const data::AnnotatedFrame& frame : training.frames)
+    images.push_back(data / image_name(frame));
+  return image::measure_pixel_range(images);
+}
+
+std::string left_out_text(const Result& result) {
+  std::string text = "# The images and label files that init did not use, from the data folder.\n";
+  for (const auto& [reason, files] : result.left_out)
+    text += fmt::format("\n# {}:\n{}\n", reason, fmt::join(files, "\n"));
+  return text;
 }
 
 }  // namespace
 
-void initialise(const Request& request) {
-  // The specs hold absolute paths, so they work from any folder.
+Result initialise(const Request& request) {
   const fs::path data = find_data(request.data);
   const fs::path output = fs::weakly_canonical(fs::absolute(request.output));
-  const fs::path records = output / "records" / "data";
-  const fs::path results = output / "run";
-  for (const fs::path& written : {output, records, results}) {
+  const fs::path records = "records/data";
+  for (const fs::path& written : {output, output / records, output / "run"}) {
     if (!is_within(written, data)) continue;
     throw InputError(
         "{} would lie within --data, which init never writes into; give -o a folder beside {}",
         written.string(), data.string());
   }
+  Allowed allowed = request.allowed;
+  resolve_allowed(allowed.images, "--images", data);
+  resolve_allowed(allowed.labels, "--labels", data);
+  resolve_allowed(allowed.classes, "--classes", data);
 
-  const spec::Folder folder = recognise_layout(data, request.format);
-  const std::string convert_text = convert_spec_text(folder);
+  const Inventory inventory = take_inventory(data, allowed, request.format);
+  Result result{output, choose_layout(inventory, request.format)};
+  // The specs hold paths from their own folder, so the project can move with its data.
+  spec::Folder written = result.folder;
+  written.root_directory_path = data.lexically_relative(output);
+  const std::string convert_text = convert_spec_text(written);
   const spec::Convert conversion =
       spec::load_recorded_convert(convert_text, output / "convert.txt");
   const data::LabelStamp stamp = data::stamp_labels(conversion);
+
+  std::optional<report::ProgressBar> bar(std::in_place);
+  Stopwatch stopwatch;
+  const auto progress = [&, last = std::size_t{0}](std::size_t done, std::size_t total) mutable {
+    if (std::exchange(last, done) > done) stopwatch.lap();  // the second pass has begun
+    bar->update_images({done, total, stopwatch.elapsed()});
+  };
   data::LabelDiagnostics diagnostics;
-  data::Annotations annotations = data::read_folder(folder, {.file = data}, diagnostics);
+  data::Annotations annotations =
+      data::read_folder(result.folder, {.file = data}, diagnostics, progress);
   diagnostics.report();
-  const data::RecordSet record_set(records);
+  if (result.folder.val_split == 0) data::find_scenes(annotations, data, progress);
+  bar.reset();
+  const data::RecordSet record_set(output / records);
   data::keep_earlier_folds(annotations, conversion,
                            data::read_earlier_conversion(record_set, conversion));
-  const Choices choices = choose_settings(upright_frames(annotations.folds[data::kTrainingFold]),
-                                          upright_frames(annotations.folds[data::kValidationFold]));
 
-  const SpecTexts specs = {
-      {output / "convert.txt", convert_text},
-      {output / "train.txt", train_spec_text(choices, request.recipe, records, data)},
-      {output / "inference.txt",
-       inference_spec_text(choices, request.recipe, results / "weights" / "model.hdf5")}};
+  const data::Fold& training = annotations.folds[data::kTrainingFold];
+  const data::Fold& validation = annotations.folds[data::kValidationFold];
+  warn_about_misspelt_classes(annotations);
+  result.training_images = training.frames.size();
+  result.validation_images = validation.frames.size();
+  result.choices = choose_settings(upright_frames(training), upright_frames(validation),
+                                   spelt_classes(annotations),
+                                   data::label_format(result.folder.format).numbers_classes);
+  result.choices.pixel_range = measure_pixel_range(training, data);
+  result.left_out = find_left_out(inventory, result.folder, annotations);
+  if (result.folder.val_split == 0) result.leaks = data::find_leaks(annotations);
+
+  SpecTexts specs = {{output / "convert.txt", convert_text},
+                     {output / "train.txt", train_spec_text(result.choices, request.recipe, records,
+                                                            written.root_directory_path)},
+                     {output / "inference.txt", inference_spec_text(result.choices, request.recipe,
+                                                                    "run/weights/model.hdf5")}};
   if (!request.replaces_specs) refuse_changed_specs(specs);
-  create_folder(records.parent_path());
+  create_folder((output / records).parent_path());
   const FileLock lock = record_set.lock();
   // Check again under the lock, in case another init ran first.
   if (!request.replaces_specs) refuse_changed_specs(specs);
   data::write_records(annotations, stamp, diagnostics, conversion,
-                      {.output_prefix = records, .is_quiet = true});
+                      {.output_prefix = output / records, .is_quiet = true});
+  if (!result.left_out.empty() || fs::exists(output / "left_out.txt"))
+    specs[output / "left_out.txt"] = left_out_text(result);
   write_specs(specs, output);
-
-  log_summary(folder, annotations, choices);
-  log::info("Wrote convert.txt, train.txt, inference.txt and records/ in {}", output.string());
-  report::suggest_next("train", {"train", "-e", output / "train.txt", "-r", results});
+  return result;
 }
 
 }  // namespace dnv2::init

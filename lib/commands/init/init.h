@@ -2,8 +2,12 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
+#include <vector>
 
+#include "commands/init/choices.h"
+#include "commands/init/evidence.h"
 #include "spec/experiment.h"
 
 namespace dnv2::init {
@@ -13,12 +17,28 @@ struct Request {
   std::filesystem::path output;
   spec::Recipe recipe = spec::Recipe::kModern;
   std::string format;  // if empty, the format that labels the most images
+  Allowed allowed;     // paths from the working directory, or else from `data`
   bool replaces_specs = false;
 };
 
-// Writes convert.txt, train.txt, inference.txt and records/ in the output folder, and logs its
-// choices and the training command. Throws InputError, before touching any file, for mistakes in
-// the data or for existing specs that differ from the new ones.
-void initialise(const Request& request);
+struct Result {
+  std::filesystem::path output;
+  spec::Folder folder;
+  std::size_t training_images = 0;
+  std::size_t validation_images = 0;
+  Choices choices;
+  // The paths of the images and label files that are not used, by the reason.
+  std::map<std::string, std::vector<std::string>> left_out;
+  // Pairs of a training image and a validation image that show the same scene.
+  std::vector<std::pair<std::string, std::string>> leaks;
+};
+
+// Writes convert.txt, train.txt, inference.txt, records/ and, if any file is left out,
+// left_out.txt. Throws InputError, before touching any file, for mistakes in the data, for a folder
+// that can be read in several ways, or for existing specs that differ from the new ones.
+Result initialise(const Request& request);
+
+// Prints the reading, the chosen settings and the training command.
+void print_result(const Result& result);
 
 }  // namespace dnv2::init

@@ -1,70 +1,148 @@
-#include "commands/init/inventory.h"
-
 #include <algorithm>
-#include <array>
-#include <queue>
-#include <system_error>
+#include <unordered_set>
 
+#include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "data/labels/formats.h"
-#include "data/labels/yolo.h"
-#include "image/image.h"
+#include "commands/init/evidence.h"
+#include "data/labels/file_names.h"
+#include "data/labels/folder_walk.h"
 
 namespace dnv2::init {
 namespace {
 
-namespace fs = std::filesystem;
+using Names = std::unordered_set<std::string>;
 
-// Returns whether to skip a file or folder. KITTI's calib folders hold text files, but no labels.
-bool is_clutter(const std::string& name) {
-  constexpr std::array kNames = {"__MACOSX",   "$RECYCLE.BIN", "System Volume Information",
-                                 "lost+found", "@eaDir",       "calib"};
-  return name.starts_with('.') || std::ranges::count(kNames, name) > 0;
+bool is_allowed(const fs::path& path, const std::vector<fs::path>& allowed) {
+  return allowed.empty() ||
+         std::ranges::any_of(allowed, [&](const fs::path& top) { return is_within(path, top); });
 }
 
-void add_file(Inventory& inventory, const fs::path& folder, const fs::path& name) {
-  const std::string extension = lower_extension(name);
-  if (image::has_any_image_extension(name)) inventory.images[folder].insert(name.stem());
-  const fs::path file = (folder / name).lexically_normal();
-  if (data::has_yaml_extension(name) || is_class_list(name)) inventory.class_files.push_back(file);
-  const auto format =
-      std::ranges::find(data::label_formats(), extension, &data::LabelFormat::extension);
-  if (format == data::label_formats().end()) return;
-  inventory.label_files[format->extension][folder].insert(name.stem());
-  if (!format->has_file_per_image()) inventory.list_files.push_back(file);
+bool is_class_file(const fs::path& file) {
+  const std::string name = ascii_lower(file.filename().string());
+  return name == "classes.txt" || name == "labels.txt" || name.ends_with(".names") ||
+         name.ends_with(".labels") || data::is_yolo_description(file);
+}
+
+// Returns the loose name of the image that a label file or an entry is for.
+std::string image_named(std::string_view name, const Names& images) {
+  const std::string loose = data::loose_name(name);
+  return images.contains(loose) ? loose : std::string(data::without_upload_prefix(loose));
+}
+
+// CVAT gives every label a score of 1.
+bool has_score(const data::Object& object) { return object.score.value_or(1) != 1; }
+
+// Gives a folder's source the first format whose reader takes three of its files, or else the most.
+void sample_files(LabelSource& source, const fs::path& root, const Names& images) {
+  std::map<const data::LabelFormat*, int> votes{{nullptr, 0}};
+  for (const fs::path file : source.files) {
+    const std::string name = image_named(file.stem().string(), images);
+    for (const data::LabelFormat& format : data::label_formats()) {
+      if (format.extension != source.extension || !format.read || !images.contains(name)) continue;
+      data::LabelDiagnostics diagnostics;
+      data::AnnotatedFrame frame;
+      diagnostics.attempt({file}, [&] {
+        frame = format.read({file, root / source.path / file, {{9999, 9999}}, {}}, diagnostics);
+      });
+      if (frame.objects.empty() || !diagnostics.errors().empty()) continue;
+      source.is_scored =
+          (source.is_scored || !source.format) && std::ranges::any_of(frame.objects, has_score);
+      source.omits_empty_files =
+          format.unlabelled == data::Unlabelled::kError && frame.objects[0].score == 1;
+      std::ranges::replace(frame.id, '\\', '/');
+      source.image_folder = fs::path(frame.id).parent_path();
+      source.sample = {name, frame.size};
+      if (++votes[&format] > votes[source.format]) source.format = &format;
+      if (votes[&format] == 3) return;
+      break;
+    }
+  }
+}
+
+// Adds a source for each folder of images that a file lists, if it is in any format that lists
+// them.
+void add_list(Inventory& inventory, const fs::path& file, const Names& images,
+              std::string_view asked) {
+  for (const data::LabelFormat& format : data::label_formats()) {
+    if (format.extension != lower_extension(file) || !format.read_all) continue;
+    data::LabelDiagnostics ignored;
+    data::LabelList list;
+    try {
+      list = format.read_all(inventory.root / file, ignored);
+    } catch (const InputError& damage) {
+      std::string text = read_file(inventory.root / file);
+      std::erase(text, '\0');  // in case it is UTF-16
+      if (text.find(format.marker) == std::string::npos || (!asked.empty() && asked != format.name))
+        continue;
+      throw InputError(Location{inventory.root / file, damage.where().line}, "{}", damage.reason());
+    }
+    const bool is_scored = std::ranges::any_of(list.frames, [](const auto& frame) {
+      return std::ranges::any_of(frame.objects, has_score);
+    });
+    std::map<fs::path, LabelSource> by_folder;
+    for (const data::AnnotatedFrame& frame : list.frames) {
+      std::string name = image_name(frame);
+      std::ranges::replace(name, '\\', '/');
+      const fs::path folder = fs::path(name).parent_path();
+      LabelSource& source =
+          by_folder
+              .try_emplace(
+                  folder,
+                  LabelSource{file, format.extension, &format, {}, {}, is_scored, false, folder})
+              .first->second;
+      source.sample = {*source.names.insert(image_named(name, images)).first, frame.size};
+    }
+    for (auto& [folder, source] : by_folder) inventory.sources.push_back(std::move(source));
+    if (!list.frames.empty()) return;
+  }
 }
 
 }  // namespace
 
-bool is_class_list(const fs::path& file) {
-  const std::string name = ascii_lower(file.filename().string());
-  return name == "classes.txt" || name == "labels.txt" || name.ends_with(".names") ||
-         name.ends_with(".labels");
-}
-
-bool is_within(const fs::path& path, const fs::path& folder) {
-  const fs::path way = path.lexically_relative(folder);
-  return !way.empty() && *way.begin() != "..";
-}
-
-Inventory take_inventory(const fs::path& root) {
-  Inventory inventory{.root = root};
-  for (const data::LabelFormat& format : data::label_formats())
-    inventory.label_files[format.extension];
-  std::set<fs::path> visited;  // guards against cycles of symbolic links
-  std::queue<fs::path> folders;
-  for (folders.emplace("."); !folders.empty(); folders.pop()) {
-    const fs::path& folder = folders.front();
-    if (!visited.insert(fs::canonical(root / folder)).second) continue;
-    for (const std::string& name : list_folder(root / folder)) {
-      if (is_clutter(name)) continue;
-      if (std::error_code ignored; fs::is_directory(root / folder / name, ignored)) {
-        folders.push((folder / name).lexically_normal());
-      } else {
-        add_file(inventory, folder, name);
+Inventory take_inventory(const fs::path& root, const Allowed& allowed, std::string_view format) {
+  Inventory inventory{root};
+  Names images;
+  std::vector<fs::path> class_files = allowed.classes;
+  std::map<std::pair<fs::path, std::string_view>, std::vector<std::string>> label_files;
+  data::walk_folders(root, [&](const fs::path& folder, const std::vector<std::string>& files) {
+    for (const std::string& name : files) {
+      const fs::path file = (folder / name).lexically_normal();
+      const auto known = std::ranges::find(data::label_formats(), lower_extension(name),
+                                           &data::LabelFormat::extension);
+      if (image::has_any_image_extension(name)) {
+        if (is_allowed(folder, allowed.images))
+          inventory.images[folder].emplace(*images.insert(data::loose_name(name)).first, name);
+      } else if (is_class_file(root / file)) {
+        if (allowed.classes.empty()) class_files.push_back(file);
+      } else if (known != data::label_formats().end()) {
+        label_files[{folder, known->extension}].push_back(name);
       }
     }
+  });
+  for (const fs::path& file : class_files) {
+    ClassFile& added = inventory.class_files.emplace_back(file);
+    Diagnostics().attempt([&] { added.description = data::read_yolo_description(root / file); });
+  }
+  for (auto& [key, files] : label_files) {
+    LabelSource source{key.first, key.second};
+    bool is_named_after_images = false;
+    for (const std::string& name : files) {
+      const fs::path file = (source.path / name).lexically_normal();
+      const std::string image = image_named(file.stem().string(), images);
+      source.names.insert(image);
+      if (images.contains(image)) {
+        is_named_after_images = true;
+      } else if (source.extension == ".txt") {
+        inventory.text_files.push_back(file);
+      } else if (is_allowed(file, allowed.labels)) {
+        add_list(inventory, file, images, format);
+      }
+    }
+    source.files = std::move(files);
+    if (!is_named_after_images || !is_allowed(source.path, allowed.labels)) continue;
+    sample_files(source, root, images);
+    inventory.sources.push_back(std::move(source));
   }
   return inventory;
 }

@@ -3,118 +3,165 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <string>
-#include <vector>
+#include <ranges>
+#include <tuple>
 
-#include "base/error.h"
-#include "base/log.h"
 #include "base/paths.h"
-#include "commands/init/inventory.h"
-#include "commands/init/pairing.h"
-#include "commands/init/splits.h"
-#include "data/labels/formats.h"
-#include "data/labels/yolo.h"
+#include "data/labels/folder.h"
 
 namespace dnv2::init {
 namespace {
 
-namespace fs = std::filesystem;
+// A way to read the folder in one format.
+struct Reading {
+  std::string format;
+  std::vector<spec::FolderPart> parts;
+  std::size_t images = 0;
+};
 
-constexpr float kValidationPercent = 20;
-constexpr std::uint32_t kSplitSeed = 42;
+// Returns the readings, the one that labels most images first.
+std::vector<Reading> find_readings(const Inventory& inventory) {
+  const bool has_truth = std::ranges::any_of(inventory.sources, [](const LabelSource& source) {
+    return source.format && !source.is_scored;
+  });
+  const bool has_valid = std::ranges::any_of(
+      inventory.sources, [](const LabelSource& source) { return source.format; });
+  std::vector<Reading> readings;
+  for (const data::LabelFormat& format : data::label_formats()) {
+    // If no file is valid, the likeliest format's reader is left to say what is wrong.
+    bool is_present = !has_valid && (format.extension != ".txt" ||
+                                     format.numbers_classes != inventory.class_files.empty());
+    std::vector<const LabelSource*> sources;
+    for (const LabelSource& source : inventory.sources) {
+      const bool may_fit =
+          source.format ? source.format == &format
+                        : source.extension == format.extension && format.has_file_per_image();
+      if (!may_fit || (source.is_scored && has_truth)) continue;
+      sources.push_back(&source);
+      is_present = is_present || source.format;
+    }
+    if (!is_present) continue;
+    auto [parts, images] = pair_labels(inventory, sources);
+    if (images > 0) readings.push_back({std::string(format.name), std::move(parts), images});
+  }
+  std::ranges::stable_sort(readings, std::greater(), &Reading::images);
+  return readings;
+}
 
-[[noreturn]] void explain_no_labels(const Inventory& inventory) {
+// Returns whether two readings give nine in ten of the first's images the same boxes, within 2
+// pixels.
+bool readings_agree(const Reading& first, const Reading& second, const fs::path& root) {
+  std::map<std::string, std::array<std::vector<Box>, 2>> boxes;
+  for (const int side : {0, 1}) {
+    const Reading& reading = side == 0 ? first : second;
+    data::LabelDiagnostics ignored;
+    const data::Annotations read = data::read_folder(
+        {.root_directory_path = root, .format = reading.format, .train = reading.parts}, {},
+        ignored);
+    for (const data::AnnotatedFrame& frame : read.folds[data::kTrainingFold].frames) {
+      for (const data::Object& object : frame.objects)
+        boxes[fs::path(frame.id).filename()][side].push_back(object.box.clipped_to(frame.size));
+    }
+  }
+  const auto is_near = [](const Box& a, const Box& b) {
+    return std::max({std::abs(a.x1 - b.x1), std::abs(a.y1 - b.y1), std::abs(a.x2 - b.x2),
+                     std::abs(a.y2 - b.y2)}) <= 2;
+  };
+  return 10 * std::ranges::count_if(boxes,
+                                    [&](const auto& image) {
+                                      return std::ranges::is_permutation(image.second[0],
+                                                                         image.second[1], is_near);
+                                    }) >=
+         9 * std::ssize(boxes);
+}
+
+Reading choose_reading(const Inventory& inventory, std::string_view asked) {
+  const std::vector<Reading> readings = find_readings(inventory);
   const std::string root = inventory.root;
   if (inventory.images.empty()) {
     throw InputError(
-        "there are no images under {}; --data is the folder that holds both the images "
-        "and their labels; {}",
+        "there are no images under {}; --data is the folder that holds both the images and their "
+        "labels; {}",
         root, describe_folder(root));
   }
-  const auto& [folder, stems] = *inventory.images.begin();
-  const std::string& stem = *stems.begin();
-  std::vector<std::string> ways;
-  for (const data::LabelFormat& format : data::label_formats()) {
-    ways.push_back(format.has_file_per_image()
-                       ? fmt::format("{}{} ({})", stem, format.extension, format.name)
-                       : fmt::format("an entry in a {} file ({})", format.extension, format.name));
+  if (readings.empty()) {
+    throw InputError(
+        "there are images under {}, but no labels for them. {} needs a label file of its name, or "
+        "an entry in one file for all; the formats are {}; {}",
+        root, inventory.images.begin()->second.begin()->second,
+        fmt::join(data::label_formats() | std::views::transform(&data::LabelFormat::name), ", "),
+        describe_folder(root));
   }
-  throw InputError("there are images under {}, but no labels for them. The image {} needs {}; {}",
-                   root, stem, fmt::join(ways, " or "), describe_folder(root));
-}
-
-LabelledImages choose_format(const Inventory& inventory, std::string_view asked) {
-  const std::vector<LabelledImages> found = pair_labels_with_images(inventory);
-  const auto most = std::ranges::max_element(found, {}, &LabelledImages::image_count);
-  const auto chosen =
-      asked.empty() ? most : std::ranges::find(found, asked, &LabelledImages::format);
-  if (found.empty()) explain_no_labels(inventory);
-  if (chosen == found.end()) {
-    throw InputError("--format is {}, but the labels under {} are {}", asked,
-                     inventory.root.string(), most->format);
-  }
-  for (const LabelledImages& other : found) {
-    if (other.unreadable_file && (asked.empty() || &other == &*chosen)) {
-      throw InputError("{}", *other.unreadable_file);
-    }
-    if (!asked.empty() || &other == &*chosen) continue;
-    log::info("There are also labels for {} images that --format {} would read", other.image_count,
-              other.format);
-  }
-  return *chosen;
-}
-
-std::optional<fs::path> find_class_names(const Inventory& inventory) {
-  std::vector<fs::path> described = inventory.class_files;
-  std::erase_if(described, [&](const fs::path& file) {
-    return !data::is_yolo_description(inventory.root / file);
-  });
-  const auto usual = std::ranges::find(described, "data", &fs::path::stem);
-  if (!described.empty()) return usual == described.end() ? described.front() : *usual;
-  const auto list = std::ranges::find_if(inventory.class_files, is_class_list);
-  return list == inventory.class_files.end() ? std::nullopt : std::optional(*list);
-}
-
-void log_images_left_out(const Inventory& inventory, const spec::Folder& folder) {
-  for (const auto& [path, stems] : inventory.images) {
-    const auto holds = [&](const spec::FolderPart& part) {
-      return data::label_format(folder.format).has_file_per_image() ? path == part.images
-                                                                    : is_within(path, part.images);
-    };
-    if (std::ranges::any_of(folder.train, holds) || std::ranges::any_of(folder.validation, holds))
+  const Reading& best = readings.front();
+  for (const Reading& other : readings) {
+    if (other.format == asked) return other;
+    if (!asked.empty() || &other == &best || 10 * other.images < 9 * best.images ||
+        readings_agree(best, other, root))
       continue;
-    log::info("Left out {} images in {}: they have no labels, or are in neither set", stems.size(),
-              (inventory.root / path).lexically_normal().string());
+    throw InputError("the {} labels in {} and the {} labels in {} differ; choose with --format",
+                     best.format, best.parts[0].labels, other.format, other.parts[0].labels);
+  }
+  if (!asked.empty())
+    throw InputError("--format is {}, but the labels under {} are {}", asked, root, best.format);
+  return best;
+}
+
+// Gives each part the class list that is nearest above its labels, or else the only other one. A
+// stock list, or a YAML file about other data, is the last resort.
+void choose_class_files(spec::Folder& folder, const std::set<fs::path>& describing,
+                        const Inventory& inventory) {
+  std::map<fs::path, std::vector<const ClassFile*>> in_folder;
+  std::vector<const ClassFile*> all;
+  const auto is_own = [&](const ClassFile& file) {
+    static const std::set<fs::path> stock = {"coco",     "coco80",     "voc",
+                                             "imagenet", "openimages", "9k"};
+    const bool is_usable = !file.description.names.empty() ||
+                           !data::has_yaml_extension(file.path) || file.path.stem() == "data";
+    return describing.contains(file.path) ||
+           (is_usable && file.description.train.empty() && !stock.contains(file.path.stem()));
+  };
+  for (const ClassFile& file : inventory.class_files) {
+    if (is_own(file)) in_folder[parent_of(file.path)].push_back(&file);
+    all.push_back(&file);
+  }
+  for (auto* parts : {&folder.train, &folder.validation}) {
+    for (spec::FolderPart& part : *parts) {
+      fs::path above = part.labels;
+      while (above != "." && !in_folder.contains(above)) above = parent_of(above);
+      std::vector<const ClassFile*> files = in_folder.contains(above) ? in_folder.at(above) : all;
+      if (files.empty() || part.labels.empty()) continue;
+      const auto rank = [&](const ClassFile* file) {
+        return std::tuple(is_own(*file), describing.contains(file->path),
+                          is_within(part.labels, parent_of(file->path)),
+                          file->path.stem() == "data");
+      };
+      const ClassFile* best = std::ranges::max(files, {}, rank);
+      for (const ClassFile* other : files) {
+        if (rank(other) != rank(best) || other->description.names == best->description.names)
+          continue;
+        throw InputError("both {} and {} could name the classes of {}; choose with --classes",
+                         best->path.string(), other->path.string(), part.labels);
+      }
+      if (folder.class_names_file.empty()) folder.class_names_file = best->path;
+      if (best->path != folder.class_names_file) part.class_names_file = best->path;
+    }
   }
 }
 
 }  // namespace
 
-spec::Folder recognise_layout(const fs::path& root, std::string_view format) {
-  const Inventory inventory = take_inventory(root);
-  const LabelledImages labelled = choose_format(inventory, format);
-  for (const auto& [images, labels] : labelled.duplicates) {
-    log::warning(
-        "{} is not read, since another folder has labels for {}. If both are meant, put "
-        "their files in one folder, and list the validation images in val.txt",
-        (root / labels).string(), (root / images).lexically_normal().string());
-  }
-  spec::Folder folder{.root_directory_path = root, .format = std::string(labelled.format)};
-
-  bool is_described = false;
-  if (data::label_format(folder.format).numbers_classes) {
-    if (const std::optional<fs::path> file = find_class_names(inventory)) {
-      folder.class_names_file = *file;
-      is_described = split_as_described(folder, labelled.parts,
-                                        data::read_yolo_description(root / *file), *file);
-    }
-  }
-  if (!is_described) split_by_names(folder, labelled.parts, inventory);
+spec::Folder choose_layout(const Inventory& inventory, std::string_view format) {
+  const Reading reading = choose_reading(inventory, format);
+  spec::Folder folder{.root_directory_path = inventory.root, .format = reading.format};
+  const bool numbers_classes = data::label_format(folder.format).numbers_classes;
+  const std::set<fs::path> describing =
+      numbers_classes ? split_as_declared(folder, reading.parts, inventory) : std::set<fs::path>();
+  if (describing.empty()) split_by_names(folder, reading.parts, inventory);
+  if (numbers_classes) choose_class_files(folder, describing, inventory);
   if (folder.validation.empty() && folder.validation_lists.empty()) {
-    folder.val_split = kValidationPercent;
-    folder.random_seed = kSplitSeed;
+    folder.val_split = 20;
+    folder.random_seed = 42;
   }
-  log_images_left_out(inventory, folder);
   return folder;
 }
 

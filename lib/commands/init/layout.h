@@ -1,15 +1,12 @@
-// Works out the label format and the training and validation sets of a labelled folder.
+// Chooses how to read a labelled folder. docs/datasets.md#how-init-reads-a-folder gives the rules.
 #pragma once
 
-#include <filesystem>
-#include <string_view>
-
-#include "spec/convert.h"
+#include "commands/init/evidence.h"
 
 namespace dnv2::init {
 
-// Returns how to read the dataset under `root`, in `format` or, if that is empty, the format that
-// labels the most images. Logs what it leaves out. Throws InputError if no image is labelled.
-spec::Folder recognise_layout(const std::filesystem::path& root, std::string_view format);
+// Returns the one reading that the evidence supports. Throws InputError if there is none, or names
+// the candidates and the flag that chooses if there are several.
+spec::Folder choose_layout(const Inventory& inventory, std::string_view format);
 
 }  // namespace dnv2::init

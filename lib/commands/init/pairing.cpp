@@ -1,205 +1,214 @@
-#include "commands/init/pairing.h"
+// Pairs labels with the images that share their names. Where several folders do, their paths
+// decide.
+
+#include <absl/strings/ascii.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <functional>
-#include <iterator>
-#include <optional>
+#include <deque>
 #include <ranges>
-#include <string>
-#include <tuple>
-#include <utility>
+#include <unordered_map>
 
-#include "base/error.h"
-#include "base/log.h"
-#include "base/paths.h"
-#include "base/text.h"
-#include "commands/init/splits.h"
-#include "data/labels/formats.h"
+#include "commands/init/evidence.h"
 
 namespace dnv2::init {
 namespace {
 
-namespace fs = std::filesystem;
-using data::LabelFormat;
-using Stems = std::set<std::string>;
-
-// Returns a sort key for how well an image folder matches a label path. A dataset's splits often
-// use the same file names, so labels/train must prefer images/train to images/val.
-auto closeness(const fs::path& labels, const fs::path& images) {
-  const auto is_shared = [&](const fs::path& step) { return std::ranges::count(labels, step) > 0; };
-  return std::tuple(labels == images, split_named_by(labels) == split_named_by(images),
-                    std::ranges::count_if(images, is_shared));
-}
-
-// Returns the format of the first file in a folder that any format recognises, or null. A README
-// may look like labels, so only the files that are named after an image count.
-const LabelFormat* format_of_folder(const fs::path& folder, std::string_view extension,
-                                    const Stems& stems, const Stems& image_stems) {
-  for (const std::string& stem : stems) {
-    if (!image_stems.contains(stem)) continue;
-    for (const LabelFormat& format : data::label_formats()) {
-      if (format.extension != extension || !format.has_file_per_image()) continue;
-      if (format.recognises(folder / (stem + std::string(extension)))) return &format;
-    }
-  }
-  return nullptr;
-}
-
-struct LabelFolder {
-  fs::path path;
-  Stems unclaimed;
-  bool has_known_format = true;  // false if no file reveals the label format, as when all are empty
-  std::size_t size = unclaimed.size();
+// The ways in which labels and images may be related by their paths, the surest first.
+enum Kinship {
+  kDeclaredPath,
+  kSameFolder,
+  kSameWords,
+  kDeclaredName,
+  kSameName,
+  kSiblings,
+  kAny,
+  kEvenDerived
 };
 
-// Pairs label folders with image folders. A label file and an image folder are each used only once.
-LabelledImages pair_folders(std::string_view format, std::vector<LabelFolder> folders,
-                            const Inventory& inventory) {
-  using Rank = std::tuple<decltype(closeness({}, {})), bool, std::size_t>;
-  struct Candidate {
-    Rank rank;
-    LabelFolder* labels;
-    const fs::path* images;
-  };
-  std::vector<Candidate> candidates;
-  for (LabelFolder& labels : folders) {
-    for (const auto& [images, stems] : inventory.images) {
-      candidates.push_back({{closeness(labels.path, images), labels.has_known_format, stems.size()},
-                            &labels,
-                            &images});
+// Labels and images are related in that way if their keys are equal. For images, `declared` is ".".
+std::string kinship_key(int kinship, const fs::path& path, const fs::path& folder,
+                        const fs::path& declared) {
+  if (kinship == kDeclaredPath) return (folder / declared / "").lexically_normal();
+  if (kinship == kSameFolder) return folder;
+  if (kinship == kSameWords) return fmt::format("{}", telling_words(path));
+  if (kinship == kDeclaredName) return (declared == "." ? folder : declared).filename();
+  if (kinship == kSameName) return folder.filename();
+  return kinship == kSiblings ? parent_of(path) : "";
+}
+
+struct Match {
+  const LabelSource* labels = nullptr;
+  const fs::path* images = nullptr;
+  std::vector<std::string> names;  // those that both have
+  // Whether the sizes agree, and how many words the paths share. The higher rank wins a conflict.
+  std::pair<bool, std::ptrdiff_t> rank;
+};
+
+// Ranks a match. Returns false if it is by chance, or of previews, masks or the like.
+bool rank_match(Match& match, int kinship, const Inventory& inventory) {
+  static const std::set<std::string> derived = {"annotated",
+                                                "preview",
+                                                "previews",
+                                                "vis",
+                                                "viz",
+                                                "visualization",
+                                                "visualizations",
+                                                "overlay",
+                                                "overlays",
+                                                "mask",
+                                                "masks",
+                                                "depth",
+                                                "seg",
+                                                "segmentation",
+                                                "segmentationclass",
+                                                "segmentationobject",
+                                                "thumb",
+                                                "thumbs",
+                                                "thumbnails",
+                                                "predictions"};
+  const auto& files = inventory.images.at(*match.images);
+  if (2 * match.names.size() < std::min(files.size(), match.labels->names.size())) return false;
+  const std::vector<std::string> own =
+      telling_words(match.labels->path / match.labels->image_folder.relative_path());
+  for (const std::string& word : telling_words(*match.images)) {
+    const bool is_shared = std::ranges::count(own, word) > 0;
+    if (!is_shared && derived.contains(word) && kinship != kEvenDerived) return false;
+    match.rank.second += is_shared ? 1 : 0;
+  }
+  const auto& [name, size] = match.labels->sample;
+  if (const auto file = files.find(name); file != files.end()) {
+    Diagnostics().attempt([&] {
+      match.rank.first =
+          image::read_image_info(inventory.root / *match.images / file->second).upright_size() ==
+          size;
+    });
+  }
+  return true;
+}
+
+class Pairing {
+ public:
+  explicit Pairing(const Inventory& inventory) : inventory_(inventory) {}
+
+  // Gives the sources the unclaimed images that are related to them in this way.
+  void claim_images(std::span<const LabelSource* const> sources, int kinship) {
+    std::vector<Match> matches = find_matches(sources, kinship);
+    std::erase_if(matches, [&](Match& match) { return !rank_match(match, kinship, inventory_); });
+    std::ranges::stable_sort(matches, std::greater(), &Match::rank);
+    for (Match& match : matches) claim(std::move(match));
+  }
+
+  std::deque<Match> accepted;
+
+ private:
+  std::vector<Match> find_matches(std::span<const LabelSource* const> sources, int kinship) {
+    std::unordered_map<std::string, std::vector<const fs::path*>> holders;  // by key and name
+    for (const auto& [folder, files] : inventory_.images) {
+      const std::string key = kinship_key(kinship, folder, folder, ".") + '\n';
+      for (auto file = files.begin(); file != files.end(); file = files.upper_bound(file->first)) {
+        if (!owners_[&folder].contains(file->first)) holders[key + file->first].push_back(&folder);
+      }
+    }
+    std::vector<Match> matches;
+    for (const LabelSource* source : sources) {
+      const fs::path folder = source->files.empty() ? parent_of(source->path) : source->path;
+      const std::string key =
+          kinship_key(kinship, source->path, folder, source->image_folder) + '\n';
+      std::map<fs::path, Match> by_folder;
+      for (const std::string& name : source->names) {
+        if (owners_[source].contains(name)) continue;
+        for (const fs::path* images : holders[key + name]) {
+          by_folder.try_emplace(*images, source, images).first->second.names.push_back(name);
+        }
+      }
+      for (auto& [images, match] : by_folder) matches.push_back(std::move(match));
+    }
+    return matches;
+  }
+
+  // Accepts a match unless better ones have taken half of its names. An equal one is ambiguous.
+  void claim(Match match) {
+    const Match* rival = nullptr;
+    const std::size_t taken = std::ranges::count_if(match.names, [&](const std::string& name) {
+      for (const void* side : std::array<const void*, 2>{match.labels, match.images}) {
+        if (owners_[side].contains(name)) return (rival = owners_[side][name]) != nullptr;
+      }
+      return false;
+    });
+    if (2 * taken < match.names.size()) {
+      const Match& kept = accepted.emplace_back(std::move(match));
+      for (const std::string& name : kept.names)
+        owners_[kept.labels][name] = owners_[kept.images][name] = &kept;
+    } else if (rival->rank == match.rank && rival->labels == match.labels) {
+      throw InputError("the labels in {} fit the images of both {} and {}; choose with --images",
+                       match.labels->path.string(), rival->images->string(),
+                       match.images->string());
+    } else if (rival->rank == match.rank) {
+      throw InputError("the images in {} have labels in both {} and {}; choose with --labels",
+                       match.images->string(), rival->labels->path.string(),
+                       match.labels->path.string());
     }
   }
-  std::ranges::stable_sort(candidates, std::greater(), &Candidate::rank);
 
-  LabelledImages found{format};
-  std::set<fs::path> paired;
-  std::map<const LabelFolder*, fs::path> duplicates;
-  for (const auto& [rank, labels, images] : candidates) {
-    if (labels->unclaimed.empty()) continue;
-    const Stems& stems = inventory.images.at(*images);
-    std::vector<std::string> shared;
-    std::ranges::set_intersection(stems, labels->unclaimed, std::back_inserter(shared));
-    // Folders that share under half of the smaller one's names match only by chance.
-    if (2 * shared.size() < std::min(stems.size(), labels->size)) continue;
-    if (!paired.insert(*images).second) {
-      if (labels->has_known_format) duplicates.emplace(labels, *images);
-      continue;
-    }
-    for (const std::string& stem : shared) labels->unclaimed.erase(stem);
-    found.parts.push_back({*images, labels->path});
-    found.image_count += shared.size();
-  }
-  for (const auto& [labels, images] : duplicates) {
-    if (labels->unclaimed.size() == labels->size)
-      found.duplicates.push_back({images, labels->path});
-  }
-  return found;
-}
-
-// Matches per-image label files to images by name. Returns no matches unless at least one of the
-// matched folders is recognisably in `format`.
-LabelledImages pair_by_name(const LabelFormat& format, const Inventory& inventory) {
-  Stems image_stems;
-  for (const auto& [path, stems] : inventory.images) image_stems.insert(stems.begin(), stems.end());
-  std::vector<LabelFolder> folders;
-  std::set<fs::path> recognised;
-  for (const auto& [path, stems] : inventory.label_files.at(format.extension)) {
-    const LabelFormat* own =
-        format_of_folder(inventory.root / path, format.extension, stems, image_stems);
-    if (own == &format) recognised.insert(path);
-    if (own == &format || !own) folders.push_back({path, stems, own != nullptr});
-  }
-  const LabelledImages found = pair_folders(format.name, std::move(folders), inventory);
-  const auto is_recognised = [&](const spec::FolderPart& part) {
-    return recognised.contains(part.labels);
-  };
-  return std::ranges::any_of(found.parts, is_recognised) ? found : LabelledImages{};
-}
-
-// Matches to images the text files that are named after them but have no valid line. These count as
-// YOLO if there is a class list, else as KITTI, so that a reader can explain what is wrong.
-LabelledImages pair_unreadable_labels(const Inventory& inventory) {
-  std::vector<LabelFolder> folders;
-  for (const auto& [path, stems] : inventory.label_files.at(".txt"))
-    folders.push_back({path, stems});
-  return pair_folders(inventory.class_files.empty() ? "kitti" : "yolo", std::move(folders),
-                      inventory);
-}
-
-// Lists a format's label files, except COCO's captions and keypoints, which repeat the same images.
-std::vector<fs::path> list_files_of(const LabelFormat& format, const Inventory& inventory) {
-  std::vector<fs::path> files;
-  std::ranges::copy_if(inventory.list_files, std::back_inserter(files), [&](const fs::path& file) {
-    return lower_extension(file) == format.extension &&
-           !ascii_lower(file.filename().string()).starts_with("captions_");
-  });
-  const auto is_instances = [](const fs::path& file) {
-    return file.filename().string().starts_with("instances_");
-  };
-  if (std::ranges::any_of(files, is_instances)) std::erase_if(files, std::not_fn(is_instances));
-  return files;
-}
-
-// Returns the folder that a label file's image names are relative to, going by the first one found.
-std::optional<fs::path> find_listed_images(const fs::path& file,
-                                           const std::vector<std::string>& names,
-                                           const Inventory& inventory) {
-  std::set<fs::path> starts = {"."};
-  for (const auto& [folder, stems] : inventory.images) {
-    for (fs::path start = folder; !start.empty(); start = start.parent_path()) starts.insert(start);
-  }
-  const fs::path beside = file.has_parent_path() ? file.parent_path() : ".";
-  const auto rank = [&](const fs::path& start) {
-    return std::pair(closeness(file, start), start == beside);
-  };
-  for (const std::string& name : names) {
-    for (const std::string& ending : path_endings(name)) {
-      auto holders = starts | std::views::filter([&](const fs::path& start) {
-                       std::error_code ignored;
-                       return fs::is_regular_file(inventory.root / start / ending, ignored);
-                     });
-      if (!holders.empty()) return *std::ranges::max_element(holders, {}, rank);
-    }
-  }
-  return std::nullopt;
-}
-
-// Pairs the labels of a format whose files list their images, such as COCO.
-LabelledImages pair_by_list(const LabelFormat& format, const Inventory& inventory) {
-  LabelledImages found{format.name};
-  for (const fs::path& file : list_files_of(format, inventory)) {
-    std::vector<std::string> names;
-    try {
-      names = format.list_images(inventory.root / file);
-    } catch (const InputError& failure) {
-      found.unreadable_file = failure.what();
-    }
-    if (const std::optional<fs::path> images = find_listed_images(file, names, inventory)) {
-      found.parts.push_back({*images, file});
-      found.image_count += names.size();
-    } else if (!names.empty()) {
-      log::warning("{} is left out: its images, such as {:?}, are not in {}", file.string(),
-                   names.front(), inventory.root.string());
-    }
-  }
-  return found;
-}
+  const Inventory& inventory_;
+  // The match that has taken each name, for each source and each folder of images.
+  std::unordered_map<const void*, std::unordered_map<std::string, const Match*>> owners_;
+};
 
 }  // namespace
 
-std::vector<LabelledImages> pair_labels_with_images(const Inventory& inventory) {
-  std::vector<LabelledImages> found;
-  for (const LabelFormat& format : data::label_formats()) {
-    found.push_back((format.has_file_per_image() ? pair_by_name : pair_by_list)(format, inventory));
+std::vector<std::string> telling_words(const fs::path& path) {
+  static const std::set<std::string> common = {
+      "image",       "images",   "img",    "imgs",  "jpegimages", "photo",     "photos",
+      "picture",     "pictures", "frames", "rgb",   "label",      "labels",    "annotation",
+      "annotations", "ann",      "anno",   "anns",  "gt",         "instances", "json",
+      "xml",         "txt",      "coco",   "kitti", "voc",        "yolo"};
+  std::vector<std::string> words(1);
+  for (const unsigned char letter : path.string()) {
+    const bool is_new_kind = !words.back().empty() && absl::ascii_isdigit(letter) !=
+                                                          absl::ascii_isdigit(words.back().back());
+    const bool is_separator = absl::ascii_ispunct(letter) || letter == ' ';
+    if (is_separator || is_new_kind) words.emplace_back();
+    if (!is_separator) words.back() += absl::ascii_tolower(letter);
   }
-  const auto has_no_parts = [](const LabelledImages& labelled) { return labelled.parts.empty(); };
-  if (std::ranges::all_of(found, has_no_parts)) found.push_back(pair_unreadable_labels(inventory));
-  std::erase_if(found, [](const LabelledImages& labelled) {
-    return labelled.parts.empty() && !labelled.unreadable_file;
-  });
-  for (LabelledImages& labelled : found)
-    std::ranges::stable_sort(labelled.parts, {}, &spec::FolderPart::images);
-  return found;
+  std::erase_if(words,
+                [](const std::string& word) { return word.empty() || common.contains(word); });
+  return words;
+}
+
+std::pair<std::vector<spec::FolderPart>, std::size_t> pair_labels(
+    const Inventory& inventory, std::vector<const LabelSource*> sources) {
+  // Sources take turns: files named for one split before the one that they were cut from, and
+  // folders with no valid box last.
+  std::map<int, std::vector<const LabelSource*>> turns;
+  for (const LabelSource* source : sources) {
+    const SplitKind split = split_named_by(source->path.filename(), /*within_names=*/true);
+    const bool is_cut = source->files.empty() && split != SplitKind::kNone &&
+                        source->path.string().find("trainval") == std::string::npos;
+    turns[is_cut ? 0 : source->format ? 1 : 2].push_back(source);
+  }
+  Pairing pairing(inventory);
+  for (const auto& [turn, members] : turns) {
+    for (int kinship = kDeclaredPath; kinship <= kEvenDerived; ++kinship)
+      pairing.claim_images(members, kinship);
+  }
+
+  // A file that lists images makes one part, with the folder that holds them all.
+  std::map<std::pair<fs::path, fs::path>, spec::FolderPart> parts;
+  std::size_t count = 0;
+  for (const auto& [labels, images, names, rank] : pairing.accepted) {
+    const spec::FolderPart first{.images = *images,
+                                 .labels = labels->path,
+                                 .unlabelled_is_empty = labels->omits_empty_files};
+    spec::FolderPart& part =
+        parts.try_emplace({labels->files.empty() ? "" : *images, labels->path}, first)
+            .first->second;
+    while (!is_within(*images, part.images)) part.images = parent_of(part.images);
+    count += names.size();
+  }
+  const auto values = std::views::values(parts);
+  return {{values.begin(), values.end()}, count};
 }
 
 }  // namespace dnv2::init

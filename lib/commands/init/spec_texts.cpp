@@ -8,6 +8,7 @@
 
 #include "base/paths.h"
 #include "data/labels/folder.h"
+#include "data/labels/label_text.h"
 
 namespace dnv2::init {
 namespace {
@@ -27,11 +28,13 @@ std::string in_quotes(std::string_view text) {
   return quoted + '"';
 }
 
-// Repeats `pattern` for each class, with {name}, {weight} and {boxes} filled in.
+// Repeats `pattern` for each class, with {name}, {key} (its name in records), {weight} and {boxes}
+// filled in.
 std::string for_each_class(const Choices& choices, std::string_view pattern) {
   std::string text;
   for (const ChosenClass& target : choices.classes) {
     text += fmt::format(fmt::runtime(pattern), "name"_a = in_quotes(target.name),
+                        "key"_a = in_quotes(data::record_name(target.name)),
                         "weight"_a = target.weight, "boxes"_a = target.training_boxes);
   }
   return text;
@@ -47,14 +50,15 @@ dataset_config {{
   }}
   validation_fold: {fold}
   image_extension: {extension}  # only for records that do not name their own
-  # From a class in the labels to a class of the model. Two may lead to the same one.
+  # From a class in the records, in lower case and without spaces, to a class of the model.
+  # Two may lead to the same one.
 {mapping}}}
 )",
                      "records"_a = in_quotes(literal_pattern(records_prefix) + "-fold-*"),
                      "data"_a = in_quotes(data), "fold"_a = data::kValidationFold,
                      "extension"_a = in_quotes(choices.image_extension),
                      "mapping"_a = for_each_class(
-                         choices, "  target_class_mapping {{ key: {name} value: {name} }}\n"));
+                         choices, "  target_class_mapping {{ key: {key} value: {name} }}\n"));
 }
 
 std::string augmentation_section(const Choices& choices, Recipe recipe) {
@@ -195,15 +199,18 @@ std::string convert_spec_text(const spec::Folder& folder) {
       R"(# Turns the labels into records. train and evaluate renew them when a label changes.
 # After this file or an image changes, run in this folder:
 #   detectnet_v2 dataset_convert -d convert.txt -o records/data
+extensions { paths_relative_to_spec: true }
 folder_config {
 )";
   const auto add_text = [&](std::string_view field, std::string_view value) {
     if (!value.empty()) text += fmt::format("  {}: {}\n", field, in_quotes(value));
   };
   const auto add_parts = [&](std::string_view field, const std::vector<spec::FolderPart>& parts) {
-    for (const auto& [images, labels] : parts) {
-      text += fmt::format("  {} {{ images: {} labels: {} }}\n", field, in_quotes(images),
-                          in_quotes(labels));
+    for (const auto& [images, labels, class_names_file, unlabelled_is_empty] : parts) {
+      text += fmt::format("  {} {{ images: {}", field, in_quotes(images));
+      if (!labels.empty()) text += " labels: " + in_quotes(labels);
+      if (!class_names_file.empty()) text += " class_names_file: " + in_quotes(class_names_file);
+      text += unlabelled_is_empty ? " unlabelled_is_empty: true }\n" : " }\n";
     }
   };
   add_text("root_directory_path", folder.root_directory_path);
@@ -226,16 +233,21 @@ std::string train_spec_text(const Choices& choices, Recipe recipe,
   std::string text =
       "# For train, evaluate and check. init chose these settings from the data.\nrandom_seed: "
       "42\n";
+  text += "\nextensions {\n  paths_relative_to_spec: true\n";
   if (recipe == Recipe::kModern) {
     text += fmt::format(
-        "\n# It brings its own targets, cost, schedule, zooms, shifts and clustering.\n"
-        "extensions {{ recipe: MODERN recipe_version: {} }}\n",
+        "  # The recipe brings its own targets, cost, schedule, zooms, shifts and clustering.\n"
+        "  recipe: MODERN recipe_version: {}\n",
         spec::kNewestRecipeVersion);
   } else {
-    text +=
-        "\n# TAO's own formulas score even a perfect detector below 100.\n"
-        "extensions { scoring: EXACT }\n";
+    text += "  scoring: EXACT  # TAO's own formulas score even a perfect detector below 100\n";
   }
+  if (choices.pixel_range) {
+    text += fmt::format(
+        "  pixel_range {{ min: {} max: {} }}  # the 16-bit values that become black and white\n",
+        choices.pixel_range->min, choices.pixel_range->max);
+  }
+  text += "}\n";
   text += dataset_section(choices, records_prefix, data);
   text += augmentation_section(choices, recipe);
   text += model_section(choices);
@@ -261,6 +273,7 @@ std::string inference_spec_text(const Choices& choices, Recipe recipe,
 )";
   return fmt::format(
       R"(# For inference. A model that was trained here brings its own size and order of classes.
+extensions {{ paths_relative_to_spec: true }}
 inferencer_config {{
 {}  image_width: {} image_height: {} image_channels: 3
   batch_size: {}

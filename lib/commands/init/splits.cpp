@@ -1,176 +1,175 @@
-#include "commands/init/splits.h"
+// Finds the training and validation split that a dataset already has.
+
+#include <absl/strings/ascii.h>
 
 #include <algorithm>
-#include <cctype>
-#include <iterator>
-#include <map>
-#include <string>
-#include <string_view>
+#include <ranges>
 #include <utility>
 
 #include "base/files.h"
-#include "base/log.h"
 #include "base/paths.h"
-#include "base/text.h"
-#include "data/labels/formats.h"
-#include "data/labels/label_text.h"
+#include "commands/init/evidence.h"
 
 namespace dnv2::init {
 namespace {
 
-namespace fs = std::filesystem;
-using enum SplitKind;
 using Parts = std::vector<spec::FolderPart>;
+using enum SplitKind;
 
+// What a key of a data.yaml selects: folders of images, and files that list images.
 struct Selection {
-  Parts parts;
+  std::set<fs::path> folders;
   std::vector<std::string> lists;
 
-  bool empty() const { return parts.empty() && lists.empty(); }
+  bool empty() const { return folders.empty() && lists.empty(); }
   bool operator==(const Selection&) const = default;
 };
 
-// Finds the folders and lists that a data.yaml names. Also tries each path without its leading
-// folders, since the paths are often another machine's, and Roboflow's have one "../" too many.
-Selection select_described(const std::vector<std::string>& entries, const Parts& parts,
-                           const fs::path& root, const fs::path& file) {
+// A data.yaml often has another machine's paths, and Roboflow's has a "../" too many. So the
+// longest ending of each path that exists is taken, under the `path` key, the file's folder or the
+// root.
+Selection select(const ClassFile& file, const std::vector<std::string>& entries,
+                 const Inventory& inventory) {
+  std::vector<fs::path> bases;
+  for (const std::string& ending : path_endings(file.description.folder)) {
+    bases.insert(bases.end(), {file.path.parent_path() / ending, ending});
+  }
+  bases.insert(bases.end(), {file.path.parent_path(), "."});
   Selection selection;
-  const auto select = [&](const fs::path& path) {
-    if (std::error_code ignored; fs::is_regular_file(root / path, ignored)) {
-      selection.lists.push_back(path);
-      return true;
-    }
-    const auto is_there = [&](const spec::FolderPart& part) {
-      return is_within(part.images, path);
-    };
-    std::ranges::copy_if(parts, std::back_inserter(selection.parts), is_there);
-    return std::ranges::any_of(parts, is_there);
+  const auto take = [&](const fs::path& written) {
+    const fs::path path =
+        (written / "x").lexically_normal().parent_path();  // without a final slash
+    if (!is_within(path.empty() ? "." : path, ".")) return false;
+    if (std::error_code ignored; fs::is_regular_file(inventory.root / path, ignored))
+      return !selection.lists.emplace_back(path).empty();
+    const auto first = inventory.images.lower_bound(path);
+    auto folder = first;
+    for (; folder != inventory.images.end() && is_within(folder->first, path); ++folder)
+      selection.folders.insert(folder->first);
+    return folder != first;
   };
   for (const std::string& entry : entries) {
-    const auto is_found = [&](const std::string& ending) {
-      if (ending.starts_with("..")) return false;
-      return select((file.parent_path() / ending).lexically_normal()) ||
-             select(fs::path(ending).lexically_normal());
-    };
-    if (std::ranges::any_of(path_endings(entry), is_found)) continue;
-    log::warning("{}: there are no labelled images at {:?}", (root / file).string(), entry);
+    std::ignore = std::ranges::any_of(path_endings(entry), [&](const std::string& ending) {
+      return std::ranges::any_of(bases, [&](const fs::path& base) { return take(base / ending); });
+    });
   }
   return selection;
 }
 
-// Returns whether STEM.txt is a label file and not an image list, as test.txt is for test.jpg.
-bool is_label_file(const fs::path& folder, const std::string& stem, const Parts& parts,
-                   const Inventory& inventory) {
-  const auto has_image = [&](const fs::path& images) {
-    const auto found = inventory.images.find(images);
-    return found != inventory.images.end() && found->second.contains(stem);
-  };
-  const auto is_its_part = [&](const spec::FolderPart& part) {
-    return folder == part.labels && has_image(part.images);
-  };
-  return has_image(folder) || std::ranges::any_of(parts, is_its_part);
-}
-
-// Finds image lists such as val.txt, one per folder. Of VOC's ImageSets/*, only Main is searched.
-std::vector<std::string> find_lists(const Parts& parts, const Inventory& inventory,
+// Returns the first of these lists of image names that each folder has. VOC keeps its lists for
+// detection in ImageSets/Main.
+std::vector<std::string> find_lists(const Inventory& inventory,
                                     std::initializer_list<const char*> stems) {
-  std::vector<std::string> lists;
-  for (const auto& [folder, present] : inventory.label_files.at(".txt")) {
-    if (folder.parent_path().filename() == "ImageSets" && folder.filename() != "Main") continue;
-    for (const std::string stem : stems) {
-      if (!present.contains(stem) || is_label_file(folder, stem, parts, inventory)) continue;
-      const fs::path list = (folder / (stem + ".txt")).lexically_normal();
-      const std::string text = read_file(inventory.root / list);
-      const bool is_spec = text.find("_config {") != std::string::npos;
-      if (text.empty() || is_spec) continue;
-      lists.push_back(list);
-      break;
+  std::map<fs::path, std::string> by_folder;
+  for (const std::string_view stem : stems) {
+    for (const fs::path& file : inventory.text_files) {
+      const fs::path folder = file.parent_path();
+      if (file.stem() != stem ||
+          (folder.parent_path().filename() == "ImageSets" && folder.filename() != "Main"))
+        continue;
+      const std::string text = read_file(inventory.root / file);
+      if (!text.empty() && text.find("_config {") == std::string::npos)
+        by_folder.emplace(folder, file);  // not a spec
     }
   }
-  return lists;
-}
-
-void split_by_lists(spec::Folder& folder, const Parts& parts, const Inventory& inventory) {
-  folder.validation_lists = find_lists(parts, inventory, {"val", "valid", "validation"});
-  folder.train_lists = find_lists(parts, inventory, {"train", "trainval"});
-  if (!folder.validation_lists.empty()) return;
-  folder.validation_lists = find_lists(parts, inventory, {"test"});
-  folder.train_lists = find_lists(parts, inventory, {"trainval", "train"});
-}
-
-// Drops files such as trainval.json if there are others, since they include the validation images.
-void drop_trainval_files(Parts& training) {
-  const auto is_trainval = [](const spec::FolderPart& part) {
-    return ascii_lower(fs::path(part.labels).filename().string()).find("trainval") !=
-           std::string::npos;
-  };
-  if (!std::ranges::all_of(training, is_trainval)) std::erase_if(training, is_trainval);
+  const auto lists = std::views::values(by_folder);
+  return {lists.begin(), lists.end()};
 }
 
 }  // namespace
 
-SplitKind split_named_by(const fs::path& path) {
-  static const std::map<std::string_view, SplitKind> splits = {
+SplitKind split_named_by(const fs::path& path, bool within_names) {
+  static const std::map<std::string, SplitKind> kinds = {
       {"train", kTrain},    {"training", kTrain},   {"trainval", kTrain},
       {"val", kValidation}, {"valid", kValidation}, {"validation", kValidation},
       {"test", kTest},      {"testing", kTest}};
-  std::string words = ascii_lower(path.string());
-  std::ranges::replace_if(
-      words, [](unsigned char letter) { return std::isalpha(letter) == 0; }, ' ');
-  SplitKind split = kNone;
-  for (const std::string_view word : data::split_fields(words)) {
-    if (const auto found = splits.find(word); found != splits.end()) split = found->second;
+  SplitKind kind = kNone;
+  for (const fs::path& component : path) {
+    std::vector<std::string> words = telling_words(component);
+    std::erase_if(words, [](const std::string& word) { return absl::ascii_isdigit(word[0]); });
+    for (const std::string& word : words) {
+      if (kinds.contains(word) && (within_names || words.size() == 1)) kind = kinds.at(word);
+    }
   }
-  return split;
+  return kind;
 }
 
-bool split_as_described(spec::Folder& folder, const Parts& parts,
-                        const data::YoloDescription& description, const fs::path& file) {
-  const auto select = [&](const std::vector<std::string>& entries) {
-    return select_described(entries, parts, folder.root_directory_path, file);
-  };
-  const Selection train = select(description.train);
-  if (train.empty()) return false;
-  Selection validation = select(description.validation);
-  const bool validates_on_test = validation.empty() || validation == train;
-  if (validates_on_test) validation = select(description.test);
-  if (validation == train) validation = {};
-
-  folder.train_lists = train.lists;
-  folder.validation_lists = validation.lists;
-  folder.validation = validation.parts;
-  const bool has_lists = !train.lists.empty() || !validation.lists.empty();
-  folder.train = has_lists ? parts : train.parts;
-  std::erase_if(folder.train, [&](const spec::FolderPart& part) {
-    const bool is_unused_test = train.lists.empty() && !validates_on_test &&
-                                split_named_by(part.images) == kTest &&
-                                std::ranges::count(train.parts, part) == 0;
-    return is_unused_test || std::ranges::count(validation.parts, part) > 0;
-  });
-  return true;
+std::set<fs::path> split_as_declared(spec::Folder& folder, const Parts& parts,
+                                     const Inventory& inventory) {
+  std::map<fs::path, std::pair<SplitKind, fs::path>>
+      declared;  // each folder's split, and who says so
+  std::vector<ClassFile> files = inventory.class_files;
+  std::ranges::stable_partition(files,
+                                [](const ClassFile& file) { return file.path.stem() == "data"; });
+  std::set<fs::path> describing;
+  for (const ClassFile& file : files) {
+    const Selection train = select(file, file.description.train, inventory);
+    Selection validation = select(file, file.description.validation, inventory);
+    if (validation.empty() || validation == train)
+      validation = select(file, file.description.test, inventory);
+    if (validation == train) validation = {};
+    if (train.empty()) continue;
+    const fs::path first = train.lists.empty() ? *train.folders.begin() : fs::path(train.lists[0]);
+    if (const auto [earlier, is_new] = declared.try_emplace(first, kTrain, file.path); !is_new) {
+      if (earlier->second.second.stem() == "data" && file.path.stem() != "data") continue;
+      throw InputError("both {} and {} describe {}; choose with --classes",
+                       earlier->second.second.string(), file.path.string(), first.string());
+    }
+    describing.insert(file.path);
+    for (const fs::path& images : train.folders) declared[images] = {kTrain, file.path};
+    for (const fs::path& images : validation.folders) declared[images] = {kValidation, file.path};
+    folder.train_lists.insert(folder.train_lists.end(), train.lists.begin(), train.lists.end());
+    folder.validation_lists.insert(folder.validation_lists.end(), validation.lists.begin(),
+                                   validation.lists.end());
+  }
+  std::set<fs::path> labelled;
+  for (const spec::FolderPart& part : parts) {
+    labelled.insert(part.images);
+    const SplitKind kind = declared.contains(part.images) ? declared.at(part.images).first : kNone;
+    // A list may name images of any folder.
+    const bool is_listed =
+        !folder.train_lists.empty() ||
+        (!folder.validation_lists.empty() && split_named_by(part.images, false) != kTest);
+    if (kind == kValidation) folder.validation.push_back(part);
+    if (kind == kTrain || (kind == kNone && is_listed)) folder.train.push_back(part);
+  }
+  if (folder.train.empty()) {
+    folder = {.root_directory_path = folder.root_directory_path, .format = folder.format};
+    return {};
+  }
+  for (const auto& [images, claim] : declared) {
+    const bool is_background =
+        claim.first == kTrain && inventory.images.contains(images) && !labelled.contains(images);
+    if (is_background) folder.train.push_back({.images = images, .unlabelled_is_empty = true});
+  }
+  return describing;
 }
 
 void split_by_names(spec::Folder& folder, const Parts& parts, const Inventory& inventory) {
-  std::map<SplitKind, Parts> by_split;
+  const auto kind_of = [](const spec::FolderPart& part, bool within_names) {
+    const SplitKind kind = split_named_by(part.labels, within_names);
+    return kind == kNone ? split_named_by(part.images, within_names) : kind;
+  };
+  // A word within a longer name, as in test_tube, counts only if every part has one.
+  const bool all_are_named =
+      std::ranges::all_of(parts, [&](const auto& part) { return kind_of(part, true) != kNone; });
+  std::map<SplitKind, Parts> by_kind;
   for (const spec::FolderPart& part : parts) {
-    SplitKind split = split_named_by(part.labels);
-    if (split == kNone) split = split_named_by(part.images);
-    by_split[split].push_back(part);
+    const SplitKind kind =
+        kind_of(part, false) == kNone ? kind_of(part, all_are_named) : kind_of(part, false);
+    by_kind[kind == kNone ? kTrain : kind].push_back(part);
   }
-  const bool lists_images = !data::label_format(folder.format).has_file_per_image();
-  const bool has_validation = by_split.contains(kValidation);
-  folder.train = by_split[kTrain];
-  if (lists_images && has_validation) drop_trainval_files(folder.train);
-  folder.validation = by_split[has_validation ? kValidation : kTest];
-  // Given train.json, a label file whose name has no split is the unsplit original: leave it out.
-  if (!lists_images || folder.train.empty()) {
-    folder.train.insert(folder.train.end(), by_split[kNone].begin(), by_split[kNone].end());
+  // The first of the three splits that exists trains, and the next one validates.
+  folder.train = by_kind.begin()->second;
+  if (by_kind.size() > 1) {
+    folder.validation = std::next(by_kind.begin())->second;
+    return;
   }
-  if (folder.train.empty()) {
-    folder.train = std::exchange(folder.validation, {});
-    if (folder.train != by_split[kTest]) folder.validation = by_split[kTest];
-  }
-  if (folder.validation.empty()) split_by_lists(folder, parts, inventory);
+  folder.validation_lists = find_lists(inventory, {"val", "valid", "validation"});
+  folder.train_lists = find_lists(inventory, {"train", "trainval"});
+  if (!folder.validation_lists.empty()) return;
+  folder.validation_lists = find_lists(inventory, {"test"});
+  folder.train_lists = find_lists(inventory, {"trainval", "train"});
 }
 
 }  // namespace dnv2::init

@@ -23,7 +23,7 @@ enum class Ignored {
 };
 
 struct Object {
-  std::string name;  // the class name as the labels spell it; records hold it in lower case
+  std::string name;  // the class name without spaces; records hold it in lower case
   Box box;
   float truncation = 0;
   std::int64_t occlusion = 0;
@@ -31,6 +31,7 @@ struct Object {
   std::array<float, 7> world_box{};  // KITTI's 3D box: height, width, length, x, y, z, rotation
   Ignored ignored = Ignored::kNo;
   std::optional<float> score;  // present if the box is a detector's output; records omit it
+  std::string spelling;        // the class name as the labels have it; records omit it
 };
 
 struct AnnotatedFrame {
@@ -60,6 +61,19 @@ struct LabelledImage {
   const ClassList& classes;
 };
 
+// The contents of a label file that lists many images. Each frame's id and extension are those of
+// the image's name in the file, and its size is empty if the file gives none.
+struct LabelList {
+  std::vector<AnnotatedFrame> frames;
+  std::vector<std::string> classes;  // the classes that the file declares, in its order
+
+  // Appends a frame for the image with this path or URL.
+  AnnotatedFrame& add_image(const std::string& name);
+};
+
+// Returns a frame's id with its extension, if it has one.
+std::string image_name(const AnnotatedFrame& frame);
+
 struct Fold {
   std::vector<AnnotatedFrame> frames;
   int shard_count = 0;  // the number of shards; 0 writes one file with no shard suffix
@@ -68,6 +82,11 @@ struct Fold {
 struct Annotations {
   std::vector<Fold> folds;
   int declared_fold_count = 0;  // the fold count in shard names; includes empty folds
+  // Only folder_config fills in the rest. These are the classes that the dataset declares, in
+  // order.
+  std::vector<std::string> classes;
+  // The reason why each file that was looked at, but not used, is left out, by its path.
+  std::map<std::string, std::string> left_out;
 };
 
 // Collects errors in label files, and makes the checks of a box that every label format needs.
@@ -78,10 +97,15 @@ class LabelDiagnostics : public Diagnostics {
 
   void too_many_boxes(Location where);
 
-  // Validates a box, and returns it if it is usable. A box without area is recorded in
-  // skipped_boxes() under `key`.
-  std::optional<Box> accept_box(const Corners& corners, std::optional<Size> image,
-                                const Location& where, const std::string& key);
+  // Validates a box and its class name, and returns the object if it is usable. A box without area
+  // is recorded in skipped_boxes() under `key`. Throws InputError if the name is invalid.
+  std::optional<Object> accept(std::string_view spelling, const Corners& corners,
+                               std::optional<Size> image, const Location& where,
+                               const std::string& key);
+  // Appends the object to a frame if accept() takes it, and returns it there, or else null. Throws
+  // InputError if the frame already has as many boxes as the limit allows.
+  Object* add_object(AnnotatedFrame& frame, std::string_view spelling, const Corners& corners,
+                     const Location& where);
   const SkippedBoxes& skipped_boxes() const { return skipped_boxes_; }
 
  private:

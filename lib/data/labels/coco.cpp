@@ -3,17 +3,18 @@
 #include <nlohmann/json.hpp>
 
 #include <array>
+#include <functional>
 #include <map>
 #include <set>
 #include <utility>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/json_depth.h"
 #include "base/paths.h"
 #include "data/labels/json_file.h"
 #include "data/labels/label_text.h"
 #include "data/labels/limits.h"
+#include "data/labels/shapes.h"
 #include "image/image.h"
 
 namespace dnv2::data {
@@ -22,12 +23,37 @@ namespace {
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
 
-// Ids are numbers in COCO itself, and strings in some exports.
+// Returns an id as text. Ids are whole numbers in COCO itself, and 4.0 or "4" in some exports.
 std::string coco_id(const Json& entry, const char* key) {
   const Json& id = entry.at(key);
   if (id.is_string()) return id;
   if (!id.is_number()) throw InputError("{} must be a number or a string", key);
-  return id.dump();
+  return id.is_number_float() ? fmt::format("{}", id.get<double>()) : id.dump();
+}
+
+bool has_bbox(const Json& entry) { return entry.contains("bbox") && !entry["bbox"].empty(); }
+
+// Returns an annotation's bbox or, without one, the bounds of its polygons.
+Corners coco_box(const Json& entry) {
+  if (!has_bbox(entry) && entry.contains("segmentation") && entry["segmentation"].is_array()) {
+    std::vector<Point> points;
+    for (const Json& polygon : entry["segmentation"]) {
+      for (std::size_t i = 0; i + 1 < polygon.size(); i += 2) {
+        points.push_back({json_number(polygon.at(i), "a point's x"),
+                          json_number(polygon.at(i + 1), "a point's y")});
+      }
+    }
+    return bounds_of(points);
+  }
+  const Json& bbox = entry.at("bbox");
+  if (!bbox.is_array() || bbox.size() != 4) throw InputError("bbox must be [x, y, width, height]");
+  const auto number = [&](int index) { return json_number(bbox[index], "a value of bbox"); };
+  const Corners box{number(0), number(1), number(0) + number(2), number(1) + number(3)};
+  // CVAT gives a rotation as an attribute.
+  const bool is_turned = entry.contains("attributes") && entry["attributes"].contains("rotation");
+  return turned_bounds(box,
+                       is_turned ? json_number(entry["attributes"]["rotation"], "rotation") : 0,
+                       centre_of(box));
 }
 
 class CocoReader {
@@ -35,13 +61,28 @@ class CocoReader {
   CocoReader(fs::path path, LabelDiagnostics& diagnostics)
       : path_(std::move(path)), diagnostics_(diagnostics) {}
 
-  std::vector<AnnotatedFrame> read() && {
+  LabelList read() && {
     const Json file = parse();
+    for (const char* name : {"categories", "images", "annotations"}) {
+      if (file.contains(name) && file[name].is_array()) continue;
+      diagnostics_.error(
+          {path_}, fmt::format("there is no list \"{}\"; is it a COCO annotation file?", name));
+      return {};
+    }
+    if (file["images"].empty()) {
+      diagnostics_.error({path_}, "the list \"images\" is empty");
+      return {};
+    }
     read_list(file, "categories", &CocoReader::read_category);
     read_list(file, "images", &CocoReader::read_image);
-    if (file["images"].empty()) throw InputError("the list \"images\" is empty");
     read_list(file, "annotations", &CocoReader::read_annotation);
-    return std::move(frames_);
+    // Programs that store masks as run lengths mark every object as a crowd.
+    if (!has_single_objects_) {
+      for (AnnotatedFrame& frame : list_.frames) {
+        for (Object& object : frame.objects) object.ignored = Ignored::kNo;
+      }
+    }
+    return std::move(list_);
   }
 
  private:
@@ -57,7 +98,7 @@ class CocoReader {
       limit_json_depth(depth, event);
       if (depth == 1 && event == Event::key) list = value;
       if (depth == 0 || event != Event::object_end) return true;
-      if (depth != kEntryDepth) return false;
+      if (depth != kEntryDepth) return depth == kEntryDepth + 1;  // keeps "attributes"
       if (list == "annotations") {
         const std::string image = value.value("image_id", Json()).dump();
         if (++boxes_of_image[image] > kMaxBoxesPerFrame) {
@@ -66,7 +107,7 @@ class CocoReader {
               kMaxBoxesPerFrame);
         }
       }
-      value.erase("segmentation");
+      if (has_bbox(value)) value.erase("segmentation");
       entries[list].push_back(std::move(value));
       return false;
     });
@@ -76,70 +117,50 @@ class CocoReader {
     return file;
   }
 
-  // Reads each entry of a list. Errors cite its index, since COCO files are often one long line.
-  void read_list(const Json& file, const char* name, void (CocoReader::*read_entry)(const Json&)) {
-    if (!file.contains(name) || !file[name].is_array()) {
-      throw InputError("there is no list \"{}\"; is it a COCO annotation file?", name);
-    }
-    std::size_t index = 0;
-    for (const Json& entry : file[name]) {
-      location_.file = fmt::format("{}: {}[{}]", path_.string(), name, index++);
-      try {
-        (this->*read_entry)(entry);
-      } catch (const Json::exception& failure) {
-        diagnostics_.error(location_, std::string(json_reason(failure)));
-      } catch (const InputError& failure) {
-        diagnostics_.error(location_, failure.what());
-      }
-    }
+  void read_list(const Json& file, const char* name,
+                 void (CocoReader::*read)(const Json&, const Location&)) {
+    for_each_entry(file[name], fmt::format("{}: {}", path_.string(), name), diagnostics_,
+                   std::bind_front(read, this));
   }
 
-  void read_category(const Json& entry) {
+  void read_category(const Json& entry, const Location& /*where*/) {
     const std::string name = class_name(entry.at("name").get<std::string>());
     const std::string id = coco_id(entry, "id");
     if (categories_.emplace(id, name).first->second != name) {
       throw InputError("another category has the id {}", id);
     }
+    list_.classes.push_back(name);
   }
 
-  void read_image(const Json& entry) {
+  void read_image(const Json& entry, const Location& /*where*/) {
     const std::string id = coco_id(entry, "id");
-    if (!frame_of_image_.emplace(id, frames_.size()).second) {
+    if (!frame_of_image_.emplace(id, list_.frames.size()).second) {
       throw InputError("another image has the id {}", id);
     }
-    AnnotatedFrame& frame = frames_.emplace_back();
-    fs::path name = entry.at("file_name").get<std::string>();
-    if (name.has_extension()) frame.extension = name.extension().string().substr(1);
-    frame.id = name.replace_extension();
-    const double width = entry.at("width");
-    const double height = entry.at("height");
-    if (!(width >= 1 && height >= 1 && width * height <= image::kMaxImagePixels)) {
-      throw InputError("the size {}x{} is not between 1 pixel and {} megapixels", width, height,
-                       image::kMaxImageMegapixels);
-    }
-    frame.size = {static_cast<int>(width), static_cast<int>(height)};
+    // The frame is added whatever is wrong with it, so that its annotations raise no more errors.
+    const Json name = entry.value("file_name", Json());
+    AnnotatedFrame& frame = list_.add_image(name.is_string() ? name.get<std::string>() : "");
+    if (!name.is_string()) throw InputError("it has no file_name");
+    frame.size = json_size(entry, "width", "height");
   }
 
-  void read_annotation(const Json& entry) {
-    AnnotatedFrame& frame = frames_[look_up(frame_of_image_, entry, "image_id")];
+  void read_annotation(const Json& entry, const Location& where) {
+    AnnotatedFrame& frame = list_.frames[look_up(frame_of_image_, entry, "image_id")];
     const std::string& name = look_up(categories_, entry, "category_id");
-    const Json& bbox = entry.at("bbox");
-    if (!bbox.is_array() || bbox.size() != 4) {
-      throw InputError("bbox must be [x, y, width, height]");
-    }
-    const auto [x, y, width, height] = bbox.get<std::array<double, 4>>();
     const std::optional<Size> image = frame.size.area() > 0 ? frame.size : std::optional<Size>();
-    const std::optional<Box> box = diagnostics_.accept_box({x, y, x + width, y + height}, image,
-                                                           location_, coco_id(entry, "id"));
-    if (!box) return;
+    const std::string key = entry.contains("id") ? coco_id(entry, "id") : where.file;
+    std::optional<Object> object = diagnostics_.accept(name, coco_box(entry), image, where, key);
+    if (!object) return;
 
-    if (const Json crowd = entry.value("iscrowd", Json()); crowd == 1 || crowd == true) {
-      diagnostics_.warn_once(
-          location_,
-          "a crowd region (iscrowd) is stored as one object, as TAO stores it; remove "
-          "it from the file unless the network should detect crowds");
-    }
-    frame.objects.push_back({.name = name, .box = *box});
+    // CVAT, which adds "attributes", sets iscrowd on any object that was drawn as a mask.
+    const Json crowd = entry.value("iscrowd", Json());
+    const bool is_from_cvat =
+        entry.contains("attributes") && entry["attributes"].contains("occluded");
+    const bool is_crowd = (crowd == 1 || crowd == true || crowd == "1") && !is_from_cvat;
+    if (is_crowd) object->ignored = Ignored::kCrowd;
+    has_single_objects_ = has_single_objects_ || !is_crowd;
+    if (entry.value("score", Json()).is_number()) object->score = entry["score"].get<float>();
+    frame.objects.push_back(std::move(*object));
   }
 
   template <typename Value>
@@ -153,39 +174,16 @@ class CocoReader {
 
   fs::path path_;
   LabelDiagnostics& diagnostics_;
-  Location location_;
   std::map<std::string, std::string> categories_;
   std::map<std::string, std::size_t> frame_of_image_;
-  std::vector<AnnotatedFrame> frames_;
+  LabelList list_;
+  bool has_single_objects_ = false;
 };
 
 }  // namespace
 
-std::vector<AnnotatedFrame> read_coco_file(const fs::path& path, LabelDiagnostics& diagnostics) {
-  std::vector<AnnotatedFrame> frames;
-  diagnostics.attempt({path}, [&] { frames = CocoReader(path, diagnostics).read(); });
-  return frames;
-}
-
-std::vector<std::string> list_coco_images(const fs::path& path) {
-  using Event = Json::parse_event_t;
-  std::vector<std::string> names;
-  std::string key;
-  bool has_annotations = false;
-  try {
-    read_json_file<Json>(path, [&](int depth, Event event, const Json& value) {
-      if (event == Event::key) key = value;
-      if (depth == 1 && key == "annotations") has_annotations = true;
-      if (event == Event::value && key == "file_name" && value.is_string()) names.push_back(value);
-      return event != Event::object_end && event != Event::value;
-    });
-  } catch (const InputError&) {
-    // Only the raw text can tell a damaged COCO file, which is an error, from an unrelated one.
-    std::string text = read_file(path);
-    std::erase(text, '\0');  // in case it is UTF-16
-    if (text.find(R"("file_name")") != std::string::npos) throw;
-  }
-  return has_annotations ? names : std::vector<std::string>();
+LabelList read_coco_file(const fs::path& path, LabelDiagnostics& diagnostics) {
+  return CocoReader(path, diagnostics).read();
 }
 
 Annotations read_coco(const spec::Coco& coco, LabelDiagnostics& diagnostics) {
@@ -193,8 +191,21 @@ Annotations read_coco(const spec::Coco& coco, LabelDiagnostics& diagnostics) {
   std::set<std::string> extensions;
   for (const spec::CocoFold& fold : coco.folds) {
     const fs::path path = resolve_path(coco.root_directory_path) / fold.annotation_file;
-    annotations.folds.push_back({read_coco_file(path, diagnostics), fold.num_shards});
-    for (AnnotatedFrame& frame : annotations.folds.back().frames) {
+    std::vector<AnnotatedFrame>& frames =
+        annotations.folds.emplace_back(Fold{.shard_count = fold.num_shards}).frames;
+    diagnostics.attempt({path}, [&] { frames = read_coco_file(path, diagnostics).frames; });
+    for (AnnotatedFrame& frame : frames) {
+      if (frame.size.area() == 0) {
+        diagnostics.error({path}, fmt::format("{:?} has no width and height; add them, or use "
+                                              "folder_config, which reads the images",
+                                              image_name(frame)));
+      }
+      for (Object& object : frame.objects) {
+        if (std::exchange(object.ignored, Ignored::kNo) == Ignored::kNo) continue;
+        diagnostics.warn_once({path},
+                              "a crowd region (iscrowd) is stored as one object, as TAO stores it; "
+                              "with folder_config it is neither trained on nor scored");
+      }
       frame.id = fs::path(fold.img_dir_name) / frame.id;
       extensions.insert(frame.extension);
       frame.orientation = image::orientation_of(resolve_path(coco.root_directory_path) /

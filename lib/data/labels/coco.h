@@ -10,13 +10,8 @@
 
 namespace dnv2::data {
 
-// Reads one COCO file's frames, in order. Each file_name gives a frame's id and extension.
-std::vector<AnnotatedFrame> read_coco_file(const std::filesystem::path& path,
-                                           LabelDiagnostics& diagnostics);
-
-// Returns the file_name of each image, or no names if the file is not in COCO format. Throws
-// InputError if it names images but is not valid JSON.
-std::vector<std::string> list_coco_images(const std::filesystem::path& path);
+// Reads one COCO file's frames, in order. Throws InputError if it is not valid JSON.
+LabelList read_coco_file(const std::filesystem::path& path, LabelDiagnostics& diagnostics);
 
 // Reads one fold from each file of a coco_config, in order. Image sizes come from the JSON, not
 // from the images. As in TAO, frames record no extension, unless their extensions differ.

@@ -1,31 +1,27 @@
 #include "data/labels/folder.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
-#include <filesystem>
 #include <iterator>
 #include <map>
-#include <optional>
 #include <set>
-#include <string>
+#include <unordered_set>
 #include <utility>
-#include <vector>
 
-#include "base/error.h"
 #include "base/paths.h"
-#include "data/labels/formats.h"
-#include "data/labels/holdout.h"
+#include "data/labels/image_lists.h"
+#include "data/labels/label_text.h"
+#include "data/labels/part_pairs.h"
+#include "data/labels/random_split.h"
+#include "data/labels/scenes.h"
 #include "data/labels/yolo.h"
-#include "image/image.h"
 
 namespace dnv2::data {
 namespace {
 
 namespace fs = std::filesystem;
 using Frames = std::vector<AnnotatedFrame>;
-
-void append_frames(Frames& frames, Frames more) {
-  std::ranges::move(more, std::back_inserter(frames));
-}
 
 class FolderReader {
  public:
@@ -35,151 +31,157 @@ class FolderReader {
         format_(label_format(folder.format)),
         source_(source),
         diagnostics_(diagnostics),
-        root_(fs::current_path() / resolve_path(folder.root_directory_path)) {}
+        root_(fs::current_path() / resolve_path(folder.root_directory_path)),
+        pairer_(format_, diagnostics) {}
 
-  Annotations read() && {
-    if (format_.numbers_classes) read_class_names();
-    Frames training = read_parts(folder_.train, "train");
-    Frames validation = read_parts(folder_.validation, "validation");
-    warn_about_labels_without_images();
-    append_frames(validation,
-                  take_listed(training, under_root(folder_.validation_lists), diagnostics_));
-    if (!folder_.train_lists.empty()) {
-      training = take_listed(training, under_root(folder_.train_lists), diagnostics_);
+  Annotations read(const Progress& progress) && {
+    pair_parts(folder_.train, "train", kTrainingFold);
+    pair_parts(folder_.validation, "validation", kValidationFold);
+    leave_out_unused_labels();
+    std::size_t done = 0;
+    for (Part& part : parts_) {
+      for (ImagePair& pair : std::exchange(part.pairs, {})) {
+        diagnostics_.attempt({pair.image}, [&] { read_frame(part, pair); });
+        progress(++done, image_count_);
+      }
     }
-    append_frames(validation, take_at_random(training, folder_.val_split, folder_.random_seed));
-
-    Annotations annotations{.folds = std::vector<Fold>(2), .declared_fold_count = 2};
-    annotations.folds[kValidationFold].frames = std::move(validation);
-    annotations.folds[kTrainingFold].frames = std::move(training);
-    return annotations;
+    declare_classes();
+    split_by_lists();
+    if (folder_.val_split > 0 && diagnostics_.errors().empty()) {
+      find_scenes(annotations_, root_, progress);
+      hold_out_at_random(annotations_, folder_.val_split, folder_.random_seed);
+    }
+    return std::move(annotations_);
   }
 
  private:
+  struct Part {
+    int fold = 0;
+    fs::path labels;
+    Unlabelled unlabelled{};
+    const ClassList* classes = nullptr;
+    std::vector<ImagePair> pairs;
+  };
+
   fs::path under_root(const std::string& path) const { return path == "." ? root_ : root_ / path; }
 
-  std::vector<fs::path> under_root(const std::vector<std::string>& names) const {
-    std::vector<fs::path> paths;
-    paths.reserve(names.size());
-    for (const std::string& name : names) paths.push_back(root_ / name);
-    return paths;
-  }
-
-  void read_class_names() {
-    if (!folder_.class_names_file.empty()) {
-      classes_ = read_yolo_description(root_ / folder_.class_names_file);
-      return;
-    }
-    diagnostics_.warn_once(
-        {root_},
-        "no data.yaml or classes.txt names the classes, so they are class_0, class_1, ...");
-  }
-
-  Frames read_parts(const std::vector<spec::FolderPart>& parts, std::string_view field) {
-    Frames frames;
+  void pair_parts(const std::vector<spec::FolderPart>& parts, std::string_view field, int fold) {
     for (std::size_t i = 0; i < parts.size(); ++i) {
       const fs::path images = under_root(parts[i].images);
-      const fs::path labels = under_root(parts[i].labels);
+      const fs::path labels = parts[i].labels.empty() ? "" : under_root(parts[i].labels);
+      Part part{fold, labels,
+                parts[i].unlabelled_is_empty ? Unlabelled::kBackground : format_.unlabelled,
+                &classes_of(parts[i])};
       diagnostics_.attempt(source_.locate(fmt::format("folder_config.{}[{}]", field, i)), [&] {
         for (const fs::path& path : {images, labels}) {
-          if (std::error_code ignored; fs::exists(path, ignored)) continue;
+          if (std::error_code ignored; path.empty() || fs::exists(path, ignored)) continue;
           throw InputError("there is no {}; {}", path.string(), describe_folder(path));
         }
-        append_frames(frames, format_.has_file_per_image() ? read_paired_part(images, labels)
-                                                           : read_listed_part(images, labels));
+        part.pairs = format_.has_file_per_image() || labels.empty()
+                         ? pairer_.pair_files(images, labels)
+                         : pairer_.pair_entries(images, labels, read_list(labels));
       });
-    }
-    return frames;
-  }
-
-  Frames read_listed_part(const fs::path& images, const fs::path& file) {
-    Frames frames;
-    for (AnnotatedFrame& frame : format_.read_all(file, diagnostics_)) {
-      if (frame.size.area() == 0) continue;  // a bad image entry, already reported
-      const std::string name = fmt::format("{}.{}", frame.id, frame.extension);
-      const std::vector<std::string> endings = path_endings(name);
-      const auto found = std::ranges::find_if(endings, [&](const std::string& ending) {
-        std::error_code ignored;
-        return fs::is_regular_file(images / ending, ignored);
-      });
-      if (found == endings.end()) {
-        diagnostics_.error({file},
-                           fmt::format("it lists {:?}, which is not in {}", name, images.string()));
-        continue;
+      for (const ImagePair& pair : part.pairs) {
+        if (pair.is_labelled()) labelled_.insert(pair.image);
       }
-      const fs::path image = images / *found;
-      diagnostics_.attempt({image}, [&] {
-        const image::ImageInfo info = image::read_image_info(image);
-        move_onto_stored_pixels(frame, image, info);
-        frames.push_back(make_frame(std::move(frame.objects), image, info));
+      image_count_ += part.pairs.size();
+      parts_.push_back(std::move(part));
+    }
+  }
+
+  // Returns the names of a part's numbered classes, reading each file once.
+  const ClassList& classes_of(const spec::FolderPart& part) {
+    const std::string& file =
+        part.class_names_file.empty() ? folder_.class_names_file : part.class_names_file;
+    const auto [list, is_new] = class_lists_.try_emplace(file);
+    if (!is_new || !format_.numbers_classes) return list->second;
+    if (file.empty()) {
+      if (!part.labels.empty())
+        diagnostics_.warn_once(
+            {root_},
+            "no data.yaml or classes.txt names the classes, so they are class_0, class_1, ...");
+      return list->second;
+    }
+    list->second = read_yolo_description(root_ / file);
+    auto& [path, names] = declared_.emplace_back(root_ / file, std::vector<std::string>());
+    for (const auto& [number, name] : list->second.names) names.push_back(name);
+    return list->second;
+  }
+
+  Frames read_list(const fs::path& file) {
+    LabelList list;
+    const std::size_t earlier_errors = diagnostics_.errors().size();
+    diagnostics_.attempt({file}, [&] { list = format_.read_all(file, diagnostics_); });
+    if (list.frames.empty() && diagnostics_.errors().size() == earlier_errors) {
+      diagnostics_.error({file},
+                         fmt::format("it lists no labelled image in the {} format", format_.name));
+    }
+    declared_.emplace_back(file, std::move(list.classes));
+    return std::move(list.frames);
+  }
+
+  void leave_out(const std::string& file, const std::string& reason) {
+    diagnostics_.repeated_warning(reason, {{file}, "left out, since " + reason});
+    annotations_.left_out.emplace(fs::path(file).lexically_relative(root_), reason);
+  }
+
+  void leave_out_unused_labels() {
+    for (const std::string& file : pairer_.unused_label_files()) {
+      leave_out(file, "no image has its name");
+      if (!std::ranges::all_of(loose_name(file), absl::ascii_isascii)) unused_foreign_name_ = file;
+    }
+  }
+
+  void read_frame(const Part& part, ImagePair& pair) {
+    if (!pair.is_labelled()) {
+      // Several parts may share a folder of images, each with labels for some of them.
+      if (!labelled_.insert(pair.image).second) return;
+      refuse_respelt_name(pair.image);
+      if (part.unlabelled == Unlabelled::kLeftOut)
+        return leave_out(pair.image, "it has no label file");
+      if (part.unlabelled == Unlabelled::kError) {
+        throw InputError(
+            "there is no label file {}; an empty one marks an image without objects, as does "
+            "unlabelled_is_empty in folder_config",
+            (part.labels / fs::path(pair.image).stem()).string() + std::string(format_.extension));
+      }
+      if (!part.labels.empty())
+        diagnostics_.warn_once({pair.image},
+                               "it has no label file, so it counts as an image without objects");
+    }
+    const image::ImageInfo info = image::read_image_info(pair.image);
+    AnnotatedFrame labels = std::move(pair.entry).value_or(AnnotatedFrame());
+    if (!pair.label_file.empty()) {
+      diagnostics_.attempt({pair.label_file}, [&] {
+        labels = format_.read({pair.image, pair.label_file, info, *part.classes}, diagnostics_);
       });
     }
-    return frames;
+    move_onto_stored_pixels(labels, pair.image, info);
+
+    const fs::path name = fs::path(pair.image).lexically_relative(root_);
+    if (!seen_.insert(name).second) {
+      diagnostics_.warn_once({pair.image},
+                             "it is in the dataset twice; if it both trains and validates, the AP "
+                             "will flatter the model");
+    }
+    for (const Object& object : labels.objects) used_spellings_.insert(object.spelling);
+    annotations_.folds[part.fold].frames.push_back(
+        {.id = name.parent_path() / name.stem(),
+         .size = info.size,
+         .objects = std::move(labels.objects),
+         .extension = name.extension().string().substr(1),
+         .orientation = info.orientation});
   }
 
-  Frames read_paired_part(const fs::path& images, const fs::path& labels) {
-    const std::string extension(format_.extension);
-    std::map<std::string, fs::path> label_of_stem;
-    for (const fs::path name : list_files(labels)) {
-      if (lower_extension(name) != extension) continue;
-      label_of_stem.emplace(name.stem(), labels / name);
-      // Text files in an image folder may be lists or notes, so they need no matching image.
-      if (labels != images && name != "classes.txt") has_image_.emplace(labels / name, false);
-    }
-    if (label_of_stem.empty()) {
-      throw InputError("there is no {} file for its images; {}", extension,
-                       describe_folder(labels));
-    }
-    Frames frames;
-    for (const auto& [stem, image] : list_images(images)) {
-      const fs::path& label =
-          label_of_stem.emplace(stem, labels / (stem + extension)).first->second;
-      has_image_[label] = true;
-      diagnostics_.attempt({image}, [&] {
-        if (auto frame = read_frame(image, label)) frames.push_back(std::move(*frame));
-      });
-    }
-    return frames;
-  }
-
-  // Lists a folder's images by stem. Where stems clash, a decodable format beats any other.
-  std::map<std::string, fs::path> list_images(const fs::path& folder) {
-    const std::vector<std::string> names = list_files(folder);
-    std::map<std::string, fs::path> images;
-    for (const fs::path name : names) {
-      if (!image::has_image_extension(name)) continue;
-      const auto [existing, is_new] = images.emplace(name.stem(), folder / name);
-      if (is_new) continue;
-      diagnostics_.error({folder / name},
-                         fmt::format("{} has the same label file; rename or remove one",
-                                     existing->second.filename().string()));
-    }
-    for (const fs::path name : names) {
-      if (image::has_any_image_extension(name)) images.emplace(name.stem(), folder / name);
-    }
-    if (images.empty()) throw InputError("there is no image; {}", describe_folder(folder));
-    return images;
-  }
-
-  // Reads one image's labels. The format decides what a missing label file means.
-  std::optional<AnnotatedFrame> read_frame(const fs::path& image, const fs::path& label) {
-    std::error_code ignored;
-    const bool has_labels = fs::is_symlink(label, ignored) || fs::exists(label, ignored);
-    if (!has_labels && format_.unlabelled == Unlabelled::kLeftOut) {
-      diagnostics_.warn_once({image}, "left out, since it has no label file");
-      return std::nullopt;
-    }
-    const image::ImageInfo info = image::read_image_info(image);
-    if (!has_labels && format_.unlabelled == Unlabelled::kBackground) {
-      diagnostics_.warn_once({image},
-                             "it has no label file, so it counts as an image without objects");
-      return make_frame({}, image, info);
-    }
-    AnnotatedFrame labels{.size = info.upright_size()};
-    diagnostics_.attempt(
-        {label}, [&] { labels = format_.read({image, label, info, classes_}, diagnostics_); });
-    move_onto_stored_pixels(labels, image, info);
-    return make_frame(std::move(labels.objects), image, info);
+  // Systems encode accented letters in different ways, so two names may look alike and not match.
+  void refuse_respelt_name(const fs::path& image) const {
+    if (unused_foreign_name_.empty() ||
+        std::ranges::all_of(image.filename().string(), absl::ascii_isascii))
+      return;
+    throw InputError(
+        "it has no label file, and {} has no image. If one name is the other in another encoding, "
+        "rename it; otherwise remove that file",
+        unused_foreign_name_);
   }
 
   // Maps boxes to the image's stored orientation. Labelling programs apply the EXIF orientation, so
@@ -187,7 +189,7 @@ class FolderReader {
   void move_onto_stored_pixels(AnnotatedFrame& labels, const fs::path& image,
                                const image::ImageInfo& info) {
     const Size upright = info.upright_size();
-    if (labels.size != upright) {
+    if (labels.size != upright && labels.size.area() > 0) {
       if (labels.size == info.size) return;
       diagnostics_.warn_once(
           {image},
@@ -197,25 +199,53 @@ class FolderReader {
     for (Object& object : labels.objects) object.box = info.to_stored(object.box);
   }
 
-  AnnotatedFrame make_frame(std::vector<Object> objects, const fs::path& image,
-                            const image::ImageInfo& info) {
-    const fs::path name = image.lexically_relative(root_);
-    if (!seen_.insert(name).second) {
-      diagnostics_.warn_once(
-          {image},
-          "it is in the dataset twice; if it both trains and validates, the AP will "
-          "flatter the model");
+  // Lists the declared classes that are in use. Where classes are numbered, an unused one stays if
+  // a later one is in use, so that the numbers hold.
+  void declare_classes() {
+    if (format_.numbers_classes && declared_.empty()) declare_nameless_classes();
+    std::set<std::string> listed;
+    for (auto& [file, names] : declared_) {
+      const auto is_unused = [&](const std::string& name) {
+        return !used_spellings_.contains(name);
+      };
+      if (!format_.numbers_classes) std::erase_if(names, is_unused);
+      while (!names.empty() && is_unused(names.back())) names.pop_back();
+      std::map<std::string, std::string> spelling_of;
+      for (const std::string& name : names) {
+        const std::string& first = spelling_of.emplace(record_name(name), name).first->second;
+        if (first != name && !is_unused(first) && !is_unused(name)) {
+          diagnostics_.error({file},
+                             fmt::format("the classes {:?} and {:?} differ only in letter case or "
+                                         "spaces, which specs and records ignore; rename one",
+                                         first, name));
+        }
+        if (listed.insert(record_name(name)).second) annotations_.classes.push_back(name);
+      }
     }
-    return {.id = name.parent_path() / name.stem(),
-            .size = info.size,
-            .objects = std::move(objects),
-            .extension = name.string().substr(name.string().rfind('.') + 1),
-            .orientation = info.orientation};
   }
 
-  void warn_about_labels_without_images() {
-    for (const auto& [label, has_image] : has_image_) {
-      if (!has_image) diagnostics_.warn_once({label}, "left out, since no image has its name");
+  // Declares class_0, class_1 and so on, for labels whose numbers have no names.
+  void declare_nameless_classes() {
+    constexpr int kMostNumbered = 1000;  // any higher numbers are only sorted by name
+    auto& [file, names] = declared_.emplace_back();
+    for (int number = 0; number < kMostNumbered; ++number)
+      names.push_back(fmt::format("class_{}", number));
+  }
+
+  void split_by_lists() {
+    const auto take = [&](Frames& frames, const std::vector<std::string>& lists) {
+      std::vector<fs::path> paths;
+      paths.reserve(lists.size());
+      for (const std::string& list : lists) paths.push_back(root_ / list);
+      return take_listed(frames, paths, diagnostics_);
+    };
+    Frames& training = annotations_.folds[kTrainingFold].frames;
+    std::ranges::move(take(training, folder_.validation_lists),
+                      std::back_inserter(annotations_.folds[kValidationFold].frames));
+    if (folder_.train_lists.empty()) return;
+    Frames listed = take(training, folder_.train_lists);
+    for (const AnnotatedFrame& frame : std::exchange(training, std::move(listed))) {
+      annotations_.left_out.emplace(image_name(frame), "neither set's list names it");
     }
   }
 
@@ -224,17 +254,23 @@ class FolderReader {
   const spec::Source& source_;
   LabelDiagnostics& diagnostics_;
   fs::path root_;
-  YoloDescription classes_;
-  // Whether each label file has an image. Several image folders may share one label folder.
-  std::map<fs::path, bool> has_image_;
-  std::set<fs::path> seen_;
+  PartPairer pairer_;
+  std::vector<Part> parts_;
+  std::size_t image_count_ = 0;
+  std::unordered_set<std::string> labelled_;  // images that have labels, or have been dealt with
+  std::unordered_set<std::string> seen_;      // images that have been read
+  std::string unused_foreign_name_;  // a label file without an image, whose name is not ASCII
+  std::map<std::string, ClassList> class_lists_;                         // by the file's path
+  std::vector<std::pair<fs::path, std::vector<std::string>>> declared_;  // each file's classes
+  std::set<std::string> used_spellings_;
+  Annotations annotations_{.folds = std::vector<Fold>(2), .declared_fold_count = 2};
 };
 
 }  // namespace
 
 Annotations read_folder(const spec::Folder& folder, const spec::Source& source,
-                        LabelDiagnostics& diagnostics) {
-  return FolderReader(folder, source, diagnostics).read();
+                        LabelDiagnostics& diagnostics, const Progress& progress) {
+  return FolderReader(folder, source, diagnostics).read(progress);
 }
 
 }  // namespace dnv2::data

@@ -4,7 +4,10 @@
 #include <array>
 
 #include "data/labels/coco.h"
+#include "data/labels/cvat.h"
 #include "data/labels/kitti_labels.h"
+#include "data/labels/label_studio.h"
+#include "data/labels/labelme.h"
 #include "data/labels/voc.h"
 
 namespace dnv2::data {
@@ -12,24 +15,18 @@ namespace dnv2::data {
 std::span<const LabelFormat> label_formats() {
   using enum Unlabelled;
   static constexpr auto kFormats = std::to_array<LabelFormat>({
-      {.name = "kitti",
-       .extension = ".txt",
-       .recognises = is_kitti_file,
-       .read = read_kitti_image,
-       .unlabelled = kError},
-      {.name = "coco",
+      {.name = "kitti", .extension = ".txt", .read = read_kitti_image, .unlabelled = kError},
+      {.name = "coco", .extension = ".json", .read_all = read_coco_file, .marker = "\"file_name\""},
+      {.name = "voc", .extension = ".xml", .read = read_voc_image, .unlabelled = kLeftOut},
+      {.name = "cvat", .extension = ".xml", .read_all = read_cvat_file, .marker = "<annotations>"},
+      {.name = "labelme", .extension = ".json", .read = read_labelme_image, .unlabelled = kLeftOut},
+      {.name = "label_studio",
        .extension = ".json",
-       .list_images = list_coco_images,
-       .read_all = read_coco_file},
-      {.name = "voc",
-       .extension = ".xml",
-       .recognises = [](const std::filesystem::path&) { return true; },
-       .read = read_voc_image,
-       .unlabelled = kLeftOut},
+       .read_all = read_label_studio_file,
+       .marker = "\"original_width\""},
       {.name = "yolo",
        .extension = ".txt",
        .numbers_classes = true,
-       .recognises = is_yolo_file,
        .read = read_yolo_image,
        .unlabelled = kBackground},
   });

@@ -21,15 +21,14 @@ struct LabelFormat {
 
   // Members for formats with one label file per image. `read` returns the objects, and the size of
   // the image that they were drawn on.
-  bool (*recognises)(const std::filesystem::path& file) = nullptr;
   AnnotatedFrame (*read)(const LabelledImage& pair, LabelDiagnostics& diagnostics) = nullptr;
   Unlabelled unlabelled = Unlabelled::kError;
 
-  // Members for formats with one label file for many images. `list_images` returns no names for a
-  // file of another format.
-  std::vector<std::string> (*list_images)(const std::filesystem::path& file) = nullptr;
-  std::vector<AnnotatedFrame> (*read_all)(const std::filesystem::path& file,
-                                          LabelDiagnostics& diagnostics) = nullptr;
+  // Members for formats with one label file for many images. `read_all` returns no frames for a
+  // file of another format, and throws InputError for one that does not parse. Such a file is taken
+  // to be a damaged one of this format if it holds the text `marker`.
+  LabelList (*read_all)(const std::filesystem::path& file, LabelDiagnostics& diagnostics) = nullptr;
+  std::string_view marker;
 
   bool has_file_per_image() const { return read != nullptr; }
 };

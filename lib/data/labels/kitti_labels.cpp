@@ -1,5 +1,7 @@
 #include "data/labels/kitti_labels.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -18,12 +20,6 @@ constexpr std::size_t kOcclusionField = 2;
 using KittiNumbers = std::array<double, kKittiFields + 1>;
 
 KittiNumbers parse_kitti_numbers(Fields fields) {
-  if (fields.size() > kKittiFields && !parse_number(fields[1]) &&
-      punctuation_hint(fields.subspan(1)).empty()) {
-    throw InputError(
-        "the class name has a space between {:.40?} and {:.40?}; join its words with _", fields[0],
-        fields[1]);
-  }
   if (fields.size() != kKittiFields && fields.size() != kKittiFields + 1) {
     throw InputError(
         "{} fields found, {} expected: CLASS 0 0 0 LEFT TOP RIGHT BOTTOM 0 0 0 0 0 0 0{}",
@@ -37,14 +33,24 @@ KittiNumbers parse_kitti_numbers(Fields fields) {
   return numbers;
 }
 
-Object make_kitti_object(std::string_view name, const Box& box, const KittiNumbers& numbers) {
-  Object object{.name = std::string(name),
-                .box = box,
-                .truncation = static_cast<float>(numbers[1]),
-                .occlusion = static_cast<std::int64_t>(numbers[kOcclusionField]),
-                .observation_angle = static_cast<float>(numbers[3])};
+// Returns how many fields the class name takes up. A name may have spaces, so the numbers are
+// counted from the end of the line: 15 with a score, and otherwise 14.
+std::size_t words_in_name(Fields fields, bool is_detection) {
+  if (fields.size() <= kKittiFields) return 1;
+  const std::size_t beside_score = fields.size() - kKittiFields;
+  const bool may_have_score = parse_number(fields[beside_score]).has_value();
+  if (!punctuation_hint(fields.subspan(1)).empty()) return 1;
+  // Too many numbers after a one-word name are a mistake, and not part of the name.
+  const auto is_number = [](std::string_view field) { return parse_number(field).has_value(); };
+  if (!is_detection && std::ranges::all_of(fields.subspan(1), is_number)) return 1;
+  return may_have_score ? beside_score : beside_score + 1;
+}
+
+void add_kitti_fields(const KittiNumbers& numbers, Object& object) {
+  object.truncation = static_cast<float>(numbers[1]);
+  object.occlusion = static_cast<std::int64_t>(numbers[kOcclusionField]);
+  object.observation_angle = static_cast<float>(numbers[3]);
   std::copy_n(numbers.begin() + 8, object.world_box.size(), object.world_box.begin());
-  return object;
 }
 
 struct KittiLine {
@@ -56,13 +62,15 @@ struct KittiLine {
 };
 
 // Returns the valid lines of a KITTI file, and reports the others to `diagnostics`.
-std::vector<KittiLine> read_kitti_lines(const std::filesystem::path& path,
+std::vector<KittiLine> read_kitti_lines(const std::filesystem::path& path, bool is_detection,
                                         LabelDiagnostics& diagnostics) {
   std::vector<KittiLine> lines;
   for_each_box_line(path, diagnostics, [&](const Location& where, Fields fields) {
-    const KittiNumbers numbers = parse_kitti_numbers(fields);
-    lines.push_back(
-        {where, lines.size(), class_name(fields[0]), numbers, fields.size() > kKittiFields});
+    const std::size_t words = words_in_name(fields, is_detection);
+    const Fields from_last_word = fields.subspan(words - 1);
+    const KittiNumbers numbers = parse_kitti_numbers(from_last_word);
+    const std::string name = class_name(fmt::to_string(fmt::join(fields.first(words), " ")));
+    lines.push_back({where, lines.size(), name, numbers, from_last_word.size() > kKittiFields});
   });
   return lines;
 }
@@ -72,15 +80,18 @@ std::vector<KittiLine> read_kitti_lines(const std::filesystem::path& path,
 std::vector<Object> read_kitti_labels(const std::filesystem::path& path, std::optional<Size> image,
                                       LabelDiagnostics& diagnostics) {
   std::vector<Object> objects;
-  for (const auto& [where, index, name, numbers, has_score] : read_kitti_lines(path, diagnostics)) {
-    if (has_score) {
+  for (const auto& [where, index, name, numbers, has_score] :
+       read_kitti_lines(path, /*is_detection=*/false, diagnostics)) {
+    if (has_score && numbers.back() != 1) {  // CVAT gives every label a score of 1
       diagnostics.warn_once(where, "the 16th field is taken for a score and ignored");
     }
     const LabelDiagnostics::Corners corners{numbers[4], numbers[5], numbers[6], numbers[7]};
     const std::string key = fmt::format("{}_{}", where.file, index);
-    if (const std::optional<Box> box = diagnostics.accept_box(corners, image, where, key)) {
-      objects.push_back(make_kitti_object(name, *box, numbers));
-    }
+    std::optional<Object> object = diagnostics.accept(name, corners, image, where, key);
+    if (!object) continue;
+    add_kitti_fields(numbers, *object);
+    if (has_score) object->score = static_cast<float>(numbers.back());
+    objects.push_back(std::move(*object));
   }
   return objects;
 }
@@ -103,7 +114,7 @@ std::vector<Object> read_kitti_frame(const std::filesystem::path& image, std::op
 std::vector<ScoredObject> read_kitti_detections(const std::filesystem::path& path,
                                                 LabelDiagnostics& diagnostics) {
   std::vector<ScoredObject> objects;
-  for (const KittiLine& line : read_kitti_lines(path, diagnostics)) {
+  for (const KittiLine& line : read_kitti_lines(path, /*is_detection=*/true, diagnostics)) {
     const auto field = [&](std::size_t i) { return static_cast<float>(line.numbers[i]); };
     const ScoredObject object{line.name, {field(4), field(5), field(6), field(7)}, field(15)};
     if (!line.has_score) {
@@ -116,17 +127,6 @@ std::vector<ScoredObject> read_kitti_detections(const std::filesystem::path& pat
     }
   }
   return objects;
-}
-
-bool is_kitti_file(const std::filesystem::path& path) {
-  return has_line(path, [](Fields fields) {
-    // A YOLO polygon can also have 15 or 16 fields, but its coordinates are fractions, not pixels.
-    const auto is_pixels = [](std::string_view field) {
-      return parse_number(field).value_or(0) > 2;
-    };
-    return (fields.size() == 15 || fields.size() == 16) &&
-           (!parse_number(fields[0]) || std::ranges::any_of(fields.subspan(1), is_pixels));
-  });
 }
 
 // KITTI labels give no image size. Their boxes are assumed to be drawn on the image after EXIF

@@ -20,8 +20,7 @@ std::vector<Object> read_kitti_frame(const std::filesystem::path& image, std::op
                                      const std::filesystem::path& labels,
                                      LabelDiagnostics& diagnostics);
 
-// The KITTI format's recogniser and reader, for label_formats().
-bool is_kitti_file(const std::filesystem::path& path);
+// Reads an image's KITTI labels for folder_config, which takes account of EXIF orientation.
 AnnotatedFrame read_kitti_image(const LabelledImage& pair, LabelDiagnostics& diagnostics);
 
 struct ScoredObject {

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
+#include <fmt/ranges.h>
 #include <utf8_validity.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "data/labels/limits.h"
 
 namespace dnv2::data {
@@ -39,16 +41,6 @@ void for_each_box_line(const std::filesystem::path& path, LabelDiagnostics& diag
       diagnostics.too_many_boxes(where);
     }
   });
-}
-
-bool has_line(const std::filesystem::path& path, bool (*test)(Fields)) {
-  bool found = false;
-  Diagnostics().attempt([&] {
-    for_each_line(path, kMaxLabelFileBytes, [&](const Location& /*where*/, std::string_view line) {
-      found = found || test(split_fields(line));
-    });
-  });
-  return found;
 }
 
 std::vector<std::string_view> split_fields(std::string_view line) {
@@ -82,10 +74,9 @@ double number_field(Fields fields, std::size_t index) {
 }
 
 std::string class_name(std::string_view spelling) {
-  std::string name(spelling);
-  std::erase_if(name, absl::ascii_isspace);
+  std::string name = fmt::to_string(fmt::join(split_fields(spelling), " "));
   if (name.size() > 1 && name.starts_with('"') && name.ends_with('"')) {
-    name = name.substr(1, name.size() - 2);
+    name = std::string(absl::StripAsciiWhitespace(name.substr(1, name.size() - 2)));
   }
   if (name.empty()) throw InputError("the class has no name");
   if (name.size() > kMaxClassNameBytes) {
@@ -96,5 +87,12 @@ std::string class_name(std::string_view spelling) {
   }
   return name;
 }
+
+std::string without_spaces(std::string name) {
+  std::erase(name, ' ');
+  return name;
+}
+
+std::string record_name(const std::string& name) { return ascii_lower(without_spaces(name)); }
 
 }  // namespace dnv2::data

@@ -27,9 +27,6 @@ using Fields = std::span<const std::string_view>;
 void for_each_box_line(const std::filesystem::path& path, LabelDiagnostics& diagnostics,
                        const std::function<void(const Location&, Fields)>& visit);
 
-// Returns whether any line of a label file passes `test`; false if the file is unreadable.
-bool has_line(const std::filesystem::path& path, bool (*test)(Fields));
-
 std::vector<std::string_view> split_fields(std::string_view line);
 
 std::optional<double> parse_number(std::string_view text);
@@ -40,8 +37,13 @@ std::string_view punctuation_hint(Fields fields);
 // Parses the field at the zero-based `index`. Throws InputError if it is not a number.
 double number_field(Fields fields, std::size_t index);
 
-// Strips a class name of whitespace, so that it is one field of a KITTI line, and of the quotes
-// that spreadsheets add. Throws InputError if the result is empty, too long or not UTF-8.
+// Tidies a class name: removes the blanks and a spreadsheet's quotes around it, and leaves one
+// space between its words. Throws InputError if it is empty, too long or not UTF-8.
 std::string class_name(std::string_view spelling);
+
+std::string without_spaces(std::string name);
+
+// Returns the form of a class name that records hold: in lower case, and without spaces.
+std::string record_name(const std::string& name);
 
 }  // namespace dnv2::data

@@ -1,30 +1,22 @@
 #include "data/labels/voc.h"
 
-#include <pugixml.hpp>
-
-#include <algorithm>
-#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "base/error.h"
-#include "base/files.h"
-#include "data/labels/label_text.h"
 #include "data/labels/limits.h"
+#include "data/labels/shapes.h"
+#include "data/labels/xml_file.h"
 #include "image/image.h"
 
 namespace dnv2::data {
 namespace {
 
 double voc_coordinate(const pugi::xml_node& box, const char* name) {
-  if (!box.child(name)) throw InputError("the <bndbox> has no <{}>", name);
-  const std::string_view text = box.child_value(name);
-  if (const std::optional<double> number = parse_number(text)) return *number;
-  throw InputError(
-      "<{}> is {:.40?}, not a number{}", name, text,
-      text.find(',') == std::string_view::npos ? "" : "; write a decimal point, not a comma");
+  if (!box.child(name)) throw InputError("the <{}> has no <{}>", box.name(), name);
+  return xml_number(fmt::format("<{}>", name), box.child_value(name));
 }
 
 // Returns the image size in a VOC file, if it is valid. Some labelling programs write zeros.
@@ -35,81 +27,61 @@ std::optional<Size> declared_size(const pugi::xml_node& annotation) {
   return Size{width, height};
 }
 
-class VocReader {
- public:
-  VocReader(const std::filesystem::path& path, LabelDiagnostics& diagnostics)
-      : text_(read_file(path, kMaxLabelFileBytes)), diagnostics_(diagnostics), location_{path} {}
-
-  AnnotatedFrame read(Size image) && {
-    pugi::xml_document document;
-    const pugi::xml_parse_result parsed = document.load_buffer(
-        text_.data(), text_.size(), pugi::parse_default | pugi::parse_trim_pcdata);
-    // pugixml's offsets count UTF-8 bytes, so line numbers are known only for UTF-8 files.
-    if (parsed.encoding == pugi::encoding_utf8) location_.line = 1;
-    if (!parsed) {
-      diagnostics_.error(advance_to(parsed.offset),
-                         fmt::format("not valid XML: {}", parsed.description()));
-      return {.size = image};
-    }
-    const pugi::xml_node annotation = document.child("annotation");
-    if (!annotation) throw InputError("there is no <annotation>; is it a Pascal VOC file?");
-
-    frame_.size = declared_size(annotation).value_or(image);
-    std::size_t count = 0;
-    for (const pugi::xml_node& object : annotation.children("object")) {
-      const Location& where = advance_to(object.offset_debug());
-      if (count == kMaxBoxesPerFrame) {
-        diagnostics_.too_many_boxes(where);
-        break;
-      }
-      diagnostics_.attempt(where, [&] { read_object(object, count++); });
-    }
-    const auto is_box = [](const pugi::xml_node& node) {
-      return std::string_view(node.name()) == "bndbox";
-    };
-    if (count == 0 && annotation.find_node(is_box)) {
-      throw InputError("its <bndbox> is not in an <object> directly under <annotation>");
-    }
-    return std::move(frame_);
+Corners voc_box(const pugi::xml_node& object) {
+  // roLabelImg gives a rotated box by its centre, its size and an angle in radians.
+  if (const pugi::xml_node box = object.child("robndbox")) {
+    const Point centre{voc_coordinate(box, "cx"), voc_coordinate(box, "cy")};
+    const Point half{voc_coordinate(box, "w") / 2, voc_coordinate(box, "h") / 2};
+    return turned_bounds(
+        {centre[0] - half[0], centre[1] - half[1], centre[0] + half[0], centre[1] + half[1]},
+        voc_coordinate(box, "angle") * 180 / std::numbers::pi, centre);
   }
-
- private:
-  const Location& advance_to(std::ptrdiff_t offset) {
-    const std::ptrdiff_t end = std::clamp(offset, counted_, std::ssize(text_));
-    if (location_.line > 0)
-      location_.line += std::count(text_.begin() + counted_, text_.begin() + end, '\n');
-    counted_ = end;
-    return location_;
+  const pugi::xml_node box = object.child("bndbox");
+  if (!box) throw InputError("the <object> has no <bndbox>");
+  const Corners corners{voc_coordinate(box, "xmin"), voc_coordinate(box, "ymin"),
+                        voc_coordinate(box, "xmax"), voc_coordinate(box, "ymax")};
+  // CVAT gives a rotation as an attribute.
+  for (const pugi::xml_node& attribute : object.child("attributes").children("attribute")) {
+    if (std::string_view(attribute.child_value("name")) != "rotation") continue;
+    return turned_bounds(corners, attribute.child("value").text().as_double(), centre_of(corners));
   }
-
-  void read_object(const pugi::xml_node& object, std::size_t index) {
-    std::string name = class_name(object.child_value("name"));
-    const pugi::xml_node bounds = object.child("bndbox");
-    if (!bounds) throw InputError("the <object> has no <bndbox>");
-    const LabelDiagnostics::Corners corners{
-        voc_coordinate(bounds, "xmin"), voc_coordinate(bounds, "ymin"),
-        voc_coordinate(bounds, "xmax"), voc_coordinate(bounds, "ymax")};
-    const std::string key = fmt::format("{}_{}", location_.file, index);
-    const std::optional<Box> box = diagnostics_.accept_box(corners, frame_.size, location_, key);
-    if (!box) return;
-    if (object.child("difficult").text().as_bool()) {
-      diagnostics_.warn_once(location_,
-                             "an object marked difficult is trained on and scored like any other");
-    }
-    frame_.objects.push_back({.name = std::move(name), .box = *box});
-  }
-
-  std::string text_;
-  LabelDiagnostics& diagnostics_;
-  Location location_;
-  std::ptrdiff_t counted_ = 0;  // the offset up to which newlines have been counted
-  AnnotatedFrame frame_;
-};
+  return corners;
+}
 
 }  // namespace
 
 AnnotatedFrame read_voc_image(const LabelledImage& pair, LabelDiagnostics& diagnostics) {
-  return VocReader(pair.labels, diagnostics).read(pair.info.upright_size());
+  XmlFile file(pair.labels, kMaxLabelFileBytes);
+  const pugi::xml_node annotation = file.root("annotation");
+  if (!annotation) throw InputError("there is no <annotation>; is it a Pascal VOC file?");
+
+  AnnotatedFrame frame{.size = declared_size(annotation).value_or(pair.info.upright_size())};
+  std::size_t count = 0;
+  for (const pugi::xml_node& object : annotation.children("object")) {
+    const Location& where = file.locate(object);
+    if (count == kMaxBoxesPerFrame) {
+      diagnostics.too_many_boxes(where);
+      break;
+    }
+    const std::string key = fmt::format("{}_{}", where.file, count++);
+    diagnostics.attempt(where, [&] {
+      auto found =
+          diagnostics.accept(object.child_value("name"), voc_box(object), frame.size, where, key);
+      if (!found) return;
+      if (object.child("difficult").text().as_bool()) found->ignored = Ignored::kDifficult;
+      for (const char* name : {"score", "confidence"}) {
+        if (object.child(name)) found->score = object.child(name).text().as_float();
+      }
+      frame.objects.push_back(std::move(*found));
+    });
+  }
+  const auto is_box = [](const pugi::xml_node& node) {
+    return std::string_view(node.name()) == "bndbox";
+  };
+  if (count == 0 && annotation.find_node(is_box)) {
+    throw InputError("its <bndbox> is not in an <object> directly under <annotation>");
+  }
+  return frame;
 }
 
 }  // namespace dnv2::data

@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "data/labels/label_text.h"
+#include "data/labels/shapes.h"
 
 namespace dnv2::data {
 namespace {
@@ -46,7 +47,8 @@ YoloDescription parse_yolo_yaml(const YAML::Node& file, const fs::path& path) {
   if (!file.IsMap() || !file["names"] || file["names"].size() == 0) {
     throw InputError(Location{path}, "expected a list of classes, as in names: [crate, drum]");
   }
-  YoloDescription description{.train = yaml_paths(file["train"]),
+  YoloDescription description{.folder = file["path"].as<std::string>(""),
+                              .train = yaml_paths(file["train"]),
                               .validation = yaml_paths(file[file["val"] ? "val" : "validation"]),
                               .test = yaml_paths(file["test"])};
   description.has_keypoints = file["kpt_shape"].IsDefined();
@@ -88,7 +90,7 @@ double fraction_field(Fields fields, std::size_t index) {
                    index + 1, value);
 }
 
-LabelDiagnostics::Corners centred_box(Fields fields) {
+Corners centred_box(Fields fields) {
   const double x = fraction_field(fields, 1);
   const double y = fraction_field(fields, 2);
   const double width = fraction_field(fields, 3);
@@ -96,18 +98,15 @@ LabelDiagnostics::Corners centred_box(Fields fields) {
   return {x - width / 2, y - height / 2, x + width / 2, y + height / 2};
 }
 
-LabelDiagnostics::Corners polygon_bounds(Fields fields) {
-  LabelDiagnostics::Corners bounds{HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+Corners polygon_bounds(Fields fields) {
+  std::vector<Point> points;
   for (std::size_t i = 1; i < fields.size(); i += 2) {
-    const double x = fraction_field(fields, i);
-    const double y = fraction_field(fields, i + 1);
-    bounds = {std::min(bounds[0], x), std::min(bounds[1], y), std::max(bounds[2], x),
-              std::max(bounds[3], y)};
+    points.push_back({fraction_field(fields, i), fraction_field(fields, i + 1)});
   }
-  return bounds;
+  return bounds_of(points);
 }
 
-LabelDiagnostics::Corners yolo_fractions(Fields fields, bool has_keypoints) {
+Corners yolo_fractions(Fields fields, bool has_keypoints) {
   const std::size_t count = fields.size();
   if (count >= kYoloBoxFields && (count < kYoloTriangleFields || has_keypoints)) {
     return centred_box(fields);
@@ -120,7 +119,7 @@ LabelDiagnostics::Corners yolo_fractions(Fields fields, bool has_keypoints) {
 }
 
 // Scales a box to pixels, rounded to 0.01 so that six-decimal fractions give whole pixels back.
-LabelDiagnostics::Corners to_pixels(const LabelDiagnostics::Corners& fractions, Size image) {
+Corners to_pixels(const Corners& fractions, Size image) {
   const auto scale = [](double fraction, int side) {
     return std::round(fraction * side * 100) / 100;
   };
@@ -162,27 +161,21 @@ bool is_yolo_description(const fs::path& path) {
   }
 }
 
-bool is_yolo_file(const fs::path& path) {
-  return has_line(path, [](Fields fields) {
-    return fields.size() >= kYoloBoxFields && parse_number(fields[0]).has_value();
-  });
-}
-
 AnnotatedFrame read_yolo_image(const LabelledImage& pair, LabelDiagnostics& diagnostics) {
   const Size image = pair.info.upright_size();
   std::vector<Object> objects;
   std::size_t index = 0;
   for_each_box_line(pair.labels, diagnostics, [&](const Location& where, Fields fields) {
     const std::string key = fmt::format("{}_{}", where.file, index++);
-    const LabelDiagnostics::Corners corners =
-        to_pixels(yolo_fractions(fields, pair.classes.has_keypoints), image);
-    std::string name = yolo_class(fields, pair.classes);
+    const Corners corners = to_pixels(yolo_fractions(fields, pair.classes.has_keypoints), image);
+    const std::string name = yolo_class(fields, pair.classes);
     if (fields.size() == kYoloBoxFields + 1) {
       diagnostics.warn_once(where, "the 6th field is taken for a score and ignored");
     }
-    if (const std::optional<Box> box = diagnostics.accept_box(corners, image, where, key)) {
-      objects.push_back({.name = std::move(name), .box = *box});
-    }
+    std::optional<Object> object = diagnostics.accept(name, corners, image, where, key);
+    if (!object) return;
+    if (fields.size() == kYoloBoxFields + 1) object->score = parse_number(fields.back());
+    objects.push_back(std::move(*object));
   });
   return {.size = image, .objects = std::move(objects)};
 }

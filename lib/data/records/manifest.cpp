@@ -13,6 +13,7 @@
 #include "base/files.h"
 #include "base/liveness.h"
 #include "base/paths.h"
+#include "data/labels/formats.h"
 #include "data/records/tfrecord.h"
 
 namespace dnv2::data {
@@ -39,8 +40,13 @@ std::vector<fs::path> label_sources(const spec::Convert& spec) {
     for (const spec::CocoFold& fold : coco->folds) names.emplace_back(fold.annotation_file);
   } else {
     const auto& folder = std::get<spec::Folder>(spec.labels);
+    std::set<std::string> seen;  // many parts may share their labels
     for (const auto* parts : {&folder.train, &folder.validation}) {
-      for (const spec::FolderPart& part : *parts) names.emplace_back(part.labels);
+      for (const spec::FolderPart& part : *parts) {
+        for (const std::string& name : {part.labels, part.class_names_file}) {
+          if (!name.empty() && seen.insert(name).second) names.emplace_back(name);
+        }
+      }
     }
     for (const auto* lists : {&folder.train_lists, &folder.validation_lists}) {
       names.insert(names.end(), lists->begin(), lists->end());
@@ -50,14 +56,17 @@ std::vector<fs::path> label_sources(const spec::Convert& spec) {
   return names;
 }
 
-std::vector<fs::path> label_files(const fs::path& source) {
+std::vector<fs::path> label_files(const spec::Convert& spec, const fs::path& name) {
+  const fs::path source = root_of(spec) / name;
+  const auto* folder = std::get_if<spec::Folder>(&spec.labels);
+  const std::string_view own = folder ? label_format(folder->format).extension : ".txt";
   std::error_code absent;
   if (fs::is_regular_file(source, absent)) return {source};
   std::vector<fs::path> files;
   for (const fs::directory_entry& entry : fs::directory_iterator(source, absent)) {
     const std::string extension = lower_extension(entry.path());
     const bool is_hidden = entry.path().filename().string().starts_with('.');
-    if ((extension == ".txt" || extension == ".xml") && !is_hidden &&
+    if ((extension == ".txt" || extension == ".xml" || extension == own) && !is_hidden &&
         entry.is_regular_file(absent)) {
       files.push_back(entry.path());
     }
@@ -69,7 +78,7 @@ std::vector<fs::path> label_files(const fs::path& source) {
 std::uint64_t digest_labels(const spec::Convert& spec, void (*add)(Digest&, const fs::path&)) {
   Digest digest;
   for (const fs::path& source : label_sources(spec)) {
-    for (const fs::path& file : label_files(root_of(spec) / source)) {
+    for (const fs::path& file : label_files(spec, source)) {
       digest.add(file.filename().string());
       add(digest, file);
       note_progress();
@@ -174,7 +183,7 @@ fs::path root_of(const spec::Convert& spec) {
 
 bool has_labels(const spec::Convert& spec) {
   return std::ranges::any_of(label_sources(spec), [&](const fs::path& source) {
-    return !label_files(root_of(spec) / source).empty();
+    return !label_files(spec, source).empty();
   });
 }
 

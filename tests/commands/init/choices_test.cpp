@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "datasets/dataset_fixtures.h"
 #include "support/errors.h"
+#include "commands/init/classes.h"
 
 namespace dnv2::init {
 namespace {
@@ -14,15 +15,19 @@ using test::mentions;
 using testing::ElementsAre;
 using testing::FieldsAre;
 
-data::Object square(const std::string& name, float side) { return {name, {0, 0, side, side}}; }
+data::Object square(const std::string& name, float side) { return {.name = name, .box = {0, 0, side, side}, .spelling = name}; }
 
 Frames frames_of(int count, Size size, const std::vector<data::Object>& objects) {
   return Frames(count, {.size = size, .objects = objects});
 }
 
+Choices choose_for(const Frames& training, const Frames& validation) {
+  return choose_settings(training, validation, spelt_classes({.folds = {{training}, {validation}}}), /*keeps_numbers=*/false);
+}
+
 class Choose : public testing::Test {
  protected:
-  static Choices choose(const Frames& frames) { return choose_settings(frames, frames); }
+  static Choices choose(const Frames& frames) { return choose_for(frames, frames); }
   static Size input_for(Size image, float side) {
     return choose(frames_of(9, image, {square("a", side)})).input;
   }
@@ -74,7 +79,7 @@ TEST_F(Choose, TheClassesThatCanBeTrainedWithWeightsForTheRare) {
   Frames training = frames_of(100, {320, 240}, {square("Car", 50), square("DontCare", 1)});
   for (int i = 0; i < 25; ++i) training[i].objects.push_back(square("van", 50));
   training[0].objects.push_back(square("tram", 50));
-  const Choices choices = choose_settings(
+  const Choices choices = choose_for(
       training, frames_of(2, {320, 240}, {square("car", 9), square("van", 9), square("bus", 9)}));
   EXPECT_THAT(choices.classes,
               ElementsAre(FieldsAre("car", 100, 2, 1, 0), FieldsAre("tram", 1, 0, 4, 0),
@@ -86,9 +91,9 @@ TEST_F(Choose, TheClassesThatCanBeTrainedWithWeightsForTheRare) {
 TEST_F(Choose, NothingWithoutBoxes) {
   const Frames labelled = frames_of(1, {64, 48}, {square("a", 9)});
   const Frames outside = frames_of(3, {64, 48}, {{"a", {100, 100, 120, 120}}});
-  EXPECT_THAT(test::error_of([&] { choose_settings(outside, labelled); }),
+  EXPECT_THAT(test::error_of([&] { choose_for(outside, labelled); }),
               mentions("3 training images have no box"));
-  EXPECT_THAT(test::error_of([&] { choose_settings(labelled, {}); }),
+  EXPECT_THAT(test::error_of([&] { choose_for(labelled, {}); }),
               mentions("0 validation images"));
 }
 

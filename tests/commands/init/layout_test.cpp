@@ -17,6 +17,8 @@ using testing::IsEmpty;
 using Part = spec::FolderPart;
 
 constexpr std::string_view kKittiLine = "Car 0 0 0 4 3 12 9 0 0 0 0 0 0 0\n";
+constexpr std::string_view kVocFile = "<annotation><object><name>a</name><bndbox><xmin>1</xmin><ymin>1</ymin>"
+    "<xmax>9</xmax><ymax>9</ymax></bndbox></object></annotation>";
 constexpr std::string_view kYoloLine = "0 0.5 0.5 0.2 0.2\n";
 
 class Layout : public testing::Test {
@@ -29,10 +31,10 @@ class Layout : public testing::Test {
   }
   void add_coco(const std::string& path, const std::string& image = "0.jpg") {
     folder.write(path,
-                 nlohmann::json{{"images", {{{"file_name", image}}}}, {"annotations", {}}}.dump());
+                 nlohmann::json{{"images", {{{"file_name", image}}}}, {"annotations", nlohmann::json::array()}, {"categories", nlohmann::json::array()}}.dump());
   }
   spec::Folder recognise(const std::string& format = "") {
-    return recognise_layout(folder.path(), format);
+    return choose_layout(take_inventory(folder.path(), {}, format), format);
   }
 
   test::TempFolder folder;
@@ -48,7 +50,6 @@ TEST_F(Layout, KittiAsItIsDownloaded) {
   EXPECT_EQ(found.format, "kitti");
   EXPECT_THAT(found.train, ElementsAre(Part{"training/image_2", "training/label_2"}));
   EXPECT_EQ(found.val_split, 20);
-  EXPECT_THAT(log.text(), mentions("Left out 3 images in", "testing/image_2"));
 }
 
 TEST_F(Layout, ATestSetValidatesOnlyIfNothingElseDoes) {
@@ -97,7 +98,7 @@ TEST_F(Layout, ADamagedCocoFileIsAnErrorAndOtherDamagedJsonIsNot) {
   }
 
   // These VOC files label more images than the COCO file does, and must not hide its damage.
-  fill("images", ".xml");
+  fill("images", ".xml", kVocFile);
   using namespace std::string_literals;
   for (const std::string& damaged : {R"({"x": NaN, "images": [{"file_name": "1.jpg"}]})"s,
                                      "\"\0f\0i\0l\0e\0_\0n\0a\0m\0e\0\"\0"s}) {
@@ -110,10 +111,10 @@ TEST_F(Layout, ADamagedCocoFileIsAnErrorAndOtherDamagedJsonIsNot) {
 TEST_F(Layout, CocoWithFoldersInItsNamesAndCutIntoSets) {
   fill("pictures/batch_1", ".jpg");
   add_coco("all.json", R"(C:\Users\me\batch_1\0.jpg)");
-  EXPECT_THAT(recognise().train, ElementsAre(Part{"pictures", "all.json"}));
+  EXPECT_THAT(recognise().train, ElementsAre(Part{"pictures/batch_1", "all.json"}));
   add_coco("train.json", "batch_1/1.jpg");
   add_coco("val.json", "batch_1/2.jpg");
-  EXPECT_THAT(recognise().train, ElementsAre(Part{"pictures", "train.json"}));
+  EXPECT_THAT(recognise().train, ElementsAre(Part{"pictures/batch_1", "train.json"}));
 }
 
 TEST_F(Layout, CocoMadeFromVocDoesNotTrainOnItsValidationSet) {
@@ -127,7 +128,7 @@ TEST_F(Layout, CocoMadeFromVocDoesNotTrainOnItsValidationSet) {
 TEST_F(Layout, VocWithImageSets) {
   fill("VOC2007/JPEGImages", ".jpg");
   fill("VOC2007/SegmentationClass", ".png", "", 2);
-  fill("VOC2007/Annotations", ".xml");
+  fill("VOC2007/Annotations", ".xml", kVocFile);
   for (const char* list :
        {"Main/train", "Main/trainval", "Main/test", "Main/cat_val", "Layout/val"}) {
     folder.write(fmt::format("VOC2007/ImageSets/{}.txt", list), "0\n");
@@ -154,9 +155,9 @@ TEST_F(Layout, TheLabelsOfAnImageCalledTestAreNoList) {
 
 TEST_F(Layout, LabelsBesideTheImagesAmongClutter) {
   fill(".", ".jpg");
-  fill(".", ".xml");
+  fill(".", ".xml", kVocFile);
   fill("__MACOSX", ".jpg");
-  fill(".ipynb_checkpoints", ".xml");
+  fill(".ipynb_checkpoints", ".xml", kVocFile);
   std::filesystem::create_directory_symlink(".", folder.path() / "loop");
   EXPECT_THAT(recognise().train, ElementsAre(Part{".", "."}));
   EXPECT_EQ(log.text(), "");
@@ -207,9 +208,8 @@ TEST_F(Layout, YoloWithAListOfClasses) {
 TEST_F(Layout, TheFormatThatLabelsMostImagesUnlessAnotherIsAskedFor) {
   fill("images", ".jpg");
   fill("kitti", ".txt", kKittiLine, 2);
-  fill("voc", ".xml");
+  fill("voc", ".xml", kVocFile);
   EXPECT_EQ(recognise().format, "voc");
-  EXPECT_THAT(log.text(), mentions("2 images that --format kitti would read"));
   EXPECT_THAT(recognise("kitti").train, ElementsAre(Part{"images", "kitti"}));
   EXPECT_THAT(test::error_of([&] { recognise("yolo"); }), mentions("are voc"));
 }
@@ -221,12 +221,12 @@ TEST_F(Layout, ASpecCalledTrainTxtIsNoList) {
   EXPECT_THAT(recognise().train_lists, IsEmpty());
 }
 
-TEST_F(Layout, ASecondFolderOfLabelsIsNotLostInSilence) {
+TEST_F(Layout, TwoFoldersOfLabelsSplitOneOfImages) {
   fill("images", ".jpg");
   fill("labels/train", ".txt", kYoloLine, 2);
   folder.write("labels/val/2.txt", kYoloLine);
-  recognise();
-  EXPECT_THAT(log.text(), mentions("labels/val is not read", "val.txt"));
+  EXPECT_THAT(recognise().train, ElementsAre(Part{"images", "labels/train"}));
+  EXPECT_THAT(recognise().validation, ElementsAre(Part{"images", "labels/val"}));
 }
 
 TEST_F(Layout, ATestFolderDoesNotTrainBesideAValidationList) {
@@ -243,7 +243,7 @@ TEST_F(Layout, SaysWhichHalfIsMissing) {
   fill("labels", ".txt", kKittiLine);
   EXPECT_THAT(test::error_of([&] { recognise(); }), mentions("no images under", "holds labels"));
   folder.write("images/cat.jpg", "");
-  EXPECT_THAT(test::error_of([&] { recognise(); }), mentions("no labels", "needs cat.txt"));
+  EXPECT_THAT(test::error_of([&] { recognise(); }), mentions("no labels", "cat.jpg needs"));
 }
 
 }  // namespace

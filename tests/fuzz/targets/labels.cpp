@@ -1,5 +1,6 @@
-// Fuzzes the label readers. An input's first byte selects its format: '{' COCO, '<' VOC, '#' YOLO's
-// YAML, and a digit YOLO's labels. Any other input is read as KITTI labels, then as class names.
+// Fuzzes the label readers. An input's first byte selects its format: '{' COCO or LabelMe, '[' Label
+// Studio, '<' VOC or CVAT, '#' YOLO's YAML, and a digit YOLO's labels. Any other input is read as
+// KITTI labels, then as class names.
 
 #include <cctype>
 
@@ -12,6 +13,9 @@
 #include "data/records/example.h"
 #include "fuzz/targets/targets.h"
 #include "support/test_files.h"
+#include "data/labels/cvat.h"
+#include "data/labels/labelme.h"
+#include "data/labels/label_studio.h"
 
 namespace dnv2::fuzz {
 namespace {
@@ -21,11 +25,15 @@ constexpr Size kLabelledImage{640, 480};
 std::vector<data::AnnotatedFrame> read_frames(std::string_view input,
                                               data::LabelDiagnostics& diagnostics) {
   const auto file = scratch_file(input.starts_with('#') ? "data.yaml" : "labels", input);
-  if (input.starts_with('{')) return read_coco_file(file, diagnostics);
+  if (input.starts_with('[')) return read_label_studio_file(file, diagnostics).frames;
+  if (input.find("<annotations>") != std::string::npos) return read_cvat_file(file, diagnostics).frames;
+  const bool is_labelme = input.find("\"shapes\"") != std::string::npos;
+  if (input.starts_with('{') && !is_labelme) return read_coco_file(file, diagnostics).frames;
   const auto read = [&](auto reader, const std::filesystem::path& labels,
                         const data::ClassList& classes) {
     return reader({.labels = labels, .info = {kLabelledImage}, .classes = classes}, diagnostics);
   };
+  if (is_labelme) return {read(data::read_labelme_image, file, {})};
   if (input.starts_with('<')) return {read(data::read_voc_image, file, {})};
 
   data::AnnotatedFrame frame{.size = kLabelledImage};
@@ -46,9 +54,10 @@ std::vector<data::AnnotatedFrame> read_frames(std::string_view input,
 void read_labels(std::string_view input) {
   const log::Capture unseen;
   data::LabelDiagnostics diagnostics;
-  const std::vector<data::AnnotatedFrame> frames = read_frames(input, diagnostics);
+  std::vector<data::AnnotatedFrame> frames = read_frames(input, diagnostics);
   diagnostics.report();
-  for (const data::AnnotatedFrame& frame : frames) {
+  for (data::AnnotatedFrame& frame : frames) {
+    if (frame.size.area() == 0) frame.size = kLabelledImage;  // as folder_config would read it
     require(accepts(records_target(), encode_example(frame)), "labels make a sound record");
   }
 }
@@ -65,7 +74,19 @@ std::vector<std::string> label_seeds() {
 <annotation><size><width>64</width><height>48</height></size>
 <object><name>a &amp; b</name><difficult>1</difficult>
 <bndbox><xmin>1</xmin><ymin>2.5</ymin><xmax>30</xmax><ymax>40</ymax></bndbox></object>
-</annotation>)"};
+</annotation>)",
+      R"(<annotations><meta><job><labels><label><name>a b</name></label></labels></job></meta>
+<image name="x/1.png" width="64" height="48"><box label="a b" xtl="1" ytl="2" xbr="30" ybr="40" rotation="10"/>
+<polygon label="a b" points="1,2;30,4;9,40"/><ellipse label="c" cx="20" cy="20" rx="9" ry="5"/>
+<mask label="c" left="1" top="2" width="9" height="9"/><tag label="day"/></image>
+<track label="c"><box frame="3" outside="0" xtl="1" ytl="2" xbr="30" ybr="40"/></track></annotations>)",
+      R"({"imagePath": "../1.png", "imageWidth": 64, "imageHeight": 48, "shapes": [
+{"label": "a", "shape_type": "rectangle", "points": [[30, 2], [1, 40]], "score": 0.5},
+{"label": "b", "shape_type": "circle", "points": [[20, 20], [25, 20]]}]})",
+      R"([{"data": {"image": "/data/local-files/?d=a%20b.png"}, "annotations": [{"result": [
+{"original_width": 64, "original_height": 48, "value": {"x": 5, "y": 5, "width": 50, "height": 40, "rotation": 20, "rectanglelabels": ["a"]}},
+{"original_width": 64, "original_height": 48, "value": {"points": [[1, 1], [50, 9], [9, 70]], "polygonlabels": ["b"]}}]}]},
+{"annotation_id": 1, "image": "2.png", "label": [{"x": 50, "y": 50, "radiusX": 9, "radiusY": 20, "ellipselabels": ["a"], "original_width": 64, "original_height": 48}]}])"};
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
-// Selects frames for training or validation, from lists of names or at random.
+// Selects frames for training or validation by lists of names, such as val.txt.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <span>
 #include <vector>
@@ -15,10 +14,5 @@ namespace dnv2::data {
 std::vector<AnnotatedFrame> take_listed(std::vector<AnnotatedFrame>& frames,
                                         std::span<const std::filesystem::path> lists,
                                         LabelDiagnostics& diagnostics);
-
-// Removes and returns a random `percent` of the frames, stratified by class. The choice depends on
-// the seed and the images' file names, not on their folders or order.
-std::vector<AnnotatedFrame> take_at_random(std::vector<AnnotatedFrame>& frames, float percent,
-                                           std::uint32_t seed);
 
 }  // namespace dnv2::data

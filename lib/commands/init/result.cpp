@@ -1,0 +1,92 @@
+// Prints what init read and chose, in about ten lines.
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "commands/init/init.h"
+#include "report/next_step.h"
+
+namespace dnv2::init {
+namespace {
+
+// Joins the first `most` texts, and counts the rest.
+std::string first_few(const std::vector<std::string>& texts, std::size_t most) {
+  const std::size_t shown = std::min(texts.size(), most);
+  return fmt::format("{}{}", fmt::join(std::span(texts).first(shown), ", "),
+                     shown < texts.size() ? fmt::format(" and {} more", texts.size() - shown) : "");
+}
+
+std::string describe_parts(const std::vector<spec::FolderPart>& parts,
+                           const std::vector<std::string>& lists) {
+  std::vector<std::string> texts;
+  texts.reserve(parts.size());
+  for (const spec::FolderPart& part : parts) {
+    texts.push_back(part.labels.empty() ? part.images + " (no objects)"
+                    : part.labels == part.images
+                        ? part.images
+                        : fmt::format("{} with {}", part.images, part.labels));
+  }
+  if (lists.empty()) return first_few(texts, 3);
+  return fmt::format("{}{}listed in {}", first_few(texts, 3), parts.empty() ? "" : ", ",
+                     first_few(lists, 2));
+}
+
+}  // namespace
+
+void print_result(const Result& result) {
+  const spec::Folder& folder = result.folder;
+  const Choices& choices = result.choices;
+  std::vector<std::string> classes;
+  classes.reserve(choices.classes.size());
+  for (const ChosenClass& target : choices.classes) {
+    classes.push_back(
+        fmt::format("{} {}/{}", target.name, target.training_boxes, target.validation_boxes));
+  }
+  std::vector<std::string> lines;
+  const auto add = [&](std::string_view heading, const std::string& text) {
+    lines.push_back(fmt::format("  {:<12}{}", heading, text));
+  };
+  add("Labels", folder.format + (folder.class_names_file.empty()
+                                     ? ""
+                                     : ", with the classes of " + folder.class_names_file));
+  add("Training", fmt::format("{} images: {}", result.training_images,
+                              describe_parts(folder.train, folder.train_lists)));
+  add("Validation", fmt::format("{} images: {}", result.validation_images,
+                                folder.val_split > 0
+                                    ? "drawn at random, with the copies of each scene together"
+                                    : describe_parts(folder.validation, folder.validation_lists)));
+  add("Classes", first_few(classes, 20) + " (training/validation boxes)");
+  constexpr std::size_t kMostReasons = 4;
+  const std::size_t before = lines.size();
+  for (const auto& [reason, files] : result.left_out) {
+    if (lines.size() == before + kMostReasons) break;
+    add("Left out", fmt::format("{}: {}", first_few(files, 1), reason));
+  }
+  add("Network",
+      fmt::format("ResNet-{} at {}x{}, in batches of {}, for {} epochs{}", choices.layers,
+                  choices.input.width, choices.input.height, choices.batch_size, choices.epochs,
+                  choices.pixel_range
+                      ? fmt::format(", on 16-bit values from {} to {}", choices.pixel_range->min,
+                                    choices.pixel_range->max)
+                      : ""));
+  log::info("Read {}\n{}", folder.root_directory_path, fmt::join(lines, "\n"));
+
+  if (!result.leaks.empty()) {
+    std::vector<std::string> pairs;
+    pairs.reserve(result.leaks.size());
+    for (const auto& [training, validation] : result.leaks)
+      pairs.push_back(fmt::format("{} ({})", validation, training));
+    log::warning(
+        "The AP will be too high, since validation has copies of training images: {}. Move each to "
+        "the side of its copy",
+        first_few(pairs, 5));
+  }
+  log::info("Wrote convert.txt, train.txt, inference.txt{} and records/ in {}",
+            result.left_out.empty() ? "" : ", left_out.txt", result.output.string());
+  report::suggest_next("train",
+                       {"train", "-e", result.output / "train.txt", "-r", result.output / "run"});
+}
+
+}  // namespace dnv2::init

@@ -1,0 +1,36 @@
+#include "data/labels/folder_walk.h"
+
+#include <algorithm>
+#include <array>
+#include <queue>
+#include <unordered_set>
+
+#include "base/paths.h"
+
+namespace dnv2::data {
+
+void walk_folders(const std::filesystem::path& top,
+                  const std::function<void(const std::filesystem::path&,
+                                           const std::vector<std::string>&)>& visit) {
+  // KITTI's calib folders have a text file for each image, but hold no labels.
+  constexpr std::array kClutter = {"__MACOSX",   "$RECYCLE.BIN", "System Volume Information",
+                                   "lost+found", "@eaDir",       "calib"};
+  std::unordered_set<std::string> visited;  // links may form a cycle
+  std::queue<std::filesystem::path> folders;
+  for (folders.emplace("."); !folders.empty(); folders.pop()) {
+    const std::filesystem::path& folder = folders.front();
+    if (!visited.insert(canonical(top / folder)).second) continue;
+    std::vector<std::string> files;
+    for (std::string& name : list_folder(top / folder)) {
+      if (name.starts_with('.') || std::ranges::count(kClutter, name) > 0) continue;
+      if (std::error_code ignored; is_directory(top / folder / name, ignored)) {
+        folders.push((folder / name).lexically_normal());
+      } else {
+        files.push_back(std::move(name));
+      }
+    }
+    visit(folder, files);
+  }
+}
+
+}  // namespace dnv2::data

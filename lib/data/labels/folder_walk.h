@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace dnv2::data {
+
+// Calls `visit` for a folder (as ".") and each one under it, shallowest first, with the sorted
+// names of its files. Follows links, and skips hidden files and the clutter that archives and
+// Windows leave.
+void walk_folders(const std::filesystem::path& top,
+                  const std::function<void(const std::filesystem::path& folder,
+                                           const std::vector<std::string>& files)>& visit);
+
+}  // namespace dnv2::data
