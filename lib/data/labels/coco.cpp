@@ -118,9 +118,9 @@ class CocoReader {
   }
 
   void read_list(const Json& file, const char* name,
-                 void (CocoReader::*read)(const Json&, const Location&)) {
+                 void (CocoReader::*read_entry)(const Json&, const Location&)) {
     for_each_entry(file[name], fmt::format("{}: {}", path_.string(), name), diagnostics_,
-                   std::bind_front(read, this));
+                   std::bind_front(read_entry, this));
   }
 
   void read_category(const Json& entry, const Location& /*where*/) {

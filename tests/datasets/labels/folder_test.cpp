@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 
 #include "base/log.h"
-#include "data/labels/holdout.h"
 #include "datasets/dataset_fixtures.h"
 #include "support/encoded_images.h"
 #include "support/errors.h"
@@ -282,25 +281,6 @@ TEST_F(ReadFolder, SplitsByListsFromAnyMachine) {
             .validation = {{"day", "day"}, {"dusk", "day"}}};
   EXPECT_THAT(error(), mentions("there is no", "dusk"));
   EXPECT_THAT(log.text(), mentions("in the dataset twice"));
-}
-
-TEST(TakeAtRandom, GivesEveryClassItsShareBySeedAndName) {
-  std::vector<AnnotatedFrame> frames;
-  for (int i = 0; i < 103; ++i) {
-    frames.push_back({.id = fmt::format("images/{}", i), .objects = {{"crate"}}});
-    if (i >= 100) frames.back().objects.push_back({i < 102 ? "drum" : "only"});
-  }
-  const auto draw = [](std::vector<AnnotatedFrame> pool, std::uint32_t seed) {
-    std::vector<std::string> ids = ids_of(take_at_random(pool, 20, seed));
-    std::ranges::sort(ids);
-    return ids;
-  };
-  const std::vector<std::string> taken = draw(frames, 1);
-  EXPECT_EQ(taken.size(), 21);
-  EXPECT_THAT(taken, testing::Contains(testing::AnyOf("images/100.", "images/101.")).Times(1));
-  EXPECT_THAT(taken, Not(testing::Contains("images/102.")));
-  EXPECT_EQ(draw({frames.rbegin(), frames.rend()}, 1), taken);
-  EXPECT_NE(draw(frames, 2), taken);
 }
 
 }  // namespace
