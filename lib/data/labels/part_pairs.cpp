@@ -97,18 +97,26 @@ std::vector<ImagePair> PartPairer::pair_entries(const fs::path& images, const fs
   const ImageIndex& index = image_trees_.at(images);
   std::vector<ImagePair> pairs;
   std::map<std::size_t, std::string> taken_by;
+  std::vector<std::string> missing;
   for (AnnotatedFrame& entry : entries) {
     const std::string name = image_name(entry);
     if (name.empty()) continue;  // the reader has reported it
     diagnostics_.attempt({file}, [&] {
       const std::optional<std::size_t> found = index.find(name);
-      if (!found) throw InputError("it lists {:?}, which is not in {}", name, images.string());
+      if (!found) return missing.push_back(name);
       const std::string& first = taken_by.emplace(*found, name).first->second;
       if (first != name)
         throw InputError("it lists {:?} and {:?}, but only {} is there", first, name,
                          index.paths()[*found]);
       pairs.push_back({.image = images / index.paths()[*found], .entry = std::move(entry)});
     });
+  }
+  if (pairs.empty() && !missing.empty()) {
+    diagnostics_.error({file}, fmt::format("it lists {:?}, which is not in {}", missing[0], images.string()));
+    return pairs;
+  }
+  for (const std::string& name : missing) {
+    diagnostics_.warn_once({file}, "it lists {:?}, which is not in {}, so its labels are left out", name, images.string());
   }
   return pairs;
 }
