@@ -73,6 +73,30 @@ FoldsById pinned_folds(const spec::Convert& spec, const EarlierConversion& earli
   return trained;
 }
 
+// Returns the folds of new frames that share a scene with a pinned frame. If a scene has pinned
+// frames in both folds, its new frames train.
+FoldsById folds_by_scene(const Annotations& annotations, const FoldsById& pinned,
+                         const EarlierConversion& earlier) {
+  std::map<int, int> fold_of_scene;
+  for (const Fold& fold : annotations.folds) {
+    for (const AnnotatedFrame& frame : fold.frames) {
+      const auto pin = pinned.find(frame.id);
+      if (frame.scene < 0 || pin == pinned.end()) continue;
+      if (pin->second == kTrainingFold || !fold_of_scene.contains(frame.scene))
+        fold_of_scene[frame.scene] = pin->second;
+    }
+  }
+  FoldsById folds;
+  for (const Fold& fold : annotations.folds) {
+    for (const AnnotatedFrame& frame : fold.frames) {
+      const auto scene = fold_of_scene.find(frame.scene);
+      if (scene != fold_of_scene.end() && !earlier.folds.contains(frame.id))
+        folds[frame.id] = scene->second;
+    }
+  }
+  return folds;
+}
+
 std::size_t move_frames(Annotations& annotations, const FoldsById& pinned) {
   std::vector<Fold>& folds = annotations.folds;
   std::vector<std::pair<int, AnnotatedFrame>> moved;
@@ -121,6 +145,12 @@ StableSplit keep_earlier_folds(Annotations& annotations, const spec::Convert& sp
         "Kept {} {} in the fold of an earlier conversion, so that none that has trained is "
         "validated on. For a new split, convert into another folder",
         moved, noun_for(moved, "frame"));
+  }
+  const auto followed = static_cast<std::int64_t>(
+      move_frames(annotations, folds_by_scene(annotations, pinned, earlier)));
+  if (followed > 0) {
+    log::info("Put {} new {} in the fold of earlier frames that show the same scene", followed,
+              noun_for(followed, "frame"));
   }
   StableSplit split{settings, folds_in(annotations)};
   split.folds.merge(pinned);

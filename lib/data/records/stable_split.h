@@ -24,8 +24,9 @@ struct EarlierConversion {
 
 EarlierConversion read_earlier_conversion(const RecordSet& records, const spec::Convert& spec);
 
-// Moves frames back to their earlier folds. Changed split settings give a new split, but throw
-// InputError if that would move frames of records that have been trained on.
+// Moves frames back to their earlier folds, and new frames to the earlier fold of their scene.
+// Changed split settings give a new split, but throw InputError if that would move frames of
+// records that have been trained on.
 StableSplit keep_earlier_folds(Annotations& annotations, const spec::Convert& spec,
                                const EarlierConversion& earlier);
 
