@@ -26,6 +26,8 @@ namespace {
 
 // Images this close are copies, even among the pictures of a fixed camera.
 constexpr float kCopyDistance = 0.003F;
+// If a scene's images are typically further apart than this, its camera moves.
+constexpr float kSharedBackgroundDistance = 0.75F;
 
 constexpr std::string_view kNameDigits = "0123456789";
 
@@ -66,13 +68,12 @@ class SceneSets {
     for (const int image : images) parents_[image] = image;
   }
 
-  std::vector<int> largest_set() {
+  std::map<int, std::vector<int>> sets_of_at_least(int size) {
     std::vector<int> sizes(parents_.size());
     for (int image = 0; image < std::ssize(parents_); ++image) ++sizes[find(image)];
-    const auto largest = std::ranges::max_element(sizes) - sizes.begin();
-    std::vector<int> members;
+    std::map<int, std::vector<int>> members;
     for (int image = 0; image < std::ssize(parents_); ++image) {
-      if (find(image) == largest) members.push_back(image);
+      if (sizes[find(image)] >= size) members[find(image)].push_back(image);
     }
     return members;
   }
@@ -96,12 +97,17 @@ class LookalikeSearch {
       join_all_pairs(images);
       return;
     }
-    for (std::size_t i = 0; i < images.size(); ++i)
-      join_first_with_rest(images.subspan(i, std::min(kNeighboursByName + 1, images.size() - i)));
+    join_neighbours_by_name(images, kNeighboursByName);
     std::vector<Entry> entries;
     entries.reserve(images.size());
     for (const int image : images) entries.push_back({.image = image});
     for (int round = 0; round < kRounds; ++round) halve_and_join(entries);
+  }
+
+  // Compares each image with only the next `count`.
+  void join_neighbours_by_name(std::span<const int> images, std::size_t count) {
+    for (std::size_t i = 0; i < images.size(); ++i)
+      join_first_with_rest(images.subspan(i, std::min(count + 1, images.size() - i)));
   }
 
  private:
@@ -183,18 +189,16 @@ void join_by_content(std::span<const image::Fingerprint> fingerprints, SceneSets
 
   // A fixed camera's background makes all its pictures alike. If such a scene is too large to hold
   // out, it is divided, and only pictures that are much closer than is usual in it stay together.
-  // A clip stays whole, since each of its frames is that close to the next.
-  constexpr double kLargestShare = 0.4;
-  constexpr std::size_t kFewestToDivide = 10;
-  for (int camera = 0; camera < 2; ++camera) {  // at most two scenes can have that share
-    images = sets.largest_set();
-    if (images.size() < kFewestToDivide || images.size() <= kLargestShare * fingerprints.size())
-      return;
-    const float distance = std::max(kCopyDistance, typical_distance(fingerprints, images) / 4);
-    if (distance >= usual_limit) return;
-    sets.separate(images);
-    LookalikeSearch(fingerprints, distance, sets).join(images);
-    if (sets.largest_set().size() == images.size()) return;
+  // Neighbours by name need not be as close, so that a clip stays whole.
+  const int too_large = std::max(10, static_cast<int>(0.4 * images.size()) + 1);
+  for (const auto& [first, scene] : sets.sets_of_at_least(too_large)) {
+    const float typical = typical_distance(fingerprints, scene);
+    if (typical > kSharedBackgroundDistance) continue;
+    sets.separate(scene);
+    const float limit = std::max(kCopyDistance, typical / 8);
+    LookalikeSearch(fingerprints, limit, sets).join(scene);
+    LookalikeSearch(fingerprints, std::min(usual_limit, typical / 2), sets)
+        .join_neighbours_by_name(scene, 1);
   }
 }
 
