@@ -42,6 +42,7 @@ class ScenePool {
   explicit ScenePool(std::span<const AnnotatedFrame> frames) : frames_(frames) {
     number_classes();
     std::vector<std::pair<std::string, int>> by_name;
+    by_name.reserve(frames.size());
     for (int i = 0; i < size(); ++i) by_name.emplace_back(natural_sort_key(frames[i].id), i);
     std::ranges::sort(by_name);
     std::map<int, std::size_t> place_of_scene;
