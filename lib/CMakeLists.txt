@@ -6,7 +6,7 @@ set(json nlohmann_json::nlohmann_json)
 
 dnv2_module(base PUBLIC fmt::fmt Threads::Threads PRIVATE absl::strings spdlog::spdlog)
 
-dnv2_module(image USES base PRIVATE ${opencv})
+dnv2_module(image USES base PRIVATE ${opencv} TIFF::TIFF)
 
 dnv2_module(model/graph USES base)
 dnv2_module(model/backbones USES base model/graph)

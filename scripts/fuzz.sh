@@ -7,7 +7,7 @@ set -euo pipefail
 # shellcheck source=scripts/environment.sh
 source "$(dirname "$0")/environment.sh"
 
-all_targets=(labels records checkpoints model_graphs safetensors)
+all_targets=(images labels records checkpoints model_graphs safetensors)
 seconds=600
 if [[ ${1:-} =~ ^[1-9][0-9]*$ ]]; then seconds=$1 && shift; fi
 (($#)) || set -- "${all_targets[@]}"

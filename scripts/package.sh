@@ -81,10 +81,10 @@ add_open_mpi() {
 # Libraries that others link, but that nothing here calls: image formats that the program refuses,
 # OpenCV's linear algebra, HDF5's access to S3, and the character sets of hwloc's XML parser.
 unused=('libaom.*' 'libdav1d.*' 'librav1e.*' 'libSvtAv1Enc.*' 'libjxl*' 'libopenjp2.*'
-  'libLerc.*' 'liblapack.*' 'libcblas.*' 'libaws-*' 'libicu*' 'libiconv.*')
-# The test archive omits these libraries too, since gpu_check.sh downloads nothing, stays on one
-# host, and reads no TIFF.
-unused_in_tests=('libcurl.*' 'libcrypto.*' 'libfabric.*' 'libuc[cmpst].*' 'libzstd.*')
+  'liblapack.*' 'libcblas.*' 'libaws-*' 'libicu*' 'libiconv.*')
+# The test archive omits these libraries too, since gpu_check.sh downloads nothing and stays on one
+# host.
+unused_in_tests=('libcurl.*' 'libcrypto.*' 'libfabric.*' 'libuc[cmpst].*')
 
 leave_out_unused_libraries() {
   if ((${#tests[@]})); then

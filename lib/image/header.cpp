@@ -1,15 +1,22 @@
 #include "image/header.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstdlib>
 #include <limits>
 #include <sstream>
 #include <string>
 
+#include "image/tiff.h"
+
 namespace dnv2::image {
 namespace {
 
 using namespace std::string_view_literals;
+
+constexpr std::string_view kPngSignature = "\x89PNG\r\n\x1a\n";
+constexpr std::string_view kExifPrefix = "Exif\0\0"sv;
+constexpr std::int64_t kMostExifBytes = 1 << 16;
 
 // Returns whether the file has `expected` at `offset`. A negative offset counts from the end.
 bool holds_at(std::istream& file, std::streamoff offset, std::string_view expected) {
@@ -32,17 +39,20 @@ std::int64_t read_little(std::istream& file, int bytes) {
   return read_unsigned(file, bytes, std::endian::little);
 }
 
-ImageHeader read_png_header(std::istream& file) {
-  file.ignore(8);  // skips the length and type of the PNG's first chunk
-  return {read_unsigned(file, 4), read_unsigned(file, 4)};
+// Reads up to `count` bytes of EXIF data, but no more than a JPEG's segment could hold.
+std::string read_exif(std::istream& file, std::int64_t count) {
+  std::string bytes(std::min(count, kMostExifBytes), '\0');
+  bytes.resize(file.read(bytes.data(), std::ssize(bytes)).gcount());
+  return bytes;
 }
 
-// Returns the EXIF orientation in a JPEG's APP1 segment, if any. EXIF is laid out as a TIFF file.
-std::optional<int> find_orientation(const std::string& segment) {
-  constexpr std::string_view kExif = "Exif\0\0"sv;
+// Returns the orientation in EXIF data, if it has one. The data is laid out as a TIFF file. It
+// follows kExifPrefix in a JPEG, and some programs write that prefix in other formats too.
+std::optional<int> find_orientation(std::string_view exif) {
   constexpr int kOrientationTag = 0x112;
-  if (!segment.starts_with(kExif)) return std::nullopt;
-  std::istringstream tiff(segment.substr(kExif.size()));
+  if (exif.starts_with(kExifPrefix)) exif.remove_prefix(kExifPrefix.size());
+  if (!exif.starts_with("II*\0"sv) && !exif.starts_with("MM\0*"sv)) return std::nullopt;
+  std::istringstream tiff{std::string(exif)};
   const std::endian order = tiff.peek() == 'I' ? std::endian::little : std::endian::big;
   tiff.seekg(read_unsigned(tiff.ignore(4), 4, order));
   for (std::int64_t left = read_unsigned(tiff, 2, order); left > 0 && tiff; --left) {
@@ -53,6 +63,35 @@ std::optional<int> find_orientation(const std::string& segment) {
     tiff.ignore(2);
   }
   return std::nullopt;
+}
+
+// Returns the orientation in a PNG's eXIf chunk, if it has one.
+std::optional<int> find_png_orientation(std::istream& file) {
+  constexpr int kChecksumBytes = 4;
+  file.seekg(std::ssize(kPngSignature));
+  for (std::string type(4, '\0'); file;) {
+    const std::int64_t length = read_unsigned(file, 4);
+    if (!file.read(type.data(), std::ssize(type)) || type == "IDAT") break;
+    if (type == "eXIf") return find_orientation(read_exif(file, length));
+    file.ignore(length + kChecksumBytes);
+  }
+  // Some programs put the eXIf chunk after the pixels. Stepping through the pixels' many chunks
+  // would read the whole file, so only its end is searched.
+  file.clear();
+  const std::int64_t size = file.seekg(0, std::ios::end).tellg();
+  const std::string tail =
+      read_exif(file.seekg(std::max<std::int64_t>(size - kMostExifBytes, 0)), size);
+  const std::size_t chunk = tail.find("eXIf");
+  if (chunk == std::string::npos) return std::nullopt;
+  return find_orientation(std::string_view(tail).substr(chunk + 4));
+}
+
+// Reads a PNG's size and depth, from a stream that is just past the signature.
+ImageHeader read_png_header(std::istream& file) {
+  file.ignore(8);  // skips the length and type of the PNG's first chunk
+  return {.width = read_unsigned(file, 4),
+          .height = read_unsigned(file, 4),
+          .bits = file.get() == 16 ? 16 : 8};
 }
 
 // Reads a JPEG's segments up to the start-of-frame marker. It skips each whole, so that the header
@@ -75,7 +114,9 @@ ImageHeader read_jpeg_header(std::istream& file) {
     }
     std::string segment(length, '\0');
     file.read(segment.data(), length);
-    if (marker == kApp1 && !orientation) orientation = find_orientation(segment);
+    if (marker == kApp1 && !orientation && segment.starts_with(kExifPrefix)) {
+      orientation = find_orientation(segment);
+    }
   }
   return {};
 }
@@ -102,6 +143,18 @@ ImageHeader read_webp_header(std::istream& file) {
   return {read_little(file.seekg(26), 2) & kFourteenBits, read_little(file, 2) & kFourteenBits};
 }
 
+// Returns the orientation in a WebP file's EXIF chunk, if it has one.
+std::optional<int> find_webp_orientation(std::istream& file) {
+  if (!holds_at(file, 12, "VP8X")) return std::nullopt;  // only the extended format has metadata
+  file.seekg(12);
+  for (std::string type(4, '\0'); file.read(type.data(), std::ssize(type));) {
+    const std::int64_t length = read_little(file, 4);
+    if (type == "EXIF") return find_orientation(read_exif(file, length));
+    file.seekg(length + length % 2, std::ios::cur);  // chunks are padded to an even length
+  }
+  return std::nullopt;
+}
+
 std::int64_t read_ppm_number(std::istream& file) {
   while ((file >> std::ws).peek() == '#') {
     file.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
@@ -109,6 +162,12 @@ std::int64_t read_ppm_number(std::istream& file) {
   std::int64_t number = 0;
   file >> number;
   return number;
+}
+
+ImageHeader read_ppm_header(std::istream& file) {
+  return {.width = read_ppm_number(file),
+          .height = read_ppm_number(file),
+          .bits = read_ppm_number(file) > 255 ? 16 : 8};
 }
 
 }  // namespace
@@ -119,17 +178,31 @@ std::optional<ImageHeader> parse_image_header(std::istream& file) {
     header.ends_properly = !end.empty() && holds_at(file, -std::ssize(end), end);
     return header;
   };
-  if (holds_at(file, 0, "\x89PNG\r\n\x1a\n")) {
-    return checked(read_png_header(file), "IEND\xae\x42\x60\x82");
+  if (holds_at(file, 0, kPngSignature)) {
+    ImageHeader header = checked(read_png_header(file), "IEND\xae\x42\x60\x82");
+    header.orientation = find_png_orientation(file).value_or(1);
+    return header;
   }
   if (holds_at(file, 0, "\xff\xd8")) return checked(read_jpeg_header(file), "\xff\xd9");
   if (holds_at(file, 0, "BM")) return checked(read_bmp_header(file));
-  if (holds_at(file, 0, "RIFF") && holds_at(file, 8, "WEBP"))
-    return checked(read_webp_header(file));
+  if (holds_at(file, 0, "RIFF") && holds_at(file, 8, "WEBP")) {
+    ImageHeader header = checked(read_webp_header(file));
+    header.orientation = find_webp_orientation(file).value_or(1);
+    return header;
+  }
+  // A TIFF starts with its byte order, and then 42, or 43 for BigTIFF.
+  for (const std::string_view magic : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv}) {
+    if (holds_at(file, 0, magic)) return read_tiff_header(file);
+  }
   for (const char* magic : {"P2", "P3", "P5", "P6"}) {
-    if (holds_at(file, 0, magic)) return checked({read_ppm_number(file), read_ppm_number(file)});
+    if (holds_at(file, 0, magic)) return checked(read_ppm_header(file));
   }
   return std::nullopt;
+}
+
+bool has_16_bits(std::istream& file) {
+  if (holds_at(file, 0, kPngSignature)) return read_png_header(file).bits == 16;
+  return parse_image_header(file).value_or(ImageHeader{}).bits == 16;
 }
 
 }  // namespace dnv2::image

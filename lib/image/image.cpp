@@ -1,69 +1,20 @@
 #include "image/image.h"
 
 #include <opencv2/core.hpp>
-#include <opencv2/core/utils/logger.hpp>
-#include <opencv2/imgcodecs.hpp>
 
 #include <algorithm>
 #include <array>
-#include <mutex>
 #include <string>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/paths.h"
+#include "image/decode.h"
 #include "image/header.h"
 
 namespace dnv2::image {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::size_t kMaxImageFileBytes = 1024 * kMebibyte;
-
-[[noreturn]] void throw_damaged_image(const fs::path& path) {
-  throw InputError(Location{path}, "the image is cut short or damaged; replace or remove it");
-}
-
-ImageHeader read_image_header(const fs::path& path) {
-  std::ifstream file = open_for_reading(path);
-  const std::optional<ImageHeader> found = parse_image_header(file);
-  if (!found)
-    throw InputError(Location{path}, "not a {} image; convert or remove it", kImageFormats);
-  const ImageHeader& header = *found;
-  if (header.width == 0 || header.height == 0) throw_damaged_image(path);
-  if (!is_valid_image_size(header.width, header.height)) {
-    throw InputError(Location{path},
-                     "{}x{} is more than the limit of {} megapixels; shrink or tile the image",
-                     header.width, header.height, kMaxImageMegapixels);
-  }
-  if (std::error_code failure; fs::file_size(path, failure) > kMaxImageFileBytes && !failure) {
-    throw InputError(Location{path}, "larger than the limit of {} MiB",
-                     kMaxImageFileBytes / kMebibyte);
-  }
-  return header;
-}
-
-// Decodes an image file, into `image`'s existing buffer if that has the right size and type.
-void decode_file(const fs::path& path, int channels, cv::Mat& image) {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    cv::setNumThreads(0);  // disables OpenCV's threads, since callers have their own
-    // OpenCV's messages do not name the file, so we report failures ourselves.
-    cv::utils::logging::setLogLevel(cv::utils::logging::LOG_LEVEL_SILENT);
-  });
-
-  const std::string bytes = read_file(path, kMaxImageFileBytes);
-  const int flags =
-      (channels == 1 ? cv::IMREAD_GRAYSCALE : cv::IMREAD_COLOR_RGB) | cv::IMREAD_IGNORE_ORIENTATION;
-  const cv::_InputArray input(reinterpret_cast<const std::uint8_t*>(bytes.data()),
-                              static_cast<int>(bytes.size()));
-  try {
-    if (cv::imdecode(input, flags, &image).empty()) throw_damaged_image(path);
-  } catch (const cv::Exception& failure) {
-    throw InputError(Location{path}, "cannot decode the image: {}", failure.err);
-  }
-}
 
 // An EXIF orientation maps the upright picture to the stored one: first transpose, then mirror.
 bool is_transposed(int orientation) { return orientation >= 5; }
@@ -87,9 +38,7 @@ Box mirrored_for(const ImageInfo& image, Box box) {
   return box;
 }
 
-void decode_upright(const fs::path& path, int channels, int orientation, cv::Mat& upright) {
-  cv::Mat stored;
-  decode_file(path, channels, stored);
+void turn_upright(cv::Mat& stored, int orientation, cv::Mat& upright) {
   if (is_mirrored_horizontally(orientation)) cv::flip(stored, stored, /*flipCode=*/1);
   if (is_mirrored_vertically(orientation)) cv::flip(stored, stored, /*flipCode=*/0);
   if (is_transposed(orientation)) {
@@ -115,11 +64,16 @@ Box ImageInfo::to_upright(Box stored) const {
 
 bool has_image_extension(const fs::path& name) {
   constexpr std::array kReadable = {".png", ".jpg", ".jpeg", ".jfif", ".bmp", ".webp"};
-  return std::ranges::count(kReadable, lower_extension(name)) > 0;
+  return std::ranges::count(kReadable, lower_extension(name)) > 0 || has_tiff_extension(name);
+}
+
+bool has_tiff_extension(const fs::path& name) {
+  const std::string extension = lower_extension(name);
+  return extension == ".tif" || extension == ".tiff";
 }
 
 bool has_any_image_extension(const fs::path& name) {
-  constexpr std::array kOthers = {".tif",  ".tiff", ".gif", ".heic", ".heif",
+  constexpr std::array kOthers = {".gif", ".heic", ".heif",
                                   ".avif", ".dng",  ".ppm", ".pgm"};
   return has_image_extension(name) || std::ranges::count(kOthers, lower_extension(name)) > 0;
 }
@@ -130,9 +84,9 @@ ImageInfo read_image_info(const fs::path& path) {
     // Without an end marker, only decoding tells a truncated file from one with data appended by a
     // camera, or one in a format that has no such marker.
     cv::Mat image;
-    decode_file(path, 1, image);
+    decode_file(path, header, 1, std::nullopt, image);
   }
-  return {{static_cast<int>(header.width), static_cast<int>(header.height)}, header.orientation};
+  return {{static_cast<int>(header.width), static_cast<int>(header.height)}, header.orientation, header.bits};
 }
 
 int orientation_of(const fs::path& path) {
@@ -142,7 +96,7 @@ int orientation_of(const fs::path& path) {
 }
 
 void decode_image(const fs::path& path, Size size, int channels, std::span<std::uint8_t> pixels,
-                  int orientation) {
+                  int orientation, std::optional<PixelRange> range) {
   const ImageHeader header = read_image_header(path);
   // upright_size() at most swaps width and height, so it also maps the upright size to the stored.
   const Size stored = ImageInfo{size, orientation}.upright_size();
@@ -156,9 +110,11 @@ void decode_image(const fs::path& path, Size size, int channels, std::span<std::
   }
   cv::Mat image(size.height, size.width, CV_8UC(channels), pixels.data());
   if (orientation == 1) {
-    decode_file(path, channels, image);
+    decode_file(path, header, channels, range, image);
   } else {
-    decode_upright(path, channels, orientation, image);
+    cv::Mat as_stored;
+    decode_file(path, header, channels, range, as_stored);
+    turn_upright(as_stored, orientation, image);
   }
   if (image.data != pixels.data()) throw_damaged_image(path);
 }

@@ -4,9 +4,11 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 
 #include "base/geometry.h"
+#include "base/pixel_range.h"
 
 namespace dnv2::image {
 
@@ -20,6 +22,7 @@ constexpr bool is_valid_image_size(std::int64_t width, std::int64_t height) {
 struct ImageInfo {
   Size size;            // the image's size before the EXIF orientation is applied
   int orientation = 1;  // EXIF orientation: how viewers rotate or mirror the image
+  int bits = 8;  // 16 for an image with 16-bit channels, and otherwise 8
 
   bool is_turned() const { return orientation != 1; }
   // Returns the image's size after the EXIF orientation is applied, as viewers show it.
@@ -31,11 +34,13 @@ struct ImageInfo {
 
 // Returns whether a name has the extension of a supported image format, in any letter case.
 bool has_image_extension(const std::filesystem::path& name);
-// Like has_image_extension(), but includes unsupported formats, so that a TIFF can be reported.
+// Like has_image_extension(), but includes unsupported formats, so that a GIF can be reported.
 bool has_any_image_extension(const std::filesystem::path& name);
+// Returns whether a name ends in .tif or .tiff, in any letter case.
+bool has_tiff_extension(const std::filesystem::path& name);
 
-// Returns an image's size and orientation. Refuses a truncated file, but reads only the start and
-// the end of an intact PNG or JPEG.
+// Returns an image's size, orientation and depth. Refuses a truncated file, but does not decode an
+// intact PNG, JPEG or TIFF.
 ImageInfo read_image_info(const std::filesystem::path& path);
 inline Size read_image_size(const std::filesystem::path& path) {
   return read_image_info(path).size;
@@ -46,8 +51,9 @@ int orientation_of(const std::filesystem::path& path);
 
 // Decodes an image into `pixels` as rows of interleaved RGB, or of grey if `channels` is 1. The
 // buffer must have exactly that size. Applies the EXIF code `orientation` instead of the file's
-// own, after which the image must have the size `size`.
+// own, after which the image must have the size `size`. The values of a 16-bit image are mapped by
+// `range` or, without one, keep their high byte.
 void decode_image(const std::filesystem::path& path, Size size, int channels,
-                  std::span<std::uint8_t> pixels, int orientation = 1);
+                  std::span<std::uint8_t> pixels, int orientation = 1, std::optional<PixelRange> range = std::nullopt);
 
 }  // namespace dnv2::image

@@ -46,20 +46,24 @@ std::vector<fs::path> image_paths(const fs::path& path) {
 
 }  // namespace
 
-std::vector<ImageFile> list_images(const fs::path& path) {
+std::vector<ImageFile> list_images(const fs::path& path, std::optional<PixelRange> pixel_range) {
   std::vector<ImageFile> files;
   Diagnostics diagnostics;
   const std::vector<fs::path> paths = image_paths(path);
   std::set<fs::path> readable_stems;
+  std::set<fs::path> preferred_stems;
   for (const fs::path& image : paths) {
     if (is_input_image(image)) readable_stems.insert(image.stem());
+    if (is_input_image(image) && !has_tiff_extension(image)) preferred_stems.insert(image.stem());
   }
   for (const fs::path& image : paths) {
     // Skip an image in an unsupported format if it has a converted copy. Otherwise it is an error.
     if (!is_input_image(image) && readable_stems.contains(image.stem())) continue;
+    // A TIFF is often the original of a copy in another format, which is then read instead.
+    if (has_tiff_extension(image) && preferred_stems.contains(image.stem())) continue;
     diagnostics.attempt({image}, [&] {
       const ImageInfo info = read_image_info(image);
-      files.push_back({image, info.upright_size(), info.orientation});
+      files.push_back({image, info.upright_size(), info.orientation, pixel_range});
     });
   }
   diagnostics.report();
@@ -68,7 +72,7 @@ std::vector<ImageFile> list_images(const fs::path& path) {
 
 RgbImage read_rgb(const ImageFile& file) {
   RgbImage image{file.size, std::vector<std::uint8_t>(std::size_t{3} * file.size.area())};
-  decode_image(file.path, file.size, 3, image.pixels, file.orientation);
+  decode_image(file.path, file.size, 3, image.pixels, file.orientation, file.pixel_range);
   return image;
 }
 

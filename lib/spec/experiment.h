@@ -15,13 +15,15 @@
 
 #include "base/geometry.h"
 #include "base/network_terms.h"
+#include "base/pixel_range.h"
 #include "model/backbones/design.h"
 #include "spec/clustering.h"
 #include "spec/source.h"
 
 namespace dnv2::spec {
 
-// One entry of data_sources. Paths are as the user wrote them; lib/data resolves relative ones.
+// One entry of data_sources. With paths_relative_to_spec, the paths are absolute. Otherwise they are
+// as the user wrote them, and lib/data resolves relative ones.
 struct DataSource {
   std::string tfrecords_path;
   std::string image_directory_path;
@@ -66,6 +68,8 @@ struct Preprocessing {
   float scale_height = 1;
   float min_bbox_width = 0;
   float min_bbox_height = 0;
+  // How 16-bit images are reduced to 8 bits. If absent, they keep their high byte.
+  std::optional<PixelRange> pixel_range;
 };
 
 // Returns the size that an image is resized to, before it is scaled, cropped and augmented.

@@ -190,6 +190,9 @@ void check_extensions(const tao::Experiment& spec, const FieldRef& at) {
       (at / "peak_learning_rate").error("must be above 0; found 0");
     }
   }
+  if (const auto& range = extensions.pixel_range(); extensions.has_pixel_range()) {
+    check_interval(at / "pixel_range", "min", range.min(), "max", range.max());
+  }
   const std::int64_t batch_size = spec.training_config().batch_size_per_gpu();
   if (extensions.accumulate_steps() > 1 &&
       batch_size * extensions.accumulate_steps() > std::numeric_limits<int>::max()) {

@@ -61,6 +61,14 @@ std::optional<Preprocessing> recorded_preprocessing(const std::string& recorded)
   return translate(config).preprocessing;
 }
 
+std::optional<PixelRange> recorded_pixel_range(const std::string& recorded) {
+  const std::optional<PixelRange> range = pixel_range_of(parse_resolved(recorded));
+  if (range && (range->min < 0 || range->min >= range->max || range->max > PixelRange{}.max)) {
+    throw InputError("the pixel_range recorded in the model is damaged; copy the file again");
+  }
+  return range;
+}
+
 void warn_about_clustering_for(const std::string& recorded, ClusteringAlgorithm algorithm,
                                const Location& where, std::string_view remedy) {
   if (algorithm == ClusteringAlgorithm::kNms ||

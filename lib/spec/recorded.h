@@ -16,6 +16,9 @@ std::optional<BoxCoding> recorded_box_coding(const std::string& recorded);
 // Returns the preprocessing used in training, or nothing if `recorded` is empty.
 std::optional<Preprocessing> recorded_preprocessing(const std::string& recorded);
 
+// Returns the pixel_range used in training, if there was one.
+std::optional<PixelRange> recorded_pixel_range(const std::string& recorded);
+
 // Warns, and gives the remedy, if the model was not trained for this kind of clustering.
 void warn_about_clustering_for(const std::string& recorded, ClusteringAlgorithm algorithm,
                                const Location& where, std::string_view remedy);

@@ -6,8 +6,25 @@
 
 #include "base/log.h"
 #include "spec/resolved.h"
+#include "spec/translate.h"
 
 namespace dnv2::spec {
+namespace {
+
+void follow_pixel_range(const tao::Experiment& trained, tao::Experiment& spec) {
+  const std::optional<PixelRange> range = pixel_range_of(trained);
+  if (range == pixel_range_of(spec)) return;
+  log::info("16-bit images {}, as in the model's training. Only --set changes that",
+            range ? fmt::format("have the pixel_range {} to {}", range->min, range->max)
+                  : "keep their high byte");
+  if (range) {
+    *spec.mutable_extensions()->mutable_pixel_range() = trained.extensions().pixel_range();
+  } else {
+    spec.mutable_extensions()->clear_pixel_range();
+  }
+}
+
+}  // namespace
 
 void follow_model(const Trained& model, bool names_recipe, tao::Experiment& spec) {
   const tao::Experiment trained = parse_resolved(model.spec_text);
@@ -22,6 +39,7 @@ void follow_model(const Trained& model, bool names_recipe, tao::Experiment& spec
       version_of(trained) != version_of(spec)) {
     spec.mutable_extensions()->set_recipe_version(version_of(trained));
   }
+  if (!model.spec_text.empty()) follow_pixel_range(trained, spec);
   if (!trained.augmentation_config().has_preprocessing() ||
       !spec.augmentation_config().has_preprocessing()) {
     return;

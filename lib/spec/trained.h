@@ -7,8 +7,8 @@
 
 namespace dnv2::spec {
 
-// Copies the model's preprocessing into `spec`, and also its recipe unless the user chose one
-// (`names_recipe`). Logs what it changes.
+// Copies the model's preprocessing and pixel_range into `spec`, and also its recipe unless the user
+// chose one (`names_recipe`). Logs what it changes.
 void follow_model(const Trained& model, bool names_recipe, tao::Experiment& spec);
 
 // Sets the network's input size, and moves the crop window's right and bottom edges to match.

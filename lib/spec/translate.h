@@ -18,6 +18,7 @@ Inference translate(const tao::Inference& spec, Source source);
 
 ClassNames target_classes(const tao::Experiment& spec);
 Augmentation translate(const tao::AugmentationConfig& config);
+std::optional<PixelRange> pixel_range_of(const tao::Experiment& spec);
 Clustering translate(const tao::ClusteringConfig& config);
 
 }  // namespace dnv2::spec

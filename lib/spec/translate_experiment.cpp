@@ -329,6 +329,12 @@ Augmentation translate(const tao::AugmentationConfig& config) {
                     .contrast_center = color.contrast_center()}};
 }
 
+std::optional<PixelRange> pixel_range_of(const tao::Experiment& spec) {
+  if (!spec.extensions().has_pixel_range()) return std::nullopt;
+  const auto& range = spec.extensions().pixel_range();
+  return PixelRange{to_int(range.min()), to_int(range.max())};
+}
+
 Clustering translate(const tao::ClusteringConfig& config) {
   return {.algorithm = to_algorithm(config.clustering_algorithm()),
           .coverage_threshold = config.coverage_threshold(),
@@ -361,6 +367,7 @@ Experiment translate(const tao::Experiment& spec, Source source) {
                          .max_weight = or_default(cost.max_objective_weight(), 1.0F)},
       .training = to_training(spec.training_config(), spec.extensions()),
       .evaluation = to_evaluation(spec.evaluation_config(), spec.extensions())};
+  experiment.augmentation.preprocessing.pixel_range = pixel_range_of(spec);
   complete_recipe(spec.extensions(), experiment);
   return experiment;
 }

@@ -27,7 +27,7 @@ using data::Frame;
 using data::Split;
 
 // Decodes each image once. Skips missing files, which were already reported.
-void decode_frames(const training::TrainingData& data, int channels, int threads) {
+void decode_frames(const training::TrainingData& data, const spec::Preprocessing& input, int threads) {
   std::vector<image::ImageFile> images;
   std::set<std::string_view> seen;
   for (const auto* frames : {&data.training, &data.validation}) {
@@ -40,8 +40,8 @@ void decode_frames(const training::TrainingData& data, int channels, int threads
     }
   }
   decode_all(images, threads, [&](const image::ImageFile& image) {
-    std::vector<std::uint8_t> pixels(std::size_t{1} * channels * image.size.area());
-    image::decode_image(image.path, image.size, channels, pixels, image.orientation);
+    std::vector<std::uint8_t> pixels(std::size_t{1} * input.channels * image.size.area());
+    image::decode_image(image.path, image.size, input.channels, pixels, image.orientation, input.pixel_range);
   });
 }
 
@@ -135,7 +135,7 @@ Result check(const spec::Experiment& experiment, const Options& options) {
     }
   }
   diagnostics.attempt([&] {
-    decode_frames(data, experiment.augmentation.preprocessing.channels, options.threads);
+    decode_frames(data, experiment.augmentation.preprocessing, options.threads);
   });
   return result;
 }

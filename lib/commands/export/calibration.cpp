@@ -26,7 +26,7 @@ model_io::ImageStream original_images(const Calibration& settings, const Deploym
   const graph::FeatureShape input = deployment.graph.input_shape();
   if (!settings.image_folder.empty()) {
     log::info("The calibration images are from {}", settings.image_folder.string());
-    return data::images_in_folder(settings.image_folder, input, deployment.fitting);
+    return data::images_in_folder(settings.image_folder, input, deployment.fitting, deployment.pixel_range);
   }
   constexpr const char* kOtherSources = "--cal_image_dir, or a tensorfile with --cal_data_file";
   if (!deployment.experiment) {

@@ -151,6 +151,11 @@ std::string format_nvinfer_config(const Deployment& deployment, const EngineSett
       model_io::kOnnxCoverage, model_io::kOnnxBoxes,
       kClusterModes.at(static_cast<std::size_t>(algorithm)));
 
+  if (deployment.pixel_range) {
+    const auto [fact, remedy] = describe_pixel_range(*deployment.pixel_range);
+    text += fmt::format("# {}\n# {}\n# nvinfer cannot do this; the camera or the source must.\n\n",
+                        fact, remedy);
+  }
   for (const std::string_view difference : differences(algorithm)) {
     log::info("{}", difference);
     text += fmt::format("# {}\n", difference);

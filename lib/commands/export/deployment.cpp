@@ -140,13 +140,22 @@ Deployment prepare_deployment(const Request& request) {
   }
   const auto recoding = choose_recoding(spec::recorded_box_coding(metadata.spec_text));
   recode_boxes(graph, recoding);
+  const auto pixel_range = spec::recorded_pixel_range(metadata.spec_text);
   return {.file = output_file(request),
           .graph = std::move(graph),
           .recoding = recoding,
           .metadata = std::move(metadata),
           .experiment = std::move(experiment),
           .batch_size = request.batch_size,
-          .fitting = fitting};
+          .fitting = fitting,
+          .pixel_range = pixel_range};
+}
+
+std::array<std::string, 2> describe_pixel_range(PixelRange range) {
+  return {fmt::format("The model takes 8-bit frames, and learnt from 16-bit values of {} to {}.",
+                      range.min, range.max),
+          fmt::format("Map each value v to round(255 * (v - {}) / {}), clamped to 0..255, first.",
+                      range.min, range.max - range.min)};
 }
 
 std::vector<model_io::NmsThresholds> nms_thresholds(const Deployment& deployment) {

@@ -1,8 +1,10 @@
 // A trained model, made ready for inference runtimes.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "commands/export/export.h"
@@ -24,12 +26,16 @@ struct Deployment {
   std::optional<spec::Experiment> experiment;  // absent if the export needs no spec
   std::optional<int> batch_size;
   detect::Fitting fitting;
+  std::optional<PixelRange> pixel_range;  // how training reduced 16-bit images to 8 bits
   // The ONNX file that engines are built from and named after: `file`, or a copy of it.
   std::filesystem::path engine_source = file;
 };
 
 // Reads the model and the spec, and throws InputError if they do not fit each other or the request.
 Deployment prepare_deployment(const Request& request);
+
+// Returns two sentences that say how a runtime must reduce 16-bit frames to the model's 8 bits.
+std::array<std::string, 2> describe_pixel_range(PixelRange range);
 
 // Returns each class's NMS thresholds, as inference would use them.
 std::vector<model_io::NmsThresholds> nms_thresholds(const Deployment& deployment);

@@ -138,7 +138,8 @@ std::string onnx_bytes(const Request& request, const Deployment& deployment,
   model_io::OnnxOptions options{.opset = request.opset,
                                 .batch_size = request.batch_size,
                                 .recoding = deployment.recoding,
-                                .kernel_steps = std::move(kernel_steps)};
+                                .kernel_steps = std::move(kernel_steps),
+ .pixel_range = deployment.pixel_range};
   if (request.decode) {
     options.decoding = {kDeployedCoding.scale, kDeployedCoding.offset, nms_thresholds(deployment)};
   }
@@ -156,6 +157,10 @@ void describe_tensors(const Request& request, const Deployment& deployment) {
   };
   log::info("Input {} {}: {}, bytes divided by 255", model_io::kOnnxInput, shape(0),
             graph.input_shape().channels == 1 ? "grey" : "RGB");
+  if (deployment.pixel_range) {
+    const auto [fact, remedy] = describe_pixel_range(*deployment.pixel_range);
+    log::info("{} {}", fact, remedy);
+  }
   log::info("Output {} {}: the coverage of each class at each cell", model_io::kOnnxCoverage,
             shape(graph.coverage_head()));
   log::info("Output {} {}: l, t, r and b for each class", model_io::kOnnxBoxes,

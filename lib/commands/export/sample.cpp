@@ -24,7 +24,7 @@ using SampleJson = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std:
                                         std::int64_t, std::uint64_t, float>;
 
 Pixels read_pixels(const std::filesystem::path& image, const Deployment& deployment) {
-  const image::ImageFile file = image::list_images(image).front();
+  const image::ImageFile file = image::list_images(image, deployment.pixel_range).front();
   log::info("The sample is a copy of {}", file.path.string());
   const graph::FeatureShape& input = deployment.graph.input_shape();
   return image::to_network_input(image::read_rgb(file),

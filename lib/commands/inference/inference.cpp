@@ -17,6 +17,7 @@
 #include "commands/inference/outputs.h"
 #include "detect/detector/detector.h"
 #include "image/network_input.h"
+#include "image/pixel_range.h"
 #include "report/next_step.h"
 #include "report/progress_bar.h"
 #include "spec/recorded.h"
@@ -177,6 +178,20 @@ std::vector<detect::Detection> objects_in(const image::ImageFile& file, Size con
   return detect::in_source_pixels(std::move(objects), content, file.size);
 }
 
+void warn_about_contrast(const Plan& plan) {
+  std::vector<std::filesystem::path> paths;
+  paths.reserve(plan.images.size());
+  for (const image::ImageFile& image : plan.images) paths.push_back(image.path);
+  const auto lost = image::find_lost_contrast(paths, plan.pixel_range);
+  if (!lost) return;
+  log::warning(
+      "16-bit images such as {} use the values {} to {}, and the model sees only {} of 256 levels, "
+      "since it was trained {}. Convert them to 8 bits, or train with that extensions.pixel_range",
+      lost->example.string(), lost->in_use.min, lost->in_use.max, lost->levels,
+      plan.pixel_range ? fmt::format("on {} to {}", plan.pixel_range->min, plan.pixel_range->max)
+                       : "without a range");
+}
+
 }  // namespace
 
 Plan plan_inference(const Request& request) {
@@ -187,8 +202,10 @@ Plan plan_inference(const Request& request) {
   model_io::Model model = model_io::read_model(written ? written->model : request.model);
   const spec::Inference spec = written ? *written : implied_spec(model, request);
   log::debug("The inference spec:\n{}", spec.source.text);
-  return {detect::fit_to_inference(spec, std::move(model)), image::list_images(request.images),
-          request.results_folder};
+  Plan plan{detect::fit_to_inference(spec, std::move(model)), {}, request.results_folder};
+  plan.images = image::list_images(request.images, plan.pixel_range);
+  warn_about_contrast(plan);
+  return plan;
 }
 
 Result run_inference(const Plan& plan, device::Backend& backend, int threads) {

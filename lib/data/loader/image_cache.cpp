@@ -27,8 +27,8 @@ std::size_t ImageCache::bytes_to_hold(std::span<const data::Frame> frames, int c
 }
 
 ImageCache::ImageCache(std::span<const data::Frame> frames, int channels,
-                       std::span<std::byte> memory)
-    : frames_(frames), channels_(channels) {
+                       std::span<std::byte> memory, std::optional<PixelRange> pixel_range)
+    : frames_(frames), channels_(channels), pixel_range_(pixel_range) {
   for (const data::Frame& frame : frames) {
     const std::size_t bytes = entry_bytes(frame, channels);
     if (bytes > memory.size()) break;
@@ -40,7 +40,7 @@ ImageCache::ImageCache(std::span<const data::Frame> frames, int channels,
 void ImageCache::read(std::size_t frame, std::span<std::uint8_t> pixels) const {
   const auto decode = [&] {
     const data::Frame& wanted = frames_[frame];
-    image::decode_image(wanted.image_path, wanted.size, channels_, pixels, wanted.orientation);
+    image::decode_image(wanted.image_path, wanted.size, channels_, pixels, wanted.orientation, pixel_range_);
   };
   if (frame >= entries_.size()) return decode();
 

@@ -65,7 +65,7 @@ class Loader::Pipeline {
         canvas_(canvas_size(augmentation_.preprocessing, frames)),
         targets_per_image_(experiment.classes.size() * options.grid.area()),
         max_pixel_bytes_(footprint_of(experiment, frames, options).max_pixel_bytes),
-        images_(frames, static_cast<int>(channels_), options.cache),
+        images_(frames, static_cast<int>(channels_), options.cache, augmentation_.preprocessing.pixel_range),
         rasterizer_(experiment, options.grid),
         masker_(experiment, options.grid),
         sampler_(experiment, frames, options),

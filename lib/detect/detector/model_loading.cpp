@@ -103,8 +103,9 @@ InferenceModel fit_to_inference(spec::Inference spec, model_io::Model model) {
       model.metadata.spec_text, spec.classes[spec.reported_classes.front()].clustering.algorithm,
       spec.source.locate("bbox_handler_config"), "set clustering_algorithm: NMS, or leave out -e");
   const std::optional<spec::BoxCoding> coding = spec::recorded_box_coding(model.metadata.spec_text);
+  const auto pixel_range = spec::recorded_pixel_range(model.metadata.spec_text);
   graph::Graph graph = model_io::fit_model(std::move(model), spec.model, requirements_of(spec));
-  return {std::move(spec), std::move(graph), coding, fitting};
+  return {std::move(spec), std::move(graph), coding, fitting, pixel_range};
 }
 
 }  // namespace dnv2::detect

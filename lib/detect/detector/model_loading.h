@@ -30,6 +30,7 @@ struct InferenceModel {
   // How boxes were encoded in training; absent if the model does not record its spec.
   std::optional<spec::BoxCoding> coding;
   Fitting fitting;
+  std::optional<PixelRange> pixel_range;  // how training reduced 16-bit images to 8 bits
 };
 
 // Adapts a model and an inference spec to each other. Throws InputError if they are incompatible.

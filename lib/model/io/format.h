@@ -29,6 +29,8 @@ inline constexpr const char* kClassNamesAttribute = "dnv2_class_names";
 inline constexpr const char* kSpecAttribute = "dnv2_spec";
 // The box head's recoding is stored only in ONNX files.
 inline constexpr const char* kBoxRecodingAttribute = "dnv2_box_recoding";
+// The range of 16-bit images is stored only in ONNX files, for runtimes. We read it from the spec.
+inline constexpr const char* kPixelRangeAttribute = "dnv2_pixel_range";
 // The size of the training images, which a file need not record.
 inline constexpr const char* kFramesAttribute = "dnv2_training_frames";
 

@@ -173,7 +173,8 @@ std::vector<std::string> add_layers(OnnxBuilder& builder, const graph::Graph& gr
   return outputs;
 }
 
-void add_properties(onnx::Model& file, const Metadata& metadata, graph::BoxRecoding recoding) {
+void add_properties(onnx::Model& file, const Metadata& metadata, const OnnxOptions& options) {
+  const graph::BoxRecoding& recoding = options.recoding;
   const auto add = [&](const char* key, const std::string& value) {
     onnx::Model::Property& property = *file.add_metadata_props();
     property.set_key(key);
@@ -186,6 +187,9 @@ void add_properties(onnx::Model& file, const Metadata& metadata, graph::BoxRecod
   add(kBoxRecodingAttribute, dump({{"factor", recoding.factor}, {"shift", recoding.shift}}));
   add(kSpecAttribute, metadata.spec_text);
   if (metadata.frames) add(kFramesAttribute, format_frames(*metadata.frames));
+  if (const auto& range = options.pixel_range) {
+    add(kPixelRangeAttribute, dump({{"min", range->min}, {"max", range->max}}));
+  }
   // The format version is written last, so that readers can detect a truncated file.
   add(kVersionAttribute, dump(kFormatVersion));
 }
@@ -200,7 +204,7 @@ std::string encode_onnx(const graph::Graph& graph, const Metadata& metadata,
   onnx::Model::OperatorSet& operators = *file.add_opset_import();
   operators.set_domain("");
   operators.set_version(options.opset);
-  add_properties(file, metadata, options.recoding);
+  add_properties(file, metadata, options);
 
   file.mutable_graph()->set_name(graph.name().empty() ? "detectnet_v2" : graph.name());
   OnnxBuilder builder(*file.mutable_graph(), options.batch_size);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/pixel_range.h"
 #include "model/graph/fold.h"
 #include "model/io/model_file.h"
 
@@ -42,6 +43,8 @@ struct OnnxOptions {
   std::optional<OnnxDecoding> decoding;
   // The INT8 scales of the kernels that get Q/DQ nodes. Quantize layers always get such nodes.
   KernelScales kernel_steps;
+  // How 16-bit images must be reduced to 8 bits, stated in the metadata for other programs.
+  std::optional<PixelRange> pixel_range;
 };
 
 // Returns the bytes of an ONNX file of the graph as it is: nothing is folded here. Tensors are

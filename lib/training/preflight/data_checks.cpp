@@ -10,11 +10,13 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include "base/error.h"
 #include "base/liveness.h"
 #include "base/log.h"
 #include "data/loader/boxes.h"
+#include "image/pixel_range.h"
 #include "training/preflight/label_counts.h"
 
 namespace dnv2::training {
@@ -164,6 +166,23 @@ void warn_about_input_size(const spec::Experiment& experiment, Frames frames) {
   }
 }
 
+// Warns if the network would see 16-bit images in only a few levels of brightness.
+void warn_about_contrast(const spec::Experiment& experiment, Frames frames) {
+  constexpr std::size_t kMostFrames = 1024;
+  std::vector<std::filesystem::path> paths;
+  for (std::size_t i = 0; i < frames.size(); i += divide_up(frames.size(), kMostFrames)) {
+    paths.emplace_back(frames[i].image_path);
+  }
+  const std::optional<PixelRange> range = experiment.augmentation.preprocessing.pixel_range;
+  const auto lost = image::find_lost_contrast(paths, range);
+  if (!lost) return;
+  log::warning(
+      "{0}: 16-bit images such as {1} use the values {2} to {3}, so the network sees only {4} of "
+      "256 levels; {5} extensions {{ pixel_range {{ min: {2} max: {3} }} }}",
+      experiment.source.locate("extensions.pixel_range").text(), lost->example.string(),
+      lost->in_use.min, lost->in_use.max, lost->levels, range ? "change it to" : "add");
+}
+
 void warn_about_partial_cells(const spec::Experiment& experiment, int stride) {
   const Size input = experiment.augmentation.preprocessing.output_size;
   const Size whole{round_up(input.width, stride), round_up(input.height, stride)};
@@ -210,6 +229,7 @@ class SampledSplit {
 void check_frames(const spec::Experiment& experiment, TrainingData& data) {
   reload_failed_splits(experiment, data);
   warn_about_input_size(experiment, data.training);
+  warn_about_contrast(experiment, data.training);
   warn_about_validation_set(experiment, data);
   loader::warn_about_lost_boxes(experiment, data.training, data::Split::kTraining);
   loader::warn_about_lost_boxes(experiment, data.validation, data::Split::kValidation);

@@ -1,4 +1,4 @@
-// The checks of `check` that rank 0 also runs before training. They open no image.
+// The checks of `check` that rank 0 also runs before training. They open only a few images.
 #pragma once
 
 #include "spec/experiment.h"
@@ -6,9 +6,9 @@
 
 namespace dnv2::training {
 
-// Warns about an unsuitable input size or validation set, and about dropped boxes. Throws
-// InputError for missing images or overlapping folds. If a split of `data` failed to load, fills it
-// from the labels alone, so that their mistakes are reported in the same run.
+// Warns about an unsuitable input size, pixel range or validation set, and about dropped boxes.
+// Throws InputError for missing images or overlapping folds. If a split of `data` failed to load,
+// fills it from the labels alone, so that their mistakes are reported in the same run.
 void check_frames(const spec::Experiment& experiment, TrainingData& data);
 
 // Warns if the input is not a whole number of cells, and about each class that loses many labels to

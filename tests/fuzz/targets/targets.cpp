@@ -9,7 +9,7 @@
 namespace dnv2::fuzz {
 
 std::vector<Target> all_targets() {
-  return {labels_target(), records_target(), checkpoints_target(), model_graphs_target(),
+  return {images_target(), labels_target(), records_target(), checkpoints_target(), model_graphs_target(),
           safetensors_target()};
 }
 

@@ -18,6 +18,7 @@ struct Target {
   std::vector<std::string> (*seeds)();
 };
 
+Target images_target();
 Target labels_target();
 Target records_target();
 Target checkpoints_target();
