@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "base/diagnostics.h"
 #include "compute/device/backend.h"
@@ -34,6 +35,9 @@ struct Table {
   // Each class's name, with a count for each heading.
   std::vector<std::pair<std::string, std::vector<std::size_t>>> classes;
 };
+
+// Adds the column "ignored", with a count for each class of the table, unless all are 0.
+void add_ignored_column(Table& table, std::span<const std::size_t> counts);
 
 struct Result {
   std::vector<Table> tables;

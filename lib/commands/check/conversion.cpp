@@ -18,9 +18,11 @@ struct ClassSizes {
   std::set<const data::AnnotatedFrame*> frames;
   std::vector<float> widths;
   std::vector<float> heights;
+  std::size_t ignored = 0;  // crowds and difficult objects, which the other members omit
 };
 
 std::size_t median_pixels(std::vector<float>& lengths) {
+  if (lengths.empty()) return 0;
   const auto middle = lengths.begin() + std::ssize(lengths) / 2;
   std::ranges::nth_element(lengths, middle);
   return std::lround(*middle);
@@ -32,19 +34,28 @@ Table count_fold(const data::Fold& fold, std::size_t index) {
               .images = fold.frames.size(),
               .headings = {"images", "boxes", "median w", "median h"}};
   for (const data::AnnotatedFrame& frame : fold.frames) {
-    if (frame.objects.empty()) ++table.backgrounds;
+    if (std::ranges::count(frame.objects, data::Ignored::kNo, &data::Object::ignored) == 0) {
+      ++table.backgrounds;
+    }
     for (const data::Object& object : frame.objects) {
       ClassSizes& sizes = classes[ascii_lower(object.name)];
+      if (object.ignored != data::Ignored::kNo) {
+        ++sizes.ignored;
+        continue;
+      }
       sizes.frames.insert(&frame);
       sizes.widths.push_back(object.box.width());
       sizes.heights.push_back(object.box.height());
     }
   }
+  std::vector<std::size_t> ignored;
   for (auto& [name, sizes] : classes) {
+    ignored.push_back(sizes.ignored);
     table.classes.push_back({name,
                              {sizes.frames.size(), sizes.widths.size(), median_pixels(sizes.widths),
                               median_pixels(sizes.heights)}});
   }
+  add_ignored_column(table, ignored);
   return table;
 }
 

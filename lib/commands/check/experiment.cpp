@@ -85,6 +85,11 @@ Table count_split(const spec::Experiment& experiment, std::span<const Frame> fra
   } else {
     table.headings.insert(table.headings.end(), {"filtered", "scored", "findable"});
   }
+  std::vector<std::size_t> ignored(experiment.classes.size());
+  for (const Frame& frame : frames) {
+    for (const IgnoredBox& label : frame.ignored) ++ignored[label.class_index];
+  }
+  add_ignored_column(table, ignored);
   return table;
 }
 

@@ -1,10 +1,18 @@
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "commands/check/check.h"
 #include "report/table.h"
 
 namespace dnv2::check {
+
+void add_ignored_column(Table& table, std::span<const std::size_t> counts) {
+  if (std::ranges::all_of(counts, [](std::size_t count) { return count == 0; })) return;
+  table.headings.emplace_back("ignored");
+  for (std::size_t i = 0; i < counts.size(); ++i) table.classes[i].second.push_back(counts[i]);
+}
 
 void print_result(Result result) {
   constexpr std::size_t kCountWidth = 10;  // one column width, so that all tables line up

@@ -101,6 +101,17 @@ std::vector<LabelledBox> scored_labels(const spec::Experiment& experiment,
   return labels;
 }
 
+std::vector<IgnoredBox> visible_ignored_boxes(const spec::Preprocessing& preprocessing,
+                                              const data::Frame& frame) {
+  std::vector<IgnoredBox> visible;
+  for (IgnoredBox ignored : frame.ignored) {
+    ignored.box =
+        to_network(preprocessing, frame.size, ignored.box).clipped_to(preprocessing.output_size);
+    if (ignored.box.width() > 0 && ignored.box.height() > 0) visible.push_back(ignored);
+  }
+  return visible;
+}
+
 LostBoxes count_lost_boxes(const spec::Preprocessing& preprocessing,
                            std::span<const data::Frame> frames, std::optional<int> only_class) {
   LostBoxes lost;

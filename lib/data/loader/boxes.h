@@ -34,6 +34,9 @@ std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing
 std::vector<LabelledBox> scored_labels(const spec::Experiment& experiment,
                                        const data::Frame& frame);
 
+// Returns the parts of a frame's ignored boxes that lie in the network's input, for evaluation.
+std::vector<IgnoredBox> visible_ignored_boxes(const spec::Preprocessing& preprocessing, const data::Frame& frame);
+
 // Counts, by cause, of the boxes that network_labels() drops when there is no augmentation.
 struct LostBoxes {
   std::size_t total = 0;  // all boxes, including those that are kept

@@ -163,6 +163,10 @@ class Loader::Pipeline {
     std::vector<spec::MaskRegion> regions = frame.regions;
     for (spec::MaskRegion& region : regions) region.box = to_network(warp, region.box);
     masker_.mask(sample.boxes, regions, frame.weight, targets_of(slot, image));
+    for (IgnoredBox ignored : frame.ignored) {
+      ignored.box = to_network(warp, ignored.box);
+      masker_.ignore(ignored, targets_of(slot, image));
+    }
   }
 
   // Pads a short batch with an image of one black pixel. Returns the bytes that it uses.

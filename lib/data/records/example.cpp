@@ -28,6 +28,10 @@ constexpr std::string_view kOrientationKey = "frame/orientation";
 constexpr std::string_view kWidthKey = "frame/width";
 constexpr std::string_view kHeightKey = "frame/height";
 constexpr std::string_view kClassKey = "target/object_class";
+// The feature of ignored boxes is not TAO's, and only a frame that has such a box gets it. Each
+// value is an index into kIgnoredCodes.
+constexpr std::string_view kIgnoredKey = "target/ignored";
+constexpr std::array kIgnoredCodes = {Ignored::kNo, Ignored::kDifficult, Ignored::kCrowd};
 constexpr std::array<std::pair<std::string_view, float Box::*>, 4> kCornerKeys{
     {{"target/coordinates_x1", &Box::x1},
      {"target/coordinates_y1", &Box::y1},
@@ -96,6 +100,30 @@ void read_polygon_bounds(const Example& example, std::span<Object> objects) {
   }
 }
 
+void add_ignored(Example& example, std::span<const Object> objects) {
+  const auto is_ignored = [](const Object& object) { return object.ignored != Ignored::kNo; };
+  if (std::ranges::none_of(objects, is_ignored)) return;
+  auto& codes = *add_feature(example, kIgnoredKey).mutable_int64_list();
+  for (const Object& object : objects) {
+    codes.add_value(std::ranges::find(kIgnoredCodes, object.ignored) - kIgnoredCodes.begin());
+  }
+}
+
+void read_ignored(const Example& example, std::span<Object> objects) {
+  const auto& codes = find_feature(example, kIgnoredKey).int64_list().value();
+  if (!codes.empty() && std::cmp_not_equal(codes.size(), objects.size())) {
+    throw InputError("has {} values in \"{}\", where {} are expected", codes.size(), kIgnoredKey,
+                     objects.size());
+  }
+  for (int i = 0; i < codes.size(); ++i) {
+    if (codes[i] < 0 || codes[i] >= std::ssize(kIgnoredCodes)) {
+      throw InputError("has {} in \"{}\", where 0, 1 or 2 is expected; run dataset_convert again",
+                       codes[i], kIgnoredKey);
+    }
+    objects[i].ignored = kIgnoredCodes.at(codes[i]);
+  }
+}
+
 Size read_recorded_size(const Example& example) {
   const auto width = only_value(find_feature(example, kWidthKey).int64_list(), kWidthKey);
   const auto height = only_value(find_feature(example, kHeightKey).int64_list(), kHeightKey);
@@ -141,6 +169,7 @@ std::string encode_example(const AnnotatedFrame& frame) {
   for (std::size_t i = 0; i < kWorldBoxKeys.size(); ++i) {
     add_floats(kWorldBoxKeys[i], [&](const Object& object) { return object.world_box[i]; });
   }
+  add_ignored(example, frame.objects);
   return example.SerializeAsString();
 }
 
@@ -175,6 +204,7 @@ AnnotatedFrame decode_example(std::string_view payload) {
   } else {
     read_polygon_bounds(example, frame.objects);
   }
+  read_ignored(example, frame.objects);
   return frame;
 }
 

@@ -10,8 +10,9 @@ namespace dnv2::data {
 
 std::string encode_example(const AnnotatedFrame& frame);
 
-// Decodes what training uses: the id, extension, size, orientation, and each object's name and box.
-// A polygon becomes its bounding box. An InputError names the bad feature, but not the file.
+// Decodes what training uses: the id, extension, size, orientation, and each object's name, box and
+// `ignored`. A polygon becomes its bounding box. An InputError names the bad feature, but not the
+// file.
 AnnotatedFrame decode_example(std::string_view payload);
 
 }  // namespace dnv2::data

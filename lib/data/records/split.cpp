@@ -137,7 +137,8 @@ class SplitReader {
                          .regions = find_regions(record.objects),
                          .source = source_index_,
                          .weight = source.weight,
-                         .orientation = record.orientation});
+                         .orientation = record.orientation,
+ .ignored = find_ignored(record.objects)});
     }
     return first;
   }
@@ -146,6 +147,7 @@ class SplitReader {
     std::vector<LabelledBox> boxes;
     boxes.reserve(objects.size());
     for (const Object& object : objects) {
+      if (object.ignored != Ignored::kNo) continue;
       const std::string name = ascii_lower(object.name);
       const auto target = dataset_.class_mapping.find(name);
       if (target == dataset_.class_mapping.end()) {
@@ -157,6 +159,19 @@ class SplitReader {
       }
     }
     return boxes;
+  }
+
+  // Returns the ignored boxes of mapped classes. Those of other classes need no mapping, since they
+  // were never meant to be learnt.
+  std::vector<IgnoredBox> find_ignored(std::span<const Object> objects) const {
+    std::vector<IgnoredBox> ignored;
+    for (const Object& object : objects) {
+      if (object.ignored == Ignored::kNo) continue;
+      const auto target = dataset_.class_mapping.find(ascii_lower(object.name));
+      if (target == dataset_.class_mapping.end()) continue;
+      ignored.push_back({target->second, object.box, object.ignored == Ignored::kCrowd});
+    }
+    return ignored;
   }
 
   std::vector<spec::MaskRegion> find_regions(std::span<const Object> objects) {
@@ -234,6 +249,12 @@ class SplitReader {
                              key ? fmt::format("; is \"{}\" meant for them?", *key) : ""));
     }
     if (std::ranges::all_of(boxes_of_class_, [](std::size_t count) { return count == 0; })) {
+      if (std::ranges::any_of(frames_, [](const Frame& frame) { return !frame.ignored.empty(); })) {
+        diagnostics_.error(where, fmt::format("every box of a target class in the {} set is a crowd "
+                                              "or is marked difficult; unmark some in the labels",
+                                              split_name(split_)));
+        return;
+      }
       diagnostics_.error(where,
                          fmt::format("no box is left in the {} set: target_class_mapping "
                                      "has the keys {}, and the records have the classes {}",

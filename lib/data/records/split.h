@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/geometry.h"
+#include "base/ignored_box.h"
 #include "spec/experiment.h"
 
 namespace dnv2::data {
@@ -23,6 +24,8 @@ struct Frame {
   int source = 0;       // an index in the spec's data_sources; 0 for validation_data_source
   float weight = 1;     // multiplies the frame's cost
   int orientation = 1;  // EXIF orientation of the stored pixels
+  // The crowds and difficult objects of mapped classes, in image pixels. `boxes` omits them.
+  std::vector<IgnoredBox> ignored;
 };
 
 enum class ImageUse { kTraining, kPixels, kLabelsOnly };

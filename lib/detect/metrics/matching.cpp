@@ -30,16 +30,32 @@ std::vector<LabelOverlap> overlapping_labels(const Box& detected, std::span<cons
   return candidates;
 }
 
+// Returns a detection's greatest overlap with an ignored box of its class. As in pycocotools, the
+// overlap with a crowd is the fraction of the detection inside it. With any other box it is the IoU.
+double ignored_overlap(const Detection& detection, std::span<const IgnoredBox> ignored) {
+  const Box& found = detection.box;
+  double best = 0;
+  for (const auto& [class_index, box, is_crowd] : ignored) {
+    const double width = std::min(found.x2, box.x2) - std::max(found.x1, box.x1);
+    const double height = std::min(found.y2, box.y2) - std::max(found.y1, box.y1);
+    if (class_index != detection.class_index || !(width > 0 && height > 0)) continue;
+    best = std::max(best, is_crowd ? width * height / found.width() / found.height()
+                                   : double{area_iou(found, box)});
+  }
+  return best;
+}
+
 // Matches one class's detections by COCO's rules, as pycocotools does for boxes of all areas. Only
 // the first 100 of `ranked`, which is in descending confidence, count. Unlike in TAO, a detection
 // takes the best label that is still unmatched, and the last one in a tie.
 std::vector<CocoMatchResult> match_as_coco(std::span<const Box> labels,
-                                           std::span<const Detection> ranked) {
+                                           std::span<const Detection> ranked, std::span<const IgnoredBox> ignored) {
   std::vector<CocoMatchResult> results;
   std::vector<std::uint32_t> taken(labels.size());
   for (const Detection& detection : ranked.first(std::min(ranked.size(), kMostCocoDetections))) {
     CocoMatchResult& result = results.emplace_back(detection.confidence);
     const std::vector<LabelOverlap> candidates = overlapping_labels(detection.box, labels);
+    const double on_ignored = ignored_overlap(detection, ignored);
     for (int overlap = 0; overlap < kCocoOverlaps; ++overlap) {
       const std::uint32_t bit = 1U << overlap;
       const LabelOverlap* best = nullptr;
@@ -48,6 +64,7 @@ std::vector<CocoMatchResult> match_as_coco(std::span<const Box> labels,
         if (is_free && candidate.iou >= (best ? best->iou : coco_threshold(overlap)))
           best = &candidate;
       }
+      if (!best && on_ignored >= coco_threshold(overlap)) result.ignored |= bit;
       if (!best) continue;
       taken[best->label] |= bit;
       result.matches |= bit;
@@ -99,7 +116,7 @@ bool claim(const Box& detected, std::span<Truth> truths, float minimum_overlap, 
 
 ClassMatches match_class(const spec::Experiment& experiment, int class_index,
                          std::span<const LabelledBox> labels, std::span<const Detection> detections,
-                         Trace& trace, std::vector<MatchedBox>& boxes) {
+                         Trace& trace, std::vector<MatchedBox>& boxes, std::span<const IgnoredBox> ignored) {
   const spec::ClassEvaluation& rules = experiment.classes[class_index].evaluation;
   ClassMatches matches;
   std::vector<Box> all_labels;
@@ -127,16 +144,23 @@ ClassMatches match_class(const spec::Experiment& experiment, int class_index,
     }
   }
   std::ranges::stable_sort(ranked, std::greater{}, &Detection::confidence);
-  matches.coco_results = match_as_coco(all_labels, ranked);
+  matches.coco_results = match_as_coco(all_labels, ranked, ignored);
 
-  for (const auto& [_, box, confidence] : ranked) {
+  for (const Detection& detection : ranked) {
+    const auto& [_, box, confidence] = detection;
     if (!has_counted_size(box, rules)) {
       ++matches.excluded_detections;
       trace.excluded_detections.note(box);
       continue;
     }
+    const Trace before = trace;
     const bool is_match = claim(to_whole_pixels(box), truths, rules.minimum_overlap,
                                 experiment.evaluation.is_exact, trace);
+    const double on_ignored = is_match ? 0 : ignored_overlap(detection, ignored);
+    if (on_ignored > 0 && on_ignored >= rules.minimum_overlap) {
+      trace = before;  // the explanation of a low AP must not count this detection either
+      continue;
+    }
     matches.results.push_back({confidence, is_match});
     boxes.push_back(
         {is_match ? Outcome::kMatch : Outcome::kFalseAlarm, class_index, box, confidence});
@@ -158,11 +182,14 @@ FrameMatches match_frame(const spec::Experiment& experiment, std::span<const Lab
 
 FrameMatches match_frame(const spec::Experiment& experiment, std::span<const LabelledBox> labels,
                          std::span<const Detection> detections, std::span<Trace> traces,
-                         std::vector<MatchedBox>& boxes) {
+std::vector<MatchedBox>& boxes, std::span<const IgnoredBox> ignored) {
   FrameMatches frame;
   frame.reserve(experiment.classes.size());
   for (int index = 0; index < std::ssize(experiment.classes); ++index) {
-    frame.push_back(match_class(experiment, index, labels, detections, traces[index], boxes));
+    frame.push_back(match_class(experiment, index, labels, detections, traces[index], boxes, ignored));
+  }
+  for (const IgnoredBox& label : ignored) {
+    boxes.push_back({Outcome::kExcluded, label.class_index, label.box});
   }
   return frame;
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/geometry.h"
+#include "base/ignored_box.h"
 #include "detect/boxes/decoder.h"
 #include "detect/boxes/trace.h"
 #include "spec/experiment.h"
@@ -27,8 +28,11 @@ inline constexpr int kCocoOverlaps = 10;
 struct CocoMatchResult {
   float confidence = 0;
   std::uint32_t matches = 0;  // bit i is set if the detection matches at IoU threshold i
+  // Bit i is set if the detection has no match at threshold i, but lies on an ignored box.
+  std::uint32_t ignored = 0;
 
   bool is_match(int overlap) const { return (matches >> overlap & 1U) != 0; }
+  bool is_ignored(int overlap) const { return (ignored >> overlap & 1U) != 0; }
 };
 
 // The matches of one class in one frame. Boxes outside the sizes of evaluation_box_config are
@@ -66,8 +70,9 @@ FrameMatches match_frame(const spec::Experiment& experiment, std::span<const Lab
                          std::span<const Detection> detections);
 
 // Matches a frame, and also updates `traces` (one per class) and appends each outcome to `boxes`.
+// A detection that matches no label, but lies on an `ignored` box of its class, does not count.
 FrameMatches match_frame(const spec::Experiment& experiment, std::span<const LabelledBox> labels,
                          std::span<const Detection> detections, std::span<Trace> traces,
-                         std::vector<MatchedBox>& boxes);
+                         std::vector<MatchedBox>& boxes, std::span<const IgnoredBox> ignored = {});
 
 }  // namespace dnv2::detect

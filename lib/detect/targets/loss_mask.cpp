@@ -28,6 +28,18 @@ CellRange cells_under(float start, float end, int pixels, int cells) {
   return {first / kMaskSamplesAcross, divide_up(past, kMaskSamplesAcross)};
 }
 
+// Calls `visit` for each of one class's cells that a box masks.
+void for_cells_under(const Box& box, int class_index, Size input, Size grid,
+                     std::span<device::CellTarget> targets, const auto& visit) {
+  const CellRange rows = cells_under(box.y1, box.y2, input.height, grid.height);
+  const CellRange columns = cells_under(box.x1, box.x2, input.width, grid.width);
+  for (int row = rows.begin; row < rows.end; ++row) {
+    for (int column = columns.begin; column < columns.end; ++column) {
+      visit(targets[(class_index * grid.height + row) * grid.width + column]);
+    }
+  }
+}
+
 struct SelectsOwnBox {
   Box box;
 
@@ -70,18 +82,20 @@ void LossMasker::mask(std::span<const LabelledBox> labels,
   }
 }
 
+void LossMasker::ignore(const IgnoredBox& ignored, std::span<device::CellTarget> targets) const {
+  for_cells_under(ignored.box, ignored.class_index, input_, grid_, targets,
+                  [](device::CellTarget& cell) {
+                    if (cell.coverage == 0) cell.coverage_mask = cell.box_mask = 0;
+                  });
+}
+
 void LossMasker::cover(const Box& box, const spec::MaskRule& rule, int class_index, float weight,
                        std::span<device::CellTarget> targets) const {
-  const CellRange rows = cells_under(box.y1, box.y2, input_.height, grid_.height);
-  const CellRange columns = cells_under(box.x1, box.x2, input_.width, grid_.width);
-  for (int row = rows.begin; row < rows.end; ++row) {
-    for (int column = columns.begin; column < columns.end; ++column) {
-      device::CellTarget& cell = targets[(class_index * grid_.height + row) * grid_.width + column];
-      if (masks_.preserve_ground_truth && cell.coverage > 0) continue;
-      if (rule.masks_cov) cell.coverage_mask = weight * masks_.multiplier;
-      if (rule.masks_bbox) cell.box_mask = weight * masks_.multiplier;
-    }
-  }
+  for_cells_under(box, class_index, input_, grid_, targets, [&](device::CellTarget& cell) {
+    if (masks_.preserve_ground_truth && cell.coverage > 0) return;
+    if (rule.masks_cov) cell.coverage_mask = weight * masks_.multiplier;
+    if (rule.masks_bbox) cell.box_mask = weight * masks_.multiplier;
+  });
 }
 
 }  // namespace dnv2::detect

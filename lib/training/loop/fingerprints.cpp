@@ -17,6 +17,9 @@ std::uint64_t digest_of(const std::vector<data::Frame>& frames) {
     for (const auto& [class_index, box] : frame.boxes) {
       digest.add(class_index, box.x1, box.y1, box.x2, box.y2);
     }
+    for (const auto& [class_index, box, is_crowd] : frame.ignored) {
+      digest.add(class_index, box.x1, box.y1, box.x2, box.y2, is_crowd ? 1 : 0);
+    }
   }
   return digest.value();
 }
