@@ -18,6 +18,7 @@ std::map<std::string, int, std::less<>> classes_by_name(const spec::Experiment& 
   auto classes = experiment.dataset.class_mapping;
   for (int c = 0; c < std::ssize(experiment.classes); ++c) {
     classes[ascii_lower(experiment.classes[c].name)] = c;
+    classes.emplace(spec::name_in_records(experiment.classes[c].name), c);
   }
   return classes;
 }
@@ -57,7 +58,8 @@ std::vector<std::vector<detect::Detection>> read_detection_files(
   std::vector<std::vector<detect::Detection>> detections(frames.size());
   const auto read_frame = [&](std::size_t i) {
     for (const data::ScoredObject& object : data::read_kitti_detections(paths[i], diagnostics)) {
-      const auto known = classes.find(ascii_lower(object.name));
+      auto known = classes.find(ascii_lower(object.name));
+      if (known == classes.end()) known = classes.find(spec::name_in_records(object.name));
       if (known == classes.end()) {
         ++unknown_names[object.name];
         continue;

@@ -1,10 +1,17 @@
 #include "spec/class_names.h"
 
+#include <absl/strings/ascii.h>
 #include <fmt/ranges.h>
 
 #include "base/text.h"
+#include "spec/experiment.h"
 
 namespace dnv2::spec {
+
+std::string name_in_records(std::string name) {
+  std::erase_if(name, absl::ascii_isspace);
+  return ascii_lower(name);
+}
 
 bool ClassNames::add(const std::string& name) {
   const bool is_new = indices_.emplace(ascii_lower(name), static_cast<int>(names_.size())).second;

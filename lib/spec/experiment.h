@@ -306,6 +306,9 @@ struct Experiment {
   Recipe recipe = Recipe::kTao;
 };
 
+// Returns a class's name as records hold it: in lower case, and without white space.
+std::string name_in_records(std::string name);
+
 inline std::vector<std::string> class_names(const Experiment& experiment) {
   std::vector<std::string> names;
   names.reserve(experiment.classes.size());

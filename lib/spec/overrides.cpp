@@ -17,13 +17,26 @@ namespace {
 
 using Steps = std::span<const std::string_view>;
 
+// Returns the position of the first of `letters` that is outside quotes, so that a class's name may
+// hold any of them. A quote opens only at the start of a subscript, as in `["a=b"]`.
+std::size_t find_unquoted(std::string_view text, std::string_view letters) {
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (letters.find(text[i]) != letters.npos) return i;
+    if ((text[i] == '"' || text[i] == '\'') && (i == 0 || text[i - 1] == '[')) {
+      const std::size_t closing = text.find(std::string{text[i], ']'}, i + 1);
+      if (closing != text.npos) i = closing;
+    }
+  }
+  return text.npos;
+}
+
 // Splits a path like `a.b[0].c["x y"]` into names, indices and keys. Empty if it is malformed.
 std::vector<std::string_view> split_path(std::string_view path) {
   std::vector<std::string_view> steps;
   while (!path.empty()) {
     const bool is_subscript = path.starts_with('[');
     if (is_subscript || (path.starts_with('.') && !steps.empty())) path.remove_prefix(1);
-    const std::size_t end = path.find_first_of(is_subscript ? "]" : ".[");
+    const std::size_t end = find_unquoted(path, is_subscript ? "]" : ".[");
     if (end == 0 || path.empty() || (is_subscript && end == std::string_view::npos)) return {};
     std::string_view step = path.substr(0, end);
     path.remove_prefix(step.size() + (is_subscript ? 1 : 0));
@@ -164,7 +177,7 @@ class Override {
 }  // namespace
 
 void apply_override(std::string_view assignment, Message& spec, SpecDiagnostics& diagnostics) {
-  const std::size_t equals = assignment.find('=');
+  const std::size_t equals = find_unquoted(assignment, "=");
   const std::string_view path = absl::StripAsciiWhitespace(assignment.substr(0, equals));
   const Location where{.file = fmt::format("--set {}", path)};
   const std::vector<std::string_view> steps = split_path(path);

@@ -351,7 +351,7 @@ Experiment translate(const tao::Experiment& spec, Source source) {
   const ClassNames classes = target_classes(spec);
   Dataset dataset = to_dataset(spec.dataset_config(), classes, source);
   for (const std::string& name : spec.extensions().background_classes()) {
-    dataset.background_classes.insert(ascii_lower(name));
+    dataset.background_classes.insert({ascii_lower(name), name_in_records(name)});
   }
   Experiment experiment{
       .source = std::move(source),
