@@ -72,6 +72,7 @@ void remove_private_fields(tao::Experiment& spec) {
   if (!spec.model_config().pretrained_model_file().empty()) {
     spec.mutable_model_config()->set_pretrained_model_file("PRETRAINED_MODEL");
   }
+  if (spec.has_extensions()) spec.mutable_extensions()->clear_paths_relative_to_spec();
   spec.clear_dataset_export_config();
   if (spec.training_config().has_visualizer()) {
     spec.mutable_training_config()->mutable_visualizer()->clear_wandb_config();

@@ -10,7 +10,9 @@
 #include "spec/binder.h"
 #include "spec/exported.h"
 #include "spec/load_any.h"
+#include "spec/path_fields.h"
 #include "spec/recipe.h"
+#include "spec/relocation.h"
 #include "spec/resolved.h"
 #include "spec/rules.h"
 #include "spec/spec_diagnostics.h"
@@ -59,9 +61,11 @@ int resemblance(const SyntaxTree& tree, const KindTraits& kind) {
 class SpecReader {
  public:
   explicit SpecReader(const std::filesystem::path& path)
-      : SpecReader(path.string(), read_text(path, kLargestSpec)) {}
+      : SpecReader(path.string(), read_text(path, kLargestSpec), real_path(path).parent_path()) {}
 
-  SpecReader(const std::string& file, std::string_view text) : diagnostics_(file) {
+  // `folder` is where relative paths start if the spec has paths_relative_to_spec.
+  SpecReader(const std::string& file, std::string_view text, std::filesystem::path folder = real_path("."))
+      : diagnostics_(file), folder_(std::move(folder)) {
     tree_ = parse_syntax(text, {.file = file, .line = 1}, diagnostics_);
   }
 
@@ -115,26 +119,36 @@ class SpecReader {
 
   FieldRef root() { return FieldRef(diagnostics_); }
 
-  // Logs the warnings and throws the errors, if there are any. Returns the spec's Source.
-  Source finish(const Message& spec) {
-    diagnostics_.report();
-    return source_of(spec);
-  }
+  // Logs the warnings and throws the errors, if there are any.
+  void finish() { diagnostics_.report(); }
 
   // Like finish(), but logs the warnings only if there are errors too.
-  Source finish_quietly(const Message& spec) {
+  void finish_quietly() {
     if (!diagnostics_.errors().empty()) diagnostics_.report();
-    return source_of(spec);
+  }
+
+  // Converts a finished spec to its struct. `written` becomes Source::text, and `in_effect` is the
+  // same spec with any recipe applied.
+  template <typename Spec>
+  auto result(Spec written, Spec in_effect) const {
+    Source source = diagnostics_.source();
+    if (written.extensions().paths_relative_to_spec()) {
+      source.folder = folder_;
+      const auto start_of = [&](const PathField& field) {
+        return is_override(source.locate(field.name)) ? real_path(".") : folder_;
+      };
+      for (const PathField& field : relative_paths(in_effect)) field.make_absolute(start_of(field));
+      for (const PathField& field : relative_paths(written)) {
+        if (start_of(field) != folder_) field.rebase(start_of(field), folder_);
+      }
+    }
+    source.text = print_spec(written);
+    return translate(in_effect, std::move(source));
   }
 
  private:
-  Source source_of(const Message& spec) const {
-    Source source = diagnostics_.source();
-    source.text = print_spec(spec);
-    return source;
-  }
-
   SpecDiagnostics diagnostics_;
+  std::filesystem::path folder_;
   SyntaxTree tree_;
 };
 
@@ -163,7 +177,8 @@ Experiment read_experiment(SpecReader reader, const Overrides& overrides, Purpos
     (reader.root() / "dataset_config")
         .error("evaluation needs validation_fold or validation_data_source");
   }
-  Experiment experiment = translate(spec, reader.finish(written));
+  reader.finish();
+  Experiment experiment = reader.result(written, spec);
   if (purpose == Purpose::kTrain) announce_recipe(written, reader.root());
   return experiment;
 }
@@ -171,7 +186,8 @@ Experiment read_experiment(SpecReader reader, const Overrides& overrides, Purpos
 Convert read_convert(SpecReader reader, const Overrides& overrides) {
   reader.require_kind(SpecKind::kConvert);
   const auto spec = reader.read<tao::Convert>(overrides);
-  return translate(spec, reader.finish(spec));
+  reader.finish();
+  return reader.result(spec, spec);
 }
 
 Inference read_inference(SpecReader reader, const Overrides& overrides,
@@ -183,7 +199,10 @@ Inference read_inference(SpecReader reader, const Overrides& overrides,
   }
   reader.check(spec);
   require_runnable_model(spec.inferencer_config(), reader.root() / "inferencer_config");
-  return translate(spec, reader.finish(spec));
+  reader.finish();
+  Inference inference = reader.result(spec, spec);
+  if (!model.empty()) inference.model = model;  // a flag's path starts at the working directory
+  return inference;
 }
 
 }  // namespace
@@ -209,15 +228,17 @@ Experiment load_exported_experiment(const std::filesystem::path& path, const Ove
                      kind_name(kind));
   }
   const auto [written, spec] = read_messages(reader, overrides, Purpose::kEvaluate, model);
-  return translate(spec, reader.finish(written));
+  reader.finish();
+  return reader.result(written, spec);
 }
 
 Experiment load_recorded_experiment(const Trained& model, const std::filesystem::path& file,
                                     const Overrides& overrides) {
   SpecReader reader(fmt::format("the spec recorded in {}", file.string()),
-                    print_spec(parse_resolved(model.spec_text)));
+                    print_spec(parse_resolved(model.spec_text)), results_folder_of(file));
   const auto [written, spec] = read_messages(reader, overrides, Purpose::kEvaluate, model);
-  return translate(spec, reader.finish_quietly(written));
+  reader.finish_quietly();
+  return reader.result(written, spec);
 }
 
 Convert load_convert(const std::filesystem::path& path, const Overrides& overrides) {
@@ -225,9 +246,10 @@ Convert load_convert(const std::filesystem::path& path, const Overrides& overrid
 }
 
 Convert load_recorded_convert(const std::string& text, const std::filesystem::path& file) {
-  SpecReader reader(fmt::format("the spec recorded in {}", file.string()), text);
+  SpecReader reader(fmt::format("the spec recorded in {}", file.string()), text, real_path(file).parent_path());
   const auto spec = reader.read<tao::Convert>({});
-  return translate(spec, reader.finish_quietly(spec));
+  reader.finish_quietly();
+  return reader.result(spec, spec);
 }
 
 Inference load_inference(const std::filesystem::path& path, const Overrides& overrides,
@@ -255,15 +277,16 @@ SpecKind check_spec(const std::filesystem::path& path, const Overrides& override
   const SpecKind kind = reader.kind();
   switch (kind) {
     case SpecKind::kExperiment:
-      reader.finish(read_messages(reader, overrides, Purpose::kTrain).written);
+      read_messages(reader, overrides, Purpose::kTrain);
       break;
     case SpecKind::kConvert:
-      reader.finish(reader.read<tao::Convert>(overrides));
+      reader.read<tao::Convert>(overrides);
       break;
     case SpecKind::kInference:
-      reader.finish(reader.read<tao::Inference>(overrides));
+      reader.read<tao::Inference>(overrides);
       break;
   }
+  reader.finish();
   return kind;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <string>
 #include <string_view>
@@ -15,6 +16,9 @@ struct Source {
   std::map<std::string, Location, std::less<>> fields;
   // The spec as parsed, with overrides applied, in protobuf's text format.
   std::string text;
+  // With paths_relative_to_spec, the absolute folder where the relative paths in `text` start.
+  // Otherwise it is empty.
+  std::filesystem::path folder;
 
   // Returns the location of a field or, if it is absent, of the nearest block around it.
   Location locate(std::string_view path) const;

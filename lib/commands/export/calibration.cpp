@@ -43,7 +43,8 @@ model_io::ImageStream original_images(const Calibration& settings, const Deploym
   try {
     return data::images_of_dataset(experiment, data::Split::kTraining, backend);
   } catch (const InputError& error) {
-    throw InputError("{}\nTo calibrate without that dataset, give a folder with {}", error.what(),
+    throw InputError("{}\n{}To calibrate without that dataset, give a folder with {}", error.what(),
+                     experiment.source.folder.empty() ? "" : "If the model has left its results folder, give the training spec with -e. ",
                      kOtherSources);
   }
 }

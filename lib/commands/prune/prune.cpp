@@ -13,6 +13,7 @@
 #include "commands/prune/slice.h"
 #include "model/graph/compute.h"
 #include "model/io/model_file.h"
+#include "spec/relocation.h"
 
 namespace dnv2::prune {
 namespace {
@@ -86,6 +87,7 @@ Result prune_model(const Request& request) {
       request.target_compute ? threshold_for_compute(model.graph, ranking, *request.target_compute)
                              : request.threshold;
   graph::Graph pruned = slice(model.graph, ranking.keep_above(threshold));
+  model.metadata.spec_text = spec::recorded_for_copy(model.metadata.spec_text, request.model, output);
   ledger.write(output, model_io::encode_model(pruned, model.metadata));
 
   return {std::move(model.graph), std::move(pruned), threshold, output};

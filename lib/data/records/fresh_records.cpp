@@ -78,20 +78,31 @@ bool matches_shards(const Manifest& manifest, const spec::DataSource& source,
   return matches;
 }
 
-// Returns the conversion spec from the manifest, with its root set to where the labels are now: the
-// original root or image_directory_path. If the records were copied, the latter is tried first,
-// since their dataset likely moved too.
-std::optional<spec::Convert> find_labels(const Manifest& manifest, const spec::DataSource& source,
-                                         const RecordSet& records) {
+// Returns the folders where a conversion's labels may be now, the likeliest first: the original
+// root and image_directory_path. If the records were copied, their dataset likely moved too.
+std::vector<fs::path> possible_roots(const Manifest& manifest, const spec::Convert& spec,
+                                     const spec::DataSource& source, const RecordSet& records) {
+  const bool were_copied = manifest.folder != records.absolute_folder();
   std::vector roots = {manifest.root};
+  if (were_copied && !spec.source.folder.empty()) {
+    // A project with paths_relative_to_spec moves with its data, so the old root is another copy's.
+    const fs::path route = manifest.root.lexically_relative(manifest.folder);
+    const fs::path moved = (records.absolute_folder() / route).lexically_normal();
+    if (std::error_code absent; fs::is_directory(moved, absent)) roots = {moved};
+  }
   const fs::path beside_images = fs::current_path() / resolve_path(source.image_directory_path);
   // Label files that inference wrote must not be taken for the dataset's.
   if (Ledger(beside_images, "inference", "").is_blank()) {
-    const bool were_copied = manifest.folder != records.absolute_folder();
     roots.insert(were_copied ? roots.begin() : roots.end(), beside_images);
   }
+  return roots;
+}
+
+// Returns the conversion spec from the manifest, with its root set to where the labels are now.
+std::optional<spec::Convert> find_labels(const Manifest& manifest, const spec::DataSource& source,
+                                         const RecordSet& records) {
   spec::Convert spec = spec::load_recorded_convert(manifest.spec_text, records.manifest_file());
-  for (const fs::path& root : roots) {
+  for (const fs::path& root : possible_roots(manifest, spec, source, records)) {
     std::visit([&](auto& labels) { labels.root_directory_path = root; }, spec.labels);
     if (has_labels(spec)) return spec;
   }

@@ -7,6 +7,7 @@
 #include "distributed/comm/agreement.h"
 #include "report/next_step.h"
 #include "report/text.h"
+#include "spec/relocation.h"
 #include "training/checkpoint/format.h"
 #include "training/loop/fingerprints.h"
 #include "training/loop/resume.h"
@@ -40,6 +41,8 @@ class Job {
     options_ = with_precision_of(experiment_, options_);
     comm::require_same_on_all_ranks(ranks_, Collective::kCompareInputs,
                                     inputs_to_compare(experiment_, options_));
+    // The spec's text is stored in the results folder, in a copy and in checkpoints and models.
+    experiment_.source = spec::relocated(experiment_.source, options_.results_folder);
     std::optional<Resumed> resumed = newest_checkpoint();
     if (resumed) {
       fit_network(*resumed, experiment_);
