@@ -64,7 +64,7 @@ dnv2_module(training/checkpoint USES base model/graph model/io spec compute/runt
   PRIVATE dnv2_proto_checkpoint Crc32c::crc32c)
 dnv2_module(training/setup USES base model/graph model/backbones model/io model/pretrained spec
     compute/runtime distributed/comm detect/detector data/records data/loader training/checkpoint)
-dnv2_module(training/preflight USES base model/graph spec compute/device compute/runtime
+dnv2_module(training/preflight USES base image model/graph spec compute/device compute/runtime
     detect/targets detect/boxes detect/metrics data/records data/loader training/setup)
 dnv2_module(training/loop USES base model/graph model/io spec compute/device compute/runtime
     distributed/comm detect/targets detect/boxes data/records data/loader evaluation report

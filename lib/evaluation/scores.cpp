@@ -28,8 +28,9 @@ Scores score_detections(const spec::Experiment& experiment, std::span<const data
   Scene scene{frame.image_path, frame.size, loader::to_network(preprocessing, frame.size, whole)};
   scene.orientation = frame.orientation;
   Scores scores;
-  scores.frames.push_back({detect::match_frame(experiment, loader::scored_labels(experiment, frame),
-                                               detections, traces, scene.boxes, loader::visible_ignored_boxes(preprocessing, frame))});
+  scores.frames.push_back(
+      {detect::match_frame(experiment, loader::scored_labels(experiment, frame), detections, traces,
+                           scene.boxes, loader::visible_ignored_boxes(preprocessing, frame))});
   scores.traces = std::move(traces);
   scores.gallery = Gallery::of(std::move(scene), index, frames.size());
   return scores;

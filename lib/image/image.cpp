@@ -73,8 +73,7 @@ bool has_tiff_extension(const fs::path& name) {
 }
 
 bool has_any_image_extension(const fs::path& name) {
-  constexpr std::array kOthers = {".gif", ".heic", ".heif",
-                                  ".avif", ".dng",  ".ppm", ".pgm"};
+  constexpr std::array kOthers = {".gif", ".heic", ".heif", ".avif", ".dng", ".ppm", ".pgm"};
   return has_image_extension(name) || std::ranges::count(kOthers, lower_extension(name)) > 0;
 }
 
@@ -86,7 +85,9 @@ ImageInfo read_image_info(const fs::path& path) {
     cv::Mat image;
     decode_file(path, header, 1, std::nullopt, image);
   }
-  return {{static_cast<int>(header.width), static_cast<int>(header.height)}, header.orientation, header.bits};
+  return {{static_cast<int>(header.width), static_cast<int>(header.height)},
+          header.orientation,
+          header.bits};
 }
 
 int orientation_of(const fs::path& path) {

@@ -22,7 +22,7 @@ constexpr bool is_valid_image_size(std::int64_t width, std::int64_t height) {
 struct ImageInfo {
   Size size;            // the image's size before the EXIF orientation is applied
   int orientation = 1;  // EXIF orientation: how viewers rotate or mirror the image
-  int bits = 8;  // 16 for an image with 16-bit channels, and otherwise 8
+  int bits = 8;         // 16 for an image with 16-bit channels, and otherwise 8
 
   bool is_turned() const { return orientation != 1; }
   // Returns the image's size after the EXIF orientation is applied, as viewers show it.
@@ -54,6 +54,7 @@ int orientation_of(const std::filesystem::path& path);
 // own, after which the image must have the size `size`. The values of a 16-bit image are mapped by
 // `range` or, without one, keep their high byte.
 void decode_image(const std::filesystem::path& path, Size size, int channels,
-                  std::span<std::uint8_t> pixels, int orientation = 1, std::optional<PixelRange> range = std::nullopt);
+                  std::span<std::uint8_t> pixels, int orientation = 1,
+                  std::optional<PixelRange> range = std::nullopt);
 
 }  // namespace dnv2::image

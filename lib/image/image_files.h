@@ -13,8 +13,8 @@ namespace dnv2::image {
 
 struct ImageFile {
   std::filesystem::path path;
-  Size size;            // the image's size after the EXIF orientation is applied
-  int orientation = 1;  // EXIF orientation, 1 to 8
+  Size size;                              // the image's size after the EXIF orientation is applied
+  int orientation = 1;                    // EXIF orientation, 1 to 8
   std::optional<PixelRange> pixel_range;  // how to reduce the image to 8 bits, if it has 16
 };
 
@@ -25,7 +25,8 @@ struct RgbImage {
 
 // Returns the image at `path`, or the images directly in that folder, sorted by name. Throws one
 // InputError that lists every image that is truncated, too large or in an unsupported format.
-std::vector<ImageFile> list_images(const std::filesystem::path& path, std::optional<PixelRange> pixel_range = std::nullopt);
+std::vector<ImageFile> list_images(const std::filesystem::path& path,
+                                   std::optional<PixelRange> pixel_range = std::nullopt);
 
 // Decodes an image as upright RGB. Thread-safe.
 RgbImage read_rgb(const ImageFile& file);

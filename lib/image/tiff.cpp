@@ -88,7 +88,8 @@ bool has_oversized_tiles(TIFF* tiff) {
 
 // Returns whether the file holds each piece of the image: each tile, or each strip of whole rows.
 bool has_all_pieces(TIFF* tiff, std::uint64_t file_size) {
-  const std::uint32_t count = TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+  const std::uint32_t count =
+      TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
   for (std::uint32_t piece = 0; piece < count; ++piece) {
     const std::uint64_t bytes = TIFFGetStrileByteCount(tiff, piece);
     if (bytes == 0 || bytes > file_size || TIFFGetStrileOffset(tiff, piece) > file_size - bytes) {
@@ -134,7 +135,8 @@ std::string unsupported_feature(TIFF* tiff) {
 
 // Decodes any image of up to 8 bits, such as one with a palette, as RGB.
 cv::Mat decode_narrow_tiff(TIFF* tiff, cv::Size size) {
-  // Overriding these tags stops libtiff from flipping the image, and from darkening it by its alpha.
+  // Overriding these tags stops libtiff from flipping the image, and from darkening it by its
+  // alpha.
   TIFFSetField(tiff, TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
   if (short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL) == color_channels(tiff) + 1 &&
       color_channels(tiff) > 0) {

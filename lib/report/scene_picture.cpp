@@ -44,7 +44,8 @@ std::string embedded_image(const spec::Preprocessing& input, const evaluation::S
   if (part.empty()) return {};
 
   image::decode_image(scene.image_path, scene.image_size, input.channels,
-                      {image.data, image.total() * input.channels}, scene.orientation, input.pixel_range);
+                      {image.data, image.total() * input.channels}, scene.orientation,
+                      input.pixel_range);
   const double scale = std::min(std::sqrt(kMostPicturePixels / input.output_size.area()), 1.0);
   cv::Mat small;
   cv::resize(image(part), small, {cvCeil(seen.width() * scale), cvCeil(seen.height() * scale)}, 0,

@@ -22,8 +22,8 @@
 
 namespace dnv2::spec {
 
-// One entry of data_sources. With paths_relative_to_spec, the paths are absolute. Otherwise they are
-// as the user wrote them, and lib/data resolves relative ones.
+// One entry of data_sources. With paths_relative_to_spec, the paths are absolute. Otherwise they
+// are as the user wrote them, and lib/data resolves relative ones.
 struct DataSource {
   std::string tfrecords_path;
   std::string image_directory_path;

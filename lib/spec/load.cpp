@@ -64,7 +64,8 @@ class SpecReader {
       : SpecReader(path.string(), read_text(path, kLargestSpec), real_path(path).parent_path()) {}
 
   // `folder` is where relative paths start if the spec has paths_relative_to_spec.
-  SpecReader(const std::string& file, std::string_view text, std::filesystem::path folder = real_path("."))
+  SpecReader(const std::string& file, std::string_view text,
+             std::filesystem::path folder = real_path("."))
       : diagnostics_(file), folder_(std::move(folder)) {
     tree_ = parse_syntax(text, {.file = file, .line = 1}, diagnostics_);
   }
@@ -246,7 +247,8 @@ Convert load_convert(const std::filesystem::path& path, const Overrides& overrid
 }
 
 Convert load_recorded_convert(const std::string& text, const std::filesystem::path& file) {
-  SpecReader reader(fmt::format("the spec recorded in {}", file.string()), text, real_path(file).parent_path());
+  SpecReader reader(fmt::format("the spec recorded in {}", file.string()), text,
+                    real_path(file).parent_path());
   const auto spec = reader.read<tao::Convert>({});
   reader.finish_quietly();
   return reader.result(spec, spec);

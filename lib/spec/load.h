@@ -43,7 +43,8 @@ Experiment load_builtin_experiment(const Overrides& overrides = {});
 Convert load_convert(const std::filesystem::path& path, const Overrides& overrides = {});
 
 // Loads the spec text recorded in the manifest `file`, without repeating the conversion's warnings.
-// With paths_relative_to_spec, a relative root starts at the folder of `file`, which need not exist.
+// With paths_relative_to_spec, a relative root starts at the folder of `file`, which need not
+// exist.
 Convert load_recorded_convert(const std::string& text, const std::filesystem::path& file);
 
 // Loads an inference spec. A non-empty `model` replaces the model that the spec names.

@@ -32,7 +32,8 @@ std::string recorded_for_copy(const std::string& recorded, const std::filesystem
   if (!parser.ParseFromString(recorded, &spec) || !spec.extensions().paths_relative_to_spec()) {
     return recorded;
   }
-  return relocated({.text = recorded, .folder = results_folder_of(from)}, results_folder_of(to)).text;
+  return relocated({.text = recorded, .folder = results_folder_of(from)}, results_folder_of(to))
+      .text;
 }
 
 }  // namespace dnv2::spec

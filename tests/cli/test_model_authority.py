@@ -181,9 +181,9 @@ def test_a_set_that_cannot_act_is_refused(finished, task, field):
 
 
 def test_a_picture_that_cannot_be_read_is_named(finished):
-    Image.new("RGB", (8, 8)).save(finished / "data/images/scan.tif")
+    Image.new("RGB", (8, 8)).save(finished / "data/images/scan.gif")
     output = finished.run("inference", "-m", MODEL, "-i", "data/images", "-r", "out", status=255)
-    assert "scan.tif" in output
+    assert "scan.gif" in output
 
 
 def test_an_export_holds_its_cache_but_no_photo_and_no_path(finished):

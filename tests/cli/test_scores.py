@@ -8,6 +8,7 @@ import pytest
 from exports import TAO_MODEL
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+from records import CROWD, DIFFICULT, record
 
 CLASSES = ["disc", "crate", "cone"]
 FRAMES = 60
@@ -65,8 +66,11 @@ def write_frames(project, frames):
     return [frames[int(index)] for index in order]
 
 
-def pycocotools_precision(frames):
-    """Returns precision by IoU, recall and class (-1 without labels), and COCO's summary."""
+def pycocotools_precision(frames, crowds=()):
+    """Returns precision by IoU, recall and class (-1 without labels), and COCO's summary.
+
+    `crowds` has the indices of the labels that are crowds, counted through all frames.
+    """
 
     def entries(part):
         for image, frame in enumerate(frames):
@@ -80,7 +84,9 @@ def pycocotools_precision(frames):
         "info": {},
         "images": [{"id": image} for image in range(len(frames))],
         "categories": [{"id": index} for index in range(len(CLASSES))],
-        "annotations": [it | {"id": n, "iscrowd": 0} for n, it in enumerate(entries(0), 1)],
+        "annotations": [
+            it | {"id": n + 1, "iscrowd": int(n in crowds)} for n, it in enumerate(entries(0))
+        ],
     }
     truth.createIndex()
     scorer = COCOeval(truth, truth.loadRes(list(entries(1))), "bbox")
@@ -110,6 +116,45 @@ def test_cocos_figures_match_pycocotools(project, decimals):
         assert line["categorical"][key] == pytest.approx(want, abs=0.001)
         assert line["kpi"][key] == pytest.approx(100 * mean, abs=0.001)
         assert f"COCO {logged} (in %): {line['kpi'][key]:.4f}" in output
+
+
+def write_records(project, frames):
+    """Makes `frames` both sets. Each is a list of a class, a box and a code of target/ignored."""
+    shutil.rmtree(project.folder / "records")
+    (project.folder / "records").mkdir()
+    records = [record(f"images/{i:06}", IMAGE_SIZE.tolist(), it) for i, it in enumerate(frames)]
+    (project.folder / "records/demo-all").write_bytes(b"".join(records))
+    source = '{tfrecords_path: "records/demo-all" image_directory_path: "data"}'
+    project.settings["dataset_config.validation_data_source"] = source
+
+
+def test_crowds_are_scored_as_by_pycocotools(project):
+    chance = np.random.default_rng(5)
+    frames = [random_frame(chance, i, 2) for i in range(FRAMES)]
+    for labels, _ in frames[::2]:
+        labels.append((chance.choice(CLASSES), [0, 0, *chance.uniform(30, 90, 2).tolist()]))
+    labels = [label for frame in frames for label in frame[0]]
+    crowds = {n for n, (_, box) in enumerate(labels) if n % 5 == 0 or box[:2] == [0, 0]}
+    codes = (CROWD if n in crowds else 0 for n in range(len(labels)))
+    write_records(project, [[(*it, next(codes)) for it in frame[0]] for frame in frames])
+    (project.folder / "found").mkdir()
+    for index, (_, found) in enumerate(frames):
+        lines = "".join(kitti_line(*it) for it in found)
+        (project.folder / f"found/{index:06}.txt").write_text(lines)
+
+    project.evaluate("--detections", "found", "-r", "scores")
+    figures = project.status("scores")[-1]["kpi"]
+    _, stats = pycocotools_precision(frames, crowds)
+    assert figures["coco_ap50_95"] == pytest.approx(100 * stats[0], abs=0.001)
+    assert figures["coco_ap50"] == pytest.approx(100 * stats[1], abs=0.001)
+
+
+def test_check_counts_ignored_boxes_apart(slim):
+    box = [20, 20, 80, 80]
+    write_records(slim, [[("disc", box, 0), ("disc", box, CROWD)], [("cone", box, DIFFICULT)]] * 2)
+    output = slim.finish(slim.command("check"))
+    assert "The training set: 4 images, 2 of them without a box" in output
+    assert re.search(r"trained +ignored\ndisc +2 +2 .* 2 +2\ncrate .* 0\ncone +0 +0 .* 2\n", output)
 
 
 def test_the_best_threshold_gives_its_figures_in_inference(project):

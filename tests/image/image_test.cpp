@@ -60,6 +60,20 @@ TEST_F(ImageFile, ReadsBmpAndEachKindOfWebp) {
   }
 }
 
+TEST_F(ImageFile, ReadsTiff) {
+  const std::string tiff = test::encode_rgb(".tif", kSize, rgb);
+  EXPECT_EQ(size_of(tiff), kSize);
+  EXPECT_EQ(decode(tiff), rgb);
+  expect_refused(tiff.substr(0, tiff.size() * 3 / 4), "cut short");
+  EXPECT_TRUE(has_image_extension("a.TIF") && has_image_extension("a.tiff"));
+}
+
+TEST_F(ImageFile, NamesTheSamplesOfATiffThatItRefuses) {
+  const auto tiff_of = [](int type) { return test::encode(".tif", cv::Mat::ones(24, 40, type)); };
+  expect_refused(tiff_of(CV_32FC1), "the TIFF has 32-bit floating-point samples; save it as");
+  expect_refused(tiff_of(CV_16SC1), "16-bit signed samples");
+}
+
 TEST_F(ImageFile, DecodesToRgb) {
   EXPECT_EQ(decode(png), rgb);
 
@@ -106,9 +120,9 @@ TEST_F(ImageFile, RefusesDamagedPixels) {
 }
 
 TEST_F(ImageFile, RefusesOtherContent) {
-  expect_refused("", "not a PNG, JPEG, BMP, WebP or PPM");
+  expect_refused("", "not a PNG, JPEG, TIFF, BMP, WebP or PPM");
   expect_refused("<html>Not found</html>", "not a PNG, JPEG");
-  expect_refused(test::encode_rgb(".tif", kSize, rgb), "not a PNG, JPEG");
+  expect_refused("GIF89a", "not a PNG, JPEG");
 }
 
 TEST_F(ImageFile, RefusesTooManyPixelsByTheHeaderAlone) {

@@ -34,7 +34,8 @@ TEST_F(ExperimentSpec, FillsInDefaults) {
   const Experiment spec = load();
   EXPECT_EQ(spec.dataset.validation_fold, 0);
   EXPECT_THAT(spec.augmentation.preprocessing,
-              FieldsAre(Size{640, 368}, 3, false, testing::Eq(std::nullopt), 0, 0, 1, 1, 2, 3));
+              FieldsAre(Size{640, 368}, 3, false, testing::Eq(std::nullopt), 0, 0, 1, 1, 2, 3,
+                        testing::Eq(std::nullopt)));
   EXPECT_EQ(spec.augmentation.spatial.rotate_probability, 1);
   EXPECT_EQ(spec.model.num_layers, 18);
   EXPECT_EQ(spec.classes[0].clustering.dbscan_min_samples, 1);
@@ -57,10 +58,10 @@ TEST_F(ExperimentSpec, CarriesTheAugmentationOver) {
         translate_max_x: 3 translate_max_y: 4 rotate_rad_max: 0.75 rotate_probability: 0 }
       color_augmentation { color_shift_stddev: 0.1 hue_rotation_max: 25 saturation_shift_max: 0.2
         contrast_scale_max: 0.3 contrast_center: 0.5 } })"});
-  const auto matches =
-      FieldsAre(FieldsAre(Size{64, 32}, 3, false, testing::Eq(std::nullopt), 5, 6, 2, 4, 0, 0),
-                FieldsAre(0.5F, 0.25F, 1, 2, 3, 4, 0.75F, 0, Zooming::kAnywhere),
-                FieldsAre(0.1F, 25, 0.2F, 0.3F, 0.5F));
+  const auto matches = FieldsAre(FieldsAre(Size{64, 32}, 3, false, testing::Eq(std::nullopt), 5, 6,
+                                           2, 4, 0, 0, testing::Eq(std::nullopt)),
+                                 FieldsAre(0.5F, 0.25F, 1, 2, 3, 4, 0.75F, 0, Zooming::kAnywhere),
+                                 FieldsAre(0.1F, 25, 0.2F, 0.3F, 0.5F));
   EXPECT_THAT(spec.augmentation, matches);
   EXPECT_THAT(load_experiment(save(spec.source.text)).augmentation, matches);
 }

@@ -105,5 +105,16 @@ TEST_F(Set, AMistakeIsLocatedAtTheFlag) {
   }
 }
 
+using ClassNamesInOverrides = SpecTest;
+
+TEST_F(ClassNamesInOverrides, MayHoldSpacesAndInQuotesAnything) {
+  const Experiment experiment = load({"dataset_config.target_class_mapping[St. John's Wort]=drum",
+                                      "dataset_config.target_class_mapping[\"a=b [c]\"]=crate",
+                                      "extensions.background_classes[0]=Stop Sign"});
+  EXPECT_EQ(experiment.dataset.class_mapping.at("st. john's wort"), 0);
+  EXPECT_EQ(experiment.dataset.class_mapping.at("a=b [c]"), 1);
+  EXPECT_TRUE(experiment.dataset.background_classes.contains("stopsign"));
+}
+
 }  // namespace
 }  // namespace dnv2::spec

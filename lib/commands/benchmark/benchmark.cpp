@@ -94,7 +94,8 @@ Seconds time_to_decode(const Workload& workload, int steps) {
     thread_local std::vector<std::uint8_t> pixels;
     pixels.resize(workload.channels() * frame.size.area());
     image::decode_image(frame.image_path, frame.size, workload.channels(), pixels,
-                        frame.orientation, workload.experiment.augmentation.preprocessing.pixel_range);
+                        frame.orientation,
+                        workload.experiment.augmentation.preprocessing.pixel_range);
   };
 
   const Stopwatch stopwatch;

@@ -27,7 +27,8 @@ using data::Frame;
 using data::Split;
 
 // Decodes each image once. Skips missing files, which were already reported.
-void decode_frames(const training::TrainingData& data, const spec::Preprocessing& input, int threads) {
+void decode_frames(const training::TrainingData& data, const spec::Preprocessing& input,
+                   int threads) {
   std::vector<image::ImageFile> images;
   std::set<std::string_view> seen;
   for (const auto* frames : {&data.training, &data.validation}) {
@@ -41,7 +42,8 @@ void decode_frames(const training::TrainingData& data, const spec::Preprocessing
   }
   decode_all(images, threads, [&](const image::ImageFile& image) {
     std::vector<std::uint8_t> pixels(std::size_t{1} * input.channels * image.size.area());
-    image::decode_image(image.path, image.size, input.channels, pixels, image.orientation, input.pixel_range);
+    image::decode_image(image.path, image.size, input.channels, pixels, image.orientation,
+                        input.pixel_range);
   });
 }
 
@@ -139,9 +141,8 @@ Result check(const spec::Experiment& experiment, const Options& options) {
           [&] { draw_samples(experiment, data.training, *grid, *backend, options); });
     }
   }
-  diagnostics.attempt([&] {
-    decode_frames(data, experiment.augmentation.preprocessing, options.threads);
-  });
+  diagnostics.attempt(
+      [&] { decode_frames(data, experiment.augmentation.preprocessing, options.threads); });
   return result;
 }
 

@@ -26,7 +26,8 @@ model_io::ImageStream original_images(const Calibration& settings, const Deploym
   const graph::FeatureShape input = deployment.graph.input_shape();
   if (!settings.image_folder.empty()) {
     log::info("The calibration images are from {}", settings.image_folder.string());
-    return data::images_in_folder(settings.image_folder, input, deployment.fitting, deployment.pixel_range);
+    return data::images_in_folder(settings.image_folder, input, deployment.fitting,
+                                  deployment.pixel_range);
   }
   constexpr const char* kOtherSources = "--cal_image_dir, or a tensorfile with --cal_data_file";
   if (!deployment.experiment) {
@@ -43,9 +44,12 @@ model_io::ImageStream original_images(const Calibration& settings, const Deploym
   try {
     return data::images_of_dataset(experiment, data::Split::kTraining, backend);
   } catch (const InputError& error) {
-    throw InputError("{}\n{}To calibrate without that dataset, give a folder with {}", error.what(),
-                     experiment.source.folder.empty() ? "" : "If the model has left its results folder, give the training spec with -e. ",
-                     kOtherSources);
+    throw InputError(
+        "{}\n{}To calibrate without that dataset, give a folder with {}", error.what(),
+        experiment.source.folder.empty()
+            ? ""
+            : "If the model has left its results folder, give the training spec with -e. ",
+        kOtherSources);
   }
 }
 

@@ -139,7 +139,7 @@ std::string onnx_bytes(const Request& request, const Deployment& deployment,
                                 .batch_size = request.batch_size,
                                 .recoding = deployment.recoding,
                                 .kernel_steps = std::move(kernel_steps),
- .pixel_range = deployment.pixel_range};
+                                .pixel_range = deployment.pixel_range};
   if (request.decode) {
     options.decoding = {kDeployedCoding.scale, kDeployedCoding.offset, nms_thresholds(deployment)};
   }

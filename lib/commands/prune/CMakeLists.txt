@@ -1,1 +1,1 @@
-dnv2_module(commands/prune USES base model/graph model/io report commands/cli)
+dnv2_module(commands/prune USES base model/graph model/io spec report commands/cli)

@@ -87,7 +87,8 @@ Result prune_model(const Request& request) {
       request.target_compute ? threshold_for_compute(model.graph, ranking, *request.target_compute)
                              : request.threshold;
   graph::Graph pruned = slice(model.graph, ranking.keep_above(threshold));
-  model.metadata.spec_text = spec::recorded_for_copy(model.metadata.spec_text, request.model, output);
+  model.metadata.spec_text =
+      spec::recorded_for_copy(model.metadata.spec_text, request.model, output);
   ledger.write(output, model_io::encode_model(pruned, model.metadata));
 
   return {std::move(model.graph), std::move(pruned), threshold, output};

@@ -95,8 +95,10 @@ model_io::ImageStream images_of_dataset(const spec::Experiment& experiment, Spli
 
 model_io::ImageStream images_in_folder(const std::filesystem::path& folder,
                                        const graph::FeatureShape& input,
-                                       const detect::Fitting& fitting, std::optional<PixelRange> pixel_range) {
-  const std::vector<image::ImageFile> files = shuffled(image::list_images(folder, pixel_range), /*seed=*/0);
+                                       const detect::Fitting& fitting,
+                                       std::optional<PixelRange> pixel_range) {
+  const std::vector<image::ImageFile> files =
+      shuffled(image::list_images(folder, pixel_range), /*seed=*/0);
   return {input, static_cast<int>(files.size()), [=, index = 0]() mutable {
             const image::ImageFile& file = files.at(index++);
             const Size content = fitting.content_within(file.size, input.size);

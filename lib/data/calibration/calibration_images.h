@@ -18,7 +18,8 @@ model_io::ImageStream images_of_dataset(const spec::Experiment& experiment, Spli
 // Streams a folder's images in a fixed shuffled order, resized as DeepStream would resize them.
 model_io::ImageStream images_in_folder(const std::filesystem::path& folder,
                                        const graph::FeatureShape& input,
-                                       const detect::Fitting& fitting, std::optional<PixelRange> pixel_range);
+                                       const detect::Fitting& fitting,
+                                       std::optional<PixelRange> pixel_range);
 
 // Streams a tensorfile's images. Throws InputError if their shape is not `input`, or if they are
 // the random noise that TAO writes when it finds no images.

@@ -35,7 +35,8 @@ std::vector<LabelledBox> scored_labels(const spec::Experiment& experiment,
                                        const data::Frame& frame);
 
 // Returns the parts of a frame's ignored boxes that lie in the network's input, for evaluation.
-std::vector<IgnoredBox> visible_ignored_boxes(const spec::Preprocessing& preprocessing, const data::Frame& frame);
+std::vector<IgnoredBox> visible_ignored_boxes(const spec::Preprocessing& preprocessing,
+                                              const data::Frame& frame);
 
 // Counts, by cause, of the boxes that network_labels() drops when there is no augmentation.
 struct LostBoxes {

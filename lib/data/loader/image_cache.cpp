@@ -40,7 +40,8 @@ ImageCache::ImageCache(std::span<const data::Frame> frames, int channels,
 void ImageCache::read(std::size_t frame, std::span<std::uint8_t> pixels) const {
   const auto decode = [&] {
     const data::Frame& wanted = frames_[frame];
-    image::decode_image(wanted.image_path, wanted.size, channels_, pixels, wanted.orientation, pixel_range_);
+    image::decode_image(wanted.image_path, wanted.size, channels_, pixels, wanted.orientation,
+                        pixel_range_);
   };
   if (frame >= entries_.size()) return decode();
 

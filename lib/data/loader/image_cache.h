@@ -19,7 +19,8 @@ class ImageCache {
   static std::size_t bytes_to_hold(std::span<const data::Frame> frames, int channels);
 
   // `memory` must start zeroed, and may be empty. It and `frames` must outlive the cache.
-  ImageCache(std::span<const data::Frame> frames, int channels, std::span<std::byte> memory, std::optional<PixelRange> pixel_range = std::nullopt);
+  ImageCache(std::span<const data::Frame> frames, int channels, std::span<std::byte> memory,
+             std::optional<PixelRange> pixel_range = std::nullopt);
 
   // Fills `pixels` as image::decode_image() does, from the cache if possible.
   void read(std::size_t frame, std::span<std::uint8_t> pixels) const;

@@ -138,7 +138,7 @@ class SplitReader {
                          .source = source_index_,
                          .weight = source.weight,
                          .orientation = record.orientation,
- .ignored = find_ignored(record.objects)});
+                         .ignored = find_ignored(record.objects)});
     }
     return first;
   }
@@ -250,9 +250,10 @@ class SplitReader {
     }
     if (std::ranges::all_of(boxes_of_class_, [](std::size_t count) { return count == 0; })) {
       if (std::ranges::any_of(frames_, [](const Frame& frame) { return !frame.ignored.empty(); })) {
-        diagnostics_.error(where, fmt::format("every box of a target class in the {} set is a crowd "
-                                              "or is marked difficult; unmark some in the labels",
-                                              split_name(split_)));
+        diagnostics_.error(where,
+                           fmt::format("every box of a target class in the {} set is a crowd "
+                                       "or is marked difficult; unmark some in the labels",
+                                       split_name(split_)));
         return;
       }
       diagnostics_.error(where,

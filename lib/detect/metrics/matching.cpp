@@ -31,7 +31,8 @@ std::vector<LabelOverlap> overlapping_labels(const Box& detected, std::span<cons
 }
 
 // Returns a detection's greatest overlap with an ignored box of its class. As in pycocotools, the
-// overlap with a crowd is the fraction of the detection inside it. With any other box it is the IoU.
+// overlap with a crowd is the fraction of the detection inside it. With any other box it is the
+// IoU.
 double ignored_overlap(const Detection& detection, std::span<const IgnoredBox> ignored) {
   const Box& found = detection.box;
   double best = 0;
@@ -49,7 +50,8 @@ double ignored_overlap(const Detection& detection, std::span<const IgnoredBox> i
 // the first 100 of `ranked`, which is in descending confidence, count. Unlike in TAO, a detection
 // takes the best label that is still unmatched, and the last one in a tie.
 std::vector<CocoMatchResult> match_as_coco(std::span<const Box> labels,
-                                           std::span<const Detection> ranked, std::span<const IgnoredBox> ignored) {
+                                           std::span<const Detection> ranked,
+                                           std::span<const IgnoredBox> ignored) {
   std::vector<CocoMatchResult> results;
   std::vector<std::uint32_t> taken(labels.size());
   for (const Detection& detection : ranked.first(std::min(ranked.size(), kMostCocoDetections))) {
@@ -116,7 +118,8 @@ bool claim(const Box& detected, std::span<Truth> truths, float minimum_overlap, 
 
 ClassMatches match_class(const spec::Experiment& experiment, int class_index,
                          std::span<const LabelledBox> labels, std::span<const Detection> detections,
-                         Trace& trace, std::vector<MatchedBox>& boxes, std::span<const IgnoredBox> ignored) {
+                         Trace& trace, std::vector<MatchedBox>& boxes,
+                         std::span<const IgnoredBox> ignored) {
   const spec::ClassEvaluation& rules = experiment.classes[class_index].evaluation;
   ClassMatches matches;
   std::vector<Box> all_labels;
@@ -182,11 +185,12 @@ FrameMatches match_frame(const spec::Experiment& experiment, std::span<const Lab
 
 FrameMatches match_frame(const spec::Experiment& experiment, std::span<const LabelledBox> labels,
                          std::span<const Detection> detections, std::span<Trace> traces,
-std::vector<MatchedBox>& boxes, std::span<const IgnoredBox> ignored) {
+                         std::vector<MatchedBox>& boxes, std::span<const IgnoredBox> ignored) {
   FrameMatches frame;
   frame.reserve(experiment.classes.size());
   for (int index = 0; index < std::ssize(experiment.classes); ++index) {
-    frame.push_back(match_class(experiment, index, labels, detections, traces[index], boxes, ignored));
+    frame.push_back(
+        match_class(experiment, index, labels, detections, traces[index], boxes, ignored));
   }
   for (const IgnoredBox& label : ignored) {
     boxes.push_back({Outcome::kExcluded, label.class_index, label.box});

@@ -93,7 +93,8 @@ CocoPrecision coco_precision(std::vector<CocoMatchResult> results, std::int64_t 
   for (int overlap = 0; overlap < kCocoOverlaps; ++overlap) {
     const auto is_match = [&](const CocoMatchResult& verdict) { return verdict.is_match(overlap); };
     std::vector<CocoMatchResult> counted = results;
-    std::erase_if(counted, [&](const CocoMatchResult& verdict) { return verdict.is_ignored(overlap); });
+    std::erase_if(counted,
+                  [&](const CocoMatchResult& verdict) { return verdict.is_ignored(overlap); });
     const double ap =
         sampled_precision(precision_at_matches(counted, is_match), labels, kCocoRecalls);
     if (overlap == 0) coco.ap50 = ap;

@@ -138,6 +138,29 @@ TEST_F(LoaderTest, MasksFollowTheWarpAndCarryTheWeightOfTheSource) {
   EXPECT_THAT(masks, ElementsAre(2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 0.5, 2, 2, 2, 2));
 }
 
+TEST_F(LoaderTest, AnIgnoredBoxMasksItsClassButNoObjectAndFollowsTheWarp) {
+  experiment.augmentation.spatial = {.hflip_probability = 1};
+  frames.resize(1);
+  frames[0].boxes = {{1, {20, 4, 28, 12}}};
+  experiment.classes[1].ellipse.min_radius = 0.25;
+  Loader plain = make_loader({});
+  const std::span<const device::CellTarget> before = plain.next().targets;
+  std::vector<data::Frame> crowded = frames;
+  crowded[0].ignored = {{1, {0, 0, 32, 32}, /*is_crowd=*/true}};
+  Loader loader(experiment, crowded, *backend, {.grid = kGrid});
+  const std::span<const device::CellTarget> after = loader.next().targets;
+
+  int objects_in_crowd = 0;
+  for (int cell = 0; cell < std::ssize(after); ++cell) {
+    const bool is_in_crowd = cell >= kGrid.area() && cell % kGrid.width >= 2;
+    const float mask = is_in_crowd && before[cell].coverage == 0 ? 0 : 1;
+    EXPECT_EQ(after[cell].coverage, before[cell].coverage);
+    EXPECT_EQ(after[cell].coverage_mask, mask) << cell;
+    objects_in_crowd += is_in_crowd && mask == 1 ? 1 : 0;
+  }
+  EXPECT_EQ(objects_in_crowd, 1);
+}
+
 TEST(SideLengths, AnImageKeepsItsShapeWithinBothLengths) {
   const spec::Preprocessing input{.output_size = {640, 368}, .resize_to = {{368, 640}}};
   const auto content = [&](Size image) { return make_warp({input}, image, image).content; };

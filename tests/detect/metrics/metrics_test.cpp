@@ -137,5 +137,39 @@ TEST(Metrics, AnEarlierFrameWinsATieInConfidence) {
   EXPECT_EQ(compute_metrics(experiment, std::vector{miss, hit}).mean_average_precision, 0.5);
 }
 
+TEST(Metrics, IgnoredBoxesAreNeitherMissedNorFalse) {
+  constexpr Box kObject{10, 10, 30, 30};
+  constexpr Box kDifficult{200, 0, 240, 40};
+  const spec::Experiment experiment{.classes = {{}, {}}};
+  const std::vector<LabelledBox> labels = {{0, kObject}};
+  const std::vector<IgnoredBox> ignored = {{0, {0, 0, 100, 100}, /*is_crowd=*/true},
+                                           {0, kDifficult}};
+  const auto metrics_of = [&](std::vector<Detection> detections) {
+    detections.push_back({0, kObject, 0.5});
+    std::vector<Trace> traces(2);
+    std::vector<MatchedBox> boxes;
+    const std::vector<FrameMatches> frames = {
+        match_frame(experiment, labels, detections, traces, boxes, ignored)};
+    return compute_metrics(experiment, frames).classes;
+  };
+
+  // Any number of detections may lie inside a crowd, or on a difficult object.
+  const ClassMetrics excused = metrics_of({{0, {50, 50, 60, 60}, 1},
+                                           {0, {70, 70, 80, 80}, 1},
+                                           {0, kDifficult, 1},
+                                           {0, kDifficult, 1}})[0];
+  EXPECT_EQ(std::tie(excused.labels, excused.detections, excused.matches), std::tuple(1, 1, 1));
+  EXPECT_EQ(excused.average_precision, 1);
+  EXPECT_DOUBLE_EQ(excused.coco->ap50_95, 1);
+
+  // A box that is mostly outside the crowd is false, as is a small part of the difficult object.
+  for (const Box& box : {Box{95, 0, 115, 20}, Box{200, 0, 210, 10}}) {
+    const ClassMetrics blamed = metrics_of({{0, box, 1}})[0];
+    EXPECT_EQ(blamed.average_precision, 0.5);
+    EXPECT_EQ(blamed.coco->ap50, 0.5);
+  }
+  EXPECT_EQ(metrics_of({{1, kDifficult, 1}})[1].detections, 1);
+}
+
 }  // namespace
 }  // namespace dnv2::detect

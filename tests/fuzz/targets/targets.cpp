@@ -9,8 +9,8 @@
 namespace dnv2::fuzz {
 
 std::vector<Target> all_targets() {
-  return {images_target(), labels_target(), records_target(), checkpoints_target(), model_graphs_target(),
-          safetensors_target()};
+  return {images_target(),      labels_target(),       records_target(),
+          checkpoints_target(), model_graphs_target(), safetensors_target()};
 }
 
 bool accepts(const Target& target, std::string_view input) {
