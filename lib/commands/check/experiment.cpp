@@ -27,7 +27,8 @@ using data::Frame;
 using data::Split;
 
 // Decodes each image once. Skips missing files, which were already reported.
-void decode_frames(const training::TrainingData& data, int channels, int threads) {
+void decode_frames(const training::TrainingData& data, const spec::Preprocessing& input,
+                   int threads) {
   std::vector<image::ImageFile> images;
   std::set<std::string_view> seen;
   for (const auto* frames : {&data.training, &data.validation}) {
@@ -40,8 +41,9 @@ void decode_frames(const training::TrainingData& data, int channels, int threads
     }
   }
   decode_all(images, threads, [&](const image::ImageFile& image) {
-    std::vector<std::uint8_t> pixels(std::size_t{1} * channels * image.size.area());
-    image::decode_image(image.path, image.size, channels, pixels, image.orientation);
+    std::vector<std::uint8_t> pixels(std::size_t{1} * input.channels * image.size.area());
+    image::decode_image(image.path, image.size, input.channels, pixels, image.orientation,
+                        input.pixel_range);
   });
 }
 
@@ -85,6 +87,11 @@ Table count_split(const spec::Experiment& experiment, std::span<const Frame> fra
   } else {
     table.headings.insert(table.headings.end(), {"filtered", "scored", "findable"});
   }
+  std::vector<std::size_t> ignored(experiment.classes.size());
+  for (const Frame& frame : frames) {
+    for (const IgnoredBox& label : frame.ignored) ++ignored[label.class_index];
+  }
+  add_ignored_column(table, ignored);
   return table;
 }
 
@@ -134,9 +141,8 @@ Result check(const spec::Experiment& experiment, const Options& options) {
           [&] { draw_samples(experiment, data.training, *grid, *backend, options); });
     }
   }
-  diagnostics.attempt([&] {
-    decode_frames(data, experiment.augmentation.preprocessing.channels, options.threads);
-  });
+  diagnostics.attempt(
+      [&] { decode_frames(data, experiment.augmentation.preprocessing, options.threads); });
   return result;
 }
 

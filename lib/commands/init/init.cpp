@@ -125,18 +125,16 @@ Result initialise(const Request& request) {
       spec::load_recorded_convert(convert_text, output / "convert.txt");
   const data::LabelStamp stamp = data::stamp_labels(conversion);
 
-  std::optional<report::ProgressBar> bar(std::in_place);
+  report::ProgressBar bar;
   Stopwatch stopwatch;
   const auto progress = [&, last = std::size_t{0}](std::size_t done, std::size_t total) mutable {
     if (std::exchange(last, done) > done) stopwatch.lap();  // the second pass has begun
-    bar->update_images({done, total, stopwatch.elapsed()});
+    bar.update_images({done, total, stopwatch.elapsed()});
   };
   data::LabelDiagnostics diagnostics;
   data::Annotations annotations =
       data::read_folder(result.folder, {.file = data}, diagnostics, progress);
   diagnostics.report();
-  if (result.folder.val_split == 0) data::find_scenes(annotations, data, progress);
-  bar.reset();
   const data::RecordSet record_set(output / records);
   data::keep_earlier_folds(annotations, conversion,
                            data::read_earlier_conversion(record_set, conversion));
@@ -151,7 +149,6 @@ Result initialise(const Request& request) {
                                    data::label_format(result.folder.format).numbers_classes);
   result.choices.pixel_range = measure_pixel_range(training, data);
   result.left_out = find_left_out(inventory, result.folder, annotations);
-  if (result.folder.val_split == 0) result.leaks = data::find_leaks(annotations);
 
   SpecTexts specs = {{output / "convert.txt", convert_text},
                      {output / "train.txt", train_spec_text(result.choices, request.recipe, records,
@@ -168,6 +165,10 @@ Result initialise(const Request& request) {
   if (!result.left_out.empty() || fs::exists(output / "left_out.txt"))
     specs[output / "left_out.txt"] = left_out_text(result);
   write_specs(specs, output);
+  if (result.folder.val_split == 0) {
+    data::find_scenes(annotations, data, progress);
+    result.leaks = data::find_leaks(annotations);
+  }
   return result;
 }
 

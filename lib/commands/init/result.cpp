@@ -78,10 +78,7 @@ void print_result(const Result& result) {
     pairs.reserve(result.leaks.size());
     for (const auto& [training, validation] : result.leaks)
       pairs.push_back(fmt::format("{} ({})", validation, training));
-    log::warning(
-        "The AP will be too high, since validation has copies of training images: {}. Move each to "
-        "the side of its copy",
-        first_few(pairs, 5));
+    log::warning("{} of the {} validation images show the same scene as a training image, so the AP may be too high: {}", pairs.size(), result.validation_images, first_few(pairs, 5));
   }
   log::info("Wrote convert.txt, train.txt, inference.txt{} and records/ in {}",
             result.left_out.empty() ? "" : ", left_out.txt", result.output.string());

@@ -363,8 +363,6 @@ std::vector<std::pair<std::string, std::string>> find_leaks(const Annotations& a
   return leaks;
 }
 
-std::string image_name(const AnnotatedFrame& frame) { return frame.id + "." + frame.extension; }
-
 std::string natural_sort_key(std::string_view name) {
   constexpr std::size_t kNumberWidth = 20;
   std::string key;

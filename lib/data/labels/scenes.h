@@ -24,9 +24,6 @@ void find_scenes(Annotations& annotations, const std::filesystem::path& root,
 // with a training frame. Of the scene's training frames, it names a neighbour by file name.
 std::vector<std::pair<std::string, std::string>> find_leaks(const Annotations& annotations);
 
-// Returns the path of a frame's image under the dataset's root.
-std::string image_name(const AnnotatedFrame& frame);
-
 // Returns a key that sorts names with their numbers by value, so "frame_9" before "frame_10".
 std::string natural_sort_key(std::string_view name);
 

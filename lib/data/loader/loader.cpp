@@ -65,7 +65,8 @@ class Loader::Pipeline {
         canvas_(canvas_size(augmentation_.preprocessing, frames)),
         targets_per_image_(experiment.classes.size() * options.grid.area()),
         max_pixel_bytes_(footprint_of(experiment, frames, options).max_pixel_bytes),
-        images_(frames, static_cast<int>(channels_), options.cache),
+        images_(frames, static_cast<int>(channels_), options.cache,
+                augmentation_.preprocessing.pixel_range),
         rasterizer_(experiment, options.grid),
         masker_(experiment, options.grid),
         sampler_(experiment, frames, options),
@@ -163,6 +164,10 @@ class Loader::Pipeline {
     std::vector<spec::MaskRegion> regions = frame.regions;
     for (spec::MaskRegion& region : regions) region.box = to_network(warp, region.box);
     masker_.mask(sample.boxes, regions, frame.weight, targets_of(slot, image));
+    for (IgnoredBox ignored : frame.ignored) {
+      ignored.box = to_network(warp, ignored.box);
+      masker_.ignore(ignored, targets_of(slot, image));
+    }
   }
 
   // Pads a short batch with an image of one black pixel. Returns the bytes that it uses.
