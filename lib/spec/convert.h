@@ -1,4 +1,4 @@
-// A validated dataset_convert spec. Paths are as the user wrote them.
+// A validated dataset_convert spec. Paths are as written, unless paths_relative_to_spec is set.
 #pragma once
 
 #include <cstdint>

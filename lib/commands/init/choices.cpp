@@ -1,5 +1,7 @@
 #include "commands/init/choices.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -10,8 +12,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "data/labels/label_text.h"
 #include "model/backbones/detector_graph.h"
+#include "spec/experiment.h"
 
 namespace dnv2::init {
 namespace {
@@ -117,7 +119,7 @@ std::vector<ChosenClass> choose_classes(const ExtentsByClass& training,
   };
   std::vector<ChosenClass> classes;
   for (std::string& spelling : names) {
-    const std::string name = data::record_name(spelling);
+    const std::string name = spec::name_in_records(spelling);
     const std::vector<Extent> boxes =
         training.contains(name) ? training.at(name) : std::vector<Extent>();
     const double count = std::max<std::size_t>(boxes.size(), 1);
@@ -132,21 +134,31 @@ std::vector<ChosenClass> choose_classes(const ExtentsByClass& training,
 }
 
 void warn_about_classes(const Choices& choices) {
+  std::vector<std::string> untrained;
+  std::vector<std::string> unscored;
+  std::vector<std::string> too_small;
   for (const ChosenClass& target : choices.classes) {
-    if (target.training_boxes == 0) {
-      log::warning(
-          "The training set has no {:?}; it stays so that the later classes keep their numbers",
-          target.name);
-    } else if (target.validation_boxes == 0) {
-      log::warning("The validation set has no {:?}, so it will not be scored", target.name);
-    }
+    if (target.training_boxes == 0) untrained.push_back(target.name);
+    if (target.training_boxes > 0 && target.validation_boxes == 0) unscored.push_back(target.name);
     if (target.fraction_too_small > 0.5) {
-      log::warning(
-          "{:.0f}% of the {:?} boxes are smaller than a cell of {} pixels in the {}x{} input, "
-          "and may be missed; enlarge the input, or cut the images into tiles",
-          100 * target.fraction_too_small, target.name, choices.stride, choices.input.width,
-          choices.input.height);
+      too_small.push_back(
+          fmt::format("{:.0f}% of the {:?} boxes", 100 * target.fraction_too_small, target.name));
     }
+  }
+  if (!untrained.empty()) {
+    log::warning(
+        "The training set has no {:?}. An unused class stays so that the later ones keep their "
+        "numbers",
+        fmt::join(untrained, " or "));
+  }
+  if (!unscored.empty())
+    log::warning("The validation set has no {:?}, which will not be scored",
+                 fmt::join(unscored, " or "));
+  if (!too_small.empty()) {
+    log::warning(
+        "{} are smaller than a cell of {} pixels in the {}x{} input, and may be missed; enlarge "
+        "the input, or cut the images into tiles",
+        fmt::join(too_small, " and "), choices.stride, choices.input.width, choices.input.height);
   }
 }
 
@@ -164,12 +176,12 @@ Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
   }
   std::vector<std::string> kept = names;
   const auto is_untrained = [&](const std::string& name) {
-    return !training_boxes.contains(data::record_name(name));
+    return !training_boxes.contains(spec::name_in_records(name));
   };
   while (is_untrained(kept.back())) kept.pop_back();
   if (!keeps_numbers) std::erase_if(kept, is_untrained);
   for (const auto& [name, boxes] : validation_boxes) {
-    if (std::ranges::count(kept, name, data::record_name) == 0)
+    if (std::ranges::count(kept, name, spec::name_in_records) == 0)
       log::warning("{:?} is left out, since only the validation set has it", name);
   }
   if (std::ranges::none_of(validation_boxes, [&](const auto& entry) {

@@ -7,7 +7,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "data/labels/label_text.h"
+#include "spec/experiment.h"
 
 namespace dnv2::init {
 namespace {
@@ -29,7 +29,7 @@ std::map<std::string, ClassUse> count_classes(const data::Annotations& annotatio
   for (const data::Fold& fold : annotations.folds) {
     for (const data::AnnotatedFrame& frame : fold.frames) {
       for (const data::Object& object : frame.objects) {
-        ClassUse& use = classes[data::record_name(object.name)];
+        ClassUse& use = classes[spec::name_in_records(object.name)];
         ++use.spellings[object.spelling];
         if (use.boxes++ == 0) use.first_image = image_name(frame);
       }
@@ -55,7 +55,7 @@ bool is_one_slip_apart(std::string_view a, std::string_view b) {
 std::vector<std::string> spelt_classes(const data::Annotations& annotations) {
   std::map<std::string, ClassUse> others = count_classes(annotations);
   std::vector<std::string> names = annotations.classes;
-  for (const std::string& name : names) others.erase(data::record_name(name));
+  for (const std::string& name : names) others.erase(spec::name_in_records(name));
   for (const auto& [name, use] : others) names.push_back(use.spelling());
   return names;
 }

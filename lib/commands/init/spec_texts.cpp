@@ -8,7 +8,7 @@
 
 #include "base/paths.h"
 #include "data/labels/folder.h"
-#include "data/labels/label_text.h"
+#include "spec/experiment.h"
 
 namespace dnv2::init {
 namespace {
@@ -34,7 +34,7 @@ std::string for_each_class(const Choices& choices, std::string_view pattern) {
   std::string text;
   for (const ChosenClass& target : choices.classes) {
     text += fmt::format(fmt::runtime(pattern), "name"_a = in_quotes(target.name),
-                        "key"_a = in_quotes(data::record_name(target.name)),
+                        "key"_a = in_quotes(spec::name_in_records(target.name)),
                         "weight"_a = target.weight, "boxes"_a = target.training_boxes);
   }
   return text;

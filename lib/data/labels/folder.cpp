@@ -16,6 +16,7 @@
 #include "data/labels/random_split.h"
 #include "data/labels/scenes.h"
 #include "data/labels/yolo.h"
+#include "spec/experiment.h"
 
 namespace dnv2::data {
 namespace {
@@ -212,14 +213,15 @@ class FolderReader {
       while (!names.empty() && is_unused(names.back())) names.pop_back();
       std::map<std::string, std::string> spelling_of;
       for (const std::string& name : names) {
-        const std::string& first = spelling_of.emplace(record_name(name), name).first->second;
+        const std::string& first =
+            spelling_of.emplace(spec::name_in_records(name), name).first->second;
         if (first != name && !is_unused(first) && !is_unused(name)) {
           diagnostics_.error({file},
                              fmt::format("the classes {:?} and {:?} differ only in letter case or "
                                          "spaces, which specs and records ignore; rename one",
                                          first, name));
         }
-        if (listed.insert(record_name(name)).second) annotations_.classes.push_back(name);
+        if (listed.insert(spec::name_in_records(name)).second) annotations_.classes.push_back(name);
       }
     }
   }

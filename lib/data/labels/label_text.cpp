@@ -93,6 +93,4 @@ std::string without_spaces(std::string name) {
   return name;
 }
 
-std::string record_name(const std::string& name) { return ascii_lower(without_spaces(name)); }
-
 }  // namespace dnv2::data

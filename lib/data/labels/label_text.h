@@ -43,7 +43,4 @@ std::string class_name(std::string_view spelling);
 
 std::string without_spaces(std::string name);
 
-// Returns the form of a class name that records hold: in lower case, and without spaces.
-std::string record_name(const std::string& name);
-
 }  // namespace dnv2::data

@@ -23,20 +23,22 @@ std::vector<std::string> images_under(const fs::path& top) {
 
 }  // namespace
 
-// Lists a folder's images by stem. Where stems clash, a decodable format beats any other.
+// Lists a folder's images by stem. Where stems clash, a TIFF or an undecodable file gives way.
 std::vector<std::string> PartPairer::image_files(const fs::path& folder) {
   const std::vector<std::string> names = list_files(folder);
   std::map<std::string_view, std::string_view> by_stem;
   for (const std::string& name : names) {
-    if (!image::has_image_extension(name)) continue;
+    if (!image::has_image_extension(name) || image::has_tiff_extension(name)) continue;
     const auto [first, is_new] = by_stem.emplace(without_image_extension(name), name);
     if (is_new) continue;
     diagnostics_.error(
         {folder / name},
         fmt::format("{} has the same label file; rename or remove one", first->second));
   }
-  for (const std::string& name : names) {
-    if (image::has_any_image_extension(name)) by_stem.emplace(without_image_extension(name), name);
+  for (const auto is_candidate : {image::has_tiff_extension, image::has_any_image_extension}) {
+    for (const std::string& name : names) {
+      if (is_candidate(name)) by_stem.emplace(without_image_extension(name), name);
+    }
   }
   if (by_stem.empty()) throw InputError("there is no image; {}", describe_folder(folder));
   std::vector<std::string> images;
@@ -112,11 +114,13 @@ std::vector<ImagePair> PartPairer::pair_entries(const fs::path& images, const fs
     });
   }
   if (pairs.empty() && !missing.empty()) {
-    diagnostics_.error({file}, fmt::format("it lists {:?}, which is not in {}", missing[0], images.string()));
+    diagnostics_.error(
+        {file}, fmt::format("it lists {:?}, which is not in {}", missing[0], images.string()));
     return pairs;
   }
   for (const std::string& name : missing) {
-    diagnostics_.warn_once({file}, "it lists {:?}, which is not in {}, so its labels are left out", name, images.string());
+    diagnostics_.warn_once({file}, "it lists {:?}, which is not in {}, so its labels are left out",
+                           name, images.string());
   }
   return pairs;
 }
