@@ -56,6 +56,7 @@ struct Folder {
   // Text files that list which images of `train` to train on, and which to hold out for validation.
   std::vector<std::string> train_lists;
   std::vector<std::string> validation_lists;
+  std::vector<std::string> test_lists;  // these images are left out
   float val_split = 0;  // the percentage of frames held out for validation, under 100
   std::uint32_t random_seed = 0;
 };

@@ -51,6 +51,7 @@ Folder to_folder(const tao::FolderConfig& config) {
           .validation = to_folder_parts(config.validation()),
           .train_lists = {config.train_list().begin(), config.train_list().end()},
           .validation_lists = {config.validation_list().begin(), config.validation_list().end()},
+          .test_lists = {config.test_list().begin(), config.test_list().end()},
           .val_split = config.val_split(),
           .random_seed = config.random_seed()};
 }

@@ -65,7 +65,9 @@ def main() -> None:
         for file in data.rglob("*.*"):  # warms the cache
             file.read_bytes()
         seconds, megabytes = time_init(data, work / "project")
-        print(f"| {folders:,} | {images:,} | {images * boxes:,} | {seconds:.1f} | {megabytes:.0f} |")
+        print(
+            f"| {folders:,} | {images:,} | {images * boxes:,} | {seconds:.1f} | {megabytes:.0f} |"
+        )
 
 
 if __name__ == "__main__":

@@ -100,10 +100,11 @@ class Folder(Project):
             self.write(f"{folder}/{stem(image)}.json", content)
         return frames
 
-    def coco(self, file, frames, classes=CLASSES, **extra):
+    def coco(self, file, frames, classes=CLASSES, whole_paths=False, **extra):
+        names = [image if whole_paths else image.rpartition("/")[2] for image in frames]
         images = [
-            {"id": i, "file_name": image.rpartition("/")[2], "width": WIDTH, "height": HEIGHT}
-            for i, image in enumerate(frames)
+            {"id": i, "file_name": name, "width": WIDTH, "height": HEIGHT}
+            for i, name in enumerate(names)
         ]
         annotations = [
             {"image_id": i, "category_id": classes.index(name), "bbox": [x1, y1, x2 - x1, y2 - y1]}
@@ -115,10 +116,16 @@ class Folder(Project):
         self.write(file, {"images": images, "annotations": annotations, "categories": categories})
         return frames
 
-    def cvat(self, file, frames, rotation=0):
-        entry = f'<box label="{{}}" xtl="{{}}" ytl="{{}}" xbr="{{}}" ybr="{{}}" rotation="{rotation}"/>'
+    def cvat(self, file, frames, rotation=0, subsets=False):
+        def subset(image):
+            return image.split("/")[-2] if subsets else "default"
+
+        entry = (
+            f'<box label="{{}}" xtl="{{}}" ytl="{{}}" xbr="{{}}" ybr="{{}}" rotation="{rotation}"/>'
+        )
         images = [
-            f'<image name="{stem(image)}">{"".join(entry.format(*box) for box in boxes)}</image>'
+            f'<image name="{stem(image)}" subset="{subset(image)}">'
+            f"{''.join(entry.format(*box) for box in boxes)}</image>"
             for image, boxes in frames.items()
         ]
         self.write(file, f"<annotations>{''.join(images)}</annotations>")
@@ -167,7 +174,9 @@ class Folder(Project):
         return log
 
     def classes(self):
-        return re.findall(r'target_classes: "(.*)"', (self.folder / "out/inference.txt").read_text())
+        return re.findall(
+            r'target_classes: "(.*)"', (self.folder / "out/inference.txt").read_text()
+        )
 
     def left_out(self):
         lines = (self.folder / "out/left_out.txt").read_text().splitlines()

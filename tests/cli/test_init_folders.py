@@ -83,7 +83,9 @@ def test_two_sets_of_labels_need_a_flag_unless_they_agree(folder):
 def test_folders_pair_by_their_words(folder):
     frames = {}
     for time, count in (("dawn", 4), ("dusk", 6)):
-        frames |= folder.kitti(f"labels_{time}", folder.photos(numbered(f"img_{time}/{{}}.png", count)))
+        frames |= folder.kitti(
+            f"labels_{time}", folder.photos(numbered(f"img_{time}/{{}}.png", count))
+        )
     assert_drawn(folder.init(), frames)
 
 
@@ -93,6 +95,89 @@ def test_label_folders_may_share_a_folder_of_images(folder):
         folder.kitti("labels/val", folder.photos(TEN[7:])),
     ]
     assert_sets(folder.init(), sets)
+
+
+def test_one_file_for_several_folders_passes_over_the_previews(folder):
+    frames = folder.photos(numbered("a/images/a{}.png", 5) + numbered("b/images/b{}.png", 5))
+    folder.photos(["previews/" + path.rpartition("/")[2] for path in frames])
+    folder.coco("all.json", frames)
+    assert_drawn(folder.init(), frames)
+
+
+def test_one_file_may_list_a_few_images_of_each_folder(folder):
+    frames = {}
+    for site in "abc":
+        folder.photos(numbered(f"{site}/{site}{{}}.png", 5, 2))
+        frames |= folder.photos(numbered(f"{site}/{site}{{}}.png", 2))
+    folder.coco("all.json", frames)
+    assert_drawn(folder.init(), frames)
+
+
+@pytest.mark.parametrize("masks", ["gt", "annotations"])
+def test_masks_beside_the_labels_are_not_trained_on(folder, masks):
+    frames = folder.voc("annotations", folder.photos(numbered("raw/{}.png", 5)))
+    folder.photos(numbered(masks + "/{}.png", 5))
+    assert_drawn(folder.init(), frames)
+
+
+def test_labels_without_images_do_not_take_others(folder):
+    frames = folder.kitti("cam1/labels", folder.photos(numbered("cam1/images/{}.png", 5)))
+    others = folder.kitti("cam2/labels", folder.photos(numbered("cam3/images/{}.png", 5)))
+    folder.kitti("cam4/labels", {"lost.png": [("bolt", 1, 1, 9, 9)]})
+    assert_drawn(folder.init(), frames)
+    assert folder.left_out() == {
+        *others,
+        *numbered("cam2/labels/{}.txt", 5),
+        "cam4/labels/lost.txt",
+    }
+
+
+def test_entries_for_a_missing_folder_do_not_take_anothers_images(folder):
+    frames = folder.photos(numbered("batch1/{}.png", 5))
+    folder.photos(["batch1/7.png"])
+    folder.coco("all.json", frames | {"batch2/7.png": [("bolt", 1, 1, 9, 9)]}, whole_paths=True)
+    assert_drawn(folder.init(), frames)
+
+
+def test_one_label_file_for_two_images_is_refused(folder):
+    folder.kitti("labels", folder.photos(numbered("mon/{}.png", 5) + numbered("tue/{}.png", 5, 4)))
+    assert "fits 4.png in both mon and tue" in folder.refusal()
+
+
+def test_a_class_list_that_contradicts_the_yaml_file_is_refused(folder):
+    sets = folder.ultralytics()
+    folder.write("labels/val/classes.txt", "washer\nbolt")
+    assert "labels/val/classes.txt and data.yaml" in folder.refusal()
+    assert_sets(folder.init("--classes", "data.yaml"), sets)
+
+
+def test_another_datasets_classes_are_not_borrowed(folder):
+    folder.yolo("labels", folder.photos(TEN))
+    folder.write("yolov5/data/coco128.yaml", {"train": "train2017", "names": ["person", "bicycle"]})
+    assert "about other data; choose a list with --classes" in folder.refusal()
+
+
+def test_track_ids_are_not_scores_and_scored_labels_can_be_asked_for(folder):
+    folder.write("classes.txt", "\n".join(CLASSES))
+    frames = folder.yolo("a", folder.photos(numbered("a/a{}.png", 4)))
+    frames |= folder.yolo("b", folder.photos(numbered("b/b{}.png", 4)), ending=" 7")
+    assisted = folder.yolo("c", folder.photos(numbered("c/c{}.png", 4)), ending=" 0.9")
+    assert_drawn(folder.init(), frames)
+    assert_drawn(folder.init("--labels", "a", "b", "c"), frames | assisted)
+
+
+def test_the_last_annotation_in_json_min_counts(folder):
+    frames = {path: [("bolt", 48, 16, 72, 32)] for path in folder.photos(TEN)}
+    box = {"y": 25, "width": 25, "height": 25, "rectanglelabels": ["bolt"]}
+    box |= {"original_width": WIDTH, "original_height": HEIGHT}
+    tasks = [
+        {"image": path, "annotation_id": x, "label": [box | {"x": x}]}
+        for path in frames
+        for x in (10, 50)
+    ]
+    folder.write("export.json", tasks)
+    assert_drawn(folder.init(), frames)
+    assert "twice" not in folder.log
 
 
 def test_the_datasets_own_class_list_beats_stock_ones(folder):
@@ -118,7 +203,9 @@ def test_each_folder_is_read_by_its_own_class_list(folder):
 @pytest.mark.parametrize("form", ["coco", "voc", "cvat", "label_studio"])
 def test_a_rotated_box_gives_its_bounds(folder, form):
     frames = folder.photos(TEN)
-    attribute = "<attributes><attribute><name>rotation</name><value>25</value></attribute></attributes>"
+    attribute = (
+        "<attributes><attribute><name>rotation</name><value>25</value></attribute></attributes>"
+    )
     extra = {"coco": {"attributes": {"rotation": 25}}, "voc": {"extra": attribute}}
     getattr(folder, form)(FORMATS[form], frames, **extra.get(form, {"rotation": 25}))
     about_corner = form == "label_studio"

@@ -37,6 +37,7 @@ struct LabelSource {
 // A data.yaml, classes.txt or the like.
 struct ClassFile {
   fs::path path;
+  bool is_asked_for = false;          // by --classes
   data::YoloDescription description;  // has no names if the file is invalid
 };
 
@@ -46,6 +47,7 @@ struct Inventory {
   std::vector<LabelSource> sources;
   std::vector<ClassFile> class_files;  // shallowest first
   std::vector<fs::path> text_files;    // those not named after an image, which may list a split
+  std::vector<fs::path> stray_labels;  // valid label files that are named after no image
 };
 
 // Lists the folder, and reads a sample of each set of labels. Throws InputError for a damaged file
@@ -73,8 +75,9 @@ std::pair<std::vector<spec::FolderPart>, std::size_t> pair_labels(
 enum class SplitKind { kNone, kTrain, kValidation, kTest };
 
 // Returns the split that a path names, by its last component that is a split's word, as in
-// images/val2017. With `within_names`, the word may also be part of a longer name, as in voc07_val.
-SplitKind split_named_by(const fs::path& path, bool within_names);
+// images/val2017, or by its first. With `within_names`, the word may also be part of a longer name,
+// as in voc07_val.
+SplitKind split_named_by(const fs::path& path, bool within_names, bool by_first = false);
 
 // Divides the parts between training and validation as the YAML files in `class_files` declare.
 // Returns the files that describe this data. If there are none, `folder` is unchanged.
@@ -85,5 +88,10 @@ std::set<fs::path> split_as_declared(spec::Folder& folder,
 // Divides the parts by their names or, if none is for validation, by lists such as val.txt.
 void split_by_names(spec::Folder& folder, const std::vector<spec::FolderPart>& parts,
                     const Inventory& inventory);
+
+// Gives each part the class list that is nearest above its labels, or else the only other one. A
+// stock list, or a YAML file that is not `describing` this data, is the last resort.
+void choose_class_files(spec::Folder& folder, const std::set<fs::path>& describing,
+                        const Inventory& inventory);
 
 }  // namespace dnv2::init

@@ -35,6 +35,13 @@ fs::path find_data(const fs::path& data) {
   throw InputError("--data: there is no folder {}; {}", data.string(), describe_folder(data));
 }
 
+// Returns a folder's absolute path. If the folder is itself a link, it stays one.
+fs::path as_named(const fs::path& folder) {
+  const fs::path path = fs::absolute(folder / "x").parent_path();
+  return fs::is_symlink(path) ? fs::canonical(path.parent_path()) / path.filename()
+                              : fs::canonical(path);
+}
+
 void refuse_changed_specs(const SpecTexts& specs) {
   std::vector<std::string> changed;
   for (const auto& [path, text] : specs) {
@@ -119,7 +126,7 @@ Result initialise(const Request& request) {
   Result result{output, choose_layout(inventory, request.format)};
   // The specs hold paths from their own folder, so the project can move with its data.
   spec::Folder written = result.folder;
-  written.root_directory_path = data.lexically_relative(output);
+  written.root_directory_path = as_named(request.data).lexically_relative(output);
   const std::string convert_text = convert_spec_text(written);
   const spec::Convert conversion =
       spec::load_recorded_convert(convert_text, output / "convert.txt");

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 #include <unordered_set>
 
 #include "base/files.h"
@@ -20,8 +22,8 @@ bool is_allowed(const fs::path& path, const std::vector<fs::path>& allowed) {
 
 bool is_class_file(const fs::path& file) {
   const std::string name = ascii_lower(file.filename().string());
-  return name == "classes.txt" || name == "labels.txt" || name.ends_with(".names") ||
-         name.ends_with(".labels") || data::is_yolo_description(file);
+  return name.ends_with("classes.txt") || name == "class_names.txt" || name == "labels.txt" ||
+         name.ends_with(".names") || name.ends_with(".labels") || data::is_yolo_description(file);
 }
 
 // Returns the loose name of the image that a label file or an entry is for.
@@ -30,29 +32,27 @@ std::string image_named(std::string_view name, const Names& images) {
   return images.contains(loose) ? loose : std::string(data::without_upload_prefix(loose));
 }
 
-// CVAT gives every label a score of 1.
-bool has_score(const data::Object& object) { return object.score.value_or(1) != 1; }
+// CVAT gives every label a score of 1, and a whole number in a score's place is a track's id.
+bool has_score(const data::Object& object) {
+  return object.score && *object.score != std::floor(*object.score);
+}
 
 // Gives a folder's source the first format whose reader takes three of its files, or else the most.
 void sample_files(LabelSource& source, const fs::path& root, const Names& images) {
   std::map<const data::LabelFormat*, int> votes{{nullptr, 0}};
   for (const fs::path file : source.files) {
     const std::string name = image_named(file.stem().string(), images);
+    if (!images.contains(name)) continue;
     for (const data::LabelFormat& format : data::label_formats()) {
-      if (format.extension != source.extension || !format.read || !images.contains(name)) continue;
-      data::LabelDiagnostics diagnostics;
-      data::AnnotatedFrame frame;
-      diagnostics.attempt({file}, [&] {
-        frame = format.read({file, root / source.path / file, {{9999, 9999}}, {}}, diagnostics);
-      });
-      if (frame.objects.empty() || !diagnostics.errors().empty()) continue;
+      std::optional<data::AnnotatedFrame> frame = try_label_file(format, root / source.path / file);
+      if (!frame) continue;
       source.is_scored =
-          (source.is_scored || !source.format) && std::ranges::any_of(frame.objects, has_score);
+          (source.is_scored || !source.format) && std::ranges::any_of(frame->objects, has_score);
       source.omits_empty_files =
-          format.unlabelled == data::Unlabelled::kError && frame.objects[0].score == 1;
-      std::ranges::replace(frame.id, '\\', '/');
-      source.image_folder = fs::path(frame.id).parent_path();
-      source.sample = {name, frame.size};
+          format.unlabelled == data::Unlabelled::kError && frame->objects[0].score == 1;
+      std::ranges::replace(frame->id, '\\', '/');
+      source.image_folder = fs::path(frame->id).parent_path();
+      source.sample = {name, frame->size};
       if (++votes[&format] > votes[source.format]) source.format = &format;
       if (votes[&format] == 3) return;
       break;
@@ -77,9 +77,10 @@ void add_list(Inventory& inventory, const fs::path& file, const Names& images,
         continue;
       throw InputError(Location{inventory.root / file, damage.where().line}, "{}", damage.reason());
     }
-    const bool is_scored = std::ranges::any_of(list.frames, [](const auto& frame) {
-      return std::ranges::any_of(frame.objects, has_score);
-    });
+    auto objects =
+        list.frames | std::views::transform(&data::AnnotatedFrame::objects) | std::views::join;
+    const bool is_scored =
+        2 * std::ranges::count_if(objects, has_score) > std::ranges::distance(objects);
     std::map<fs::path, LabelSource> by_folder;
     for (const data::AnnotatedFrame& frame : list.frames) {
       std::string name = image_name(frame);
@@ -121,10 +122,12 @@ Inventory take_inventory(const fs::path& root, const Allowed& allowed, std::stri
     }
   });
   for (const fs::path& file : class_files) {
-    ClassFile& added = inventory.class_files.emplace_back(file);
+    ClassFile& added = inventory.class_files.emplace_back(file, !allowed.classes.empty());
     Diagnostics().attempt([&] { added.description = data::read_yolo_description(root / file); });
   }
   for (auto& [key, files] : label_files) {
+    // KITTI's calib folders have a text file for each image, but hold no labels.
+    if (key.first.filename() == "calib" && !inventory.images.contains(key.first)) continue;
     LabelSource source{key.first, key.second};
     bool is_named_after_images = false;
     for (const std::string& name : files) {
@@ -133,6 +136,10 @@ Inventory take_inventory(const fs::path& root, const Allowed& allowed, std::stri
       source.names.insert(image);
       if (images.contains(image)) {
         is_named_after_images = true;
+      } else if (std::ranges::any_of(data::label_formats(), [&](const auto& other) {
+                   return try_label_file(other, root / file).has_value();
+                 })) {
+        inventory.stray_labels.push_back(file);
       } else if (source.extension == ".txt") {
         inventory.text_files.push_back(file);
       } else if (is_allowed(file, allowed.labels)) {
@@ -143,6 +150,10 @@ Inventory take_inventory(const fs::path& root, const Allowed& allowed, std::stri
     if (!is_named_after_images || !is_allowed(source.path, allowed.labels)) continue;
     sample_files(source, root, images);
     inventory.sources.push_back(std::move(source));
+  }
+  // Labels that the user names are wanted, even with scores.
+  for (LabelSource& source : inventory.sources) {
+    if (std::ranges::count(allowed.labels, source.path) > 0) source.is_scored = false;
   }
   return inventory;
 }

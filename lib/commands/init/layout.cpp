@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <ranges>
-#include <tuple>
 
 #include "base/paths.h"
 #include "data/labels/folder.h"
@@ -104,48 +103,6 @@ Reading choose_reading(const Inventory& inventory, std::string_view asked) {
   if (!asked.empty())
     throw InputError("--format is {}, but the labels under {} are {}", asked, root, best.format);
   return best;
-}
-
-// Gives each part the class list that is nearest above its labels, or else the only other one. A
-// stock list, or a YAML file about other data, is the last resort.
-void choose_class_files(spec::Folder& folder, const std::set<fs::path>& describing,
-                        const Inventory& inventory) {
-  std::map<fs::path, std::vector<const ClassFile*>> in_folder;
-  std::vector<const ClassFile*> all;
-  const auto is_own = [&](const ClassFile& file) {
-    static const std::set<fs::path> stock = {"coco",     "coco80",     "voc",
-                                             "imagenet", "openimages", "9k"};
-    const bool is_usable = !file.description.names.empty() ||
-                           !data::has_yaml_extension(file.path) || file.path.stem() == "data";
-    return describing.contains(file.path) ||
-           (is_usable && file.description.train.empty() && !stock.contains(file.path.stem()));
-  };
-  for (const ClassFile& file : inventory.class_files) {
-    if (is_own(file)) in_folder[parent_of(file.path)].push_back(&file);
-    all.push_back(&file);
-  }
-  for (auto* parts : {&folder.train, &folder.validation}) {
-    for (spec::FolderPart& part : *parts) {
-      fs::path above = part.labels;
-      while (above != "." && !in_folder.contains(above)) above = parent_of(above);
-      std::vector<const ClassFile*> files = in_folder.contains(above) ? in_folder.at(above) : all;
-      if (files.empty() || part.labels.empty()) continue;
-      const auto rank = [&](const ClassFile* file) {
-        return std::tuple(is_own(*file), describing.contains(file->path),
-                          is_within(part.labels, parent_of(file->path)),
-                          file->path.stem() == "data");
-      };
-      const ClassFile* best = std::ranges::max(files, {}, rank);
-      for (const ClassFile* other : files) {
-        if (rank(other) != rank(best) || other->description.names == best->description.names)
-          continue;
-        throw InputError("both {} and {} could name the classes of {}; choose with --classes",
-                         best->path.string(), other->path.string(), part.labels);
-      }
-      if (folder.class_names_file.empty()) folder.class_names_file = best->path;
-      if (best->path != folder.class_names_file) part.class_names_file = best->path;
-    }
-  }
 }
 
 }  // namespace

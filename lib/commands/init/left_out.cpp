@@ -6,11 +6,12 @@ namespace dnv2::init {
 namespace {
 
 std::string why_labels_are_unused(const LabelSource& source, const spec::Folder& folder) {
-  if (source.is_scored) return "boxes with scores are a detector's output, not labels";
+  if (source.is_scored)
+    return "boxes with scores are a detector's output, unless --labels names them";
   if (!source.format) return "named after images, but not labels in the chosen format";
   if (source.format->name != folder.format)
     return fmt::format("labels that --format {} would read", source.format->name);
-  if (split_named_by(source.path, /*within_names=*/true) == SplitKind::kTest)
+  if (split_named_by(source.path, /*within_names=*/true, /*by_first=*/true) == SplitKind::kTest)
     return "the test set, which is kept for you";
   return "labels whose images are missing, have other labels or are in neither set";
 }
@@ -35,7 +36,8 @@ std::map<std::string, std::vector<std::string>> find_left_out(
   };
   for (const auto& [file, reason] : annotations.left_out) add(file, reason);
   for (const auto& [path, files] : inventory.images) {
-    const bool is_test = split_named_by(path, /*within_names=*/false) == SplitKind::kTest;
+    const bool is_test =
+        split_named_by(path, /*within_names=*/false, /*by_first=*/true) == SplitKind::kTest;
     for (const auto& [name, file] : files) {
       add(path / file, is_test ? "the test set, which is kept for you"
                                : "images that have no labels, or are in neither set");
@@ -47,6 +49,7 @@ std::map<std::string, std::vector<std::string>> find_left_out(
     if (source.files.empty()) add(source.path, reason);
     for (const std::string& file : source.files) add(source.path / file, reason);
   }
+  for (const fs::path& file : inventory.stray_labels) add(file, "no image has its name");
   return left_out;
 }
 

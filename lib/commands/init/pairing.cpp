@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <deque>
 #include <ranges>
+#include <regex>
 #include <unordered_map>
 
 #include "commands/init/evidence.h"
@@ -23,7 +24,7 @@ enum Kinship {
   kSameName,
   kSiblings,
   kAny,
-  kEvenDerived
+  kFewNames  // a file lists only a few of the folder's images
 };
 
 // Labels and images are related in that way if their keys are equal. For images, `declared` is ".".
@@ -43,48 +44,27 @@ struct Match {
   std::vector<std::string> names;  // those that both have
   // Whether the sizes agree, and how many words the paths share. The higher rank wins a conflict.
   std::pair<bool, std::ptrdiff_t> rank;
+
+  std::vector<std::string> labels_words() const {
+    return telling_words(labels->path / labels->image_folder.relative_path());
+  }
 };
 
-// Ranks a match. Returns false if it is by chance, or of previews, masks or the like.
-bool rank_match(Match& match, int kinship, const Inventory& inventory) {
-  static const std::set<std::string> derived = {"annotated",
-                                                "preview",
-                                                "previews",
-                                                "vis",
-                                                "viz",
-                                                "visualization",
-                                                "visualizations",
-                                                "overlay",
-                                                "overlays",
-                                                "mask",
-                                                "masks",
-                                                "depth",
-                                                "seg",
-                                                "segmentation",
-                                                "segmentationclass",
-                                                "segmentationobject",
-                                                "thumb",
-                                                "thumbs",
-                                                "thumbnails",
-                                                "predictions"};
-  const auto& files = inventory.images.at(*match.images);
-  if (2 * match.names.size() < std::min(files.size(), match.labels->names.size())) return false;
-  const std::vector<std::string> own =
-      telling_words(match.labels->path / match.labels->image_folder.relative_path());
-  for (const std::string& word : telling_words(*match.images)) {
-    const bool is_shared = std::ranges::count(own, word) > 0;
-    if (!is_shared && derived.contains(word) && kinship != kEvenDerived) return false;
-    match.rank.second += is_shared ? 1 : 0;
-  }
-  const auto& [name, size] = match.labels->sample;
-  if (const auto file = files.find(name); file != files.end()) {
-    Diagnostics().attempt([&] {
-      match.rank.first =
-          image::read_image_info(inventory.root / *match.images / file->second).upright_size() ==
-          size;
-    });
-  }
-  return true;
+// Returns whether a folder's name marks its images as previews, masks or the like.
+bool is_derived(const Match& match, const Inventory& inventory) {
+  static const std::regex derived(
+      "annotated|(preview|visuali[sz]ation|overlay|mask|thumb|thumbnail|prediction)s?|"
+      "vi[sz]|depth|seg|segmentation(class|object)?");
+  static const std::regex of_labels("(.*/)?(gt|ground_?truth|annotations|labels)(/.*)?",
+                                    std::regex::icase);
+  const std::vector<std::string> own = match.labels_words();
+  return std::ranges::any_of(telling_words(*match.images),
+                             [&](const std::string& word) {
+                               return std::ranges::count(own, word) == 0 &&
+                                      std::regex_match(word, derived);
+                             }) ||
+         (inventory.images.at(*match.images).begin()->second.ends_with(".png") &&
+          std::regex_match(match.images->string(), of_labels));
 }
 
 class Pairing {
@@ -92,17 +72,71 @@ class Pairing {
   explicit Pairing(const Inventory& inventory) : inventory_(inventory) {}
 
   // Gives the sources the unclaimed images that are related to them in this way.
-  void claim_images(std::span<const LabelSource* const> sources, int kinship) {
+  void claim_images(std::span<const LabelSource* const> sources, int kinship, bool takes_derived) {
     std::vector<Match> matches = find_matches(sources, kinship);
-    std::erase_if(matches, [&](Match& match) { return !rank_match(match, kinship, inventory_); });
+    std::erase_if(matches, [&](Match& match) {
+      return !rank(match, kinship) || (!takes_derived && is_derived(match, inventory_));
+    });
     std::ranges::stable_sort(matches, std::greater(), &Match::rank);
-    for (Match& match : matches) claim(std::move(match));
+    for (Match& match : matches) {
+      words_decide_ = words_decide_ || (kinship == kSameWords && match.rank.second > 0);
+      claim(std::move(match));
+    }
+  }
+
+  // A label file is found by name alone, so it would label an image in each folder that has one.
+  void refuse_shared_label_files() {
+    for (const Match& match : accepted) {
+      if (match.labels->files.empty()) continue;
+      for (const auto& [name, file] : inventory_.images.at(*match.images)) {
+        const auto owner = owners_[match.labels].find(name);
+        if (owner == owners_[match.labels].end() || owner->second->images == match.images) continue;
+        throw InputError(
+            "one label file in {} fits {} in both {} and {}; rename one, or choose with --images",
+            match.labels->path.string(), file, match.images->string(),
+            owner->second->images->string());
+      }
+    }
   }
 
   std::deque<Match> accepted;
 
  private:
+  // Ranks a match. Returns false if the names may be the same by chance.
+  bool rank(Match& match, int kinship) const {
+    const auto& files = inventory_.images.at(*match.images);
+    const bool is_list = match.labels->files.empty();
+    const bool is_few = 2 * match.names.size() < std::min(files.size(), match.labels->names.size());
+    if (is_few && !(is_list && kinship == kFewNames)) return false;
+
+    const std::vector<std::string> own = match.labels_words();
+    const std::vector<std::string> theirs = telling_words(*match.images);
+    for (const std::string& word : theirs)
+      match.rank.second += std::ranges::count(own, word) > 0 ? 1 : 0;
+    const SplitKind split = split_named_by(match.labels->path, /*within_names=*/true);
+    const SplitKind their_split = split_named_by(*match.images, /*within_names=*/false);
+    const bool words_differ = match.rank.second < std::min(std::ssize(own), std::ssize(theirs));
+    // Where cam1/labels goes with cam1/images, cam2/labels does not go with cam3/images.
+    if (kinship >= kAny && words_differ && (is_few || (words_decide_ && !is_list)) &&
+        (split == SplitKind::kNone ? !is_list : split != their_split))
+      return false;
+
+    const auto& [name, size] = match.labels->sample;
+    if (const auto file = files.find(name); file != files.end()) {
+      Diagnostics().attempt([&] {
+        match.rank.first =
+            image::read_image_info(inventory_.root / *match.images / file->second).upright_size() ==
+            size;
+      });
+    }
+    return true;
+  }
+
   std::vector<Match> find_matches(std::span<const LabelSource* const> sources, int kinship) {
+    if (std::ranges::all_of(sources, [&](const LabelSource* source) {
+          return owners_[source].size() == source->names.size();
+        }))
+      return {};
     std::unordered_map<std::string, std::vector<const fs::path*>> holders;  // by key and name
     for (const auto& [folder, files] : inventory_.images) {
       const std::string key = kinship_key(kinship, folder, folder, ".") + '\n';
@@ -152,6 +186,7 @@ class Pairing {
   }
 
   const Inventory& inventory_;
+  bool words_decide_ = false;  // some folders have been paired by the words of their paths
   // The match that has taken each name, for each source and each folder of images.
   std::unordered_map<const void*, std::unordered_map<std::string, const Match*>> owners_;
 };
@@ -190,21 +225,19 @@ std::pair<std::vector<spec::FolderPart>, std::size_t> pair_labels(
   }
   Pairing pairing(inventory);
   for (const auto& [turn, members] : turns) {
-    for (int kinship = kDeclaredPath; kinship <= kEvenDerived; ++kinship)
-      pairing.claim_images(members, kinship);
+    for (const bool takes_derived : {false, true}) {
+      for (int kinship = kDeclaredPath; kinship <= kFewNames; ++kinship)
+        pairing.claim_images(members, kinship, takes_derived);
+    }
   }
+  pairing.refuse_shared_label_files();
 
-  // A file that lists images makes one part, with the folder that holds them all.
   std::map<std::pair<fs::path, fs::path>, spec::FolderPart> parts;
   std::size_t count = 0;
   for (const auto& [labels, images, names, rank] : pairing.accepted) {
-    const spec::FolderPart first{.images = *images,
-                                 .labels = labels->path,
-                                 .unlabelled_is_empty = labels->omits_empty_files};
-    spec::FolderPart& part =
-        parts.try_emplace({labels->files.empty() ? "" : *images, labels->path}, first)
-            .first->second;
-    while (!is_within(*images, part.images)) part.images = parent_of(part.images);
+    parts[{*images, labels->path}] = {.images = *images,
+                                      .labels = labels->path,
+                                      .unlabelled_is_empty = labels->omits_empty_files};
     count += names.size();
   }
   const auto values = std::views::values(parts);

@@ -33,6 +33,15 @@ std::string describe_parts(const std::vector<spec::FolderPart>& parts,
                      first_few(lists, 2));
 }
 
+std::vector<std::string> class_lists_of(const spec::Folder& folder) {
+  std::set<std::string> lists = {folder.class_names_file};
+  for (const auto* parts : {&folder.train, &folder.validation}) {
+    for (const spec::FolderPart& part : *parts) lists.insert(part.class_names_file);
+  }
+  lists.erase("");
+  return {lists.begin(), lists.end()};
+}
+
 }  // namespace
 
 void print_result(const Result& result) {
@@ -48,9 +57,9 @@ void print_result(const Result& result) {
   const auto add = [&](std::string_view heading, const std::string& text) {
     lines.push_back(fmt::format("  {:<12}{}", heading, text));
   };
-  add("Labels", folder.format + (folder.class_names_file.empty()
-                                     ? ""
-                                     : ", with the classes of " + folder.class_names_file));
+  const std::vector<std::string> lists = class_lists_of(folder);
+  add("Labels",
+      folder.format + (lists.empty() ? "" : ", with the classes of " + first_few(lists, 3)));
   add("Training", fmt::format("{} images: {}", result.training_images,
                               describe_parts(folder.train, folder.train_lists)));
   add("Validation", fmt::format("{} images: {}", result.validation_images,
@@ -78,7 +87,10 @@ void print_result(const Result& result) {
     pairs.reserve(result.leaks.size());
     for (const auto& [training, validation] : result.leaks)
       pairs.push_back(fmt::format("{} ({})", validation, training));
-    log::warning("{} of the {} validation images show the same scene as a training image, so the AP may be too high: {}", pairs.size(), result.validation_images, first_few(pairs, 5));
+    log::warning(
+        "{} of the {} validation images show the same scene as a training image, so the AP may be "
+        "too high: {}",
+        pairs.size(), result.validation_images, first_few(pairs, 5));
   }
   log::info("Wrote convert.txt, train.txt, inference.txt{} and records/ in {}",
             result.left_out.empty() ? "" : ", left_out.txt", result.output.string());

@@ -220,6 +220,7 @@ folder_config {
   add_parts("validation", folder.validation);
   for (const std::string& list : folder.train_lists) add_text("train_list", list);
   for (const std::string& list : folder.validation_lists) add_text("validation_list", list);
+  for (const std::string& list : folder.test_lists) add_text("test_list", list);
   if (folder.val_split > 0) {
     text += fmt::format("  val_split: {}  # percent, drawn at random\n  random_seed: {}\n",
                         folder.val_split, folder.random_seed);

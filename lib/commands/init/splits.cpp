@@ -1,6 +1,7 @@
 // Finds the training and validation split that a dataset already has.
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/strip.h>
 
 #include <algorithm>
 #include <ranges>
@@ -49,6 +50,7 @@ Selection select(const ClassFile& file, const std::vector<std::string>& entries,
     return folder != first;
   };
   for (const std::string& entry : entries) {
+    if (entry.starts_with("../") && take(file.path.parent_path() / entry.substr(3))) continue;
     std::ignore = std::ranges::any_of(path_endings(entry), [&](const std::string& ending) {
       return std::ranges::any_of(bases, [&](const fs::path& base) { return take(base / ending); });
     });
@@ -64,7 +66,7 @@ std::vector<std::string> find_lists(const Inventory& inventory,
   for (const std::string_view stem : stems) {
     for (const fs::path& file : inventory.text_files) {
       const fs::path folder = file.parent_path();
-      if (file.stem() != stem ||
+      if ((file.stem() != stem && file.stem() != fmt::format("{}_list", stem)) ||
           (folder.parent_path().filename() == "ImageSets" && folder.filename() != "Main"))
         continue;
       const std::string text = read_file(inventory.root / file);
@@ -76,20 +78,39 @@ std::vector<std::string> find_lists(const Inventory& inventory,
   return {lists.begin(), lists.end()};
 }
 
+std::map<SplitKind, Parts> group_by_split(const Parts& parts, bool by_first) {
+  const auto kind_of = [&](const spec::FolderPart& part, bool within_names) {
+    const SplitKind kind = split_named_by(part.labels, within_names, by_first);
+    return kind == kNone ? split_named_by(part.images, within_names, by_first) : kind;
+  };
+  // A word within a longer name, as in test_tube, counts only if every part has one.
+  const bool all_are_named =
+      std::ranges::all_of(parts, [&](const auto& part) { return kind_of(part, true) != kNone; });
+  std::map<SplitKind, Parts> by_kind;
+  for (const spec::FolderPart& part : parts) {
+    const SplitKind kind = kind_of(part, all_are_named && kind_of(part, false) == kNone);
+    by_kind[kind == kNone ? kTrain : kind].push_back(part);
+  }
+  return by_kind;
+}
+
 }  // namespace
 
-SplitKind split_named_by(const fs::path& path, bool within_names) {
-  static const std::map<std::string, SplitKind> kinds = {
+SplitKind split_named_by(const fs::path& path, bool within_names, bool by_first) {
+  static const std::map<std::string_view, SplitKind> kinds = {
       {"train", kTrain},    {"training", kTrain},   {"trainval", kTrain},
       {"val", kValidation}, {"valid", kValidation}, {"validation", kValidation},
-      {"test", kTest},      {"testing", kTest}};
+      {"dev", kValidation}, {"eval", kValidation},  {"test", kTest},
+      {"testing", kTest}};
   SplitKind kind = kNone;
   for (const fs::path& component : path) {
     std::vector<std::string> words = telling_words(component);
     std::erase_if(words, [](const std::string& word) { return absl::ascii_isdigit(word[0]); });
-    for (const std::string& word : words) {
+    for (std::string_view word : words) {
+      absl::ConsumeSuffix(&word, "set");
       if (kinds.contains(word) && (within_names || words.size() == 1)) kind = kinds.at(word);
     }
+    if (by_first && kind != kNone) break;
   }
   return kind;
 }
@@ -105,6 +126,8 @@ std::set<fs::path> split_as_declared(spec::Folder& folder, const Parts& parts,
   for (const ClassFile& file : files) {
     const Selection train = select(file, file.description.train, inventory);
     Selection validation = select(file, file.description.validation, inventory);
+    if (validation.empty() && !file.description.validation.empty())  // perhaps it was renamed
+      validation = select(file, {"val", "valid", "images/val", "images/valid"}, inventory);
     if (validation.empty() || validation == train)
       validation = select(file, file.description.test, inventory);
     if (validation == train) validation = {};
@@ -123,8 +146,10 @@ std::set<fs::path> split_as_declared(spec::Folder& folder, const Parts& parts,
                                    validation.lists.end());
   }
   std::set<fs::path> labelled;
+  std::set<fs::path> paired_labels;
   for (const spec::FolderPart& part : parts) {
     labelled.insert(part.images);
+    paired_labels.insert(part.labels);
     const SplitKind kind = declared.contains(part.images) ? declared.at(part.images).first : kNone;
     // A list may name images of any folder.
     const bool is_listed =
@@ -137,28 +162,28 @@ std::set<fs::path> split_as_declared(spec::Folder& folder, const Parts& parts,
     folder = {.root_directory_path = folder.root_directory_path, .format = folder.format};
     return {};
   }
-  for (const auto& [images, claim] : declared) {
-    const bool is_background =
-        claim.first == kTrain && inventory.images.contains(images) && !labelled.contains(images);
-    if (is_background) folder.train.push_back({.images = images, .unlabelled_is_empty = true});
+  // A training folder shows no objects only if no labels at all, used or not, could be meant for
+  // it.
+  std::set<std::string> unpaired;
+  for (const LabelSource& source : inventory.sources) {
+    if (source.format && !paired_labels.contains(source.path))
+      unpaired.insert(source.names.begin(), source.names.end());
+  }
+  for (const auto& [images, names] : inventory.images) {
+    if (!declared.contains(images) || declared.at(images).first != kTrain ||
+        labelled.contains(images))
+      continue;
+    if (std::ranges::none_of(names,
+                             [&](const auto& file) { return unpaired.contains(file.first); }))
+      folder.train.push_back({.images = images, .unlabelled_is_empty = true});
   }
   return describing;
 }
 
 void split_by_names(spec::Folder& folder, const Parts& parts, const Inventory& inventory) {
-  const auto kind_of = [](const spec::FolderPart& part, bool within_names) {
-    const SplitKind kind = split_named_by(part.labels, within_names);
-    return kind == kNone ? split_named_by(part.images, within_names) : kind;
-  };
-  // A word within a longer name, as in test_tube, counts only if every part has one.
-  const bool all_are_named =
-      std::ranges::all_of(parts, [&](const auto& part) { return kind_of(part, true) != kNone; });
-  std::map<SplitKind, Parts> by_kind;
-  for (const spec::FolderPart& part : parts) {
-    const SplitKind kind =
-        kind_of(part, false) == kNone ? kind_of(part, all_are_named) : kind_of(part, false);
-    by_kind[kind == kNone ? kTrain : kind].push_back(part);
-  }
+  // The outer name decides, as in val/train for the class "train", unless all parts share it.
+  std::map<SplitKind, Parts> by_kind = group_by_split(parts, /*by_first=*/true);
+  if (by_kind.size() == 1) by_kind = group_by_split(parts, /*by_first=*/false);
   // The first of the three splits that exists trains, and the next one validates.
   folder.train = by_kind.begin()->second;
   if (by_kind.size() > 1) {
@@ -167,7 +192,10 @@ void split_by_names(spec::Folder& folder, const Parts& parts, const Inventory& i
   }
   folder.validation_lists = find_lists(inventory, {"val", "valid", "validation"});
   folder.train_lists = find_lists(inventory, {"train", "trainval"});
-  if (!folder.validation_lists.empty()) return;
+  if (!folder.validation_lists.empty()) {
+    if (folder.train_lists.empty()) folder.test_lists = find_lists(inventory, {"test"});
+    return;
+  }
   folder.validation_lists = find_lists(inventory, {"test"});
   folder.train_lists = find_lists(inventory, {"trainval", "train"});
 }

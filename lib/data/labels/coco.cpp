@@ -133,13 +133,12 @@ class CocoReader {
   }
 
   void read_image(const Json& entry, const Location& /*where*/) {
-    const std::string id = coco_id(entry, "id");
-    if (!frame_of_image_.emplace(id, list_.frames.size()).second) {
-      throw InputError("another image has the id {}", id);
-    }
     // The frame is added whatever is wrong with it, so that its annotations raise no more errors.
     const Json name = entry.value("file_name", Json());
     AnnotatedFrame& frame = list_.add_image(name.is_string() ? name.get<std::string>() : "");
+    const std::string id = coco_id(entry, "id");
+    if (!frame_of_image_.emplace(id, list_.frames.size() - 1).second)
+      throw InputError("another image has the id {}", id);
     if (!name.is_string()) throw InputError("it has no file_name");
     frame.size = json_size(entry, "width", "height");
   }

@@ -41,6 +41,12 @@ std::optional<Corners> cvat_bounds(const pugi::xml_node& shape) {
                  number("top") + number("height")};
 }
 
+// A project's export keeps the images of each subset, such as "Train", in a folder of that name.
+std::string in_subset(const pugi::xml_node& element, const std::string& image) {
+  const std::string subset = element.attribute("subset").value();
+  return subset.empty() || image.empty() ? image : subset + '/' + image;
+}
+
 class CvatReader {
  public:
   CvatReader(const std::filesystem::path& path, LabelDiagnostics& diagnostics)
@@ -66,7 +72,7 @@ class CvatReader {
 
  private:
   void read_image(const pugi::xml_node& element) {
-    AnnotatedFrame& frame = list_.add_image(element.attribute("name").value());
+    AnnotatedFrame& frame = list_.add_image(in_subset(element, element.attribute("name").value()));
     const Size size{element.attribute("width").as_int(), element.attribute("height").as_int()};
     if (image::is_valid_image_size(size.width, size.height)) frame.size = size;
     for (const pugi::xml_node& shape : element.children()) {
@@ -78,9 +84,10 @@ class CvatReader {
   void read_track(const pugi::xml_node& track) {
     for (const pugi::xml_node& shape : track.children()) {
       if (!shape.attribute("frame") || shape.attribute("outside").as_bool()) continue;
-      const int number = shape.attribute("frame").as_int();
-      const auto [index, is_new] = video_frames_.emplace(number, list_.frames.size());
-      if (is_new) list_.add_image(fmt::format("frame_{:06}", number));
+      const std::string name =
+          in_subset(track, fmt::format("frame_{:06}", shape.attribute("frame").as_int()));
+      const auto [index, is_new] = video_frames_.emplace(name, list_.frames.size());
+      if (is_new) list_.add_image(name);
       read_shape(shape, track.attribute("label").value(), list_.frames[index->second]);
     }
   }
@@ -100,7 +107,7 @@ class CvatReader {
   XmlFile file_;
   LabelDiagnostics& diagnostics_;
   LabelList list_;
-  std::map<int, std::size_t> video_frames_;  // the index in list_ of each frame, by its number
+  std::map<std::string, std::size_t> video_frames_;  // the index in list_ of each frame, by name
 };
 
 }  // namespace

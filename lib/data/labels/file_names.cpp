@@ -77,9 +77,13 @@ void ImageIndex::add(Entry& entry, bool is_new, std::size_t image) const {
   }
 }
 
-std::optional<std::size_t> ImageIndex::find(std::string_view name) const {
+std::optional<std::size_t> ImageIndex::find(std::string_view name, const std::string& near) const {
   const auto only = [&](const Entry& entry) {
     if (!entry.rival) return entry.best;
+    for (const std::string& ending : path_endings(name)) {
+      const auto found = by_ending_.find(near + '/' + ending);
+      if (found != by_ending_.end() && !found->second.rival) return found->second.best;
+    }
     throw InputError("{:?} could be {} or {}; add its folder", name, paths_[entry.best],
                      paths_[*entry.rival]);
   };

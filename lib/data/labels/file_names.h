@@ -30,8 +30,9 @@ class ImageIndex {
   const std::vector<std::string>& paths() const { return paths_; }
 
   // Returns the index of the image whose path has the longest ending in common with `name`, or else
-  // the same loose name. Of several, the shallowest wins; a tie throws InputError.
-  std::optional<std::size_t> find(std::string_view name) const;
+  // the same loose name. Of several, the shallowest wins. A tie goes to the image under `near`, or
+  // else throws InputError.
+  std::optional<std::size_t> find(std::string_view name, const std::string& near = "") const;
 
  private:
   struct Entry {

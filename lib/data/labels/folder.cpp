@@ -6,6 +6,7 @@
 #include <iterator>
 #include <map>
 #include <set>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -24,6 +25,16 @@ namespace {
 namespace fs = std::filesystem;
 using Frames = std::vector<AnnotatedFrame>;
 
+fs::path without_dots(const fs::path& path) {
+  return (path / "x").lexically_normal().parent_path();
+}
+
+// Links are resolved, since a ".." after one cannot be removed from the text alone.
+fs::path resolved_root(const spec::Folder& folder) {
+  return without_dots(
+      fs::weakly_canonical(fs::current_path() / resolve_path(folder.root_directory_path)));
+}
+
 class FolderReader {
  public:
   FolderReader(const spec::Folder& folder, const spec::Source& source,
@@ -32,12 +43,14 @@ class FolderReader {
         format_(label_format(folder.format)),
         source_(source),
         diagnostics_(diagnostics),
-        root_(fs::current_path() / resolve_path(folder.root_directory_path)),
-        pairer_(format_, diagnostics) {}
+        root_(resolved_root(folder)),
+        pairer_(root_, format_, diagnostics) {}
 
   Annotations read(const Progress& progress) && {
+    find_listed_folders();
     pair_parts(folder_.train, "train", kTrainingFold);
     pair_parts(folder_.validation, "validation", kValidationFold);
+    listed_pairs_.clear();
     leave_out_unused_labels();
     std::size_t done = 0;
     for (Part& part : parts_) {
@@ -64,7 +77,24 @@ class FolderReader {
     std::vector<ImagePair> pairs;
   };
 
-  fs::path under_root(const std::string& path) const { return path == "." ? root_ : root_ / path; }
+  fs::path under_root(const std::string& path) const { return without_dots(root_ / path); }
+
+  // Several parts may share one label file, each with its own folder of images.
+  void find_listed_folders() {
+    for (const auto* parts : {&folder_.train, &folder_.validation}) {
+      for (const spec::FolderPart& part : *parts) {
+        if (std::error_code ignored;
+            !format_.has_file_per_image() && fs::exists(under_root(part.images), ignored))
+          listed_folders_[under_root(part.labels)].insert(under_root(part.images));
+      }
+    }
+  }
+
+  PairsByFolder& listed_pairs(const fs::path& file) {
+    const auto [pairs, is_new] = listed_pairs_.try_emplace(file);
+    if (is_new) pairs->second = pairer_.pair_entries(listed_folders_[file], file, read_list(file));
+    return pairs->second;
+  }
 
   void pair_parts(const std::vector<spec::FolderPart>& parts, std::string_view field, int fold) {
     for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -80,10 +110,12 @@ class FolderReader {
         }
         part.pairs = format_.has_file_per_image() || labels.empty()
                          ? pairer_.pair_files(images, labels)
-                         : pairer_.pair_entries(images, labels, read_list(labels));
+                         : listed_pairs(labels)[images];
       });
       for (const ImagePair& pair : part.pairs) {
-        if (pair.is_labelled()) labelled_.insert(pair.image);
+        if (!pair.is_labelled()) continue;
+        const auto [chosen, is_first] = chosen_labels_.emplace(pair.image, labels);
+        if (fold == kValidationFold) chosen->second = labels;
       }
       image_count_ += part.pairs.size();
       parts_.push_back(std::move(part));
@@ -133,13 +165,30 @@ class FolderReader {
     }
   }
 
+  // Returns whether a label file of another format, beside the image or its labels, has objects.
+  static bool has_other_labels(const Part& part, const fs::path& image) {
+    return std::ranges::any_of(label_formats(), [&](const LabelFormat& format) {
+      const std::string name = image.stem().string() + std::string(format.extension);
+      return try_label_file(format, image.parent_path() / name) ||
+             (!part.labels.empty() && try_label_file(format, part.labels / name));
+    });
+  }
+
   void read_frame(const Part& part, ImagePair& pair) {
+    // A file such as all.json also lists the images that val.json holds out.
+    if (pair.is_labelled() && chosen_labels_.at(pair.image) != part.labels) {
+      return diagnostics_.warn_once({pair.image},
+                                    "it has labels in several places; those in {} count",
+                                    chosen_labels_.at(pair.image));
+    }
     if (!pair.is_labelled()) {
       // Several parts may share a folder of images, each with labels for some of them.
-      if (!labelled_.insert(pair.image).second) return;
+      if (!chosen_labels_.emplace(pair.image, "").second) return;
       refuse_respelt_name(pair.image);
       if (part.unlabelled == Unlabelled::kLeftOut)
         return leave_out(pair.image, "it has no label file");
+      if (part.unlabelled == Unlabelled::kBackground && has_other_labels(part, pair.image))
+        return leave_out(pair.image, "its labels are in another format");
       if (part.unlabelled == Unlabelled::kError) {
         throw InputError(
             "there is no label file {}; an empty one marks an image without objects, as does "
@@ -236,14 +285,13 @@ class FolderReader {
 
   void split_by_lists() {
     const auto take = [&](Frames& frames, const std::vector<std::string>& lists) {
-      std::vector<fs::path> paths;
-      paths.reserve(lists.size());
-      for (const std::string& list : lists) paths.push_back(root_ / list);
-      return take_listed(frames, paths, diagnostics_);
+      return take_listed(frames, root_, lists, diagnostics_);
     };
     Frames& training = annotations_.folds[kTrainingFold].frames;
     std::ranges::move(take(training, folder_.validation_lists),
                       std::back_inserter(annotations_.folds[kValidationFold].frames));
+    for (const AnnotatedFrame& frame : take(training, folder_.test_lists))
+      annotations_.left_out.emplace(image_name(frame), "the test set, which is kept for you");
     if (folder_.train_lists.empty()) return;
     Frames listed = take(training, folder_.train_lists);
     for (const AnnotatedFrame& frame : std::exchange(training, std::move(listed))) {
@@ -258,10 +306,15 @@ class FolderReader {
   fs::path root_;
   PartPairer pairer_;
   std::vector<Part> parts_;
+  std::map<fs::path, std::set<fs::path>>
+      listed_folders_;                              // by the label file that lists their images
+  std::map<fs::path, PairsByFolder> listed_pairs_;  // by the same
+  // Where each image takes its labels from: the validation set, or else the first part that has
+  // any.
+  std::unordered_map<std::string, std::string> chosen_labels_;
   std::size_t image_count_ = 0;
-  std::unordered_set<std::string> labelled_;  // images that have labels, or have been dealt with
-  std::unordered_set<std::string> seen_;      // images that have been read
-  std::string unused_foreign_name_;  // a label file without an image, whose name is not ASCII
+  std::unordered_set<std::string> seen_;  // images that have been read
+  std::string unused_foreign_name_;       // a label file without an image, whose name is not ASCII
   std::map<std::string, ClassList> class_lists_;                         // by the file's path
   std::vector<std::pair<fs::path, std::vector<std::string>>> declared_;  // each file's classes
   std::set<std::string> used_spellings_;

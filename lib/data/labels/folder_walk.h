@@ -7,7 +7,7 @@
 
 namespace dnv2::data {
 
-// Calls `visit` for a folder (as ".") and each one under it, shallowest first, with the sorted
+// Calls `visit` for a folder (as ".") and each one under it, parents first, with the sorted
 // names of its files. Follows links, and skips hidden files and the clutter that archives and
 // Windows leave.
 void walk_folders(const std::filesystem::path& top,

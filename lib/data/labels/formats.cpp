@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/paths.h"
 #include "data/labels/coco.h"
 #include "data/labels/cvat.h"
 #include "data/labels/kitti_labels.h"
@@ -37,6 +38,20 @@ const LabelFormat& label_format(std::string_view name) {
   const auto format = std::ranges::find(label_formats(), name, &LabelFormat::name);
   if (format == label_formats().end()) throw Error("unknown label format {}", name);
   return *format;
+}
+
+std::optional<AnnotatedFrame> try_label_file(const LabelFormat& format,
+                                             const std::filesystem::path& file) {
+  if (std::error_code ignored;
+      !format.read || format.extension != lower_extension(file) || !exists(file, ignored))
+    return {};
+  constexpr Size kAnyLargeImage{9999, 9999};
+  LabelDiagnostics diagnostics;
+  AnnotatedFrame frame;
+  diagnostics.attempt(
+      {file}, [&] { frame = format.read({file, file, {kAnyLargeImage}, {}}, diagnostics); });
+  if (frame.objects.empty() || !diagnostics.errors().empty()) return {};
+  return frame;
 }
 
 }  // namespace dnv2::data

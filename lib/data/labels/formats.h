@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -38,5 +39,9 @@ std::span<const LabelFormat> label_formats();
 
 // Returns the label format with this name, which must be one of label_formats().
 const LabelFormat& label_format(std::string_view name);
+
+// Returns what a format's reader makes of one image's label file, if it is valid and has objects.
+std::optional<AnnotatedFrame> try_label_file(const LabelFormat& format,
+                                             const std::filesystem::path& file);
 
 }  // namespace dnv2::data

@@ -29,17 +29,18 @@ std::vector<AnnotatedFrame> take_marked(std::vector<AnnotatedFrame>& frames,
 
 }  // namespace
 
-std::vector<AnnotatedFrame> take_listed(std::vector<AnnotatedFrame>& frames,
-                                        std::span<const fs::path> lists,
+std::vector<AnnotatedFrame> take_listed(std::vector<AnnotatedFrame>& frames, const fs::path& root,
+                                        std::span<const std::string> lists,
                                         LabelDiagnostics& diagnostics) {
   if (lists.empty()) return {};
   std::vector<std::string> paths;
   std::ranges::transform(frames, std::back_inserter(paths), image_name);
   const ImageIndex index(std::move(paths));
   std::vector<bool> marks(frames.size());
+  std::string lists_folder;
   const auto mark = [&](const Location& where, std::string_view line) {
     diagnostics.attempt(where, [&] {
-      if (const std::optional<std::size_t> found = index.find(line)) {
+      if (const std::optional<std::size_t> found = index.find(line, lists_folder)) {
         marks[*found] = true;
       } else {
         diagnostics.warn_once(where,
@@ -49,8 +50,9 @@ std::vector<AnnotatedFrame> take_listed(std::vector<AnnotatedFrame>& frames,
       }
     });
   };
-  for (const fs::path& list : lists) {
-    diagnostics.attempt({list}, [&] { for_each_line(list, kMaxListBytes, mark); });
+  for (const fs::path list : lists) {
+    lists_folder = list.parent_path();
+    diagnostics.attempt({root / list}, [&] { for_each_line(root / list, kMaxListBytes, mark); });
   }
   return take_marked(frames, marks);
 }

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "data/labels/annotations.h"
@@ -12,7 +13,8 @@ namespace dnv2::data {
 // Removes and returns the frames that the list files name. Each line is a path, with or without an
 // extension. It is matched by its longest path suffix, since the dataset may have moved.
 std::vector<AnnotatedFrame> take_listed(std::vector<AnnotatedFrame>& frames,
-                                        std::span<const std::filesystem::path> lists,
+                                        const std::filesystem::path& root,
+                                        std::span<const std::string> lists,
                                         LabelDiagnostics& diagnostics);
 
 }  // namespace dnv2::data

@@ -101,12 +101,15 @@ void read_task(const json& task, const Location& where, LabelList& list,
       if (result.contains("value")) read_region(result, result["value"], where, frame, diagnostics);
     }
   } else if (task.contains("annotation_id") && !url.empty()) {
-    // JSON-MIN has the regions in lists beside the image's URL.
+    // JSON-MIN has the regions in lists beside the image's URL. A task's annotations follow one
+    // another, and the last one counts.
     AnnotatedFrame& frame = list.add_image(url);
     for (const json& regions : task) {
       if (!regions.is_array()) continue;
       for (const json& region : regions) read_region(region, region, where, frame, diagnostics);
     }
+    if (list.frames.size() > 1 && image_name(list.frames.end()[-2]) == image_name(frame))
+      list.frames.erase(list.frames.end() - 2);
   }
 }
 

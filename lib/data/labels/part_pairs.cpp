@@ -1,5 +1,6 @@
 #include "data/labels/part_pairs.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/paths.h"
@@ -10,15 +11,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Returns the paths of all images under a folder, from that folder. Follows links.
-std::vector<std::string> images_under(const fs::path& top) {
+// Returns the paths, from `root`, of all images under these folders.
+std::vector<std::string> images_under(const std::set<fs::path>& tops, const fs::path& root) {
   std::vector<std::string> paths;
-  walk_folders(top, [&](const fs::path& folder, const std::vector<std::string>& files) {
-    for (const std::string& name : files) {
-      if (image::has_any_image_extension(name)) paths.push_back((folder / name).lexically_normal());
-    }
-  });
+  for (const fs::path& top : tops) {
+    walk_folders(top, [&](const fs::path& folder, const std::vector<std::string>& files) {
+      const fs::path prefix = top.lexically_relative(root) / folder;
+      for (const std::string& name : files) {
+        if (image::has_any_image_extension(name))
+          paths.push_back((prefix / name).lexically_normal());
+      }
+    });
+  }
+  std::ranges::sort(paths);
+  paths.erase(std::ranges::unique(paths).begin(), paths.end());
   return paths;
+}
+
+// Returns the name of the folder that a path ends in, which may be written as on Windows.
+std::string last_folder(std::string path) {
+  std::ranges::replace(path, '\\', '/');
+  return fs::path(path).parent_path().filename();
 }
 
 }  // namespace
@@ -93,34 +106,49 @@ std::vector<ImagePair> PartPairer::pair_files(const fs::path& images, const fs::
   return pairs;
 }
 
-std::vector<ImagePair> PartPairer::pair_entries(const fs::path& images, const fs::path& file,
-                                                std::vector<AnnotatedFrame> entries) {
-  if (!image_trees_.contains(images)) image_trees_.emplace(images, images_under(images));
-  const ImageIndex& index = image_trees_.at(images);
-  std::vector<ImagePair> pairs;
+PairsByFolder PartPairer::pair_entries(const std::set<fs::path>& folders, const fs::path& file,
+                                       std::vector<AnnotatedFrame> entries) {
+  if (!image_trees_.contains(folders)) image_trees_.emplace(folders, images_under(folders, root_));
+  const ImageIndex& index = image_trees_.at(folders);
+  // Once the file calls a folder by its real name, an entry for batch2/7.jpg cannot mean
+  // batch1/7.jpg.
+  std::set<std::string> real_names;
+  for (const std::string& path : index.paths()) real_names.insert(last_folder(path));
+  const auto is_in_real_folder = [&](const AnnotatedFrame& entry) {
+    const std::string folder = last_folder(entry.id);
+    return !folder.empty() && real_names.contains(folder);
+  };
+  const bool names_folders = std::ranges::any_of(entries, is_in_real_folder);
+
+  PairsByFolder pairs;
   std::map<std::size_t, std::string> taken_by;
   std::vector<std::string> missing;
   for (AnnotatedFrame& entry : entries) {
     const std::string name = image_name(entry);
     if (name.empty()) continue;  // the reader has reported it
     diagnostics_.attempt({file}, [&] {
-      const std::optional<std::size_t> found = index.find(name);
+      const bool is_elsewhere =
+          names_folders && !last_folder(name).empty() && !is_in_real_folder(entry);
+      const std::optional<std::size_t> found = is_elsewhere ? std::nullopt : index.find(name);
       if (!found) return missing.push_back(name);
       const std::string& first = taken_by.emplace(*found, name).first->second;
       if (first != name)
         throw InputError("it lists {:?} and {:?}, but only {} is there", first, name,
                          index.paths()[*found]);
-      pairs.push_back({.image = images / index.paths()[*found], .entry = std::move(entry)});
+      const fs::path image = (root_ / index.paths()[*found]).lexically_normal();
+      fs::path folder = image.parent_path();
+      while (!folders.contains(folder) && folder.has_relative_path()) folder = folder.parent_path();
+      pairs[folder].push_back({.image = image, .entry = std::move(entry)});
     });
   }
+  const std::string place = folders.size() == 1 ? folders.begin()->string() : "the folders in use";
   if (pairs.empty() && !missing.empty()) {
-    diagnostics_.error(
-        {file}, fmt::format("it lists {:?}, which is not in {}", missing[0], images.string()));
+    diagnostics_.error({file}, fmt::format("it lists {:?}, which is not in {}", missing[0], place));
     return pairs;
   }
   for (const std::string& name : missing) {
     diagnostics_.warn_once({file}, "it lists {:?}, which is not in {}, so its labels are left out",
-                           name, images.string());
+                           name, place);
   }
   return pairs;
 }

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,21 +23,24 @@ struct ImagePair {
   bool is_labelled() const { return entry || !label_file.empty(); }
 };
 
+using PairsByFolder = std::map<std::filesystem::path, std::vector<ImagePair>>;
+
 // Reads each folder once, however many parts share it. Its functions throw InputError if a folder
 // or a file cannot be used at all.
 class PartPairer {
  public:
-  PartPairer(const LabelFormat& format, LabelDiagnostics& diagnostics)
-      : format_(format), diagnostics_(diagnostics) {}
+  PartPairer(std::filesystem::path root, const LabelFormat& format, LabelDiagnostics& diagnostics)
+      : root_(std::move(root)), format_(format), diagnostics_(diagnostics) {}
 
   // Returns each image directly in `images`, in order of name. `labels` is a folder, or is empty.
   std::vector<ImagePair> pair_files(const std::filesystem::path& images,
                                     const std::filesystem::path& labels);
 
-  // Returns each image that the list names, in its order, wherever it lies under `images`.
-  std::vector<ImagePair> pair_entries(const std::filesystem::path& images,
-                                      const std::filesystem::path& file,
-                                      std::vector<AnnotatedFrame> entries);
+  // Returns the images that a file lists, in its order, by the one of `folders` that they lie
+  // under.
+  PairsByFolder pair_entries(const std::set<std::filesystem::path>& folders,
+                             const std::filesystem::path& file,
+                             std::vector<AnnotatedFrame> entries);
 
   // Returns the label files that no image has taken so far.
   std::vector<std::string> unused_label_files() const;
@@ -51,10 +55,11 @@ class PartPairer {
   LabelFolder& label_folder(const std::filesystem::path& labels, bool holds_images);
   std::vector<std::string> image_files(const std::filesystem::path& folder);
 
+  std::filesystem::path root_;
   const LabelFormat& format_;
   LabelDiagnostics& diagnostics_;
   std::map<std::filesystem::path, LabelFolder> label_folders_;
-  std::map<std::filesystem::path, ImageIndex> image_trees_;
+  std::map<std::set<std::filesystem::path>, ImageIndex> image_trees_;  // with paths from the root
 };
 
 }  // namespace dnv2::data

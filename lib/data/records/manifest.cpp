@@ -48,7 +48,7 @@ std::vector<fs::path> label_sources(const spec::Convert& spec) {
         }
       }
     }
-    for (const auto* lists : {&folder.train_lists, &folder.validation_lists}) {
+    for (const auto* lists : {&folder.train_lists, &folder.validation_lists, &folder.test_lists}) {
       names.insert(names.end(), lists->begin(), lists->end());
     }
     if (!folder.class_names_file.empty()) names.emplace_back(folder.class_names_file);

@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 
 #include "base/log.h"
+#include "commands/init/classes.h"
 #include "datasets/dataset_fixtures.h"
 #include "support/errors.h"
-#include "commands/init/classes.h"
 
 namespace dnv2::init {
 namespace {
@@ -15,14 +15,17 @@ using test::mentions;
 using testing::ElementsAre;
 using testing::FieldsAre;
 
-data::Object square(const std::string& name, float side) { return {.name = name, .box = {0, 0, side, side}, .spelling = name}; }
+data::Object square(const std::string& name, float side) {
+  return {.name = name, .box = {0, 0, side, side}, .spelling = name};
+}
 
 Frames frames_of(int count, Size size, const std::vector<data::Object>& objects) {
   return Frames(count, {.size = size, .objects = objects});
 }
 
 Choices choose_for(const Frames& training, const Frames& validation) {
-  return choose_settings(training, validation, spelt_classes({.folds = {{training}, {validation}}}), /*keeps_numbers=*/false);
+  return choose_settings(training, validation, spelt_classes({.folds = {{training}, {validation}}}),
+                         /*keeps_numbers=*/false);
 }
 
 class Choose : public testing::Test {
@@ -59,7 +62,9 @@ TEST_F(Choose, AnInputForARareSmallClassButNotForAFewSpecks) {
 
 TEST_F(Choose, ToDropSliversUnlessObjectsAreThatThin) {
   EXPECT_EQ(choose(frames_of(9, {320, 240}, {square("a", 50)})).smallest_box, (Size{4, 4}));
-  EXPECT_EQ(choose(frames_of(9, {320, 240}, {{"pole", {0, 0, 2.5, 200}}})).smallest_box,
+  EXPECT_EQ(choose(frames_of(9, {320, 240},
+                             {{.name = "pole", .box = {0, 0, 2.5, 200}, .spelling = "pole"}}))
+                .smallest_box,
             (Size{2, 4}));
 }
 
@@ -82,7 +87,7 @@ TEST_F(Choose, TheClassesThatCanBeTrainedWithWeightsForTheRare) {
   const Choices choices = choose_for(
       training, frames_of(2, {320, 240}, {square("car", 9), square("van", 9), square("bus", 9)}));
   EXPECT_THAT(choices.classes,
-              ElementsAre(FieldsAre("car", 100, 2, 1, 0), FieldsAre("tram", 1, 0, 4, 0),
+              ElementsAre(FieldsAre("Car", 100, 2, 1, 0), FieldsAre("tram", 1, 0, 4, 0),
                           FieldsAre("van", 25, 2, 2, 0)));
   EXPECT_TRUE(choices.has_unlabelled_regions);
   EXPECT_THAT(log.text(), mentions("\"bus\" is left out", "validation set has no \"tram\""));
@@ -93,8 +98,7 @@ TEST_F(Choose, NothingWithoutBoxes) {
   const Frames outside = frames_of(3, {64, 48}, {{"a", {100, 100, 120, 120}}});
   EXPECT_THAT(test::error_of([&] { choose_for(outside, labelled); }),
               mentions("3 training images have no box"));
-  EXPECT_THAT(test::error_of([&] { choose_for(labelled, {}); }),
-              mentions("0 validation images"));
+  EXPECT_THAT(test::error_of([&] { choose_for(labelled, {}); }), mentions("0 validation images"));
 }
 
 }  // namespace

@@ -17,7 +17,8 @@ using testing::IsEmpty;
 using Part = spec::FolderPart;
 
 constexpr std::string_view kKittiLine = "Car 0 0 0 4 3 12 9 0 0 0 0 0 0 0\n";
-constexpr std::string_view kVocFile = "<annotation><object><name>a</name><bndbox><xmin>1</xmin><ymin>1</ymin>"
+constexpr std::string_view kVocFile =
+    "<annotation><object><name>a</name><bndbox><xmin>1</xmin><ymin>1</ymin>"
     "<xmax>9</xmax><ymax>9</ymax></bndbox></object></annotation>";
 constexpr std::string_view kYoloLine = "0 0.5 0.5 0.2 0.2\n";
 
@@ -30,8 +31,10 @@ class Layout : public testing::Test {
       folder.write(fmt::format("{}/{}{}", path, i, extension), content);
   }
   void add_coco(const std::string& path, const std::string& image = "0.jpg") {
-    folder.write(path,
-                 nlohmann::json{{"images", {{{"file_name", image}}}}, {"annotations", nlohmann::json::array()}, {"categories", nlohmann::json::array()}}.dump());
+    folder.write(path, nlohmann::json{{"images", {{{"file_name", image}}}},
+                                      {"annotations", nlohmann::json::array()},
+                                      {"categories", nlohmann::json::array()}}
+                           .dump());
   }
   spec::Folder recognise(const std::string& format = "") {
     return choose_layout(take_inventory(folder.path(), {}, format), format);
@@ -112,14 +115,16 @@ TEST_F(Layout, CocoWithFoldersInItsNamesAndCutIntoSets) {
   fill("pictures/batch_1", ".jpg");
   add_coco("all.json", R"(C:\Users\me\batch_1\0.jpg)");
   EXPECT_THAT(recognise().train, ElementsAre(Part{"pictures/batch_1", "all.json"}));
-  add_coco("train.json", "batch_1/1.jpg");
+  add_coco("train.json", "batch_1/0.jpg");
   add_coco("val.json", "batch_1/2.jpg");
   EXPECT_THAT(recognise().train, ElementsAre(Part{"pictures/batch_1", "train.json"}));
 }
 
 TEST_F(Layout, CocoMadeFromVocDoesNotTrainOnItsValidationSet) {
   fill("JPEGImages", ".jpg");
-  for (const std::string split : {"train", "trainval", "val"}) add_coco("voc07_" + split + ".json");
+  add_coco("voc07_train.json", "0.jpg");
+  add_coco("voc07_val.json", "1.jpg");
+  add_coco("voc07_trainval.json", "1.jpg");
   const spec::Folder found = recognise();
   EXPECT_THAT(found.train, ElementsAre(Part{"JPEGImages", "voc07_train.json"}));
   EXPECT_THAT(found.validation, ElementsAre(Part{"JPEGImages", "voc07_val.json"}));

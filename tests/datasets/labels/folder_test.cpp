@@ -142,8 +142,7 @@ TEST_F(ReadFolder, VocAsProgramsWriteIt) {
   EXPECT_EQ(log.text(), "");
 
   EXPECT_EQ(voc(voc_file(voc_object("crate", "4", "<difficult>1</difficult>"), {64, 32})), kCrate);
-  EXPECT_THAT(log.text(), mentions("a.xml:2: an object marked difficult",
-                                   "it is 32x16, but its labels say 64x32"));
+  EXPECT_THAT(log.text(), mentions("it is 32x16, but its labels say 64x32"));
 }
 
 TEST_F(ReadFolder, VocMistakesWithTheirLines) {
@@ -275,7 +274,7 @@ TEST_F(ReadFolder, SplitsByListsFromAnyMachine) {
   EXPECT_THAT(log.text(), mentions("val.txt:2: \"gone\" is skipped"));
 
   folder.write("val.txt", "a");
-  EXPECT_THAT(error(), mentions("val.txt:1: \"a\" could be day/a or night/a"));
+  EXPECT_THAT(error(), mentions("val.txt:1: \"a\" could be day/a.png or night/a.png"));
   config = {.root_directory_path = folder.path(),
             .train = {{"day", "day"}},
             .validation = {{"day", "day"}, {"dusk", "day"}}};

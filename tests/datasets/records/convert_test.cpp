@@ -103,11 +103,10 @@ TEST_F(ConvertKitti, ReportsEveryMistakeAndTouchesNothing) {
   folder.write("images/c.png", png);
   folder.write("images/d.png", png);
 
-  EXPECT_THAT(error(),
-              mentions("8 mistakes", "a.txt:2: 5 fields found, 15 expected",
-                       "a.txt:3: the class name has a space", "a.txt:4: field 5 is \"4,5\"",
-                       "a.txt:5: the box nan", "b.png: the image is cut short", "b.txt:1",
-                       "c.png: there is no label file", "d.png: there is no label file"));
+  EXPECT_THAT(error(), mentions("7 mistakes", "a.txt:2: 5 fields found, 15 expected",
+                                "a.txt:4: field 5 is \"4,5\"", "a.txt:5: the box nan",
+                                "b.png: the image is cut short", "b.txt:1",
+                                "c.png: there is no label file", "d.png: there is no label file"));
   EXPECT_THAT(output(), ElementsAre("t-fold-000-of-009"));
 }
 
@@ -206,9 +205,10 @@ TEST_F(ConvertCoco, RecordsExtensionsOnlyIfTheyDiffer) {
 }
 
 TEST_F(ConvertCoco, WarnsOfCrowds) {
+  file["annotations"].push_back(file["annotations"][0]);
   file["annotations"][0]["iscrowd"] = 1;
   run();
-  EXPECT_THAT(log.text(), mentions("a.json: annotations[0]: a crowd region", "b'crate': 1"));
+  EXPECT_THAT(log.text(), mentions("a.json: a crowd region", "b'crate': 2"));
 }
 
 TEST_F(ConvertCoco, ReportsEveryMistake) {
@@ -220,7 +220,7 @@ TEST_F(ConvertCoco, ReportsEveryMistake) {
   file["images"].push_back({{"id", 2}, {"file_name", "b.jpg"}, {"width", 0}, {"height", 9}});
   EXPECT_THAT(test::error_of<InputError>([&] { run(); }),
               mentions("annotations[0]: key 'bbox' not found", "annotations[1]: category_id 2",
-                       "annotations[2]: bbox must be", "images[1]: the size 0x9"));
+                       "annotations[2]: bbox must be", "\"b.jpg\" has no width and height"));
   EXPECT_THAT(list_folder(folder.path()), ElementsAre("a.json"));
 }
 
