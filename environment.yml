@@ -23,6 +23,8 @@ dependencies:
   - libcrc32c=1
   - libcurl=8
   - openssl=3
+  - libtiff=4
+  - libutf8proc=2
   - pugixml=1
   - yaml-cpp=0.8
   - gtest=1

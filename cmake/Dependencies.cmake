@@ -18,7 +18,8 @@ find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(Protobuf CONFIG REQUIRED)
 find_package(pugixml CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
-find_package(TIFF 4.5 REQUIRED)  # installed with OpenCV
+find_package(TIFF 4.5 REQUIRED)
+find_package(utf8proc CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 
 # The library versions that --version shows. The backends report their own libraries.

@@ -244,6 +244,18 @@ def test_classes_that_differ_by_case_are_refused(folder):
     assert 'data.yaml: the classes "Pawn" and "pawn" differ' in folder.refusal()
 
 
+@pytest.mark.parametrize("other", ["e\u0301crou m8", "écrou\u00a0m8", "Écrou m8", "écrou m8\u200b"])
+def test_classes_that_only_look_the_same_are_refused(folder, other):
+    folder.labelme("labels", folder.photos(TEN, ("écrou m8", other)))
+    assert "give them one spelling" in folder.refusal()
+
+
+def test_an_empty_export_is_named(folder):
+    folder.photos(TEN)
+    folder.write("export.json", "")
+    assert "export.json: it is empty" in folder.refusal()
+
+
 def test_a_misspelt_class_is_named_with_its_file(folder):
     folder.voc("images", folder.photos(TEN) | folder.photos(["images/slip.png"], ["wahser"]))
     folder.init()

@@ -1,2 +1,3 @@
 dnv2_module(commands/init USES base image model/backbones spec data/labels data/records report
-    commands/cli)
+    commands/cli
+  PRIVATE utf8proc::utf8proc)

@@ -1,9 +1,12 @@
 #include "commands/init/classes.h"
 
 #include <absl/strings/ascii.h>
+#include <utf8proc.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
+#include <memory>
 
 #include "base/log.h"
 #include "base/text.h"
@@ -36,6 +39,13 @@ std::map<std::string, ClassUse> count_classes(const data::Annotations& annotatio
     }
   }
   return classes;
+}
+
+// Returns the form that Unicode gives to all the names that a reader would take for this one.
+std::string look_of(const std::string& name) {
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> folded(
+      utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(name.c_str())), std::free);
+  return folded ? spec::name_in_records(reinterpret_cast<const char*>(folded.get())) : name;
 }
 
 // Returns whether one slip of the keys turns a name into the other: a letter wrong, missing or
@@ -72,6 +82,19 @@ void warn_about_misspelt_classes(const data::Annotations& annotations) {
           rare.spelling(), rare.boxes, noun_for(rare.boxes, "box", "es"), rare.first_image,
           common.spelling(), common.boxes);
     }
+  }
+}
+
+void refuse_lookalike_classes(const data::Annotations& annotations) {
+  const std::map<std::string, ClassUse> classes = count_classes(annotations);
+  std::map<std::string, const ClassUse*> by_look;
+  for (const auto& [name, use] : classes) {
+    const ClassUse* other = by_look.emplace(look_of(name), &use).first->second;
+    if (other == &use) continue;
+    throw InputError(
+        "the classes {:?}, in the labels of {}, and {:?}, in those of {}, differ only in letter "
+        "case, invisible characters or how Unicode encodes them; give them one spelling",
+        other->spelling(), other->first_image, use.spelling(), use.first_image);
   }
 }
 

@@ -16,4 +16,8 @@ std::vector<std::string> spelt_classes(const data::Annotations& annotations);
 // it.
 void warn_about_misspelt_classes(const data::Annotations& annotations);
 
+// Throws InputError for two classes whose names look the same but have different bytes, as when one
+// has a non-breaking space or a separate accent. They would otherwise train as two.
+void refuse_lookalike_classes(const data::Annotations& annotations);
+
 }  // namespace dnv2::init

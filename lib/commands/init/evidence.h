@@ -48,6 +48,7 @@ struct Inventory {
   std::vector<ClassFile> class_files;  // shallowest first
   std::vector<fs::path> text_files;    // those not named after an image, which may list a split
   std::vector<fs::path> stray_labels;  // valid label files that are named after no image
+  fs::path empty_file;  // an XML or JSON file without content, such as a failed export leaves
 };
 
 // Lists the folder, and reads a sample of each set of labels. Throws InputError for a damaged file

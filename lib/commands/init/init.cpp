@@ -148,6 +148,7 @@ Result initialise(const Request& request) {
 
   const data::Fold& training = annotations.folds[data::kTrainingFold];
   const data::Fold& validation = annotations.folds[data::kValidationFold];
+  refuse_lookalike_classes(annotations);
   warn_about_misspelt_classes(annotations);
   result.training_images = training.frames.size();
   result.validation_images = validation.frames.size();

@@ -72,6 +72,7 @@ void add_list(Inventory& inventory, const fs::path& file, const Names& images,
       list = format.read_all(inventory.root / file, ignored);
     } catch (const InputError& damage) {
       std::string text = read_file(inventory.root / file);
+      if (text.empty()) inventory.empty_file = file;
       std::erase(text, '\0');  // in case it is UTF-16
       if (text.find(format.marker) == std::string::npos || (!asked.empty() && asked != format.name))
         continue;

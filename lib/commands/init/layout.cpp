@@ -83,6 +83,9 @@ Reading choose_reading(const Inventory& inventory, std::string_view asked) {
         "labels; {}",
         root, describe_folder(root));
   }
+  if (readings.empty() && !inventory.empty_file.empty())
+    throw InputError(Location{inventory.root / inventory.empty_file},
+                     "it is empty, and no other file labels the images; export the labels again");
   if (readings.empty()) {
     throw InputError(
         "there are images under {}, but no labels for them. {} needs a label file of its name, or "
