@@ -1,21 +1,21 @@
-// Fuzzes the label readers. An input's first byte selects its format: '{' COCO or LabelMe, '[' Label
-// Studio, '<' VOC or CVAT, '#' YOLO's YAML, and a digit YOLO's labels. Any other input is read as
-// KITTI labels, then as class names.
+// Fuzzes the label readers. An input's first byte selects its format: '{' COCO or LabelMe, '['
+// Label Studio, '<' VOC or CVAT, '#' YOLO's YAML, and a digit YOLO's labels. Any other input is
+// read as KITTI labels, then as class names.
 
 #include <cctype>
 
 #include "base/files.h"
 #include "base/log.h"
 #include "data/labels/coco.h"
+#include "data/labels/cvat.h"
 #include "data/labels/kitti_labels.h"
+#include "data/labels/label_studio.h"
+#include "data/labels/labelme.h"
 #include "data/labels/voc.h"
 #include "data/labels/yolo.h"
 #include "data/records/example.h"
 #include "fuzz/targets/targets.h"
 #include "support/test_files.h"
-#include "data/labels/cvat.h"
-#include "data/labels/labelme.h"
-#include "data/labels/label_studio.h"
 
 namespace dnv2::fuzz {
 namespace {
@@ -26,7 +26,8 @@ std::vector<data::AnnotatedFrame> read_frames(std::string_view input,
                                               data::LabelDiagnostics& diagnostics) {
   const auto file = scratch_file(input.starts_with('#') ? "data.yaml" : "labels", input);
   if (input.starts_with('[')) return read_label_studio_file(file, diagnostics).frames;
-  if (input.find("<annotations>") != std::string::npos) return read_cvat_file(file, diagnostics).frames;
+  if (input.find("<annotations>") != std::string::npos)
+    return read_cvat_file(file, diagnostics).frames;
   const bool is_labelme = input.find("\"shapes\"") != std::string::npos;
   if (input.starts_with('{') && !is_labelme) return read_coco_file(file, diagnostics).frames;
   const auto read = [&](auto reader, const std::filesystem::path& labels,
