@@ -166,6 +166,43 @@ def test_track_ids_are_not_scores_and_scored_labels_can_be_asked_for(folder):
     assert_drawn(folder.init("--labels", "a", "b", "c"), frames | assisted)
 
 
+def test_predictions_without_scores_are_not_labels(folder):
+    frames = label(folder, "yolo", folder.photos(TEN))
+    top = "runs/detect/predict"
+    folder.yolo(top + "/labels", folder.photos(numbered(top + "/new{}.png", 4)))
+    assert_drawn(folder.init(), frames)
+
+
+def test_labelme_polygons_of_one_group_are_one_object(folder):
+    piece = {"label": "bolt", "shape_type": "polygon"}
+    shapes = [
+        piece | {"group_id": group, "points": [[x, 10], [x + 9, 10], [x, 30]]}
+        for group, x in ((1, 5), (None, 70), (1, 40))
+    ]
+    for path in folder.photos(TEN):
+        folder.write(path.replace(".png", ".json"), {"shapes": shapes})
+    boxes = [("bolt", 5, 10, 49, 30), ("bolt", 70, 10, 79, 30)]
+    assert_drawn(folder.init(), dict.fromkeys(TEN, boxes))
+
+
+def test_coco_classes_go_by_their_ids(folder):
+    folder.coco("all.json", folder.photos(TEN), classes=("washer", "bolt"))
+    content = json.loads((folder.folder / "data/all.json").read_text())
+    folder.write("all.json", content | {"categories": content["categories"][::-1]})
+    folder.init()
+    assert folder.classes() == ["washer", "bolt"]
+
+
+def test_label_studios_local_paths_are_unescaped(folder):
+    frames = folder.photos(numbered("cam 1/{}.png", 4) + numbered("cam 2/{}.png", 4))
+    folder.label_studio("export.json", frames)
+    tasks = json.loads((folder.folder / "data/export.json").read_text())
+    for task, path in zip(tasks, frames, strict=True):
+        task["data"]["image"] = "/data/local-files/?d=" + quote(path.replace("/", "\\"))
+    folder.write("export.json", tasks)
+    assert_drawn(folder.init(), frames)
+
+
 def test_the_last_annotation_in_json_min_counts(folder):
     frames = {path: [("bolt", 48, 16, 72, 32)] for path in folder.photos(TEN)}
     box = {"y": 25, "width": 25, "height": 25, "rectanglelabels": ["bolt"]}

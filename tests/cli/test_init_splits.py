@@ -43,11 +43,14 @@ def test_folders_name_the_split(folder, names):
     assert_sets(folder.init(), sets[:2])
 
 
-@pytest.mark.parametrize("ending", [".txt", "_list.txt"])
-def test_a_test_list_is_not_trained_on(folder, ending):
+@pytest.mark.parametrize(
+    "names",
+    [("val", "test"), ("Validation", "Test"), ("val_list", "test_list"), ("pets_val", "pets_test")],
+)
+def test_a_test_list_is_not_trained_on(folder, names):
     sets = [folder.voc("boxes", folder.photos(numbered("pics/{}.png", 3, n))) for n in (0, 3, 6)]
-    folder.write("val" + ending, "\n".join(sets[1]))
-    folder.write("test" + ending, "\n".join(sets[2]))
+    folder.write(names[0] + ".txt", "\n".join(sets[1]))
+    folder.write(names[1] + ".txt", "\n".join(sets[2]))
     assert_sets(folder.init(), sets[:2])
     assert folder.left_out() == set(sets[2])
 
@@ -57,6 +60,16 @@ def test_validation_images_are_taken_out_of_the_whole(folder):
     folder.coco("all.json", train | val)
     folder.coco("val.json", val)
     assert_sets(folder.init(), [train, val])
+
+
+def test_the_originals_of_a_copied_split_are_left_out(folder):
+    originals = folder.kitti("labels", folder.photos(numbered("images/{}.png", 8)))
+    sets = {"train": {}, "val": {}}
+    for number, (path, boxes) in enumerate(originals.items()):
+        split = "train" if number < 6 else "val"
+        folder.save(f"{split}/{path}", folder.open(path))
+        sets[split] |= folder.kitti(f"{split}/labels", {f"{split}/{path}": boxes})
+    assert_sets(folder.init(), sets.values())
 
 
 def test_each_tasks_list_names_its_own_images(folder):

@@ -71,7 +71,7 @@ std::vector<std::string> telling_words(const fs::path& path);
 
 // Pairs the sources with folders of images, and counts the images that get labels.
 std::pair<std::vector<spec::FolderPart>, std::size_t> pair_labels(
-    const Inventory& inventory, std::vector<const LabelSource*> sources);
+    const Inventory& inventory, const std::vector<const LabelSource*>& sources);
 
 enum class SplitKind { kNone, kTrain, kValidation, kTest };
 
@@ -87,7 +87,7 @@ std::set<fs::path> split_as_declared(spec::Folder& folder,
                                      const Inventory& inventory);
 
 // Divides the parts by their names or, if none is for validation, by lists such as val.txt.
-void split_by_names(spec::Folder& folder, const std::vector<spec::FolderPart>& parts,
+void split_by_names(spec::Folder& folder, const std::vector<spec::FolderPart>& all,
                     const Inventory& inventory);
 
 // Gives each part the class list that is nearest above its labels, or else the only other one. A

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <ranges>
+#include <regex>
 #include <unordered_set>
 
 #include "base/files.h"
@@ -152,8 +153,12 @@ Inventory take_inventory(const fs::path& root, const Allowed& allowed, std::stri
     sample_files(source, root, images);
     inventory.sources.push_back(std::move(source));
   }
-  // Labels that the user names are wanted, even with scores.
+  // Ultralytics saves predictions without their scores. Labels that the user names are wanted
+  // anyway.
+  const std::regex predicted(
+      "(.*/)?(runs/(detect|segment|obb|pose)|predict[0-9]*|predictions)(/.*)?");
   for (LabelSource& source : inventory.sources) {
+    if (std::regex_match(source.path.string(), predicted)) source.is_scored = true;
     if (std::ranges::count(allowed.labels, source.path) > 0) source.is_scored = false;
   }
   return inventory;

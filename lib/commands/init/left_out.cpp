@@ -6,8 +6,7 @@ namespace dnv2::init {
 namespace {
 
 std::string why_labels_are_unused(const LabelSource& source, const spec::Folder& folder) {
-  if (source.is_scored)
-    return "boxes with scores are a detector's output, unless --labels names them";
+  if (source.is_scored) return "taken for a detector's output, unless --labels names them";
   if (!source.format) return "named after images, but not labels in the chosen format";
   if (source.format->name != folder.format)
     return fmt::format("labels that --format {} would read", source.format->name);

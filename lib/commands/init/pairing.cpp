@@ -213,7 +213,7 @@ std::vector<std::string> telling_words(const fs::path& path) {
 }
 
 std::pair<std::vector<spec::FolderPart>, std::size_t> pair_labels(
-    const Inventory& inventory, std::vector<const LabelSource*> sources) {
+    const Inventory& inventory, const std::vector<const LabelSource*>& sources) {
   // Sources take turns: files named for one split before the one that they were cut from, and
   // folders with no valid box last.
   std::map<int, std::vector<const LabelSource*>> turns;

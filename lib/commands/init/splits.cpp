@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "base/paths.h"
+#include "base/text.h"
 #include "commands/init/evidence.h"
 
 namespace dnv2::init {
@@ -58,24 +59,56 @@ Selection select(const ClassFile& file, const std::vector<std::string>& entries,
   return selection;
 }
 
-// Returns the first of these lists of image names that each folder has. VOC keeps its lists for
-// detection in ImageSets/Main.
+// Returns whether a text file lists the images of the split with this name.
+bool is_list_of(std::string_view split, const fs::path& file, const fs::path& root) {
+  const std::string stem = ascii_lower(file.stem().string());
+  const fs::path folder = file.parent_path();
+  const bool is_exact = stem == split || stem == fmt::format("{}_list", split);
+  if (!is_exact && !stem.ends_with(fmt::format("_{}", split))) return false;
+  // VOC keeps its lists for detection in ImageSets/Main.
+  if (folder.parent_path().filename() == "ImageSets" && folder.filename() != "Main") return false;
+  const std::string text = read_file(root / file);
+  // A file such as pets_train.txt could be anything, so it must start with an image's name.
+  if (!is_exact) return image::has_any_image_extension(text.substr(0, text.find_first_of("\r\n")));
+  return !text.empty() && text.find("_config {") == std::string::npos;  // not a spec
+}
+
+// Returns the first of these lists that each folder has.
 std::vector<std::string> find_lists(const Inventory& inventory,
-                                    std::initializer_list<const char*> stems) {
+                                    std::initializer_list<const char*> splits) {
   std::map<fs::path, std::string> by_folder;
-  for (const std::string_view stem : stems) {
+  for (const std::string_view split : splits) {
     for (const fs::path& file : inventory.text_files) {
-      const fs::path folder = file.parent_path();
-      if ((file.stem() != stem && file.stem() != fmt::format("{}_list", stem)) ||
-          (folder.parent_path().filename() == "ImageSets" && folder.filename() != "Main"))
-        continue;
-      const std::string text = read_file(inventory.root / file);
-      if (!text.empty() && text.find("_config {") == std::string::npos)
-        by_folder.emplace(folder, file);  // not a spec
+      if (is_list_of(split, file, inventory.root)) by_folder.emplace(file.parent_path(), file);
     }
   }
   const auto lists = std::views::values(by_folder);
   return {lists.begin(), lists.end()};
+}
+
+// Drops the originals that a script has copied into folders such as train/ and val/.
+Parts without_originals(Parts parts, const Inventory& inventory) {
+  const auto is_split = [](const spec::FolderPart& part) {
+    return split_named_by(part.images, false) != kNone;
+  };
+  if (std::ranges::all_of(parts, is_split) || std::ranges::none_of(parts, is_split)) return parts;
+  const auto name_and_size = [&](const spec::FolderPart& part, const std::string& file) {
+    std::error_code ignored;
+    return std::pair(file, fs::file_size(inventory.root / part.images / file, ignored));
+  };
+  std::set<std::pair<std::string, std::uintmax_t>> copies;
+  for (const spec::FolderPart& part : parts | std::views::filter(is_split)) {
+    for (const auto& [name, file] : inventory.images.at(part.images))
+      copies.insert(name_and_size(part, file));
+  }
+  std::erase_if(parts, [&](const spec::FolderPart& part) {
+    const auto files = std::views::values(inventory.images.at(part.images));
+    const auto is_copied = [&](const std::string& file) {
+      return copies.contains(name_and_size(part, file));
+    };
+    return !is_split(part) && 4 * std::ranges::count_if(files, is_copied) >= 3 * std::ssize(files);
+  });
+  return parts;
 }
 
 std::map<SplitKind, Parts> group_by_split(const Parts& parts, bool by_first) {
@@ -180,7 +213,8 @@ std::set<fs::path> split_as_declared(spec::Folder& folder, const Parts& parts,
   return describing;
 }
 
-void split_by_names(spec::Folder& folder, const Parts& parts, const Inventory& inventory) {
+void split_by_names(spec::Folder& folder, const Parts& all, const Inventory& inventory) {
+  const Parts parts = without_originals(all, inventory);
   // The outer name decides, as in val/train for the class "train", unless all parts share it.
   std::map<SplitKind, Parts> by_kind = group_by_split(parts, /*by_first=*/true);
   if (by_kind.size() == 1) by_kind = group_by_split(parts, /*by_first=*/false);

@@ -74,6 +74,8 @@ class CocoReader {
       return {};
     }
     read_list(file, "categories", &CocoReader::read_category);
+    // Classes go in the order of their ids, however the file lists them.
+    for (const auto& [id, name] : classes_by_id_) list_.classes.push_back(name);
     read_list(file, "images", &CocoReader::read_image);
     read_list(file, "annotations", &CocoReader::read_annotation);
     // Programs that store masks as run lengths mark every object as a crowd.
@@ -129,7 +131,7 @@ class CocoReader {
     if (categories_.emplace(id, name).first->second != name) {
       throw InputError("another category has the id {}", id);
     }
-    list_.classes.push_back(name);
+    classes_by_id_.emplace(entry["id"].is_number() ? entry["id"].get<double>() : 0, name);
   }
 
   void read_image(const Json& entry, const Location& /*where*/) {
@@ -174,6 +176,7 @@ class CocoReader {
   fs::path path_;
   LabelDiagnostics& diagnostics_;
   std::map<std::string, std::string> categories_;
+  std::multimap<double, std::string> classes_by_id_;
   std::map<std::string, std::size_t> frame_of_image_;
   LabelList list_;
   bool has_single_objects_ = false;

@@ -11,9 +11,6 @@
 #include "image/image.h"
 
 namespace dnv2::data {
-namespace {
-
-// Decodes the %-escapes of a URL, and leaves any other "%" as it is.
 std::string unescaped(std::string_view text) {
   std::string plain;
   for (std::size_t i = 0; i < text.size(); ++i) {
@@ -25,8 +22,6 @@ std::string unescaped(std::string_view text) {
   }
   return plain;
 }
-
-}  // namespace
 
 std::string_view without_image_extension(std::string_view name) {
   return image::has_any_image_extension(name) ? name.substr(0, name.rfind('.')) : name;
@@ -81,7 +76,7 @@ std::optional<std::size_t> ImageIndex::find(std::string_view name, const std::st
   const auto only = [&](const Entry& entry) {
     if (!entry.rival) return entry.best;
     for (const std::string& ending : path_endings(name)) {
-      const auto found = by_ending_.find(near + '/' + ending);
+      const auto found = by_ending_.find(fmt::format("{}/{}", near, ending));
       if (found != by_ending_.end() && !found->second.rival) return found->second.best;
     }
     throw InputError("{:?} could be {} or {}; add its folder", name, paths_[entry.best],

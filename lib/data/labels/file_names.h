@@ -10,6 +10,9 @@
 
 namespace dnv2::data {
 
+// Decodes the %-escapes of a URL, and leaves any other "%" as it is.
+std::string unescaped(std::string_view text);
+
 // Returns a name without its extension, if that is an image's.
 std::string_view without_image_extension(std::string_view name);
 

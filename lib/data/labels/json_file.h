@@ -56,9 +56,10 @@ inline double json_number(const nlohmann::json& value, std::string_view name) {
 // null or 0. Throws InputError if it is too large.
 inline Size json_size(const nlohmann::json& object, const char* width_key, const char* height_key) {
   const auto side = [&](const char* key) {
-    return !object.contains(key) || object[key].is_null() || object[key] == ""
-               ? 0
-               : json_number(object[key], key);
+    const nlohmann::json value = object.value(key, nlohmann::json());
+    const bool is_blank =
+        value.is_null() || (value.is_string() && value.get<std::string>().empty());
+    return is_blank ? 0 : json_number(value, key);
   };
   const double width = side(width_key);
   const double height = side(height_key);

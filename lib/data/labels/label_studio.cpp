@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "data/labels/file_names.h"
 #include "data/labels/json_file.h"
 #include "data/labels/shapes.h"
 
@@ -23,7 +24,7 @@ std::string task_image(const json& data) {
     }
     if (key == "image" || (found.empty() && image::has_any_image_extension(url))) found = url;
   }
-  return found;
+  return unescaped(found);
 }
 
 // Returns the annotation that is marked as the ground truth, or else the latest. Null if the task

@@ -1,5 +1,7 @@
 #include "data/labels/labelme.h"
 
+#include <map>
+
 #include "data/labels/json_file.h"
 #include "data/labels/shapes.h"
 
@@ -36,6 +38,8 @@ AnnotatedFrame read_labelme_image(const LabelledImage& pair, LabelDiagnostics& d
   AnnotatedFrame frame{.size = json_size(file, "imageWidth", "imageHeight")};
   if (frame.size.area() == 0) frame.size = pair.info.upright_size();
   if (file.contains("imagePath") && file["imagePath"].is_string()) frame.id = file["imagePath"];
+  std::map<std::pair<std::string, std::string>, std::size_t>
+      groups;  // the index of each one's object
   for_each_entry(
       file["shapes"], pair.labels.string() + ": shapes", diagnostics,
       [&](const nlohmann::json& shape, const Location& where) {
@@ -44,8 +48,20 @@ AnnotatedFrame read_labelme_image(const LabelledImage& pair, LabelDiagnostics& d
           return diagnostics.warn_once(where, "a point or a line outlines no area, and is skipped");
         Object* object =
             diagnostics.add_object(frame, shape.at("label").get<std::string>(), *bounds, where);
-        if (object && shape.value("score", nlohmann::json()).is_number())
+        if (!object) return;
+        if (shape.value("score", nlohmann::json()).is_number())
           object->score = shape["score"].get<float>();
+        // Polygons of one class and group are the visible pieces of one object.
+        const nlohmann::json group = shape.value("group_id", nlohmann::json());
+        if (group.is_null() || shape.value("shape_type", nlohmann::json()) != "polygon") return;
+        const auto [first, is_new] =
+            groups.emplace(std::pair(object->name, group.dump()), frame.objects.size() - 1);
+        if (is_new) return;
+        Box& whole = frame.objects[first->second].box;
+        const Box piece = object->box;
+        whole = {std::min(whole.x1, piece.x1), std::min(whole.y1, piece.y1),
+                 std::max(whole.x2, piece.x2), std::max(whole.y2, piece.y2)};
+        frame.objects.pop_back();
       });
   return frame;
 }

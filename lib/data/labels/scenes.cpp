@@ -1,7 +1,6 @@
 #include "data/labels/scenes.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstdint>
 #include <future>
@@ -18,6 +17,7 @@
 #include "base/text.h"
 #include "base/worker_pool.h"
 #include "data/labels/folder.h"
+#include "data/labels/scene_names.h"
 #include "image/fingerprint.h"
 #include "image/image.h"
 
@@ -208,39 +208,6 @@ std::pair<std::string_view, std::string_view> folder_and_name(std::string_view i
   return {id.substr(0, start), id.substr(start)};
 }
 
-// Returns NAME for Roboflow's "NAME_jpg.rf.HASH", which each variant of an image is called.
-std::optional<std::string_view> name_before_roboflow(std::string_view name) {
-  const std::size_t mark = name.rfind(".rf.");
-  if (mark == std::string_view::npos) return std::nullopt;
-  name = name.substr(0, mark);
-  const std::size_t extension = name.rfind('_');
-  const bool has_extension =
-      extension != std::string_view::npos &&
-      image::has_any_image_extension(fmt::format("image.{}", name.substr(extension + 1)));
-  return has_extension ? name.substr(0, extension) : name;
-}
-
-struct ClipFrameName {
-  std::string_view clip;
-  std::string_view number;
-};
-
-// Parses names such as "dock_frame_000123" and "dock_mp4-12". A bare "frame_123" names no clip, and
-// nor does "IMG_123": such images are left to their content.
-std::optional<ClipFrameName> parse_clip_frame_name(std::string_view name) {
-  constexpr std::string_view kSeparators = "_-. ";
-  constexpr std::array<std::string_view, 7> kMarks = {"frame", "mp4",  "mov", "avi",
-                                                      "mkv",   "webm", "m4v"};
-  const std::size_t digits = name.find_last_not_of(kNameDigits) + 1;
-  if (digits == name.size()) return std::nullopt;
-  std::string_view clip = name.substr(0, digits);
-  clip = clip.substr(0, clip.find_last_not_of(kSeparators) + 1);
-  const std::size_t separator = clip.find_last_of(kSeparators);
-  if (separator == std::string_view::npos || separator == 0) return std::nullopt;
-  if (std::ranges::count(kMarks, ascii_lower(clip.substr(separator + 1))) == 0) return std::nullopt;
-  return ClipFrameName{clip, name.substr(digits)};
-}
-
 struct NamedClipFrame {
   std::string_view number;
   std::string_view folder;
@@ -263,6 +230,24 @@ void join_clip(std::vector<NamedClipFrame>& frames, SceneSets& sets) {
   }
 }
 
+// Joins each augmented copy with its original: the one in its own folder, or else the only one.
+void join_augmented(std::span<AnnotatedFrame* const> frames, SceneSets& sets) {
+  std::map<std::string_view, std::map<std::string_view, int>> by_name;  // and then by folder
+  for (int image = 0; image < std::ssize(frames); ++image) {
+    const auto [folder, name] = folder_and_name(frames[image]->id);
+    by_name[name].emplace(folder, image);
+  }
+  for (const auto& [name, copies] : by_name) {
+    const auto found = by_name.find(name_before_augmentation(name).value_or(""));
+    if (found == by_name.end()) continue;
+    const auto& originals = found->second;
+    for (const auto& [folder, copy] : copies) {
+      const auto original = originals.size() == 1 ? originals.begin() : originals.find(folder);
+      if (original != originals.end()) sets.join(original->second, copy);
+    }
+  }
+}
+
 void join_by_name(std::span<AnnotatedFrame* const> frames, std::span<const std::uint8_t> is_decoded,
                   SceneSets& sets) {
   std::map<std::pair<std::string_view, std::string_view>, int> first_variant;
@@ -274,7 +259,7 @@ void join_by_name(std::span<AnnotatedFrame* const> frames, std::span<const std::
       name = *original;
       sets.join(first_variant.emplace(std::pair(folder, name), image).first->second, image);
     }
-    if (const std::optional<ClipFrameName> parsed = parse_clip_frame_name(name))
+    if (const std::optional<ClipFrameName> parsed = parse_clip_frame_name(folder, name))
       clips[parsed->clip].push_back({parsed->number, folder, image});
   }
   for (auto& [name, clip] : clips) join_clip(clip, sets);
@@ -336,6 +321,7 @@ void find_scenes(Annotations& annotations, const std::filesystem::path& root,
   SceneSets sets(frames.size());
   join_by_content(images.fingerprints, sets);
   join_by_name(frames, images.is_decoded, sets);
+  join_augmented(frames, sets);
   for (int image = 0; image < std::ssize(frames); ++image) frames[image]->scene = sets.find(image);
 }
 

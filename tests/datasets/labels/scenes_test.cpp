@@ -92,10 +92,21 @@ TEST_F(FindScenes, JoinsRoboflowVariantsOfOneFolderByName) {
   EXPECT_THAT(groups(), ElementsAre(Names{"a/1_jpg.rf.0a", "a/1_jpg.rf.9f"}));
 }
 
+TEST_F(FindScenes, JoinsAugmentedCopiesWithAnOriginalByName) {
+  add_unrelated(
+      {"a/p1", "a/p1_aug_0", "b/aug_2_p1", "a/p2", "a/p2 - Copy", "apple_rot_1", "apple_rot_2"});
+  EXPECT_THAT(groups(),
+              ElementsAre(Names{"a/p1", "a/p1_aug_0", "b/aug_2_p1"}, Names{"a/p2", "a/p2 - Copy"}));
+}
+
 TEST_F(FindScenes, JoinsClipsByNameUnlessTheirNumbersRepeat) {
   const std::set<Names> clips = {
       {"dock_frame_000001", "dock_frame_000900", "val/dock_frame_000002"},
       {"yard_MP4-0_jpg.rf.0a", "yard_MP4-12_jpg.rf.0b"},
+      {"video2_00003", "video2_00090"},
+      {"video21_3", "video21_4"},
+      {"clip_1/images/frame_1", "clip_1/images/frame_2"},
+      {"clip_2/images/frame_1", "clip_2/images/frame_2"},
       {"day/cam-frame1", "day/cam-frame2"},
       {"night/cam-frame1", "night/cam-frame3"}};
   for (const Names& clip : clips) add_unrelated({clip.begin(), clip.end()});

@@ -38,6 +38,7 @@ TEST_F(IgnoredBoxes, TheReleasedSampleOpens) {
       test::read_payloads(test::data_path("formats/record_with_ignored_boxes")).at(0);
   const AnnotatedFrame frame = decode_example(payload);
   std::vector<Ignored> marks;
+  marks.reserve(frame.objects.size());
   for (const Object& object : frame.objects) marks.push_back(object.ignored);
   EXPECT_THAT(marks, ElementsAre(Ignored::kNo, Ignored::kDifficult, Ignored::kCrowd));
   EXPECT_EQ(decode_example(encode_example(frame)).objects[2].ignored, Ignored::kCrowd);
