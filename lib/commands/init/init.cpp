@@ -18,6 +18,7 @@
 #include "commands/init/layout.h"
 #include "commands/init/left_out.h"
 #include "commands/init/spec_texts.h"
+#include "data/labels/file_names.h"
 #include "data/labels/folder.h"
 #include "data/labels/scenes.h"
 #include "data/records/convert.h"
@@ -82,7 +83,7 @@ void resolve_allowed(std::vector<fs::path>& paths, std::string_view flag, const 
     if (!fs::exists(found))
       throw InputError("{}: there is no {}; {}", flag, path.string(), describe_folder(data / path));
     // A link within the data is known by its own path.
-    const fs::path plain = (found / "x").lexically_normal().parent_path();
+    const fs::path plain = data::without_dots(found);
     path = (is_within(plain, data) ? plain : fs::canonical(found)).lexically_relative(data);
     if (flag != "--classes" && !is_within(path, "."))
       throw InputError("{}: {} is not under --data", flag, found.string());

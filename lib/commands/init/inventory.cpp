@@ -51,8 +51,7 @@ void sample_files(LabelSource& source, const fs::path& root, const Names& images
           (source.is_scored || !source.format) && std::ranges::any_of(frame->objects, has_score);
       source.omits_empty_files =
           format.unlabelled == data::Unlabelled::kError && frame->objects[0].score == 1;
-      std::ranges::replace(frame->id, '\\', '/');
-      source.image_folder = fs::path(frame->id).parent_path();
+      source.image_folder = data::written_folder(frame->id);
       source.sample = {name, frame->size};
       if (++votes[&format] > votes[source.format]) source.format = &format;
       if (votes[&format] == 3) return;
@@ -85,9 +84,8 @@ void add_list(Inventory& inventory, const fs::path& file, const Names& images,
         2 * std::ranges::count_if(objects, has_score) > std::ranges::distance(objects);
     std::map<fs::path, LabelSource> by_folder;
     for (const data::AnnotatedFrame& frame : list.frames) {
-      std::string name = image_name(frame);
-      std::ranges::replace(name, '\\', '/');
-      const fs::path folder = fs::path(name).parent_path();
+      const std::string name = image_name(frame);
+      const fs::path folder = data::written_folder(name);
       LabelSource& source =
           by_folder
               .try_emplace(

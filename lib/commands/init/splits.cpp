@@ -11,6 +11,7 @@
 #include "base/paths.h"
 #include "base/text.h"
 #include "commands/init/evidence.h"
+#include "data/labels/file_names.h"
 
 namespace dnv2::init {
 namespace {
@@ -39,8 +40,7 @@ Selection select(const ClassFile& file, const std::vector<std::string>& entries,
   bases.insert(bases.end(), {file.path.parent_path(), "."});
   Selection selection;
   const auto take = [&](const fs::path& written) {
-    const fs::path path =
-        (written / "x").lexically_normal().parent_path();  // without a final slash
+    const fs::path path = data::without_dots(written);
     if (!is_within(path.empty() ? "." : path, ".")) return false;
     if (std::error_code ignored; fs::is_regular_file(inventory.root / path, ignored))
       return !selection.lists.emplace_back(path).empty();

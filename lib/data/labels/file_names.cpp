@@ -23,6 +23,15 @@ std::string unescaped(std::string_view text) {
   return plain;
 }
 
+std::filesystem::path without_dots(const std::filesystem::path& path) {
+  return (path / "x").lexically_normal().parent_path();
+}
+
+std::filesystem::path written_folder(std::string path) {
+  std::ranges::replace(path, '\\', '/');
+  return std::filesystem::path(path).parent_path();
+}
+
 std::string_view without_image_extension(std::string_view name) {
   return image::has_any_image_extension(name) ? name.substr(0, name.rfind('.')) : name;
 }

@@ -2,6 +2,7 @@
 // names, add prefixes, drop extensions and keep the paths of other machines.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,12 @@ namespace dnv2::data {
 
 // Decodes the %-escapes of a URL, and leaves any other "%" as it is.
 std::string unescaped(std::string_view text);
+
+// Returns a path without ".", ".." or a final slash. Goes by the text, without resolving links.
+std::filesystem::path without_dots(const std::filesystem::path& path);
+
+// Returns the folder in a path that a label file gives, which may be written as on Windows.
+std::filesystem::path written_folder(std::string path);
 
 // Returns a name without its extension, if that is an image's.
 std::string_view without_image_extension(std::string_view name);

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/paths.h"
+#include "data/labels/file_names.h"
 #include "data/labels/image_lists.h"
 #include "data/labels/label_text.h"
 #include "data/labels/part_pairs.h"
@@ -24,10 +25,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Frames = std::vector<AnnotatedFrame>;
-
-fs::path without_dots(const fs::path& path) {
-  return (path / "x").lexically_normal().parent_path();
-}
 
 // Links are resolved, since a ".." after one cannot be removed from the text alone.
 fs::path resolved_root(const spec::Folder& folder) {

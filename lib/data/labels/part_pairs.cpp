@@ -28,13 +28,13 @@ std::vector<std::string> images_under(const std::set<fs::path>& tops, const fs::
   return paths;
 }
 
-// Returns the name of the folder that a path ends in, which may be written as on Windows.
-std::string last_folder(std::string path) {
-  std::ranges::replace(path, '\\', '/');
-  return fs::path(path).parent_path().filename();
-}
+std::string last_folder(const std::string& path) { return written_folder(path).filename(); }
 
 }  // namespace
+
+PartPairer::ImageTree::ImageTree(std::vector<std::string> paths) : index(std::move(paths)) {
+  for (const std::string& path : index.paths()) folder_names.insert(last_folder(path));
+}
 
 // Lists a folder's images by stem. Where stems clash, a TIFF or an undecodable file gives way.
 std::vector<std::string> PartPairer::image_files(const fs::path& folder) {
@@ -109,11 +109,10 @@ std::vector<ImagePair> PartPairer::pair_files(const fs::path& images, const fs::
 PairsByFolder PartPairer::pair_entries(const std::set<fs::path>& folders, const fs::path& file,
                                        std::vector<AnnotatedFrame> entries) {
   if (!image_trees_.contains(folders)) image_trees_.emplace(folders, images_under(folders, root_));
-  const ImageIndex& index = image_trees_.at(folders);
+  const ImageIndex& index = image_trees_.at(folders).index;
+  const std::set<std::string>& real_names = image_trees_.at(folders).folder_names;
   // Once the file calls a folder by its real name, an entry for batch2/7.jpg cannot mean
   // batch1/7.jpg.
-  std::set<std::string> real_names;
-  for (const std::string& path : index.paths()) real_names.insert(last_folder(path));
   const auto is_in_real_folder = [&](const AnnotatedFrame& entry) {
     const std::string folder = last_folder(entry.id);
     return !folder.empty() && real_names.contains(folder);

@@ -52,6 +52,13 @@ class PartPairer {
     std::map<std::string, bool> is_used;  // by stem; lacks the files that need no image
   };
 
+  struct ImageTree {
+    explicit ImageTree(std::vector<std::string> paths);
+
+    ImageIndex index;
+    std::set<std::string> folder_names;  // of the folders that hold its images
+  };
+
   LabelFolder& label_folder(const std::filesystem::path& labels, bool holds_images);
   std::vector<std::string> image_files(const std::filesystem::path& folder);
 
@@ -59,7 +66,7 @@ class PartPairer {
   const LabelFormat& format_;
   LabelDiagnostics& diagnostics_;
   std::map<std::filesystem::path, LabelFolder> label_folders_;
-  std::map<std::set<std::filesystem::path>, ImageIndex> image_trees_;  // with paths from the root
+  std::map<std::set<std::filesystem::path>, ImageTree> image_trees_;  // with paths from the root
 };
 
 }  // namespace dnv2::data
