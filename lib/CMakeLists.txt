@@ -43,7 +43,7 @@ target_compile_definitions(dnv2_launch PRIVATE DNV2_MPIRUN="${MPIEXEC_EXECUTABLE
 dnv2_module(detect/targets USES base spec compute/device compute/kernels)
 dnv2_module(detect/boxes USES base spec compute/device)
 dnv2_module(detect/metrics USES base spec detect/boxes)
-dnv2_module(detect/detector USES base model/graph model/io spec compute/runtime detect/boxes)
+dnv2_module(detect/detector USES base image model/graph model/io spec compute/runtime detect/boxes)
 
 dnv2_module(data/labels USES base image spec PRIVATE pugixml::pugixml yaml-cpp::yaml-cpp ${json})
 dnv2_module(data/records USES base image model/io spec data/labels
@@ -63,7 +63,8 @@ dnv2_embed_text(report lib/report/page.css page_css.inc)
 dnv2_module(training/checkpoint USES base model/graph model/io spec compute/runtime
   PRIVATE dnv2_proto_checkpoint Crc32c::crc32c)
 dnv2_module(training/setup USES base model/graph model/backbones model/io model/pretrained spec
-    compute/runtime distributed/comm detect/detector data/records data/loader training/checkpoint)
+    compute/runtime distributed/comm detect/targets detect/detector data/records data/loader
+    training/checkpoint)
 dnv2_module(training/preflight USES base image model/graph spec compute/device compute/runtime
     detect/targets detect/boxes detect/metrics data/records data/loader training/setup)
 dnv2_module(training/loop USES base model/graph model/io spec compute/device compute/runtime

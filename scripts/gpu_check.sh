@@ -8,7 +8,7 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-correctness=(conformance steps full-size demo-amp ranks resume demo-fp32 backbones sanitizer)
+correctness=(conformance steps full-size demo-amp ranks resume pyramid demo-fp32 backbones sanitizer)
 speed=(benchmark bccd pytorch)
 least_seconds=45 # the shortest time limit that a stage gets
 grace_seconds=3  # time between asking a stage to stop and killing it

@@ -138,6 +138,20 @@ stage_resume() {
   echo "killed twice in $((4 * epochs + 4)) epochs, and ended with the same bits"
 }
 
+stage_pyramid() {
+  local score
+  draw_frames
+  # It validates on the frames that it has learnt, since there are too few to generalise from.
+  on_two_ranks "$program" train -e "$root/specs/demo_train.txt" -r run --device "$device" --use_amp \
+    --set 'extensions={recipe: MODERN recipe_version: 2}' \
+    --set model_config.arch=pyramid_small --set model_config.num_layers=0 \
+    --set 'dataset_config.validation_data_source={tfrecords_path: "records/demo-*" image_directory_path: "data"}' \
+    --set training_config.num_epochs=50 --set evaluation_config.first_validation_epoch=50 | tee train.txt
+  score=$(sed -n 's/^Mean average_precision (in %): //p' train.txt | tail -n1)
+  echo "mAP $score (at least 70)"
+  ((${score%.*} >= 70))
+}
+
 stage_sanitizer() {
   local tool tests=("$root/tests/conformance_test" --gtest_filter='*/cuda_deterministic_fp16')
   if [[ $device != cuda ]]; then echo "it needs a GPU" && return "$skipped"; fi

@@ -31,16 +31,20 @@ struct Box {
 
   float width() const { return x2 - x1; }
   float height() const { return y2 - y1; }
+  float area() const { return width() * height(); }
   bool operator==(const Box&) const = default;
 
-  // Returns the part of the box inside the image. An inverted box, or one outside, gets zero area.
-  Box clipped_to(Size image) const {
-    const auto right = static_cast<float>(image.width);
-    const auto bottom = static_cast<float>(image.height);
-    const float left = std::clamp(x1, 0.0F, right);
-    const float top = std::clamp(y1, 0.0F, bottom);
-    return {left, top, std::clamp(x2, left, right), std::clamp(y2, top, bottom)};
+  static Box covering(Size image) {
+    return {0, 0, static_cast<float>(image.width), static_cast<float>(image.height)};
   }
+
+  // Returns the part of the box inside `area`. An inverted box, or one outside, gets zero area.
+  Box clipped_to(const Box& area) const {
+    const float left = std::clamp(x1, area.x1, area.x2);
+    const float top = std::clamp(y1, area.y1, area.y2);
+    return {left, top, std::clamp(x2, left, area.x2), std::clamp(y2, top, area.y2)};
+  }
+  Box clipped_to(Size image) const { return clipped_to(covering(image)); }
 };
 
 // A box with the index of its target class, in the order that the spec lists the classes.

@@ -22,13 +22,29 @@ inline constexpr float kInt8Steps = 127;
 enum class PoolKind { kMax, kAverage };
 
 // The loss function that training minimises. docs/training.md gives the formulas.
-enum class LossKind { kTao, kQuality };
+enum class LossKind {
+  kTao,
+  kQuality,  // a quality focal loss and a GIoU loss, on targets that are rasterized from the labels
+  kAligned,  // the same pair, on targets that are assigned from the predictions
+};
+
+// The most cells that one object can be assigned.
+inline constexpr int kMostCellsPerObject = 16;
+
+// A cell's fit to an object is score^score_power · IoU^iou_power, from its own prediction.
+struct AssignmentSettings {
+  int cells_per_object = 0;
+  float score_power = 0;
+  float iou_power = 0;
+
+  bool operator==(const AssignmentSettings&) const = default;
+};
 
 struct LossSettings {
   LossKind kind = LossKind::kTao;
-  // The remaining fields apply only to LossKind::kQuality.
-  float positive_coverage = 0;  // cells with a target coverage above this get a box loss
-  float distance_weight = 0;    // weight of the L1 loss on box edges, added to the GIoU loss
+  float positive_coverage = 0;    // with kQuality, cells with a higher target get a box loss
+  float distance_weight = 0;      // weight of the L1 loss on box edges, added to the GIoU loss
+  AssignmentSettings assignment;  // used only with kAligned
 
   bool operator==(const LossSettings&) const = default;
 };
@@ -46,6 +62,14 @@ struct AdamSettings {
   float epsilon = 1e-8F;
   float beta1 = 0.9F;
   float beta2 = 0.999F;
+};
+
+// What the modern recipe adds to Adam. The defaults add nothing.
+struct UpdateSettings {
+  float weight_decay = 0;   // each step shrinks the kernels by this times the learning rate
+  float largest_norm = 0;   // a longer gradient is scaled down to this length; 0 for no limit
+  float muon_momentum = 0;  // above 0, Muon instead of Adam steps the hidden dense kernels
+  float averaging = 0;      // above 0, the decay of a moving average of the weights
 };
 
 // A value for each of the network's two outputs: coverage and boxes.

@@ -16,7 +16,8 @@ enum class RandomUse : std::uint64_t {
   kWeights = 1,
   kSampleOrder = 2,
   kAugment = 3,
-  kDrops = 4
+  kDrops = 4,
+  kMosaic = 5
 };
 
 class Random {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "detect/targets/image_targets.h"
 #include "detect/targets/task_cost.h"
 
 namespace dnv2::evaluation {
@@ -20,9 +21,7 @@ Evaluator::Evaluator(const spec::Experiment& experiment, std::span<const data::F
                       .rank = rank,
                       .rank_count = ranks,
                       .cache = image_cache},
-      detector_(network,
-                {loader_options_.batch_size,
-                 loader::footprint_of(experiment, frames, loader_options_).max_pixel_bytes},
+      detector_(network, loader::footprint_of(experiment, frames, loader_options_).batch,
                 detect::postprocessing_for(experiment)) {}
 
 Scores Evaluator::score(std::span<const device::ClassWeights> weights,
@@ -30,7 +29,7 @@ Scores Evaluator::score(std::span<const device::ClassWeights> weights,
   // The loader reuses a batch's memory before the batch is scored, so its targets are copied.
   struct Pending {
     std::size_t frame = 0;
-    std::vector<device::CellTarget> targets;
+    detect::ImageTargets targets;
     Scores scores;
   };
   loader::Loader loader(experiment_, frames_, backend_, loader_options_);
@@ -41,8 +40,8 @@ Scores Evaluator::score(std::span<const device::ClassWeights> weights,
     const loader::Batch& batch = loader.next();
     const auto pending = std::make_shared<std::vector<Pending>>();
     for (std::size_t image = 0; image < batch.samples.size(); ++image) {
-      const std::span<const device::CellTarget> targets = batch.targets_of(image);
-      pending->push_back({batch.samples[image].frame, {targets.begin(), targets.end()}});
+      pending->push_back(
+          {batch.samples[image].frame, detect::ImageTargets(batch.labels_of(image))});
     }
     const auto score_image = [this, weights, pending](std::size_t image,
                                                       detect::Detector::Result found) {
@@ -50,13 +49,14 @@ Scores Evaluator::score(std::span<const device::ClassWeights> weights,
       own =
           score_detections(experiment_, frames_, frame, found.detections, std::move(found.traces));
       own.frames.front().cost =
-          detect::task_cost(experiment_.training.loss, found.predictions, targets, weights);
+          detect::task_cost(experiment_.training.loss, found.predictions,
+                            targets.given(experiment_, found.predictions), weights);
       own.frames.front().time = found.time;
     };
     const auto append = [&scores, pending] {
       for (Pending& image : *pending) scores.append(std::move(image.scores));
     };
-    return {{{batch.pixels, batch.warps}, pending->size(), score_image, append}};
+    return {{batch.images, pending->size(), score_image, append}};
   };
   detector_.run(next_batch, loader_options_.threads, observer);
   return scores;

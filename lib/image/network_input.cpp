@@ -1,5 +1,7 @@
 #include "image/network_input.h"
 
+#include <opencv2/imgproc.hpp>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -109,7 +111,22 @@ RgbImage padded_to(const RgbImage& source, Size size) {
 
 }  // namespace
 
-std::vector<std::uint8_t> to_network_input(RgbImage image, Size content, Size input, int channels) {
+void resize_bilinearly(std::span<const std::uint8_t> pixels, Size size, int channels, Size new_size,
+                       std::span<std::uint8_t> result) {
+  const cv::Mat from(size.height, size.width, CV_8UC(channels),
+                     const_cast<std::uint8_t*>(pixels.data()));
+  cv::Mat to(new_size.height, new_size.width, CV_8UC(channels), result.data());
+  // The exact variant gives the same bytes on every CPU.
+  cv::resize(from, to, to.size(), 0, 0, cv::INTER_LINEAR_EXACT);
+}
+
+std::vector<std::uint8_t> to_network_input(RgbImage image, Size content, Size input, int channels,
+                                           Filter filter) {
+  if (filter == Filter::kBilinear) {
+    RgbImage resized{content, std::vector<std::uint8_t>(std::size_t{3} * content.area())};
+    resize_bilinearly(image.pixels, image.size, 3, content, resized.pixels);
+    image = std::move(resized);
+  }
   if (image.size.width != content.width) image = with_width(image, content.width);
   if (image.size.height != content.height) image = with_height(image, content.height);
   if (content != input) image = padded_to(image, input);

@@ -57,6 +57,7 @@ tao::Experiment frame_part(const tao::Experiment& spec) {
   *part.mutable_augmentation_config()->mutable_preprocessing() =
       spec.augmentation_config().preprocessing();
   *part.mutable_model_config()->mutable_objective_set() = spec.model_config().objective_set();
+  part.mutable_extensions()->set_recipe_version(spec.extensions().recipe_version());
   *part.mutable_extensions()->mutable_pixel_range() = spec.extensions().pixel_range();
   return part;
 }

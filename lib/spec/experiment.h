@@ -70,6 +70,9 @@ struct Preprocessing {
   float min_bbox_height = 0;
   // How 16-bit images are reduced to 8 bits. If absent, they keep their high byte.
   std::optional<PixelRange> pixel_range;
+  // Whether an image is resized as it is read, as DeepStream would. Otherwise the device does it,
+  // by TAO's formula, which shifts the image by a fraction of a pixel.
+  bool resizes_on_reading = false;
 };
 
 // Returns the size that an image is resized to, before it is scaled, cropped and augmented.
@@ -117,6 +120,7 @@ struct Augmentation {
   Preprocessing preprocessing;
   SpatialAugmentation spatial;
   ColorAugmentation color;
+  int mosaic_epochs = 0;  // in these first epochs, each input is a mosaic of four frames
 };
 
 // How a box is encoded: the distances from a cell's corner plus `offset` to the box's edges,
@@ -266,6 +270,9 @@ struct Training {
   LearningRate learning_rate;
   Regularizer regularizer;
   AdamSettings adam;
+  UpdateSettings update;
+  // Whether the final model's batch-norm statistics come from the largest sample, not an eighth.
+  bool measures_last_statistics_fully = false;
   CostScaling cost_scaling;
   Visualizer visualizer;
   bool enable_qat = false;
@@ -289,7 +296,7 @@ struct Evaluation {
 enum class Recipe { kTao, kModern };
 
 // The newest version of the MODERN recipe. Versions count from 1.
-inline constexpr std::uint32_t kNewestRecipeVersion = 1;
+inline constexpr std::uint32_t kNewestRecipeVersion = 2;
 
 struct Experiment {
   Source source;

@@ -19,7 +19,8 @@ namespace {
 // released row must never change: add a new one.
 struct Numbers {
   float peak_learning_rate;
-  float warm_up;  // the warm-up's length, as a fraction of the run
+  float pretrained_learning_rate;  // the peak of a run that has a pretrained_model_file
+  float warm_up;                   // the warm-up's length, as a fraction of the run
   float largest_log_zoom;
   float largest_shift;  // the largest translation, as a fraction of the input's shorter side
   float ellipse_radius;
@@ -29,10 +30,15 @@ struct Numbers {
   float suppressing_iou;
   LossSettings loss;
   backbones::HeadPrior head_prior;
+  UpdateSettings update;  // its largest_norm is for one class, since the cost is a mean over them
+  double mosaic = 0;      // the fraction of the epochs that have mosaics, rounded down
+  bool resizes_on_reading = false;
+  bool measures_last_statistics_fully = false;
 };
 
 constexpr std::array<Numbers, kNewestRecipeVersion> kVersions = {{
     {.peak_learning_rate = 1e-3F,
+     .pretrained_learning_rate = 1e-3F,
      .warm_up = 0.05F,
      .largest_log_zoom = 0.25F,
      .largest_shift = 0.1F,
@@ -44,6 +50,26 @@ constexpr std::array<Numbers, kNewestRecipeVersion> kVersions = {{
      .loss = {LossKind::kQuality, /*positive_coverage=*/0.3F, /*distance_weight=*/0.1F},
      // A logit of -4 makes an untrained cell predict a coverage of about 2%.
      .head_prior = {.coverage_logit = -4, .edge_distance = 1, .kernel_deviation = 0.01}},
+    {.peak_learning_rate = 5e-3F,
+     .pretrained_learning_rate = 1e-3F,
+     .warm_up = 0.05F,
+     .largest_log_zoom = 0.25F,
+     .largest_shift = 0.1F,
+     // The ellipse serves only to count the boxes that get no cell, and in the spec for TAO.
+     .ellipse_radius = 0.5F,
+     .least_ellipse_radius = 0.75F,
+     .box_weight = 2,
+     .least_score = 0.01F,
+     .suppressing_iou = 0.5F,
+     .loss = {.kind = LossKind::kAligned,
+              .distance_weight = 0.5F,
+              .assignment = {.cells_per_object = 10, .score_power = 0.5F, .iou_power = 6}},
+     .head_prior = {.coverage_logit = -4.6F, .edge_distance = 0.4F, .kernel_deviation = 0.01},
+     .update =
+         {.weight_decay = 0.05F, .largest_norm = 3, .muon_momentum = 0.95F, .averaging = 0.998F},
+     .mosaic = 0.9,
+     .resizes_on_reading = true,
+     .measures_last_statistics_fully = true},
 }};
 
 // Returns the spec's version of the constants. An unknown version is clamped; the rules report it.
@@ -55,9 +81,10 @@ bool is_modern(const tao::ExperimentExtensions& extensions) {
   return extensions.recipe() == tao::ExperimentExtensions::MODERN;
 }
 
-float peak_learning_rate(const tao::ExperimentExtensions& extensions) {
-  return extensions.has_peak_learning_rate() ? extensions.peak_learning_rate()
-                                             : numbers_of(extensions).peak_learning_rate;
+float peak_learning_rate(const tao::ExperimentExtensions& extensions, bool is_pretrained) {
+  if (extensions.has_peak_learning_rate()) return extensions.peak_learning_rate();
+  const Numbers& numbers = numbers_of(extensions);
+  return is_pretrained ? numbers.pretrained_learning_rate : numbers.peak_learning_rate;
 }
 
 bool asks_for_nms(const tao::PostprocessingConfig::TargetClass& entry) {
@@ -217,8 +244,20 @@ void complete_recipe(const tao::ExperimentExtensions& extensions, Experiment& ex
   experiment.augmentation.spatial.zooming = Zooming::kCentered;
   experiment.model.head_prior = numbers.head_prior;
   experiment.training.loss = numbers.loss;
-  experiment.training.learning_rate = WarmUpCosine{peak_learning_rate(extensions), numbers.warm_up};
+  experiment.training.learning_rate =
+      WarmUpCosine{peak_learning_rate(extensions, !experiment.model.pretrained_model_file.empty()),
+                   numbers.warm_up};
   for (TargetClass& target : experiment.classes) target.ellipse.keeps_shape = false;
+  experiment.training.update = numbers.update;
+  experiment.training.update.largest_norm /= experiment.classes.size();
+  experiment.training.measures_last_statistics_fully = numbers.measures_last_statistics_fully;
+  experiment.augmentation.mosaic_epochs =
+      static_cast<int>(numbers.mosaic * experiment.training.num_epochs);
+  experiment.augmentation.preprocessing.resizes_on_reading = numbers.resizes_on_reading;
+}
+
+bool resizes_on_reading(const tao::ExperimentExtensions& extensions) {
+  return is_modern(extensions) && numbers_of(extensions).resizes_on_reading;
 }
 
 void refuse_replaced_overrides(const tao::Experiment& written, const FieldRef& root, bool trains) {
@@ -251,7 +290,8 @@ void announce_recipe(const tao::Experiment& written, const FieldRef& root) {
   log::info(
       "The MODERN recipe brings its own targets, cost, zooms, shifts and NMS, and a cosine "
       "schedule that peaks at {:g}{}{}",
-      peak_learning_rate(written.extensions()),
+      peak_learning_rate(written.extensions(),
+                         !written.model_config().pretrained_model_file().empty()),
       fields.empty() ? "" : ". It replaces these fields of the spec: ", fmt::join(fields, ", "));
 }
 

@@ -18,6 +18,9 @@ tao::Experiment with_recipe_for_rules(tao::Experiment spec, const FieldRef& root
 // Applies the parts of the recipe that TAO's fields cannot express to a translated spec.
 void complete_recipe(const tao::ExperimentExtensions& extensions, Experiment& experiment);
 
+// Returns the recipe's value of Preprocessing::resizes_on_reading.
+bool resizes_on_reading(const tao::ExperimentExtensions& extensions);
+
 // Reports an error for each --set of a field that the recipe replaces. If `trains` is false, only
 // the clustering fields are checked.
 void refuse_replaced_overrides(const tao::Experiment& written, const FieldRef& root, bool trains);

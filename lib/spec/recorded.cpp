@@ -56,9 +56,11 @@ std::optional<BoxCoding> recorded_box_coding(const std::string& recorded) {
 }
 
 std::optional<Preprocessing> recorded_preprocessing(const std::string& recorded) {
-  const tao::AugmentationConfig config = parse_resolved(recorded).augmentation_config();
-  if (!config.has_preprocessing()) return std::nullopt;
-  return translate(config).preprocessing;
+  const tao::Experiment trained = parse_resolved(recorded);
+  if (!trained.augmentation_config().has_preprocessing()) return std::nullopt;
+  Preprocessing preprocessing = translate(trained.augmentation_config()).preprocessing;
+  preprocessing.resizes_on_reading = resizes_on_reading(trained.extensions());
+  return preprocessing;
 }
 
 std::optional<PixelRange> recorded_pixel_range(const std::string& recorded) {

@@ -44,10 +44,10 @@ class InitProject(Project):
 
     def init(self, *flags):
         """Runs init, then shrinks the run and the network, and lowers the thresholds to match."""
-        output = self.run("init", "--data", "data", "-o", "project", *flags)
+        output = self.run("init", "--data", "data", "-o", "project", "--from_scratch", *flags)
         pretrained = SLIM["model_config.pretrained_model_file"]
-        self.edit("train", r"arch: ", f'pretrained_model_file: "{pretrained}" arch: ')
-        self.edit("train", r"num_layers: 10", "num_layers: 18 load_graph: true")
+        slim = f'pretrained_model_file: "{pretrained}" load_graph: true arch: "resnet"'
+        self.edit("train", r'arch: "\w+"', slim)
         self.edit("train", r"num_epochs: \d+", "num_epochs: 2")
         self.edit("train", r"(epoch|during_training): \d+", r"\1: 1")
         self.edit("train", r"width: 128 (\w+): 96", r"width: 64 \1: 48")

@@ -164,7 +164,9 @@ class Folder(Project):
 
     def init(self, *flags):
         """Runs init, and returns the training and validation frames, by each image's path."""
-        self.log = self.run("init", "--data", "data", "-o", "out", "--force", *flags)
+        self.log = self.run(
+            "init", "--data", "data", "-o", "out", "--force", "--from_scratch", *flags
+        )
         shards = [self.folder / f"out/records/data-fold-00{fold}-of-002" for fold in (1, 0)]
         return [read_records(shard, whole_paths=True) for shard in shards]
 

@@ -85,7 +85,8 @@ class Project:
         self.folder = folder
         self.device = "cpu"
         self.settings = dict(TINY)
-        self.environment = {**os.environ}
+        # Offline and with an empty cache, init makes the same choices on every machine.
+        self.environment = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": os.devnull}
         self.environment.pop("DATA_BASE_PATH", None)
 
     def overrides(self, settings=None):

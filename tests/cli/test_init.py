@@ -56,7 +56,7 @@ def test_bccd_gives_the_same_boxes_in_every_format(shared, tmp_path):
     assert [len(frames) for frames in want] == [292, 72]
     assert init(project, bccd) == want
     spec = (tmp_path / "out/train.txt").read_text()
-    for choice in ("width: 320", "height: 240", "num_layers: 10", "gpu: 4", "num_epochs: 30"):
+    for choice in ("width: 320", "height: 256", "pyramid_small", "gpu: 4", "num_epochs: 70"):
         assert choice in spec
 
     for write in WRITERS:
@@ -80,7 +80,8 @@ def test_odd_names_and_mixed_images_train_from_any_folder(project, recipe):
     write_yolo(data, halves(frames))
     before = snapshot(data)
 
-    log = project.run("init", "--data", data.name, "-o", out.name, "--recipe", recipe)
+    flags = ("--recipe", recipe, "--from_scratch")
+    log = project.run("init", "--data", data.name, "-o", out.name, *flags)
     assert "WARNING" not in log
     assert snapshot(data) == before
     program, *command = shlex.split(re.search("Next, to train: (.*)", log)[1])

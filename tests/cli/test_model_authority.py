@@ -3,6 +3,7 @@
 import re
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 from exports import run_onnx
@@ -127,7 +128,8 @@ def test_a_model_trained_on_padded_frames_sees_them_padded(fresh, fields, conten
     wide = sets(enable_auto_resize="false", output_image_width=160, output_image_height=96)
     fresh.train("-r", "run", *wide, *sets(**fields))
     canvas = Image.new("RGB", (160, 96))
-    canvas.paste(Image.open(fresh / "data/images/000000.png").resize(content, Image.LANCZOS))
+    frame = np.asarray(Image.open(fresh / "data/images/000000.png"))
+    canvas.paste(Image.fromarray(cv2.resize(frame, content, interpolation=cv2.INTER_LINEAR_EXACT)))
     canvas.save(fresh / "0.png")
 
     def inside(lines, scale):

@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import signal
+import socket
 import struct
 import threading
 import time
@@ -176,6 +177,29 @@ def test_a_download_goes_once_into_the_hubs_usual_cache(project, hub):
     assert "leave out load_graph" in load(
         project, ADDRESS, "model_config.load_graph=true", status=MISTAKE
     )
+    assert len(hub.requests) == 1
+
+
+def test_init_names_pretrained_weights_only_if_it_has_them(project, hub):
+    def spec_of(*flags):
+        project.log = project.run("init", "--data", "data", "-o", "out", "--force", *flags)
+        return (project.folder / "out/train.txt").read_text()
+
+    from_scratch = spec_of("--from_scratch")
+    assert "pyramid_small" in from_scratch and "hf://" not in from_scratch
+    assert "recipe: MODERN" not in spec_of("--recipe", "tao")
+    assert not hub.requests
+
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        project.environment["HF_ENDPOINT"] = f"http://127.0.0.1:{unused.getsockname()[1]}"
+        assert spec_of() == from_scratch
+    assert "cannot be had, so the spec trains from scratch" in project.log
+
+    project.environment["HF_ENDPOINT"] = hub.url
+    assert 'pretrained_model_file: "hf://timm/mobilenetv4_conv_small' in spec_of()
+    assert "from ImageNet's weights" in project.log
+    assert "hf://" in spec_of()
     assert len(hub.requests) == 1
 
 

@@ -79,7 +79,9 @@ def change_image(project):
 
 
 CHANGES = {
-    "regularizer.weight": lambda project: project.edit("train", "3e-9", "3e-5"),
+    "regularizer.weight": lambda project: project.edit(
+        "train", "num_epochs", "regularizer { type: L1 weight: 3e-5 } num_epochs"
+    ),
     "num_epochs: 2 -> 1": lambda project: project.edit("train", "epochs: 2", "epochs: 1"),
     "training frames": lambda project: (project.add_frames(8), project.convert()),
     "frames or labels": lambda project: add_box(project, "000003.png"),

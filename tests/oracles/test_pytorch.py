@@ -7,24 +7,53 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from torch_costs import quality_costs, tao_costs
+from torch_costs import aligned_costs, quality_costs, tao_costs
 from torch_model import TorchModel, read_weights
+from torch_recipe import Muon, assign
 
 BETAS = (0.9, 0.999)
 EPSILON = 1e-8
+OBJECT = np.dtype([("class", np.int32), ("box", np.float32, 4)])
 
 
-def task_cost(coverage, boxes, targets, class_weights, is_modern):
+def assigned_targets(coverage, edges, objects):
+    targets = []
+    for scores, own_edges, slots in zip(coverage, edges, objects, strict=True):
+        used = slots[slots["class"] >= 0]
+        classes, boxes = (torch.tensor(used[field].copy()) for field in ("class", "box"))
+        targets.append(assign(scores, own_edges, classes.long(), boxes.double()))
+    return torch.stack(targets)
+
+
+def task_cost(coverage, boxes, targets, objects, class_weights, network):
     images, classes, rows, columns = coverage.shape
     targets = targets.reshape(images, classes, rows, columns, -1)
     edges = boxes.reshape(images, classes, 4, rows, columns).movedim(2, -1)
     foreground, coverage_weights, box_weights = class_weights.T[:, None, :, None, None]
-    if is_modern:
+    if network == "pyramid":
+        targets = assigned_targets(coverage, edges, objects)
+        coverage_cost, box_cost = aligned_costs(coverage.logit(), edges, targets)
+    elif network == "modern":
         coverage_cost, box_cost = quality_costs(coverage.logit(), edges, targets)
     else:
         coverage_cost, box_cost = tao_costs(coverage, edges, targets, foreground)
     costs = (coverage_weights * coverage_cost + box_weights * box_cost).sum(1)
-    return costs.sum() if is_modern else costs.mean()
+    return costs.sum() if network in ("modern", "pyramid") else costs.mean()
+
+
+def optimizers_for(model, run):
+    """Returns AdamW, and then Muon if the run has it."""
+    hidden, decayed, others = [], [], []
+    outer = (model.layers[1]["name"], "output_cov", "output_bbox")
+    for (layer, name), weight in model.learnt.items():
+        if run["muon_momentum"] and name == "kernel" and layer not in outer:
+            hidden.append(weight)
+        else:
+            (decayed if name.endswith("kernel") else others).append(weight)
+    rate, decay = run["learning_rate"], run["weight_decay"]
+    groups = [{"params": decayed, "weight_decay": decay}, {"params": others, "weight_decay": 0}]
+    adam = torch.optim.AdamW(groups, rate, BETAS)
+    return [adam, Muon(hidden, rate, run["muon_momentum"], decay)] if hidden else [adam]
 
 
 def penalty(model, run):
@@ -44,25 +73,39 @@ def repeat_steps(run_tool, folder, network, first_batch=0, most=None):
     images = torch.tensor(pixels, dtype=torch.float64).permute(0, 1, 4, 2, 3) / 255
     targets = torch.tensor(np.fromfile(folder / "targets", np.float32)).double().reshape(count, -1)
     class_weights = torch.tensor(run["class_weights"], dtype=torch.float64)
+    objects = np.fromfile(folder / "objects", OBJECT).reshape(count, run["batch"], -1)
 
-    adam = torch.optim.Adam(model.learnt.values(), run["learning_rate"], BETAS)
-    costs, gradients = [], None
+    optimizers = optimizers_for(model, run)
+    averages = {key: weight.detach().clone() for key, weight in model.learnt.items()}
+    costs, norms, gradients = [], [], None
     for step in range(most or count):
-        adam.zero_grad()
+        for optimizer in optimizers:
+            optimizer.zero_grad()
         outputs = model.train_forward(images[step], run["dropped"][step])
-        task = task_cost(*outputs, targets[step], class_weights, network == "modern")
+        task = task_cost(*outputs, targets[step], objects[step], class_weights, network)
         task.backward()
         gradients = gradients or {key: weight.grad.clone() for key, weight in model.learnt.items()}
+        if run["largest_norm"]:
+            norms.append(torch.nn.utils.clip_grad_norm_(model.learnt.values(), run["largest_norm"]))
         regularization = penalty(model, run)
         regularization.backward()
         costs.append((task + regularization).item())
         # PyTorch adds epsilon after the bias correction, and TensorFlow before it.
-        adam.param_groups[0]["eps"] = EPSILON / math.sqrt(1 - BETAS[1] ** (step + 1))
-        adam.step()
-    return SimpleNamespace(folder=folder, run=run, model=model, costs=costs, gradients=gradients)
+        for group in optimizers[0].param_groups:
+            group["eps"] = EPSILON / math.sqrt(1 - BETAS[1] ** (step + 1))
+        for optimizer in optimizers:
+            optimizer.step()
+        for key, weight in model.learnt.items():
+            averages[key].lerp_(
+                weight.detach(), 1 - min(run["averaging"], (2 + step) / (11 + step))
+            )
+    results = {"costs": costs, "norms": norms, "gradients": gradients, "averages": averages}
+    return SimpleNamespace(folder=folder, run=run, model=model, **results)
 
 
-@pytest.fixture(scope="module", params=["mixed", "quantized", "branching", "resnet", "modern"])
+@pytest.fixture(
+    scope="module", params=["mixed", "quantized", "branching", "resnet", "modern", "pyramid"]
+)
 def steps(request, run_tool, tmp_path_factory):
     return repeat_steps(run_tool, tmp_path_factory.mktemp(request.param), request.param)
 
@@ -108,3 +151,29 @@ def test_ten_steps_move_every_weight_and_statistic_alike(steps):
         # The 1e-12 allows for a quantisation range that stays at 6, ReLU6's ceiling, and never
         # moves.
         assert (ours[key] - theirs.detach()).norm() <= 1e-2 * moved + 1e-12, key
+
+
+def test_the_averaged_weights_agree_after_steps_with_and_without_clipping(run_tool, tmp_path):
+    steps = repeat_steps(run_tool, tmp_path, "pyramid")
+    assert min(steps.norms) < steps.run["largest_norm"] < max(steps.norms)
+    initial = read_weights(tmp_path / "initial.hdf5")
+    ours = read_weights(tmp_path / "averaged.hdf5")
+    for key, theirs in steps.averages.items():
+        assert (ours[key] - theirs).norm() <= 1e-2 * (theirs - initial[key]).norm(), key
+
+
+def test_the_reference_muon_is_pytorchs_own_up_to_bfloat16():
+    torch.manual_seed(0)
+    for shape in ((40, 16), (8, 24)):
+        start = torch.randn(shape)
+        ours, theirs = start.double().requires_grad_(), start.clone().requires_grad_()
+        optimizers = (
+            Muon([ours], 0.01, 0.95, 0.1),
+            torch.optim.Muon([theirs], 0.01, 0.1, 0.95, adjust_lr_fn="match_rms_adamw"),
+        )
+        for _ in range(5):
+            theirs.grad = torch.randn(shape)
+            ours.grad = theirs.grad.double()
+            for optimizer in optimizers:
+                optimizer.step()
+        assert (ours - theirs).norm() < 0.03 * (theirs - start).norm()

@@ -1,4 +1,4 @@
-"""Starts from a PyTorch ResNet, and checks that our network computes what that one does."""
+"""Starts from a PyTorch classifier, and checks that our network computes what that one does."""
 
 import os
 import subprocess
@@ -47,7 +47,8 @@ class TorchResNet:
 
     def unit(self, x, conv, norm, stride=1):
         kernel = self.tensors[f"{conv}.weight"]
-        x = functional.conv2d(x, kernel, None, stride, kernel.shape[-1] // 2)
+        groups = x.shape[1] // kernel.shape[1]
+        x = functional.conv2d(x, kernel, None, stride, kernel.shape[-1] // 2, groups=groups)
         parts = ("running_mean", "running_var", "weight", "bias")
         return functional.batch_norm(x, *(self.tensors[f"{norm}.{part}"] for part in parts))
 
@@ -64,6 +65,24 @@ class TorchResNet:
         else:
             x = x[..., ::stride, ::stride]
         return (x + y).relu()
+
+
+class TorchMobileNet(TorchResNet):
+    """The forward pass of timm's MobileNetV4, whose tensors say which parts each block has."""
+
+    def stem(self, images):
+        return self.unit((images - MEAN) / DEVIATION, "conv_stem", "bn1", stride=2).relu()
+
+    def block(self, x, name, stride=1):
+        if f"{name}.conv.weight" in self.tensors:
+            return self.unit(x, f"{name}.conv", f"{name}.bn1", stride).relu()
+        y = x
+        for part in ("dw_start", "pw_exp", "dw_mid", "pw_proj"):
+            if f"{name}.{part}.conv.weight" in self.tensors:
+                own_stride = stride if part == "dw_mid" else 1
+                y = self.unit(y, f"{name}.{part}.conv", f"{name}.{part}.bn", own_stride)
+                y = y.relu() if part in ("pw_exp", "dw_mid") else y
+        return x + y if stride == 1 else y
 
 
 def assert_same(got, want, what):
@@ -91,22 +110,27 @@ def skip_unless_served(path):
         pytest.skip(f"the weights cannot be had: {error}")
 
 
-@pytest.mark.parametrize(("depth", "loaded"), [(18, "40 of the backbone's 42"), (50, "106 of")])
-def test_timms_own_weights_load_and_compute_the_same(tmp_path, depth, loaded):
+def start_from_hub(name, folder, *settings):
+    """Returns the log, and the path of the downloaded weights."""
     environment = {**os.environ, "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"}
     cache = environment["HF_HUB_CACHE"] = BUILD / "hub"
-    name = f"resnet{depth}.a1_in1k"
     pattern = f"models--timm--{name}/snapshots/*/model.safetensors"
     if not any(cache.glob(pattern)):
         skip_unless_served(f"timm/{name}/resolve/main/model.safetensors")
-    settings = (f"model_config.num_layers={depth}", "model_config.use_pooling=true")
-    run = start_from(f"hf://timm/{name}", tmp_path, *settings, environment=environment)
+    run = start_from(f"hf://timm/{name}", folder, *settings, environment=environment)
     assert run.returncode == 0, run.stdout
-    assert f"Loaded {loaded}" in run.stdout
-    assert "no place for them (1): fc" in run.stdout
     assert "WARNING" not in run.stdout
+    return run.stdout, next(cache.glob(pattern))
 
-    theirs = TorchResNet(next(cache.glob(pattern)))
+
+@pytest.mark.parametrize(("depth", "loaded"), [(18, "40 of the backbone's 42"), (50, "106 of")])
+def test_timms_own_weights_load_and_compute_the_same(tmp_path, depth, loaded):
+    settings = (f"model_config.num_layers={depth}", "model_config.use_pooling=true")
+    log, weights = start_from_hub(f"resnet{depth}.a1_in1k", tmp_path, *settings)
+    assert f"Loaded {loaded}" in log
+    assert "no place for them (1): fc" in log
+
+    theirs = TorchResNet(weights)
     images = noise(1, 3, 64, 96)
     blocks = [2, 2, 2, 2] if depth == 18 else [3, 4, 6, 3]
     ours = our_outputs(tmp_path, images, f"block_4{'abc'[blocks[3] - 1]}_relu")
@@ -120,6 +144,35 @@ def test_timms_own_weights_load_and_compute_the_same(tmp_path, depth, loaded):
             y = ours[f"block_{stage}{'abcdef'[block]}_relu"]
             assert_same(y, theirs.block(x, f"layer{stage}.{block}", stride), (stage, block))
             x = y
+
+
+def test_timms_mobilenet_v4_loads_and_computes_the_same(tmp_path):
+    settings = ("model_config.arch=mobilenet_v4", "model_config.num_layers=0")
+    log, weights = start_from_hub("mobilenetv4_conv_small.e2400_r224_in1k", tmp_path, *settings)
+    assert "Loaded 88 of the backbone's 88" in log
+
+    theirs = TorchMobileNet(weights)
+    images = noise(1, 3, 96, 128)
+    ours = our_outputs(tmp_path, images, "blocks_3_5_add")
+    x = ours["conv_stem_relu"]
+    assert_same_stem(x, theirs.stem(images))
+    for stage, count in enumerate((2, 2, 6, 6)):
+        for block in range(count):
+            x = theirs.block(x, f"blocks.{stage}.{block}", 2 if block == 0 else 1)
+    assert_same(ours["blocks_3_5_add"], x, "the last block")
+
+
+def test_a_resnet_under_a_pyramid_has_the_strides_of_timms(tmp_path):
+    settings = ("model_config.use_pooling=true", "extensions.feature_pyramid=true")
+    _, weights = start_from_hub(
+        "resnet18.a1_in1k", tmp_path, "model_config.num_layers=18", *settings
+    )
+    theirs = TorchResNet(weights)
+    ours = our_outputs(tmp_path, noise(1, 3, 64, 96), "block_4b_relu")
+    x = ours["max_pooling2d_1"]
+    for stage in range(1, 5):
+        x = theirs.block(theirs.block(x, f"layer{stage}.0", min(stage, 2)), f"layer{stage}.1")
+    assert_same(ours["block_4b_relu"], x, "the last block")
 
 
 @pytest.fixture

@@ -105,6 +105,11 @@ class TorchModel:
             case "ZeroPadding2D":
                 rows, columns = config["padding"]
                 return functional.pad(x, columns + rows)
+            case "UpSampling2D":
+                return functional.interpolate(x, None, config["size"], config["interpolation"])
+            case "Cropping2D":
+                rows, columns = config["cropping"]
+                return functional.pad(x, [-count for count in columns + rows])
             case "GlobalAveragePooling2D":
                 return x.mean((2, 3))
             case "Reshape":

@@ -1,6 +1,6 @@
 // Trains a small network for ten steps, and writes all that test_pytorch.py needs to repeat them.
 //
-//   training_steps FOLDER mixed|quantized|branching|resnet|modern|MODEL.hdf5 FIRST_BATCH
+//   training_steps FOLDER mixed|quantized|branching|resnet|modern|pyramid|MODEL.hdf5 FIRST_BATCH
 
 #include <nlohmann/json.hpp>
 
@@ -8,6 +8,7 @@
 #include "compute/backend_cpu/cpu_backend.h"
 #include "compute/kernels/noise.h"
 #include "compute/runtime/small_problem.h"
+#include "compute/runtime/snapshot.h"
 #include "model/graph/quantize.h"
 #include "model/io/model_file.h"
 #include "support/quality_loss.h"
@@ -33,10 +34,10 @@ nlohmann::json dropped_images(const graph::Graph& graph, const test::MadeUpBatch
   return layers;
 }
 
-void write_steps(const std::filesystem::path& folder, const graph::Graph& graph, LossSettings loss,
-                 int first_batch) {
-  const runtime::StepSettings settings{.loss = loss,
-                                       .optimizer = {.regularizer = {.l1 = 1e-6F, .l2 = 1e-5F}}};
+void write_steps(const std::filesystem::path& folder, const graph::Graph& graph,
+                 runtime::StepSettings settings, int first_batch) {
+  settings.optimizer.regularizer = {.l1 = 1e-6F, .l2 = 1e-5F};
+  const auto [weight_decay, largest_norm, muon_momentum, averaging] = settings.optimizer.update;
   const auto backend = backend_cpu::create_backend({.threads = 2});
   test::SmallRun run(*backend, graph, device::DataType::kFloat32, settings);
   write_file(folder / "initial.hdf5", model_io::encode_model(graph, {}));
@@ -44,6 +45,10 @@ void write_steps(const std::filesystem::path& folder, const graph::Graph& graph,
   nlohmann::json record = {{"learning_rate", test::SmallRun::kLearningRate},
                            {"l1", settings.optimizer.regularizer.l1},
                            {"l2", settings.optimizer.regularizer.l2},
+                           {"weight_decay", weight_decay},
+                           {"largest_norm", largest_norm},
+                           {"muon_momentum", muon_momentum},
+                           {"averaging", averaging},
                            {"batch", test::kSmallBatch}};
   for (const device::ClassWeights& weights : test::SmallRun::kClassWeights) {
     record["class_weights"].push_back({weights.foreground, weights.coverage, weights.box});
@@ -52,18 +57,23 @@ void write_steps(const std::filesystem::path& folder, const graph::Graph& graph,
     const test::MadeUpBatch batch(graph, first_batch + step);
     append_values(folder / "pixels", batch.pixels);
     append_values(folder / "targets", batch.targets);
+    append_values(folder / "objects", batch.objects);
     record["dropped"].push_back(dropped_images(graph, batch));
     record["costs"].push_back(run.step(batch).total_cost());
     if (step == 0)
       write_file(folder / "gradients.hdf5", model_io::encode_model(run.learner.gradients(), {}));
   }
   write_file(folder / "final.hdf5", model_io::encode_model(run.network.snapshot(), {}));
+  runtime::Snapshot snapshot(run.learner);
+  snapshot.take();
+  write_file(folder / "averaged.hdf5", model_io::encode_model(snapshot.unpack().model(), {}));
   write_file(folder / "run.json", record.dump());
 }
 
 graph::Graph network_named(std::string_view name) {
   if (name == "resnet") return test::small_resnet({.num_layers = 10, .use_batch_norm = true});
   if (name == "branching") return test::branching_network();
+  if (name == "pyramid") return test::pyramid_network();
   if (name.ends_with(".hdf5")) {
     return test::with_random_weights(with_input_size(model_io::read_model(name).graph, {64, 64}));
   }
@@ -80,6 +90,9 @@ graph::Graph network_named(std::string_view name) {
 int main(int argc, char** argv) {
   if (argc != 4) return 2;
   const std::string_view name = argv[2];
-  write_steps(argv[1], network_named(name), name == "modern" ? test::kQualityLoss : LossSettings{},
-              std::stoi(argv[3]));
+  const graph::Graph graph = network_named(name);
+  runtime::StepSettings settings;
+  if (name == "modern") settings.loss = test::kQualityLoss;
+  if (name == "pyramid") settings = test::version_2_settings(graph);
+  write_steps(argv[1], graph, settings, std::stoi(argv[3]));
 }

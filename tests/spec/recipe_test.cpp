@@ -106,7 +106,10 @@ TEST_F(ModernRecipe, Version1NeverChanges) {
     EXPECT_FLOAT_EQ(warps.zoom_min, 0.7788008F);
     EXPECT_FLOAT_EQ(warps.zoom_max, 1.2840254F);
     EXPECT_EQ(warps.translate_max_y, 24);
-    EXPECT_THAT(experiment.training.loss, testing::FieldsAre(LossKind::kQuality, 0.3F, 0.1F));
+    EXPECT_EQ(experiment.training.loss, (LossSettings{LossKind::kQuality, 0.3F, 0.1F}));
+    EXPECT_THAT(experiment.training.update, testing::FieldsAre(0, 0, 0, 0));
+    EXPECT_EQ(experiment.augmentation.mosaic_epochs, 0);
+    EXPECT_FALSE(experiment.augmentation.preprocessing.resizes_on_reading);
     EXPECT_THAT(experiment.training.adam, testing::FieldsAre(1e-8F, 0.9F, 0.999F));
     EXPECT_THAT(std::get<WarmUpCosine>(experiment.training.learning_rate),
                 testing::FieldsAre(1e-3F, 0.05F));
@@ -119,6 +122,27 @@ TEST_F(ModernRecipe, Version1NeverChanges) {
     EXPECT_EQ(target.clustering.coverage_threshold, 0.01F);
     EXPECT_EQ(target.clustering.nms_iou_threshold, 0.4F);
   }
+}
+
+TEST_F(ModernRecipe, Version2NeverChanges) {
+  Overrides overrides = {"extensions.recipe_version=2", "training_config.num_epochs=35"};
+  const Experiment experiment = load_experiment(save(kShortestModernText), overrides);
+  const Training& training = experiment.training;
+  EXPECT_EQ(training.loss, test::kAlignedLoss);
+  EXPECT_THAT(training.update,
+              testing::FieldsAre(0.05F, 3.0F / experiment.classes.size(), 0.95F, 0.998F));
+  EXPECT_THAT(std::get<WarmUpCosine>(training.learning_rate), testing::FieldsAre(5e-3F, 0.05F));
+  EXPECT_TRUE(training.measures_last_statistics_fully);
+  EXPECT_EQ(experiment.augmentation.mosaic_epochs, 31);
+  EXPECT_FLOAT_EQ(experiment.augmentation.spatial.zoom_max, 1.2840254F);
+  EXPECT_TRUE(experiment.augmentation.preprocessing.resizes_on_reading);
+  EXPECT_THAT(*experiment.model.head_prior, testing::FieldsAre(-4.6F, 0.4F, 0.01));
+  EXPECT_EQ(experiment.classes[0].cost.initial_weight, (PerObjective{1, 2}));
+  EXPECT_EQ(experiment.classes[0].clustering.nms_iou_threshold, 0.5F);
+
+  overrides.emplace_back("model_config.pretrained_model_file=hf://lab/net");
+  const Experiment tuned = load_experiment(save(kShortestModernText), overrides);
+  EXPECT_EQ(std::get<WarmUpCosine>(tuned.training.learning_rate).max_learning_rate, 1e-3F);
 }
 
 TEST_F(ModernRecipe, AnUnknownVersionIsRefused) {

@@ -36,7 +36,8 @@ struct Workload {
   int channels() const { return experiment.augmentation.preprocessing.channels; }
 
   training::CacheMemory make_cache(std::size_t free_bytes) const {
-    return {data, channels(), training::cache_budget(options.cache_gigabytes, free_bytes)};
+    return {data, experiment.augmentation.preprocessing,
+            training::cache_budget(options.cache_gigabytes, free_bytes)};
   }
 
   loader::Loader start_loader(std::span<std::byte> cache) const {
@@ -67,7 +68,7 @@ StepTimes take_steps(int steps, float rate, loader::Loader& loader, runtime::Lea
     const Stopwatch waiting;
     const loader::Batch& batch = loader.next();
     times.waiting += waiting.elapsed();
-    learner.start_step({batch.pixels, batch.warps}, {batch.targets}, rate);
+    learner.start_step(batch.images, batch.labels, rate);
     if (step > 0) learner.finish_step();
   }
   learner.finish_step();
@@ -76,12 +77,12 @@ StepTimes take_steps(int steps, float rate, loader::Loader& loader, runtime::Lea
 }
 
 device::Work work_of_step(const spec::Experiment& experiment, const training::Options& options,
-                          const graph::Graph& graph, const device::Planner& gpu,
-                          device::DataType precision) {
+                          const graph::Graph& graph, const device::BatchShape& batch,
+                          const device::Planner& gpu, device::DataType precision) {
   runtime::DryRun dry_run(gpu);
   runtime::Network network(dry_run, graph, precision);
-  const runtime::Learner learner(network, {experiment.training.batch_size},
-                                 training::step_settings(experiment.training, options.use_amp));
+  const runtime::Learner learner(network, batch,
+                                 training::step_settings(experiment, options.use_amp));
   return learner.work_of_step();
 }
 
@@ -127,8 +128,8 @@ StepResult benchmark_steps(const spec::Experiment& experiment, const training::O
                               options.loader_threads, 1, 1, /*saves=*/false}));
   runtime::Network network(backend, std::move(workload.graph), precision);
   loader::Loader loader = workload.start_loader(cache.training());
-  runtime::Learner learner(network, {experiment.training.batch_size, loader.max_pixel_bytes()},
-                           training::step_settings(experiment.training, options.use_amp));
+  const device::BatchShape batch = loader.shape().of_pass(experiment.training.accumulate_steps);
+  runtime::Learner learner(network, batch, training::step_settings(experiment, options.use_amp));
   learner.objective().set_class_weights(
       detect::class_weights(experiment, detect::initial_objective_weights(experiment)));
 
@@ -148,7 +149,7 @@ StepResult benchmark_steps(const spec::Experiment& experiment, const training::O
           .waiting = times.waiting / steps,
           .images_per_second = workload.images_per_second(steps, times.all),
           .gpu_precision = on_gpu,
-          .gpu_work = work_of_step(experiment, options, network.graph(), gpu, on_gpu)};
+          .gpu_work = work_of_step(experiment, options, network.graph(), batch, gpu, on_gpu)};
 }
 
 LoaderResult benchmark_loader(const spec::Experiment& experiment, const training::Options& options,

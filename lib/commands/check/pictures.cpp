@@ -11,6 +11,7 @@
 #include "commands/check/images.h"
 #include "compute/runtime/device_array.h"
 #include "data/loader/loader.h"
+#include "detect/targets/loss_mask.h"
 #include "image/encode.h"
 
 namespace dnv2::check {
@@ -27,17 +28,19 @@ cv::Scalar color_of(int class_index) {
 }
 
 // Returns the batch's first image as the network sees it in training, after augmentation.
-cv::Mat warped_image(const loader::Batch& batch, const spec::Preprocessing& input,
+cv::Mat warped_image(const device::Images& batch, const spec::Preprocessing& input,
                      device::Backend& backend) {
   const device::Shape shape{1, input.output_size.height, input.output_size.width,
                             backend.image_channels(input.channels)};
   runtime::DeviceArray<std::uint8_t> pixels(backend, batch.pixels.size());
   runtime::DeviceArray<device::ImageWarp> warps(backend, batch.warps.size());
+  runtime::DeviceArray<device::Mosaic> mosaics(backend, 1);
   const runtime::DeviceArray<float> output(backend, shape.elements());
   pixels.write(batch.pixels);
   warps.write(batch.warps);
-  const device::PreparedOperation warp = backend.prepare(
-      device::Warp{pixels.data(), input.channels, warps.data(), {output.data(), shape}});
+  mosaics.write(std::array{batch.mosaics.empty() ? device::Mosaic{} : batch.mosaics.front()});
+  const device::PreparedOperation warp = backend.prepare(device::Warp{
+      pixels.data(), input.channels, warps.data(), {output.data(), shape}, mosaics.data()});
   warp();
 
   const std::vector<float> values = output.read();
@@ -111,9 +114,13 @@ void draw_samples(const spec::Experiment& experiment, std::span<const data::Fram
     const loader::Batch* batch = next_sample(loader);
     if (batch == nullptr) continue;
     const loader::Sample& sample = batch->samples.front();
-    cv::Mat image = warped_image(*batch, input, backend);
+    cv::Mat image = warped_image(batch->images, input, backend);
     cv::resize(image, image, {}, zoom, zoom, cv::INTER_NEAREST);
-    tint_cells(image, batch->targets, grid, frames[sample.frame].weight);
+    // Targets that are assigned from predictions do not exist yet, so only their masks are shown.
+    std::vector targets(batch->labels.targets.begin(), batch->labels.targets.end());
+    targets.resize(experiment.classes.size() * grid.area());
+    detect::apply_masks(sample.masks, grid, targets);
+    tint_cells(image, targets, grid, frames[sample.frame].weight);
     outline_labels(image, experiment, sample.boxes, zoom);
 
     ledger.write(path_of(index), image::encode_image(image, ".png"));

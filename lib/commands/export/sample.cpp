@@ -29,7 +29,7 @@ Pixels read_pixels(const std::filesystem::path& image, const Deployment& deploym
   const graph::FeatureShape& input = deployment.graph.input_shape();
   return image::to_network_input(image::read_rgb(file),
                                  deployment.fitting.content_within(file.size, input.size),
-                                 input.size, input.channels);
+                                 input.size, input.channels, deployment.fitting.filter());
 }
 
 // Draws a test image that differs between channels and axes, so that a wrong layout is noticed.

@@ -151,7 +151,7 @@ class BatchReader {
       tasks.push_back(workers_.submit([this, &file, slot] {
         const Size content = plan_.fitting.content_of(file.size, plan_.spec.input_size);
         std::ranges::copy(image::to_network_input(image::read_rgb(file), content, group_.input,
-                                                  plan_.spec.channels),
+                                                  plan_.spec.channels, plan_.fitting.filter()),
                           slot);
       }));
     }

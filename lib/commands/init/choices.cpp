@@ -20,12 +20,12 @@ namespace {
 
 using Frames = std::span<const data::AnnotatedFrame>;
 
-constexpr double kFractionAllowedUnderACell = 0.05;
+// The input is chosen so that few boxes have less area than a square of this side.
+constexpr int kComfortableSide = 16;
+constexpr double kFractionAllowedSmaller = 0.05;
 constexpr double kLeastInputArea = 320 * 240;  // smaller inputs blur even large objects
 constexpr double kMostInputArea = 1920 * 1088;
 constexpr int kMostInputSide = 4096;
-constexpr int kLeastSteps = 2000;
-constexpr int kMostEpochs = 300;
 constexpr double kMostClassWeight = 4;
 
 // A box's size as fractions of its image's size, which resizing to the input does not change.
@@ -73,15 +73,14 @@ double median(Frames frames, const auto& measure) {
   return values[values.size() / 2];
 }
 
-Size choose_input(Frames frames, const ExtentsByClass& extents, int stride) {
+Size choose_input(Frames frames, const ExtentsByClass& extents, int multiple) {
   const double aspect = median(frames, [](Size size) { return 1.0 * size.width / size.height; });
   const double native = median(frames, [](Size size) { return size.area(); });
-  const double needed =
-      stride * stride / quantile(extents, kFractionAllowedUnderACell, &Extent::area);
+  const double needed = kComfortableSide * kComfortableSide /
+                        quantile(extents, kFractionAllowedSmaller, &Extent::area);
   const double area = std::min({std::max(needed, kLeastInputArea), native, kMostInputArea});
   const auto whole_cells = [&](double side) {
-    return std::clamp(round_up(static_cast<int>(std::lround(side)), stride), 2 * stride,
-                      kMostInputSide);
+    return std::clamp(round_up(static_cast<int>(std::lround(side)), multiple), 32, kMostInputSide);
   };
   return {whole_cells(std::sqrt(area * aspect)), whole_cells(std::sqrt(area / aspect))};
 }
@@ -92,21 +91,6 @@ Size choose_smallest_box(const ExtentsByClass& extents, Size input, int stride) 
     return std::clamp(static_cast<int>(quantile(extents, 0.01, side) * pixels), 1, stride / 4);
   };
   return {bound(&Extent::width, input.width), bound(&Extent::height, input.height)};
-}
-
-void choose_depth_and_schedule(Choices& choices, int frames) {
-  struct Tier {
-    int least_frames, layers, batch_size, epochs;
-  };
-  constexpr Tier kTiers[] = {{10'000, 18, 16, 30}, {1'000, 18, 8, 60}, {0, 10, 4, 30}};
-  constexpr int kMostBatchPixels = 8'000'000;
-  const Tier& tier =
-      *std::ranges::find_if(kTiers, [&](const Tier& row) { return frames >= row.least_frames; });
-  choices.layers = tier.layers;
-  choices.batch_size =
-      std::min({tier.batch_size, std::max(kMostBatchPixels / choices.input.area(), 4), frames});
-  const int for_enough_steps = divide_up(kLeastSteps, divide_up(frames, choices.batch_size));
-  choices.epochs = std::clamp(round_up(for_enough_steps, 10), tier.epochs, kMostEpochs);
 }
 
 std::vector<ChosenClass> choose_classes(const ExtentsByClass& training,
@@ -166,7 +150,8 @@ void warn_about_classes(const Choices& choices) {
 
 Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
                         const std::vector<data::AnnotatedFrame>& validation,
-                        const std::vector<std::string>& names, bool keeps_numbers) {
+                        const std::vector<std::string>& names, bool keeps_numbers,
+                        const Wishes& wishes) {
   ExtentsByClass training_boxes = measure_boxes(training);
   ExtentsByClass validation_boxes = measure_boxes(validation);
   Choices choices{.has_unlabelled_regions = training_boxes.erase(kUnlabelledRegion) > 0};
@@ -193,13 +178,15 @@ Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
         validation.size());
   }
   choices.image_extension = training.front().extension;
-  // Any ResNet depth will do here, since they all have the same stride.
-  choices.stride = backbones::stride_of({.num_layers = 10});
-  choices.input = choose_input(training, training_boxes, choices.stride);
+  // A pyramid goes down to stride 32, and at multiples of that its export needs no cropping.
+  const bool has_pyramid = wishes.recipe == spec::Recipe::kModern;
+  choices.stride = backbones::stride_of({.num_layers = 10, .feature_pyramid = has_pyramid});
+  choices.input = choose_input(training, training_boxes, has_pyramid ? 32 : choices.stride);
   choices.smallest_box = choose_smallest_box(training_boxes, choices.input, choices.stride);
   choices.classes =
       choose_classes(training_boxes, validation_boxes, kept, choices.input, choices.stride);
-  choose_depth_and_schedule(choices, static_cast<int>(training.size()));
+  choices.plan = plan_training(wishes, static_cast<int>(training.size()), choices.input,
+                               static_cast<int>(kept.size()));
   warn_about_classes(choices);
   return choices;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/geometry.h"
+#include "commands/init/training_plan.h"
 #include "data/labels/annotations.h"
 #include "image/pixel_range.h"
 
@@ -30,9 +31,7 @@ struct Choices {
   int stride = 0;                                // the network's stride
   Size input;
   Size smallest_box;  // in pixels of the input; smaller boxes are dropped
-  int layers = 0;
-  int batch_size = 0;
-  int epochs = 0;
+  TrainingPlan plan;
 };
 
 // Chooses the settings, and warns about each class that is likely to score badly. Throws InputError
@@ -41,6 +40,7 @@ struct Choices {
 // `keeps_numbers` is set.
 Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
                         const std::vector<data::AnnotatedFrame>& validation,
-                        const std::vector<std::string>& names, bool keeps_numbers);
+                        const std::vector<std::string>& names, bool keeps_numbers,
+                        const Wishes& wishes);
 
 }  // namespace dnv2::init

@@ -20,9 +20,13 @@ class InitCommand final : public Command {
     command->add_option("-o,--output_dir", request_.output, "Where the specs and records go")
         ->required()
         ->group(kOwnFlags);
-    add_choice(*command, "--recipe", request_.recipe,
+    add_choice(*command, "--recipe", request_.wishes.recipe,
                {{"modern", spec::Recipe::kModern}, {"tao", spec::Recipe::kTao}},
                "How to train (default: modern)")
+        ->group(kOwnFlags);
+    command
+        ->add_flag("--from_scratch", request_.wishes.from_scratch,
+                   "Start from random weights, not from ImageNet's")
         ->group(kOwnFlags);
     std::vector<std::string> formats;
     for (const data::LabelFormat& format : data::label_formats()) formats.emplace_back(format.name);

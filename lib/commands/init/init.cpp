@@ -14,6 +14,7 @@
 #include "base/ledger.h"
 #include "base/log.h"
 #include "base/paths.h"
+#include "base/stop_signal.h"
 #include "commands/init/classes.h"
 #include "commands/init/layout.h"
 #include "commands/init/left_out.h"
@@ -23,6 +24,7 @@
 #include "data/labels/scenes.h"
 #include "data/records/convert.h"
 #include "data/records/stable_split.h"
+#include "model/pretrained/hub.h"
 #include "report/progress_bar.h"
 #include "spec/load.h"
 
@@ -99,6 +101,22 @@ std::optional<image::PixelRange> measure_pixel_range(const data::Fold& training,
   return image::measure_pixel_range(images);
 }
 
+// Downloads pretrained weights now, so that the spec never names any that training cannot have.
+bool can_be_fetched(const std::string& weights) {
+  try {
+    pretrained::local_file(weights);
+    return true;
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const Error& failure) {
+    log::warning(
+        "The pretrained weights cannot be had, so the spec trains from scratch, as with "
+        "--from_scratch. With a network connection, run init again with --force. The cause: {}",
+        failure.what());
+    return false;
+  }
+}
+
 std::string left_out_text(const Result& result) {
   std::string text = "# The images and label files that init did not use, from the data folder.\n";
   for (const auto& [reason, files] : result.left_out)
@@ -153,17 +171,23 @@ Result initialise(const Request& request) {
   warn_about_misspelt_classes(annotations);
   result.training_images = training.frames.size();
   result.validation_images = validation.frames.size();
-  result.choices = choose_settings(upright_frames(training), upright_frames(validation),
-                                   spelt_classes(annotations),
-                                   data::label_format(result.folder.format).numbers_classes);
+  result.choices = choose_settings(
+      upright_frames(training), upright_frames(validation), spelt_classes(annotations),
+      data::label_format(result.folder.format).numbers_classes, request.wishes);
+  if (!can_be_fetched(result.choices.plan.pretrained)) {
+    result.choices.plan =
+        plan_training({.from_scratch = true}, static_cast<int>(result.training_images),
+                      result.choices.input, static_cast<int>(result.choices.classes.size()));
+  }
   result.choices.pixel_range = measure_pixel_range(training, data);
   result.left_out = find_left_out(inventory, result.folder, annotations);
 
-  SpecTexts specs = {{output / "convert.txt", convert_text},
-                     {output / "train.txt", train_spec_text(result.choices, request.recipe, records,
-                                                            written.root_directory_path)},
-                     {output / "inference.txt", inference_spec_text(result.choices, request.recipe,
-                                                                    "run/weights/model.hdf5")}};
+  SpecTexts specs = {
+      {output / "convert.txt", convert_text},
+      {output / "train.txt", train_spec_text(result.choices, request.wishes.recipe, records,
+                                             written.root_directory_path)},
+      {output / "inference.txt",
+       inference_spec_text(result.choices, request.wishes.recipe, "run/weights/model.hdf5")}};
   if (!request.replaces_specs) refuse_changed_specs(specs);
   create_folder((output / records).parent_path());
   const FileLock lock = record_set.lock();

@@ -15,7 +15,7 @@ namespace dnv2::init {
 struct Request {
   std::filesystem::path data;
   std::filesystem::path output;
-  spec::Recipe recipe = spec::Recipe::kModern;
+  Wishes wishes;
   std::string format;  // if empty, the format that labels the most images
   Allowed allowed;     // paths from the working directory, or else from `data`
   bool replaces_specs = false;

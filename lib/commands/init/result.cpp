@@ -42,6 +42,17 @@ std::vector<std::string> class_lists_of(const spec::Folder& folder) {
   return {lists.begin(), lists.end()};
 }
 
+std::string describe_network(const Choices& choices) {
+  const auto& [design, pretrained, batch_size, epochs, flops] = choices.plan;
+  const auto& range = choices.pixel_range;
+  return fmt::format(
+      "{} from {} at {}x{}, in batches of {}, for {} epochs ({:.3g} PFLOP){}",
+      design.arch == "resnet" ? fmt::format("ResNet-{}", design.num_layers) : design.arch,
+      pretrained.empty() ? "scratch" : "ImageNet's weights", choices.input.width,
+      choices.input.height, batch_size, epochs, flops / 1e15,
+      range ? fmt::format(", on 16-bit values from {} to {}", range->min, range->max) : "");
+}
+
 }  // namespace
 
 void print_result(const Result& result) {
@@ -73,13 +84,7 @@ void print_result(const Result& result) {
     if (lines.size() == before + kMostReasons) break;
     add("Left out", fmt::format("{}: {}", first_few(files, 1), reason));
   }
-  add("Network",
-      fmt::format("ResNet-{} at {}x{}, in batches of {}, for {} epochs{}", choices.layers,
-                  choices.input.width, choices.input.height, choices.batch_size, choices.epochs,
-                  choices.pixel_range
-                      ? fmt::format(", on 16-bit values from {} to {}", choices.pixel_range->min,
-                                    choices.pixel_range->max)
-                      : ""));
+  add("Network", describe_network(choices));
   log::info("Read {}\n{}", folder.root_directory_path, fmt::join(lines, "\n"));
 
   if (!result.leaks.empty()) {

@@ -82,18 +82,31 @@ augmentation_config {{
                      choices.smallest_box.height, recipe == Recipe::kTao ? kTaoWarps : "");
 }
 
-std::string model_section(const Choices& choices) {
-  return fmt::format(R"(
-model_config {{
-  arch: "resnet"
+std::string network_fields(const TrainingPlan& plan) {
+  if (plan.design.arch == "resnet") {
+    return fmt::format(R"(  arch: "resnet"
   num_layers: {}
   use_batch_norm: true
   # To start from ImageNet's weights, which are downloaded once, set num_layers: 18 and
   # pretrained_model_file: "hf://timm/resnet18.a1_in1k"
-  objective_set {{ bbox {{ scale: 35 offset: 0.5 }} cov {{}} }}
+)",
+                       plan.design.num_layers);
+  }
+  if (plan.pretrained.empty()) {
+    return fmt::format("  arch: {}  # pyramid_small, pyramid_medium or pyramid_large\n",
+                       in_quotes(plan.design.arch));
+  }
+  return fmt::format("  arch: {}\n  pretrained_model_file: {}  # ImageNet's weights\n",
+                     in_quotes(plan.design.arch), in_quotes(plan.pretrained));
+}
+
+std::string model_section(const Choices& choices) {
+  return fmt::format(R"(
+model_config {{
+{}  objective_set {{ bbox {{ scale: 35 offset: 0.5 }} cov {{}} }}
 }}
 )",
-                     choices.layers);
+                     network_fields(choices.plan));
 }
 
 std::string classes_section(const Choices& choices, Recipe recipe) {
@@ -121,16 +134,17 @@ std::string training_section(const Choices& choices, Recipe recipe) {
   }
   optimizer { adam { epsilon: 1e-8 beta1: 0.9 beta2: 0.999 } }
   cost_scaling { enabled: false initial_exponent: 20 increment: 0.005 decrement: 1 }
+  regularizer { type: L1 weight: 3e-9 }
 )";
   return fmt::format(R"(
 training_config {{
   batch_size_per_gpu: {}
   num_epochs: {}
   checkpoint_interval: {}
-{}  regularizer {{ type: L1 weight: 3e-9 }}
-}}
+{}}}
 )",
-                     choices.batch_size, choices.epochs, std::max(choices.epochs / 5, 10),
+                     choices.plan.batch_size, choices.plan.epochs,
+                     std::max(choices.plan.epochs / 5, 10),
                      recipe == Recipe::kTao ? kTaoUpdates : "");
 }
 
@@ -145,7 +159,7 @@ evaluation_config {{
 {1}  # Boxes of every size are scored.
 {2}}}
 )",
-      choices.epochs / 10,
+      choices.plan.epochs / 10,
       for_each_class(choices,
                      "  minimum_detection_ground_truth_overlap {{ key: {name} value: 0.5 }}\n"),
       for_each_class(choices,
@@ -237,7 +251,7 @@ std::string train_spec_text(const Choices& choices, Recipe recipe,
   text += "\nextensions {\n  paths_relative_to_spec: true\n";
   if (recipe == Recipe::kModern) {
     text += fmt::format(
-        "  # The recipe brings its own targets, cost, schedule, zooms, shifts and clustering.\n"
+        "  # The recipe brings its own targets, cost, optimiser, zooms, mosaics and clustering.\n"
         "  recipe: MODERN recipe_version: {}\n",
         spec::kNewestRecipeVersion);
   } else {
@@ -263,7 +277,7 @@ std::string train_spec_text(const Choices& choices, Recipe recipe,
 std::string inference_spec_text(const Choices& choices, Recipe recipe,
                                 const std::filesystem::path& model) {
   constexpr std::string_view kNms = R"(        clustering_algorithm: NMS
-        nms_iou_threshold: 0.4
+        nms_iou_threshold: 0.5
         coverage_threshold: 0.05
         nms_confidence_threshold: 0.4  # a probability; raise it for fewer false boxes
 )";
@@ -296,7 +310,7 @@ bbox_handler_config {{
 }}
 )",
       for_each_class(choices, "  target_classes: {name}\n"), choices.input.width,
-      choices.input.height, choices.batch_size, in_quotes(model.string()),
+      choices.input.height, choices.plan.batch_size, in_quotes(model.string()),
       recipe == Recipe::kTao ? kDbscan : kNms);
 }
 

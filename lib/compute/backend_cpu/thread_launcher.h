@@ -44,6 +44,8 @@ class ThreadLauncher {
     }
   }
 
+  static void multiply(const kernels::Products& products);
+
  private:
   bool has_avx2_ = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 };

@@ -30,6 +30,7 @@ struct CountingLauncher : GpuLauncherTraits {
     if (thread_count(grid) > 0) ++launches;
   }
   void operator()(kernels::Blocks /*blocks*/, const auto& /*kernel*/) const { ++launches; }
+  void multiply(const kernels::Products& /*products*/) const { ++launches; }
 };
 
 std::size_t scratch_bytes_of(const device::Operation& operation) {

@@ -5,8 +5,10 @@
 // is a per-channel affine transform: a bias, a batch norm, or both.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <variant>
+#include <vector>
 
 #include "base/geometry.h"
 #include "base/network_terms.h"
@@ -187,6 +189,17 @@ struct ShiftPixels {
   Tensor output;
 };
 
+// Repeats each pixel twice across and twice down.
+struct UpsampleForward {
+  Tensor input;
+  Tensor output;
+};
+
+struct UpsampleBackward {
+  Tensor output_gradient;
+  Tensor input_gradient;
+};
+
 // Copies `count` channels, then writes `zeros` zero channels, and leaves the output's others alone.
 // Several copies concatenate tensors, and a single one extracts a slice.
 struct CopyChannels {
@@ -292,6 +305,22 @@ struct Warp {
   int channels = 3;                  // channels of a stored image: 1 or 3
   const ImageWarp* warps = nullptr;  // one warp for each image of the batch
   Tensor output;
+  const Mosaic* mosaics = nullptr;  // optionally, one for each image too
+};
+
+// Chooses the cells that should predict each object, from how well they already do, and writes
+// every cell's targets (docs/training.md#assignment). Tensors are fp32.
+struct Assign {
+  AssignmentSettings settings;
+  GridGeometry geometry;
+  int classes = 0;
+  Tensor logits;  // predicted coverage, before the sigmoid
+  Tensor boxes;
+  // The lists are laid out as Labels describes.
+  LabelRoom room;
+  const LabelledBox* objects = nullptr;
+  const MaskedCells* masks = nullptr;
+  CellTarget* targets = nullptr;
 };
 
 // The factors on one class's costs.
@@ -349,11 +378,14 @@ struct Probe {
 struct WeightGroup {
   bool trainable = false;
   bool regularized = false;
+  bool decays = false;
+  int muon_group = -1;  // the group's index in Muon's arrays, or -1 if Adam steps it
 };
 
 // Ends a step. If Probe's result and the trainable gradients are all finite, it unscales the
-// gradients, adds the regulariser's, steps Adam and commits the staged values. Otherwise it changes
-// only `state`. Either way it adapts the loss scale.
+// and clips the gradients, adds the regulariser's, decays the weights, steps Adam and commits the
+// staged values. Otherwise it changes only `state`. Either way it adapts the loss scale.
+// For Muon's weights it only updates the momentum, in `first_moments`, and writes `directions`.
 struct Update {
   int group_count = 0;
   const WeightGroup* groups = nullptr;
@@ -372,6 +404,35 @@ struct Update {
   Regularizer regularizer;
   LossScaling scaling;
   StepState* state = nullptr;
+  UpdateSettings settings;
+  float* directions = nullptr;  // Nesterov's momentum, indexed by WeightGroup::muon_group
+};
+
+// Row-major matrices of one shape, one after another.
+struct MatrixRun {
+  std::size_t offset = 0;  // index of the first matrix's first value
+  int count = 0;
+  int rows = 0;
+  int columns = 0;
+  float scale = 1;  // a factor on the results
+
+  constexpr int shorter_side() const { return std::min(rows, columns); }
+};
+
+// Brings each matrix's singular values near 1, by Muon's five Newton-Schulz steps. All the runs
+// must have the same shorter side, so that they can share their matrix products.
+struct Orthogonalize {
+  std::vector<MatrixRun> runs;
+  const float* input = nullptr;
+  float* output = nullptr;
+};
+
+// Completes an Update that was applied: steps Muon's weights against their orthogonalised
+// directions, and moves the averages towards all the weights.
+struct FinishUpdate {
+  Update update;
+  const float* orthogonal = nullptr;  // laid out like Update::directions
+  float* averages = nullptr;          // null if the weights are not averaged
 };
 
 // A variant of `Others` and the operations that compute/kernels implements for all backends.
@@ -379,9 +440,10 @@ template <typename... Others>
 using KernelOperationOr =
     std::variant<Others..., DepthwiseForward, DepthwiseBackwardData, DepthwiseBackwardWeights,
                  NormStatistics, NormForward, NormBackward, PoolForward, PoolBackward, ShiftPixels,
-                 CopyChannels, SumImages, ScaleImages, DropImages, Convert, Widen, FillNoise,
-                 Quantize, QuantizeWeights, OfferValues, TakeMaxima, Warp, Loss, QualityLoss, Carry,
-                 Probe, Update>;
+                 UpsampleForward, UpsampleBackward, CopyChannels, SumImages, ScaleImages,
+                 DropImages, Convert, Widen, FillNoise, Quantize, QuantizeWeights, OfferValues,
+                 TakeMaxima, Warp, Assign, Loss, QualityLoss, Carry, Probe, Update, Orthogonalize,
+                 FinishUpdate>;
 
 using Operation = KernelOperationOr<ConvForward, FoldedConv, ConvBackwardData, ConvBackwardWeights>;
 

@@ -101,6 +101,15 @@ Work measure(const ShiftPixels& op) {
   return streaming("padding", op.input, bytes_of(op.input, op.output));
 }
 
+Work measure(const UpsampleForward& op) {
+  return streaming("upsampling", op.output, bytes_of(op.input, op.output));
+}
+
+Work measure(const UpsampleBackward& op) {
+  return streaming("upsampling gradient", op.output_gradient,
+                   bytes_of(op.output_gradient, op.input_gradient));
+}
+
 Work measure(const CopyChannels& op) {
   return streaming("concatenation", op.output,
                    2.0 * op.output.shape.pixels() * op.count * size_of(op.output.type));
@@ -152,6 +161,11 @@ Work measure(const Warp& op) {
   return streaming("augmentation", op.output, stored + bytes_of(op.output));
 }
 
+Work measure(const Assign& op) {
+  return streaming("assignment", op.logits,
+                   1.0 * op.logits.shape.pixels() * op.classes * sizeof(CellTarget));
+}
+
 Work measure(const Loss& op) {
   const double targets = 1.0 * op.coverage.shape.pixels() * op.classes * sizeof(CellTarget);
   return streaming("loss", op.coverage, targets + 2 * bytes_of(op.coverage, op.boxes));
@@ -172,6 +186,22 @@ Work measure(const Update& op) {
   const std::size_t per_weight =
       9 * sizeof(float) + (op.narrow_weights ? size_of(op.narrow_type) : 0);
   return {.name = "update", .bytes = 1.0 * op.group_count * kChannelGroup * per_weight};
+}
+
+// Counts a product with each matrix at the start and at the end, and 18 square ones between.
+Work measure(const Orthogonalize& op) {
+  const double side = op.runs.front().shorter_side();
+  Work work{.name = "orthogonalisation", .shape = fmt::format("side {}", side)};
+  for (const MatrixRun& run : op.runs) {
+    const double values = 1.0 * run.rows * run.columns;
+    work.flops += 2 * run.count * side * (2 * values + 18 * side * side);
+    work.bytes += sizeof(float) * run.count * (3 * values + 3 * 18 * side * side);
+  }
+  return work;
+}
+
+Work measure(const FinishUpdate& op) {
+  return {.name = "update", .bytes = 5.0 * op.update.group_count * kChannelGroup * sizeof(float)};
 }
 
 }  // namespace

@@ -120,11 +120,15 @@ DNV2_HOST_DEVICE inline CellCosts tao_costs(float coverage, const Edges& box,
 // Returns one cell's share of the sums that normalise the quality loss; 0 unless it is positive.
 DNV2_HOST_DEVICE inline Divisors quality_terms(const LossSettings& loss,
                                                const device::CellTarget& target) {
+  if (loss.kind == LossKind::kAligned) return {target.coverage, target.box_weight};
   return target.coverage > loss.positive_coverage ? Divisors{1, target.box_weight} : Divisors{};
 }
 
 // Returns the divisors from the sums of quality_terms(), or 1 if the batch has no positive cell.
-DNV2_HOST_DEVICE inline Divisors quality_divisors(const Divisors& sums) {
+// Assigned targets are tiny while the boxes are poor, so their divisors are at least 1.
+DNV2_HOST_DEVICE inline Divisors quality_divisors(const LossSettings& loss, const Divisors& sums) {
+  if (loss.kind == LossKind::kAligned)
+    return {std::max(sums.coverage, 1.0), std::max(sums.box, 1.0)};
   return {sums.coverage > 0 ? sums.coverage : 1, sums.box > 0 ? sums.box : 1};
 }
 
@@ -138,10 +142,36 @@ DNV2_HOST_DEVICE inline Cost focal_cost(float logit, float quality, float weight
   return {weight * entropy * miss * miss, weight * miss * (miss * miss + 2 * entropy * spread)};
 }
 
+// Returns the GIoU loss plus the mean error of the edges, as fractions of the target's sides.
+DNV2_HOST_DEVICE inline BoxCost relative_box_cost(const Edges& box, const Edges& wanted,
+                                                  float weight, float distance_weight) {
+  const Overlap overlap = overlap_of(box, wanted);
+  BoxCost cost{weight * (1 - overlap.giou)};
+  for (int edge = 0; edge < 4; ++edge) {
+    const float side = wanted[edge % 2] + wanted[edge % 2 + 2];
+    const float factor = weight * distance_weight / (4 * side);
+    const float error = box[edge] - wanted[edge];
+    cost.value += factor * std::abs(error);
+    cost.slopes[edge] = factor * sign_of(error) - weight * overlap.giou_slopes[edge];
+  }
+  return cost;
+}
+
+// Returns the costs against targets that Assign wrote.
+DNV2_HOST_DEVICE inline CellCosts aligned_costs(const LossSettings& loss, float logit,
+                                                const Edges& box,
+                                                const device::CellTarget& target) {
+  const Cost coverage = focal_cost(logit, target.coverage, target.coverage_mask);
+  if (target.box_weight == 0) return {coverage, {}};
+  return {coverage, relative_box_cost(box, target.box, target.box_mask * target.box_weight,
+                                      loss.distance_weight)};
+}
+
 // Returns the quality loss. A positive cell's target score is the IoU of its predicted box.
 DNV2_HOST_DEVICE inline CellCosts quality_costs(const LossSettings& loss, float logit,
                                                 const Edges& box,
                                                 const device::CellTarget& target) {
+  if (loss.kind == LossKind::kAligned) return aligned_costs(loss, logit, box, target);
   if (!(target.coverage > loss.positive_coverage))
     return {focal_cost(logit, 0, target.coverage_mask), {}};
 
@@ -154,12 +184,16 @@ DNV2_HOST_DEVICE inline CellCosts quality_costs(const LossSettings& loss, float 
   return {focal_cost(logit, overlap.iou, target.coverage_mask), cost};
 }
 
-// Returns a cell's costs under either loss, on the host, which sees coverage after the sigmoid.
+inline float logit_of(float coverage) {
+  const double chance = std::clamp<double>(coverage, 1e-30, 1 - 1e-8);
+  return static_cast<float>(std::log(chance / (1 - chance)));
+}
+
+// Returns a cell's costs under any loss, on the host, which sees coverage after the sigmoid.
 inline CellCosts costs_of(const LossSettings& loss, float coverage, const Edges& box,
                           const device::CellTarget& target, float foreground_weight) {
   if (loss.kind == LossKind::kTao) return tao_costs(coverage, box, target, foreground_weight);
-  const double chance = std::clamp<double>(coverage, 1e-30, 1 - 1e-8);
-  return quality_costs(loss, static_cast<float>(std::log(chance / (1 - chance))), box, target);
+  return quality_costs(loss, logit_of(coverage), box, target);
 }
 
 }  // namespace dnv2::kernels

@@ -4,16 +4,19 @@
 //   run(launcher, op, scratch)    launches its kernels; `scratch` is aligned to 16 bytes
 #pragma once
 
+#include "compute/kernels/assign.h"
 #include "compute/kernels/convert.h"
 #include "compute/kernels/depthwise.h"
 #include "compute/kernels/loss.h"
 #include "compute/kernels/noise.h"
 #include "compute/kernels/norm_backward.h"
 #include "compute/kernels/norm_forward.h"
+#include "compute/kernels/orthogonalize.h"
 #include "compute/kernels/pool.h"
 #include "compute/kernels/quantize.h"
 #include "compute/kernels/rearrange.h"
 #include "compute/kernels/update.h"
+#include "compute/kernels/upsample.h"
 #include "compute/kernels/warp.h"
 #include "compute/kernels/whole_images.h"
 

@@ -8,6 +8,7 @@
 //   using BFloat16 = ...;
 //   static constexpr int kRowsPerPartial;    // rows that one thread sums in a reduction
 //   void operator()(Grid, const Kernel&) const;   // calls kernel(row, column) all over the grid
+//   void multiply(const Products&) const;         // matrix products, from a library
 //
 // A GPU's launcher also runs block kernels, whose threads work together in two phases:
 //
@@ -38,6 +39,29 @@ struct Grid {
 };
 
 inline constexpr int kThreadsPerBlock = 256;
+
+// Computes result = factor · a · b + keep · result, for each of `count` triples of dense, row-major
+// matrices. The arithmetic is full fp32, never TF32.
+struct Products {
+  struct Operand {
+    const float* data = nullptr;
+    bool transposed = false;
+  };
+
+  int count = 0;
+  // After any transposition, a is rows × depth, and b is depth × columns.
+  int rows = 0;
+  int columns = 0;
+  int depth = 0;
+  Operand a;
+  Operand b;
+  float* result = nullptr;
+  float factor = 1;
+  float keep = 0;  // with 0, the result is not read
+
+  int a_pitch() const { return a.transposed ? rows : depth; }
+  int b_pitch() const { return b.transposed ? depth : columns; }
+};
 
 struct Blocks {
   int count = 0;

@@ -31,7 +31,7 @@ struct QualityRule {
   Partials terms;
 
   DNV2_HOST_DEVICE Divisors divisors() const {
-    return quality_divisors({terms.total(0), terms.total(1)});
+    return quality_divisors(settings, {terms.total(0), terms.total(1)});
   }
   DNV2_HOST_DEVICE CellCosts costs(float logit, const Edges& box, const device::CellTarget& target,
                                    float /*foreground*/) const {

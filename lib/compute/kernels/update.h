@@ -51,15 +51,21 @@ void run(const Launcher& launch, const device::Probe& op, std::byte* scratch) {
 // The flat weight buffer is walked as a grid with this many groups in a row.
 inline constexpr int kGroupsPerRow = 32;
 
-// The columns of InspectKernel's table: the regularisation cost, and the sum of 0 · gradient, which
-// is NaN if any gradient is not finite.
-enum Inspected { kPenalty, kGradientProbe, kInspectedCount };
+// The columns of InspectKernel's table: the regularisation cost; the sum of 0 · gradient, which is
+// NaN if any gradient is not finite; and the sum of the unscaled gradients' squares.
+enum Inspected { kPenalty, kGradientProbe, kSquares, kInspectedCount };
 
 // The factors that DecideKernel passes to AdamKernel, at the start of the scratch memory.
 struct alignas(16) StepFactors {
   float unscale;
   float step_size;
+  float shrinking;  // the factor on a weight that decays
 };
+
+// Returns the factor that turns the summed, loss-scaled gradients into the mean of the true ones.
+DNV2_HOST_DEVICE inline float unscaling_of(const device::Update& op) {
+  return static_cast<float>(std::exp2(-op.state->scale_exponent) / op.batches);
+}
 
 template <typename Launcher>
 Partials inspection_table(const device::Update& op, std::byte* scratch) {
@@ -76,13 +82,20 @@ struct InspectKernel {
     const RowRange groups(band, kRows * kGroupsPerRow, op.group_count);
     Lanes penalty{};
     Lanes probe{};
+    Lanes squares{};
+    const float unscale = unscaling_of(op);
     for (int group = groups.begin + column; group < groups.end; group += kGroupsPerRow) {
-      if (op.groups[group].trainable) probe = probe + 0.0F * load<float>(op.gradients, group);
+      if (op.groups[group].trainable) {
+        const Lanes gradient = unscale * load<float>(op.gradients, group);
+        probe = probe + 0.0F * gradient;
+        squares = squares + gradient * gradient;
+      }
       if (op.groups[group].regularized) penalty = penalty + penalty_of(group);
     }
     const int thread = band * kGroupsPerRow + column;
     table.at(thread, kPenalty) = sum_of(penalty);
     table.at(thread, kGradientProbe) = sum_of(probe);
+    table.at(thread, kSquares) = sum_of(squares);
   }
 
   DNV2_HOST_DEVICE Lanes penalty_of(int group) const {
@@ -113,7 +126,12 @@ struct DecideKernel {
     const auto update = static_cast<double>(++state.updates);
     const double correction = std::sqrt(1 - std::pow(double{op.adam.beta2}, update)) /
                               (1 - std::pow(double{op.adam.beta1}, update));
-    factors->unscale = static_cast<float>(std::exp2(-state.scale_exponent) / op.batches);
+    factors->unscale = unscaling_of(op);
+    const double norm = std::sqrt(table.total(kSquares));
+    if (const float most = op.settings.largest_norm; most > 0 && norm > most) {
+      factors->unscale *= static_cast<float>(most / norm);
+    }
+    factors->shrinking = 1 - *op.learning_rate * op.settings.weight_decay;
     factors->step_size = static_cast<float>(*op.learning_rate * correction);
     state.unrecoverable_steps = 0;
     if (++state.good_steps >= op.scaling.growth_interval) {
@@ -132,6 +150,13 @@ struct DecideKernel {
   }
 };
 
+template <typename Narrow>
+DNV2_HOST_DEVICE inline void store_weights(const device::Update& op, int group,
+                                           const Lanes& values) {
+  store<float>(op.weights, group, values);
+  if (op.narrow_weights) store<Narrow>(op.narrow_weights, group, values);
+}
+
 // Unscales, regularises, steps Adam and updates the 16-bit copy, in one pass over the weights.
 template <typename Narrow>
 struct AdamKernel {
@@ -146,20 +171,34 @@ struct AdamKernel {
     const Regularizer by = op.groups[group].regularized ? op.regularizer : Regularizer{};
     const Lanes pull = map([by](float w) { return by.l1 * sign_of(w) + 2 * by.l2 * w; }, weights);
     const Lanes gradient = factors->unscale * load<float>(op.gradients, group) + pull;
+    const Lanes shrunk = op.groups[group].decays ? factors->shrinking * weights : weights;
+    if (op.groups[group].muon_group >= 0) {
+      store<float>(op.weights, group, shrunk);
+      update_momentum(group, gradient);
+    } else {
+      store_weights<Narrow>(op, group,
+                            shrunk - factors->step_size * adam_direction(group, gradient));
+    }
+  }
 
+  DNV2_HOST_DEVICE void update_momentum(int group, const Lanes& gradient) const {
+    const float keep = op.settings.muon_momentum;
+    const Lanes momentum = keep * load<float>(op.first_moments, group) + (1 - keep) * gradient;
+    store<float>(op.first_moments, group, momentum);
+    store<float>(op.directions, op.groups[group].muon_group,
+                 keep * momentum + (1 - keep) * gradient);
+  }
+
+  DNV2_HOST_DEVICE Lanes adam_direction(int group, const Lanes& gradient) const {
     const AdamSettings adam = op.adam;
     const Lanes first =
         adam.beta1 * load<float>(op.first_moments, group) + (1 - adam.beta1) * gradient;
     const Lanes second =
         adam.beta2 * load<float>(op.second_moments, group) + (1 - adam.beta2) * gradient * gradient;
-    const Lanes direction =
-        map([adam](float m, float v) { return m / (std::sqrt(v) + adam.epsilon); }, first, second);
-    const Lanes updated = weights - factors->step_size * direction;
-
     store<float>(op.first_moments, group, first);
     store<float>(op.second_moments, group, second);
-    store<float>(op.weights, group, updated);
-    if (op.narrow_weights) store<Narrow>(op.narrow_weights, group, updated);
+    return map([adam](float m, float v) { return m / (std::sqrt(v) + adam.epsilon); }, first,
+               second);
   }
 };
 
@@ -192,6 +231,37 @@ void run(const Launcher& launch, const device::Update& op, std::byte* scratch) {
   if (op.statistics.count > 0) {
     launch(Grid{1, op.statistics.count}, CommitKernel{op.statistics, op.state});
   }
+}
+
+template <typename Narrow>
+struct FinishUpdateKernel {
+  device::FinishUpdate op;
+
+  DNV2_HOST_DEVICE void operator()(int row, int column) const {
+    const device::Update& update = op.update;
+    const int group = row * kGroupsPerRow + column;
+    if (group >= update.group_count || !update.state->applied) return;
+
+    Lanes weights = load<float>(update.weights, group);
+    if (const int muon_group = update.groups[group].muon_group; muon_group >= 0) {
+      weights = weights - *update.learning_rate * load<float>(op.orthogonal, muon_group);
+      store_weights<Narrow>(update, group, weights);
+    }
+    if (!op.averages) return;
+    // Early on the average is shorter, so that it soon forgets the random start.
+    const auto updates = static_cast<float>(update.state->updates);
+    const float keep = std::min(update.settings.averaging, (1 + updates) / (10 + updates));
+    const Lanes average = load<float>(op.averages, group);
+    store<float>(op.averages, group, average + (1 - keep) * (weights - average));
+  }
+};
+
+template <typename Launcher>
+void run(const Launcher& launch, const device::FinishUpdate& op, std::byte* /*scratch*/) {
+  with_element_type<Launcher>(op.update.narrow_type, [&]<typename T>(std::type_identity<T>) {
+    launch(Grid{divide_up(op.update.group_count, kGroupsPerRow), kGroupsPerRow},
+           FinishUpdateKernel<T>{op});
+  });
 }
 
 // Accumulates one pass's gradients, when a step has several passes.

@@ -27,15 +27,17 @@ DNV2_HOST_DEVICE inline Color<kChannels> interpolate(float x, float y, const Rea
   const float left = std::floor(x);
   const float top = std::floor(y);
   Color<kChannels> sum{};
-  for (int down = 0; down < 2; ++down) {
-    for (int across = 0; across < 2; ++across) {
-      const float weight = (down ? y - top : 1 - (y - top)) * (across ? x - left : 1 - (x - left));
-      if (weight == 0) continue;
-      const Color<kChannels> tap =
-          read(static_cast<int>(left) + across, static_cast<int>(top) + down);
-      for (int c = 0; c < kChannels; ++c) sum.channel[c] += weight * tap.channel[c];
-    }
-  }
+  const auto add_tap = [&](int across, int down) {
+    const float weight = (down ? y - top : 1 - (y - top)) * (across ? x - left : 1 - (x - left));
+    if (weight == 0) return;
+    const Color<kChannels> tap =
+        read(static_cast<int>(left) + across, static_cast<int>(top) + down);
+    for (int c = 0; c < kChannels; ++c) sum.channel[c] += weight * tap.channel[c];
+  };
+  add_tap(0, 0);
+  add_tap(1, 0);
+  add_tap(0, 1);
+  add_tap(1, 1);
   return sum;
 }
 
@@ -45,9 +47,7 @@ struct Canvas {
   const std::uint8_t* pixels;
   const device::ImageWarp& warp;
 
-  DNV2_HOST_DEVICE Color<kChannels> stored_at(int x, int y) const {
-    const std::size_t row = std::min(y, warp.stored.height - 1);
-    const std::size_t column = std::min(x, warp.stored.width - 1);
+  DNV2_HOST_DEVICE Color<kChannels> stored_at(std::size_t column, std::size_t row) const {
     const std::uint8_t* bytes = pixels + (row * warp.stored.width + column) * kChannels;
     Color<kChannels> color;
     for (int c = 0; c < kChannels; ++c) color.channel[c] = bytes[c] * (1.0F / 255);
@@ -62,8 +62,9 @@ struct Canvas {
     if (warp.content == warp.stored) return stored_at(x, y);
     const float step_x = static_cast<float>(warp.stored.width) / warp.content.width;
     const float step_y = static_cast<float>(warp.stored.height) / warp.content.height;
-    return interpolate<kChannels>(x * step_x, y * step_y,
-                                  [this](int u, int v) { return stored_at(u, v); });
+    return interpolate<kChannels>(x * step_x, y * step_y, [this](int u, int v) {
+      return stored_at(std::min(u, warp.stored.width - 1), std::min(v, warp.stored.height - 1));
+    });
   }
 
   DNV2_HOST_DEVICE Color<kChannels> sample(int output_x, int output_y) const {
@@ -74,9 +75,14 @@ struct Canvas {
       // Clamp so that an extreme zoom cannot overflow an int. Beyond the canvas, all is grey.
       return std::clamp(exact, -1.0F, static_cast<float>(extent));
     };
-    return interpolate<kChannels>(coordinate(0, warp.canvas.width),
-                                  coordinate(1, warp.canvas.height),
-                                  [this](int x, int y) { return at(x, y); });
+    const float x = coordinate(0, warp.canvas.width);
+    const float y = coordinate(1, warp.canvas.height);
+    // Most samples lie well inside an image that needs no stretching, and can skip at()'s tests.
+    if (warp.content == warp.stored && x >= 0 && y >= 0 && x < warp.stored.width - 1 &&
+        y < warp.stored.height - 1) {
+      return interpolate<kChannels>(x, y, [this](int u, int v) { return stored_at(u, v); });
+    }
+    return interpolate<kChannels>(x, y, [this](int u, int v) { return at(u, v); });
   }
 };
 
@@ -96,7 +102,7 @@ struct WarpKernel {
 
   DNV2_HOST_DEVICE void operator()(int row, int x) const {
     const device::Shape& shape = op.output.shape;
-    const device::ImageWarp& warp = op.warps[row / shape.height];
+    const device::ImageWarp& warp = warp_at(row / shape.height, x, row % shape.height);
     const Canvas<kChannels> canvas{op.pixels + warp.offset, warp};
     Color<kChannels> color = canvas.sample(x, row % shape.height);
     if constexpr (kChannels == 3) color = recolor(color, warp);
@@ -105,6 +111,13 @@ struct WarpKernel {
                 (static_cast<std::size_t>(row) * shape.width + x) * shape.channels;
     for (int c = 0; c < kChannels; ++c) output[c] = static_cast<T>(color.channel[c]);
     for (int c = kChannels; c < shape.channels; ++c) output[c] = static_cast<T>(0.0F);
+  }
+
+  DNV2_HOST_DEVICE const device::ImageWarp& warp_at(int image, int x, int y) const {
+    if (!op.mosaics) return op.warps[image];
+    const device::Mosaic& mosaic = op.mosaics[image];
+    const int part = (x >= mosaic.x ? 1 : 0) + (y >= mosaic.y ? 2 : 0);
+    return part == 0 ? op.warps[image] : mosaic.others[part - 1];
   }
 };
 

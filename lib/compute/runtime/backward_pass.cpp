@@ -109,6 +109,14 @@ void BackwardPass::add(NodeId id, const graph::Pad& node) {
   });
 }
 
+void BackwardPass::add(NodeId id, const graph::Upsample& /*node*/) {
+  const TensorId gradient = sum_partial_gradients(id, 1).front();
+  const std::optional<TensorId> partial = new_partial_gradient(nodes_[id].input);
+  program_.add([=, this] {
+    return device::UpsampleBackward{program_.use(gradient), program_.use(partial)};
+  });
+}
+
 void BackwardPass::add(NodeId id, const ConcatNode& node) {
   const TensorId gradient = sum_partial_gradients(id, 1).front();
   int first = 0;

@@ -38,6 +38,7 @@ class BackwardPass {
   void add(NodeId id, const NormNode& node);
   void add(NodeId id, const graph::Pool& node);
   void add(NodeId id, const graph::Pad& node);
+  void add(NodeId id, const graph::Upsample& node);
   void add(NodeId id, const ConcatNode& node);
   void add(NodeId id, const graph::GlobalPool& node);
   void add(NodeId id, const GateNode& node);

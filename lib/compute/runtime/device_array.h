@@ -49,7 +49,8 @@ template <typename T>
 class FedArray {
  public:
   FedArray(device::Backend& backend, std::size_t size)
-      : array_(backend, size), feed_(backend.prepare_feed(array_.data(), size * sizeof(T))) {}
+      : array_(backend, size),
+        feed_(size > 0 ? backend.prepare_feed(array_.data(), size * sizeof(T)) : nullptr) {}
 
   T* data() const { return array_.data(); }
   std::size_t size() const { return array_.size(); }

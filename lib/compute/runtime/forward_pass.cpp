@@ -59,6 +59,7 @@ ForwardPass::ForwardPass(const Network& network, const BatchShape& batch,
       staging_(staging),
       pixels_(network.backend(), batch.max_pixel_bytes),
       warps_(network.backend(), batch.images),
+      mosaics_(network.backend(), batch.has_mosaics ? batch.images : 0),
       saved_(nodes_.size()),
       choices_(nodes_.size()) {
   check_batch_size(network.graph(), batch.images);
@@ -104,7 +105,8 @@ float* ForwardPass::staged(graph::LayerId layer, WeightRole role) const {
 void ForwardPass::add(NodeId id, const ImageNode& /*node*/) {
   program_.add([=, this] {
     return device::Warp{pixels_.data(), nodes_[id].shape.channels, warps_.data(),
-                        program_.use(outputs_[id])};
+                        program_.use(outputs_[id]),
+                        mosaics_.size() > 0 ? mosaics_.data() : nullptr};
   });
 }
 
@@ -157,6 +159,11 @@ void ForwardPass::add(NodeId id, const graph::Pad& node) {
   program_.add([=, this] {
     return device::ShiftPixels{node.top, node.left, use_input(id), program_.use(outputs_[id])};
   });
+}
+
+void ForwardPass::add(NodeId id, const graph::Upsample& /*node*/) {
+  program_.add(
+      [=, this] { return device::UpsampleForward{use_input(id), program_.use(outputs_[id])}; });
 }
 
 void ForwardPass::add(NodeId id, const ConcatNode& node) {
@@ -303,14 +310,18 @@ device::DropImages ForwardPass::drop_of(NodeId id, TensorId input, TensorId outp
 }
 
 void ForwardPass::upload(const Images& images) {
-  if (images.pixels.size() > pixels_.size() || images.warps.size() != warps_.size()) {
+  if (images.pixels.size() > pixels_.size() || images.warps.size() != warps_.size() ||
+      images.mosaics.size() != mosaics_.size()) {
     throw std::logic_error("the batch is not of the shape that the network was compiled for");
   }
   pixels_.feed(images.pixels);
-  select(images.warps);
+  select(images);
 }
 
-void ForwardPass::select(std::span<const device::ImageWarp> warps) { warps_.upload(warps); }
+void ForwardPass::select(const Images& images) {
+  warps_.upload(images.warps);
+  if (!images.mosaics.empty()) mosaics_.upload(images.mosaics);
+}
 
 std::vector<float> ForwardPass::read_output(NodeId id) const {
   const device::Tensor& tensor = program_.tensor(outputs_[id]);

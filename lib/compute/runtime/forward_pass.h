@@ -12,16 +12,8 @@
 
 namespace dnv2::runtime {
 
-struct BatchShape {
-  int images = 1;
-  std::size_t max_pixel_bytes = 0;  // total size of the stored images in all passes of a step
-};
-
-// A batch's pixels and one warp per image, in host memory, ideally from Backend::allocate_host().
-struct Images {
-  std::span<const std::uint8_t> pixels;
-  std::span<const device::ImageWarp> warps;
-};
+using device::BatchShape;
+using device::Images;
 
 // Where training writes the next moving statistics and quantisation ranges, for Update to commit.
 struct Staging {
@@ -47,7 +39,7 @@ class ForwardPass {
   // Queues the copy of the images for the program's next run.
   void upload(const Images& images);
   // Switches the next run to another batch whose pixels are already uploaded, by sending its warps.
-  void select(std::span<const device::ImageWarp> warps);
+  void select(const Images& images);
   int images() const { return static_cast<int>(warps_.size()); }
 
   // Returns how many operations at the start of the program read only weights and statistics. In
@@ -85,6 +77,7 @@ class ForwardPass {
   void add(NodeId id, const NormNode& node);
   void add(NodeId id, const graph::Pool& node);
   void add(NodeId id, const graph::Pad& node);
+  void add(NodeId id, const graph::Upsample& node);
   void add(NodeId id, const ConcatNode& node);
   void add(NodeId id, const graph::GlobalPool& node);
   void add(NodeId id, const GateNode& node);
@@ -111,6 +104,7 @@ class ForwardPass {
   std::optional<Staging> staging_;
   FedArray<std::uint8_t> pixels_;
   DeviceArray<device::ImageWarp> warps_;
+  DeviceArray<device::Mosaic> mosaics_;
   int weight_operations_ = 0;
   // The vectors of each node's tensors are indexed by NodeId.
   std::vector<TensorId> outputs_;

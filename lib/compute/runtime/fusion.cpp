@@ -108,6 +108,16 @@ class Fuser {
     return {.node = settle_input(id), .zeros = pad};
   }
 
+  Value lower(graph::LayerId id, const graph::Upsample& upsample) {
+    return {add(id, upsample, settle_input(id))};
+  }
+
+  // A Pad node copies into an output of any size, so one that adds no zeros can crop.
+  Value lower(graph::LayerId id, const graph::Crop&) {
+    if (cropped_by(graph_, graph_[id]) == Size{}) return {settle_input(id)};
+    return {add(id, graph::Pad{}, settle_input(id))};
+  }
+
   Value lower(graph::LayerId id, const graph::Concat&) {
     ConcatNode node;
     for (const graph::LayerId input : graph_[id].inputs) node.parts.push_back(settle(input));

@@ -51,7 +51,7 @@ struct DropNode {
 
 struct Node {
   std::variant<ImageNode, ConvNode, NormNode, graph::Pool, graph::Pad, ConcatNode,
-               graph::GlobalPool, GateNode, DropNode, QuantizeNode>
+               graph::GlobalPool, GateNode, DropNode, QuantizeNode, graph::Upsample>
       kind;
   NodeId input = 0;
   graph::FeatureShape shape;

@@ -36,7 +36,7 @@ Learner::Learner(Network& network, const BatchShape& batch, const StepSettings& 
       narrow_gradients_(network),
       accumulated_(backend_, passes_ > 1 ? summed_count(network) : 0),
       staged_statistics_(backend_, network.statistics().size()),
-      objective_(network, batch.images, settings.loss),
+      objective_(network, batch, settings.loss, settings.geometry),
       optimizer_(network, settings.optimizer),
       program_(backend_),
       forward_(network, batch,
@@ -178,8 +178,7 @@ void Learner::add_update() {
                         program_);
 }
 
-void Learner::start_step(const Images& images, const Objective::Inputs& labels,
-                         float learning_rate) {
+void Learner::start_step(const Images& images, const device::Labels& labels, float learning_rate) {
   if (steps_in_flight() == kStepsInFlight) throw std::logic_error("a step was started too early");
   Mailbox& mailbox = mailboxes_[started_++ % kStepsInFlight];
   *mailbox.learning_rate.data<float>() = learning_rate;
@@ -187,13 +186,12 @@ void Learner::start_step(const Images& images, const Objective::Inputs& labels,
 
   // Run the batches in reverse, so that the forward pass ends up holding the first one's results.
   for (int pass = passes_ - 1; pass >= 0; --pass) {
-    const auto warps = images.warps.subspan(pass * forward_.images(), forward_.images());
     if (pass == passes_ - 1) {
-      forward_.upload({images.pixels, warps});
+      forward_.upload(images.part(pass, passes_));
     } else {
-      forward_.select(warps);
+      forward_.select(images.part(pass, passes_));
     }
-    objective_.feed(labels, pass, passes_);
+    objective_.feed(labels.part(pass, passes_));
     if (pass_) pass_();
     if (pass == 0) run_program();
     download_results(mailbox, pass);

@@ -15,6 +15,7 @@ struct StepSettings {
   LossSettings loss;
   OptimizerSettings optimizer;
   int passes = 1;  // number of batches whose gradients are averaged in one step
+  device::GridGeometry geometry;
 };
 
 // The other ranks that a learner averages its gradients with, if any.
@@ -53,7 +54,7 @@ class Learner {
   ~Learner();
 
   // Queues a step. The inputs hold the batches of all passes; keep them until the step is finished.
-  void start_step(const Images& images, const Objective::Inputs& labels, float learning_rate);
+  void start_step(const Images& images, const device::Labels& labels, float learning_rate);
   StepReport finish_step();
   int steps_in_flight() const { return static_cast<int>(started_ - finished_); }
 
@@ -61,6 +62,17 @@ class Learner {
   Optimizer& optimizer() { return optimizer_; }
   const Optimizer& optimizer() const { return optimizer_; }
   const Network& network() const { return network_; }
+
+  // Returns the result of `action`, during which the network holds the averages of its weights, if
+  // those are kept. No step may be in flight.
+  auto with_averaged_weights(const auto& action) {
+    if (optimizer_.averages().size() == 0) return action();
+    const std::vector<float> weights = network_.weights().read();
+    network_.set_weights(optimizer_.averages().read());
+    auto result = action();
+    network_.set_weights(weights);
+    return result;
+  }
 
   const std::vector<MeasuredChannel>& measured_channels() const { return measured_; }
   // Returns the network's statistics, with the measured channels replaced by those of one batch.

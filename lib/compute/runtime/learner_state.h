@@ -1,6 +1,8 @@
 // Everything that a learner needs to resume training.
 #pragma once
 
+#include <optional>
+
 #include "compute/device/step_state.h"
 #include "model/graph/graph.h"
 
@@ -12,6 +14,11 @@ struct LearnerState {
   graph::Graph first_moments;
   graph::Graph second_moments;
   device::StepState optimizer;
+  // The weights' moving averages, if the run keeps them, with the same statistics as `weights`.
+  std::optional<graph::Graph> averages;
+
+  // Returns the network to save as the run's model.
+  const graph::Graph& model() const { return averages ? *averages : weights; }
 };
 
 }  // namespace dnv2::runtime

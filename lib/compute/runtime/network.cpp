@@ -12,14 +12,15 @@ Network::Network(device::Backend& backend, graph::Graph graph, device::DataType 
       statistics_layout_(backend, graph_, WeightSet::kStatistics),
       weights_(backend, weight_layout_.size()),
       statistics_(backend, statistics_layout_.size()) {
-  weights_.write(weight_layout_.pack(graph_));
-  statistics_.write(statistics_layout_.pack(graph_));
-  if (precision == device::DataType::kFloat32) return;
-
-  narrow_weights_ = backend.allocate(weights_.size() * device::size_of(precision));
-  const device::Shape flat{1, 1, static_cast<int>(weights_.size() / device::kChannelGroup),
-                           device::kChannelGroup};
-  backend.prepare(device::Convert{{weights_.data(), flat}, {narrow_weights(), flat, precision}})();
+  if (precision != device::DataType::kFloat32) {
+    narrow_weights_ = backend.allocate(weights_.size() * device::size_of(precision));
+    const device::Shape flat{1, 1, static_cast<int>(weights_.size() / device::kChannelGroup),
+                             device::kChannelGroup};
+    copy_to_narrow_ = backend.prepare(
+        device::Convert{{weights_.data(), flat}, {narrow_weights(), flat, precision}});
+  }
+  set_statistics(statistics_layout_.pack(graph_));
+  set_weights(weight_layout_.pack(graph_));
 }
 
 graph::Graph Network::snapshot() const {
@@ -27,6 +28,12 @@ graph::Graph Network::snapshot() const {
   weight_layout_.unpack(weights_.read(), current);
   statistics_layout_.unpack(statistics_.read(), current);
   return current;
+}
+
+void Network::set_weights(std::span<const float> values) {
+  weights_.write(values);
+  if (copy_to_narrow_) copy_to_narrow_();
+  note_change();
 }
 
 void Network::set_statistics(std::span<const float> values) {

@@ -29,6 +29,8 @@ class Network {
   const WeightLayout& statistics_layout() const { return statistics_layout_; }
   const DeviceArray<float>& weights() const { return weights_; }
   const DeviceArray<float>& statistics() const { return statistics_; }
+  // Overwrites the learnt weights, and their 16-bit copy. Waits for the queue.
+  void set_weights(std::span<const float> values);
   // Overwrites the moving statistics and quantisation ranges. Waits for the queue.
   void set_statistics(std::span<const float> values);
   // Returns the 16-bit copy of the weights, or null if the precision is fp32.
@@ -55,6 +57,7 @@ class Network {
   DeviceArray<float> weights_;
   DeviceArray<float> statistics_;
   device::Buffer narrow_weights_;
+  device::PreparedOperation copy_to_narrow_;
   std::int64_t revision_ = 0;
 };
 

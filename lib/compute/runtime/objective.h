@@ -10,23 +10,19 @@ namespace dnv2::runtime {
 
 class Objective {
  public:
-  // The training targets of a step's images, in host memory.
-  struct Inputs {
-    std::span<const device::CellTarget> targets;  // targets as [image][class][row][column]
-  };
-
-  // `images` is the number of images in one batch.
-  Objective(const Network& network, int images, const LossSettings& loss);
+  // `geometry` is needed only by a loss that assigns its targets.
+  Objective(const Network& network, const BatchShape& batch, const LossSettings& loss,
+            const device::GridGeometry& geometry);
 
   // Returns whether the forward pass must leave out the coverage's sigmoid.
-  bool takes_logits() const { return loss_.kind == LossKind::kQuality; }
+  bool takes_logits() const { return loss_.kind != LossKind::kTao; }
 
   // Adds the loss to the program. Its gradients are multiplied by the loss scale in `state`.
   HeadGradients add_loss(const ForwardPass& forward, device::StepState* state,
                          Program& program) const;
 
-  // Queues the upload of the targets of one of a step's batches, for the program's next run.
-  void feed(const Inputs& inputs, int batch, int batches);
+  // Queues the upload of one batch's labels, for the program's next run.
+  void feed(const device::Labels& labels);
 
   // Uploads the factors on each class's costs. Waits for the queue.
   void set_class_weights(std::span<const device::ClassWeights> weights) {
@@ -37,10 +33,19 @@ class Objective {
   const DeviceArray<float>& costs() const { return costs_; }
 
  private:
+  bool assigns() const { return loss_.kind == LossKind::kAligned; }
+  void add_assignment(TensorId logits, TensorId boxes, Program& program) const;
+
   const Network& network_;
   LossSettings loss_;
+  device::GridGeometry geometry_;
+  device::LabelRoom room_;
   int classes_;
-  FedArray<device::CellTarget> targets_;
+  // The host feeds either rasterized targets, or the lists from which the device assigns them.
+  FedArray<device::CellTarget> rasterized_;
+  FedArray<LabelledBox> objects_;
+  FedArray<device::MaskedCells> masks_;
+  DeviceArray<device::CellTarget> assigned_;
   DeviceArray<device::ClassWeights> class_weights_;
   DeviceArray<float> costs_;
 };

@@ -41,6 +41,7 @@ class Snapshot {
   Mirror<float> statistics_;
   Mirror<float> first_moments_;
   Mirror<float> second_moments_;
+  Mirror<float> averages_;
   Mirror<device::StepState> state_;
 };
 

@@ -88,10 +88,11 @@ std::vector<device::WeightGroup> WeightLayout::groups(const graph::Graph& graph)
   std::vector<device::WeightGroup> groups(size_ / device::kChannelGroup);
   for (const auto& [key, slot] : slots_) {
     const graph::Layer& layer = graph[key.first];
-    std::fill_n(
-        groups.begin() + slot.offset / device::kChannelGroup,
-        slot.shape.elements() / device::kChannelGroup,
-        device::WeightGroup{.trainable = layer.trainable, .regularized = layer.is<graph::Conv>()});
+    std::fill_n(groups.begin() + slot.offset / device::kChannelGroup,
+                slot.shape.elements() / device::kChannelGroup,
+                device::WeightGroup{.trainable = layer.trainable,
+                                    .regularized = layer.is<graph::Conv>(),
+                                    .decays = key.second == graph::WeightRole::kKernel});
   }
   return groups;
 }

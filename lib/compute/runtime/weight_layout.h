@@ -37,7 +37,7 @@ class WeightLayout {
   std::vector<float> pack(const graph::Graph& graph) const;
   void unpack(std::span<const float> flat, graph::Graph& graph) const;
 
-  // Returns, for each group of weights, whether the optimiser trains and regularises it.
+  // Returns, for each group of weights, whether the optimiser trains, regularises and decays it.
   std::vector<device::WeightGroup> groups(const graph::Graph& graph) const;
 
  private:

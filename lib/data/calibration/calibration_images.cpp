@@ -33,7 +33,7 @@ class FrameReader {
         channels_(input.channels),
         loader_(experiment_, frames_, backend,
                 {.mode = loader::Mode::kEvaluation, .grid = {1, 1} /* no target is read */}),
-        pixels_(backend, loader_.max_pixel_bytes()),
+        pixels_(backend, loader_.shape().max_pixel_bytes),
         warp_(backend, 1),
         image_(backend, std::size_t{1} * input.size.area() * channels_),
         run_warp_(backend.prepare(
@@ -44,8 +44,8 @@ class FrameReader {
 
   std::vector<float> next() {
     const loader::Batch& batch = loader_.next();
-    pixels_.upload(batch.pixels);
-    warp_.upload(batch.warps);
+    pixels_.upload(batch.images.pixels);
+    warp_.upload(batch.images.warps);
     run_warp_();
     return image::to_planes(image_.read(), channels_);
   }
@@ -103,7 +103,8 @@ model_io::ImageStream images_in_folder(const std::filesystem::path& folder,
             const image::ImageFile& file = files.at(index++);
             const Size content = fitting.content_within(file.size, input.size);
             return image::to_planes(
-                image::to_network_input(image::read_rgb(file), content, input.size, input.channels),
+                image::to_network_input(image::read_rgb(file), content, input.size, input.channels,
+                                        fitting.filter()),
                 input.channels);
           }};
 }

@@ -17,8 +17,8 @@ using Rgb = std::array<double, 3>;
 Point canvas_point(Point point, const spec::Preprocessing& preprocessing, const Draws& draws) {
   const double width = preprocessing.output_size.width;
   const double height = preprocessing.output_size.height;
-  const double u = point[0] - width / 2;
-  const double v = point[1] - height / 2;
+  const double u = point[0] + draws.shift_x - width / 2;
+  const double v = point[1] + draws.shift_y - height / 2;
   double x = width / 2 + u * std::cos(draws.rotation) - v * std::sin(draws.rotation);
   double y = height / 2 + u * std::sin(draws.rotation) + v * std::cos(draws.rotation);
 
@@ -80,10 +80,12 @@ void draw_zoom(const spec::SpatialAugmentation& spatial, Size input, Random& ran
 
 // Every random number is drawn even if unused, so that one setting never changes another's draw.
 Draws draw_augmentation(const spec::Augmentation& augmentation, std::uint64_t seed,
-                        Position position) {
-  const auto& [preprocessing, spatial, color] = augmentation;
-  Random random(seed, RandomUse::kAugment,
-                {static_cast<std::uint64_t>(position.epoch), position.sample});
+                        Position position, int tile) {
+  const auto& [preprocessing, spatial, color, mosaic_epochs] = augmentation;
+  const auto epoch = static_cast<std::uint64_t>(position.epoch);
+  Random random = tile == 0 ? Random(seed, RandomUse::kAugment, {epoch, position.sample})
+                            : Random(seed, RandomUse::kAugment,
+                                     {epoch, position.sample, static_cast<std::uint64_t>(tile)});
   const auto within = [&](double limit) { return random.uniform(-limit, limit); };
   const auto whole_within = [&](float limit) {
     return static_cast<int>(random.integer(-static_cast<int>(limit), static_cast<int>(limit)));

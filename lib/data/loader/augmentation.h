@@ -22,6 +22,8 @@ struct Draws {
   int translate_y = 0;
   bool hflip = false;
   bool vflip = false;
+  int shift_x = 0;  // a Tile's shift, which comes after the rest
+  int shift_y = 0;
 
   double contrast = 0;
   double hue = 0;  // the hue rotation, in degrees
@@ -31,8 +33,9 @@ struct Draws {
   bool operator==(const Draws&) const = default;
 };
 
+// Each `tile` of a mosaic has draws of its own.
 Draws draw_augmentation(const spec::Augmentation& augmentation, std::uint64_t seed,
-                        Position position);
+                        Position position, int tile = 0);
 
 // Returns the random bits that one sample's stochastic-depth (drop) layers use in training.
 std::uint32_t draw_noise(std::uint64_t seed, Position position);

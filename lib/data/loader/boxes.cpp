@@ -28,10 +28,10 @@ bool is_at_least(const Box& box, float width, float height) {
 }
 
 std::optional<Box> network_label(const spec::Preprocessing& preprocessing,
-                                 const device::ImageWarp& warp, const Box& box) {
+                                 const device::ImageWarp& warp, const Box& box, const Box& area) {
   if (!is_at_least(on_canvas(warp, box), 1, 1)) return std::nullopt;
   // Slivers left by clipping are dropped too: the rasterizer would give them very long ellipses.
-  const Box visible = to_network(warp, box).clipped_to(preprocessing.output_size);
+  const Box visible = to_network(warp, box).clipped_to(area);
   if (!is_at_least(visible, std::max(preprocessing.min_bbox_width, 1.0F),
                    std::max(preprocessing.min_bbox_height, 1.0F))) {
     return std::nullopt;
@@ -76,7 +76,8 @@ std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing
                                         std::span<const LabelledBox> boxes) {
   std::vector<LabelledBox> labels;
   for (const auto& [class_index, box] : boxes) {
-    if (const std::optional<Box> label = network_label(preprocessing, warp, box)) {
+    if (const std::optional<Box> label =
+            network_label(preprocessing, warp, box, Box::covering(preprocessing.output_size))) {
       labels.push_back({class_index, *label});
     }
   }
@@ -86,6 +87,20 @@ std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing
 std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing,
                                         const data::Frame& frame) {
   return network_labels(preprocessing, unaugmented_warp(preprocessing, frame.size), frame.boxes);
+}
+
+std::vector<LabelledBox> tile_labels(const spec::Preprocessing& preprocessing,
+                                     const device::ImageWarp& warp,
+                                     std::span<const LabelledBox> boxes, const Box& area) {
+  constexpr float kLeastVisible = 0.2F;
+  std::vector<LabelledBox> labels;
+  for (const auto& [class_index, box] : boxes) {
+    const std::optional<Box> label = network_label(preprocessing, warp, box, area);
+    if (label && label->area() >= kLeastVisible * to_network(warp, box).area()) {
+      labels.push_back({class_index, *label});
+    }
+  }
+  return labels;
 }
 
 std::vector<LabelledBox> scored_labels(const spec::Experiment& experiment,
@@ -120,7 +135,8 @@ LostBoxes count_lost_boxes(const spec::Preprocessing& preprocessing,
     for (const auto& [class_index, box] : frame.boxes) {
       if (only_class && class_index != only_class) continue;
       ++lost.total;
-      if (network_label(preprocessing, warp, box)) continue;
+      if (network_label(preprocessing, warp, box, Box::covering(preprocessing.output_size)))
+        continue;
       if (is_outside(box, frame.size)) {
         ++lost.outside_image;
       } else if (is_outside(to_network(warp, box), preprocessing.output_size)) {

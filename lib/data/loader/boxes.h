@@ -25,6 +25,12 @@ std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing
                                         const device::ImageWarp& warp,
                                         std::span<const LabelledBox> boxes);
 
+// Returns the labels that one part of a mosaic shows. Unlike network_labels(), it also drops a box
+// that is mostly cut off, since there are many of those, and a corner alone teaches little.
+std::vector<LabelledBox> tile_labels(const spec::Preprocessing& preprocessing,
+                                     const device::ImageWarp& warp,
+                                     std::span<const LabelledBox> boxes, const Box& area);
+
 // Returns a frame's labels in the network's input, clipped and filtered but not augmented.
 std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing,
                                         const data::Frame& frame);

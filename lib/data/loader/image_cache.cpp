@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "image/image.h"
+#include "image/network_input.h"
 
 namespace dnv2::loader {
 namespace {
@@ -14,36 +15,43 @@ constexpr std::size_t kCacheLine = 64;
 
 static_assert(std::atomic_ref<EntryState>::is_always_lock_free, "processes share the entries");
 
-std::size_t entry_bytes(const data::Frame& frame, std::size_t channels) {
-  return kCacheLine + round_up(channels * frame.size.area(), kCacheLine);
+std::size_t entry_bytes(const data::Frame& frame, const spec::Preprocessing& preprocessing) {
+  return kCacheLine + round_up(stored_bytes(preprocessing, frame), kCacheLine);
 }
 
 }  // namespace
 
-std::size_t ImageCache::bytes_to_hold(std::span<const data::Frame> frames, int channels) {
+std::size_t ImageCache::bytes_to_hold(std::span<const data::Frame> frames,
+                                      const spec::Preprocessing& preprocessing) {
   std::size_t bytes = 0;
-  for (const data::Frame& frame : frames) bytes += entry_bytes(frame, channels);
+  for (const data::Frame& frame : frames) bytes += entry_bytes(frame, preprocessing);
   return bytes;
 }
 
-ImageCache::ImageCache(std::span<const data::Frame> frames, int channels,
-                       std::span<std::byte> memory, std::optional<PixelRange> pixel_range)
-    : frames_(frames), channels_(channels), pixel_range_(pixel_range) {
+ImageCache::ImageCache(std::span<const data::Frame> frames,
+                       const spec::Preprocessing& preprocessing, std::span<std::byte> memory)
+    : frames_(frames), preprocessing_(preprocessing) {
   for (const data::Frame& frame : frames) {
-    const std::size_t bytes = entry_bytes(frame, channels);
+    const std::size_t bytes = entry_bytes(frame, preprocessing);
     if (bytes > memory.size()) break;
     entries_.push_back(memory.data());
     memory = memory.subspan(bytes);
   }
 }
 
+void ImageCache::decode(const data::Frame& frame, std::span<std::uint8_t> pixels) const {
+  const int channels = preprocessing_.channels;
+  const Size size = stored_size(preprocessing_, frame);
+  std::vector<std::uint8_t> unresized(
+      size == frame.size ? 0 : std::size_t{1} * channels * frame.size.area());
+  image::decode_image(frame.image_path, frame.size, channels,
+                      unresized.empty() ? pixels : unresized, frame.orientation,
+                      preprocessing_.pixel_range);
+  if (!unresized.empty()) image::resize_bilinearly(unresized, frame.size, channels, size, pixels);
+}
+
 void ImageCache::read(std::size_t frame, std::span<std::uint8_t> pixels) const {
-  const auto decode = [&] {
-    const data::Frame& wanted = frames_[frame];
-    image::decode_image(wanted.image_path, wanted.size, channels_, pixels, wanted.orientation,
-                        pixel_range_);
-  };
-  if (frame >= entries_.size()) return decode();
+  if (frame >= entries_.size()) return decode(frames_[frame], pixels);
 
   const std::atomic_ref state(*reinterpret_cast<EntryState*>(entries_[frame]));
   std::byte* kept = entries_[frame] + kCacheLine;
@@ -52,7 +60,7 @@ void ImageCache::read(std::size_t frame, std::span<std::uint8_t> pixels) const {
     return;
   }
   // Readers never wait: one that finds an entry being filled decodes the image for itself.
-  decode();
+  decode(frames_[frame], pixels);
   EntryState expected = EntryState::kEmpty;
   if (!state.compare_exchange_strong(expected, EntryState::kBeingFilled)) return;
   std::memcpy(kept, pixels.data(), pixels.size());

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,25 +9,38 @@
 
 namespace dnv2::loader {
 
+// Returns the size of a frame's pixels in the cache and in a batch.
+inline Size stored_size(const spec::Preprocessing& preprocessing, const data::Frame& frame) {
+  return preprocessing.resizes_on_reading ? spec::content_size(preprocessing, frame.size)
+                                          : frame.size;
+}
+
+inline std::size_t stored_bytes(const spec::Preprocessing& preprocessing,
+                                const data::Frame& frame) {
+  return std::size_t{1} * preprocessing.channels * stored_size(preprocessing, frame).area();
+}
+
 // Decodes images, and caches as many of the first frames as fit. Nothing is ever evicted: each
 // epoch visits every frame once, so evicting could only lose hits.
 //
 // Thread-safe. Caches of the same frames may share their memory, across processes too.
 class ImageCache {
  public:
-  static std::size_t bytes_to_hold(std::span<const data::Frame> frames, int channels);
+  static std::size_t bytes_to_hold(std::span<const data::Frame> frames,
+                                   const spec::Preprocessing& preprocessing);
 
   // `memory` must start zeroed, and may be empty. It and `frames` must outlive the cache.
-  ImageCache(std::span<const data::Frame> frames, int channels, std::span<std::byte> memory,
-             std::optional<PixelRange> pixel_range = std::nullopt);
+  ImageCache(std::span<const data::Frame> frames, const spec::Preprocessing& preprocessing,
+             std::span<std::byte> memory);
 
-  // Fills `pixels` as image::decode_image() does, from the cache if possible.
+  // Fills `pixels` with the frame at its stored_size(), from the cache if possible.
   void read(std::size_t frame, std::span<std::uint8_t> pixels) const;
 
  private:
+  void decode(const data::Frame& frame, std::span<std::uint8_t> pixels) const;
+
   std::span<const data::Frame> frames_;
-  int channels_;
-  std::optional<PixelRange> pixel_range_;
+  spec::Preprocessing preprocessing_;
   std::vector<std::byte*> entries_;  // one pointer for each frame that fits in the cache
 };
 

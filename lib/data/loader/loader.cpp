@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <functional>
 #include <future>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
 #include "base/worker_pool.h"
-#include "data/loader/augmentation.h"
-#include "data/loader/boxes.h"
-#include "data/loader/image_cache.h"
+#include "data/loader/composer.h"
+#include "data/loader/per_image.h"
 #include "data/loader/sampler.h"
 #include "detect/targets/loss_mask.h"
 #include "detect/targets/rasterizer.h"
@@ -26,29 +26,61 @@ std::size_t slot_count(const LoaderOptions& options) {
   return kHeldBatches + 1 + divide_up(options.threads, options.batch_size);
 }
 
-// Returns the most pixels that one batch can have. When sources are sampled equally, a batch may be
-// all copies of the largest frame; otherwise no frame repeats until every other has been used.
-std::size_t max_batch_pixels(std::span<const data::Frame> frames, std::size_t batch_size,
-                             spec::Sampling sampling) {
-  std::vector<std::size_t> areas;
-  areas.reserve(frames.size());
-  for (const data::Frame& frame : frames) areas.push_back(frame.size.area());
-  std::ranges::sort(areas, std::greater{});
-  if (sampling == spec::Sampling::kEachSource) return batch_size * areas.front();
+// Returns the most bytes that a batch's own frames can have. When sources are sampled equally, they
+// may all be the largest; otherwise no frame repeats until every other has been used.
+std::size_t most_own_bytes(std::span<const std::size_t> largest_first, std::size_t batch_size,
+                           spec::Sampling sampling) {
+  if (sampling == spec::Sampling::kEachSource) return batch_size * largest_first.front();
   std::size_t total = 0;
-  for (std::size_t i = 0; i < batch_size; ++i) total += areas[i % areas.size()];
+  for (std::size_t i = 0; i < batch_size; ++i) total += largest_first[i % largest_first.size()];
   return total;
+}
+
+bool assigns_targets(const spec::Experiment& experiment) {
+  return experiment.training.loss.kind == LossKind::kAligned;
+}
+
+std::size_t targets_per_image(const spec::Experiment& experiment, Size grid) {
+  return assigns_targets(experiment) ? 0 : experiment.classes.size() * grid.area();
+}
+
+// Returns room for the labels of an input whose every tile shows the fullest frame.
+device::LabelRoom room_for(const spec::Experiment& experiment, std::span<const data::Frame> frames,
+                           Size grid, int tiles) {
+  device::LabelRoom room;
+  if (!assigns_targets(experiment)) return room;
+  const detect::LossMasker masker(experiment, grid);
+  for (const data::Frame& frame : frames) {
+    const int masks =
+        masker.most_masks({{}, frame.weight, frame.boxes, frame.regions, frame.ignored});
+    room.objects = std::max(room.objects, tiles * static_cast<int>(frame.boxes.size()));
+    room.masks = std::max(room.masks, tiles * masks);
+  }
+  return room;
 }
 
 }  // namespace
 
 Footprint footprint_of(const spec::Experiment& experiment, std::span<const data::Frame> frames,
                        const LoaderOptions& options) {
-  const std::size_t pixel_bytes =
-      max_batch_pixels(frames, options.batch_size, experiment.dataset.sampling) *
-      experiment.augmentation.preprocessing.channels;
-  const std::size_t targets = options.batch_size * experiment.classes.size() * options.grid.area();
-  return {pixel_bytes, slot_count(options) * (pixel_bytes + targets * sizeof(device::CellTarget))};
+  std::vector<std::size_t> bytes;
+  bytes.reserve(frames.size());
+  for (const data::Frame& frame : frames)
+    bytes.push_back(stored_bytes(experiment.augmentation.preprocessing, frame));
+  std::ranges::sort(bytes, std::greater{});
+
+  const std::size_t images = options.batch_size;
+  const bool has_mosaics =
+      options.mode == Mode::kTraining && experiment.augmentation.mosaic_epochs > 0;
+  const int tiles = has_mosaics ? kMosaicTiles : 1;
+  const device::BatchShape batch{options.batch_size,
+                                 most_own_bytes(bytes, images, experiment.dataset.sampling) +
+                                     (tiles - 1) * images * bytes.front(),
+                                 has_mosaics, room_for(experiment, frames, options.grid, tiles)};
+  const std::size_t label_bytes =
+      targets_per_image(experiment, options.grid) * sizeof(device::CellTarget) +
+      batch.room.objects * sizeof(LabelledBox) + batch.room.masks * sizeof(device::MaskedCells);
+  return {batch, slot_count(options) * (batch.max_pixel_bytes + images * label_bytes)};
 }
 
 // A ring of batch buffers: batch n lives in slot n % size. The caller's thread lays out each batch
@@ -57,27 +89,21 @@ class Loader::Pipeline {
  public:
   Pipeline(const spec::Experiment& experiment, std::span<const data::Frame> frames,
            device::Backend& backend, const LoaderOptions& options)
-      : augmentation_(experiment.augmentation),
-        seed_(experiment.random_seed),
-        frames_(frames),
-        options_(options),
-        channels_(augmentation_.preprocessing.channels),
-        canvas_(canvas_size(augmentation_.preprocessing, frames)),
-        targets_per_image_(experiment.classes.size() * options.grid.area()),
-        max_pixel_bytes_(footprint_of(experiment, frames, options).max_pixel_bytes),
-        images_(frames, static_cast<int>(channels_), options.cache,
-                augmentation_.preprocessing.pixel_range),
-        rasterizer_(experiment, options.grid),
-        masker_(experiment, options.grid),
+      : options_(options),
+        shape_(footprint_of(experiment, frames, options).batch),
+        channels_(experiment.augmentation.preprocessing.channels),
+        composer_(experiment, frames, options),
         sampler_(experiment, frames, options),
-        slots_(slot_count(options)),
         workers_(options.threads) {
-    for (Slot& slot : slots_) allocate(slot, backend);
+    if (!assigns_targets(experiment)) rasterizer_.emplace(experiment, options.grid);
+    for (std::size_t index = 0; index < slot_count(options); ++index) {
+      slots_.emplace_back(backend, shape_, targets_per_image(experiment, options.grid));
+    }
     schedule_ahead();
   }
 
   int steps() const { return sampler_.steps(); }
-  std::size_t max_pixel_bytes() const { return max_pixel_bytes_; }
+  const device::BatchShape& shape() const { return shape_; }
 
   const Batch& next() {
     if (!has_batch(delivered_)) throw std::logic_error("the evaluation pass has no more batches");
@@ -94,9 +120,21 @@ class Loader::Pipeline {
  private:
   // The memory of one batch. Each image's task writes only that image's part of it.
   struct Slot {
-    device::Buffer pixels;
-    device::Buffer warps;
-    device::Buffer targets;
+    Slot(device::Backend& backend, const device::BatchShape& shape, std::size_t targets_each)
+        : pixels(backend, 1, shape.max_pixel_bytes),
+          warps(backend, shape.images, 1),
+          mosaics(backend, shape.images, shape.has_mosaics ? 1 : 0),
+          targets(backend, shape.images, targets_each),
+          objects(backend, shape.images, shape.room.objects),
+          masks(backend, shape.images, shape.room.masks),
+          batch{{{}, warps.all(), mosaics.all()}, {targets.all(), objects.all(), masks.all()}} {}
+
+    PerImage<std::uint8_t> pixels;  // one part, since the images differ in size
+    PerImage<device::ImageWarp> warps;
+    PerImage<device::Mosaic> mosaics;
+    PerImage<device::CellTarget> targets;
+    PerImage<LabelledBox> objects;
+    PerImage<device::MaskedCells> masks;
     Batch batch;
     std::vector<std::shared_future<void>> tasks;
   };
@@ -109,17 +147,6 @@ class Loader::Pipeline {
 
   bool is_training() const { return options_.mode == Mode::kTraining; }
   bool has_batch(std::size_t index) const { return is_training() || std::cmp_less(index, steps()); }
-  std::size_t bytes_of(Size image) const { return channels_ * image.area(); }
-
-  void allocate(Slot& slot, device::Backend& backend) const {
-    const std::size_t images = options_.batch_size;
-    const std::size_t targets = images * targets_per_image_;
-    slot.pixels = backend.allocate_host(max_pixel_bytes_);
-    slot.warps = backend.allocate_host(images * sizeof(device::ImageWarp));
-    slot.targets = backend.allocate_host(targets * sizeof(device::CellTarget));
-    slot.batch.warps = {slot.warps.data<device::ImageWarp>(), images};
-    slot.batch.targets = {slot.targets.data<device::CellTarget>(), targets};
-  }
 
   // Schedules a batch into every free slot. The slot of the batch last delivered is not free.
   void schedule_ahead() {
@@ -133,69 +160,40 @@ class Loader::Pipeline {
     slot.batch.samples.resize(picks.size());
     slot.batch.end = sampler_.position();
     slot.tasks.clear();
+    const std::span<std::uint8_t> pixels = slot.pixels.of(0);
     std::size_t offset = 0;
     for (std::size_t image = 0; image < picks.size(); ++image) {
-      slot.tasks.emplace_back(workers_.submit(
-          [=, this, &slot, pick = picks[image]] { load(slot, image, offset, pick); }));
-      offset += bytes_of(frames_[picks[image].frame].size);
+      slot.tasks.emplace_back(workers_.submit([=, this, &slot, pick = picks[image]] {
+        Composition input = composer_.compose(pick, pixels, offset);
+        store(input, slot, image);
+        slot.batch.samples[image] = std::move(input.sample);
+      }));
+      offset += composer_.pixel_bytes_of(picks[image]);
     }
-    for (std::size_t image = picks.size(); image < slot.batch.warps.size(); ++image) {
-      offset += fill_blank(slot, image, offset);
+    for (std::size_t image = picks.size(); std::cmp_less(image, shape_.images); ++image) {
+      store(composer_.blank(pixels, offset), slot, image);
+      offset += channels_;
     }
-    slot.batch.pixels = {slot.pixels.data<std::uint8_t>(), offset};
+    slot.batch.images.pixels = pixels.first(offset);
   }
 
-  // Decodes one image into a slot, and computes its warp and targets. Runs on a worker thread.
-  void load(Slot& slot, std::size_t image, std::size_t offset, const Pick& pick) const {
-    const data::Frame& frame = frames_[pick.frame];
-    images_.read(pick.frame, {slot.pixels.data<std::uint8_t>() + offset, bytes_of(frame.size)});
-
-    const Draws draws =
-        is_training() ? draw_augmentation(augmentation_, seed_, pick.position) : Draws{};
-    device::ImageWarp& warp = slot.warps.data<device::ImageWarp>()[image];
-    warp = make_warp(augmentation_, frame.size, canvas_, draws);
-    warp.offset = offset;
-    warp.noise = draw_noise(seed_, pick.position);
-
-    Sample& sample = slot.batch.samples[image];
-    sample = {pick.frame, network_labels(augmentation_.preprocessing, warp, frame.boxes)};
-    rasterizer_.rasterize(sample.boxes, targets_of(slot, image));
-
-    std::vector<spec::MaskRegion> regions = frame.regions;
-    for (spec::MaskRegion& region : regions) region.box = to_network(warp, region.box);
-    masker_.mask(sample.boxes, regions, frame.weight, targets_of(slot, image));
-    for (IgnoredBox ignored : frame.ignored) {
-      ignored.box = to_network(warp, ignored.box);
-      masker_.ignore(ignored, targets_of(slot, image));
+  void store(const Composition& input, Slot& slot, std::size_t image) const {
+    slot.warps.of(image).front() = input.warp;
+    if (shape_.has_mosaics) slot.mosaics.of(image).front() = input.mosaic;
+    if (rasterizer_) {
+      rasterizer_->rasterize(input.sample.boxes, slot.targets.of(image));
+      detect::apply_masks(input.sample.masks, options_.grid, slot.targets.of(image));
+    } else {
+      slot.objects.set(image, input.sample.boxes, device::kNoObject);
+      slot.masks.set(image, input.sample.masks);
     }
   }
 
-  // Pads a short batch with an image of one black pixel. Returns the bytes that it uses.
-  std::size_t fill_blank(Slot& slot, std::size_t image, std::size_t offset) const {
-    constexpr Size kPixel{1, 1};
-    std::fill_n(slot.pixels.data<std::uint8_t>() + offset, bytes_of(kPixel), 0);
-    slot.warps.data<device::ImageWarp>()[image] = {
-        .offset = offset, .stored = kPixel, .content = kPixel, .canvas = canvas_};
-    std::ranges::fill(targets_of(slot, image), device::CellTarget{});
-    return bytes_of(kPixel);
-  }
-
-  std::span<device::CellTarget> targets_of(Slot& slot, std::size_t image) const {
-    return {slot.targets.data<device::CellTarget>() + image * targets_per_image_,
-            targets_per_image_};
-  }
-
-  const spec::Augmentation augmentation_;
-  const std::uint64_t seed_;
-  const std::span<const data::Frame> frames_;
   const LoaderOptions options_;
+  const device::BatchShape shape_;
   const std::size_t channels_;
-  const Size canvas_;
-  const std::size_t targets_per_image_;
-  const std::size_t max_pixel_bytes_;
-  const ImageCache images_;
-  const detect::Rasterizer rasterizer_;
-  const detect::LossMasker masker_;
+  const Composer composer_;
+  std::optional<detect::Rasterizer> rasterizer_;  // absent if the device assigns the targets
 
   Sampler sampler_;
   std::size_t scheduled_ = 0;
@@ -216,7 +214,7 @@ Loader::~Loader() = default;
 
 int Loader::steps() const { return pipeline_->steps(); }
 
-std::size_t Loader::max_pixel_bytes() const { return pipeline_->max_pixel_bytes(); }
+const device::BatchShape& Loader::shape() const { return pipeline_->shape(); }
 
 const Batch& Loader::next() { return pipeline_->next(); }
 

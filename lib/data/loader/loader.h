@@ -17,22 +17,20 @@
 namespace dnv2::loader {
 
 struct Sample {
-  std::size_t frame = 0;           // an index into the loader's frames
-  std::vector<LabelledBox> boxes;  // the frame's labels, in pixels of the network's input
+  std::size_t frame = 0;           // an index into the loader's frames; a mosaic has three more
+  std::vector<LabelledBox> boxes;  // the labels, in pixels of the network's input
+  std::vector<device::MaskedCells> masks;
 };
 
 // One batch. Its spans point into the backend's host memory, ready for upload().
 struct Batch {
-  std::span<const std::uint8_t> pixels;  // the decoded images, without spare capacity
-  // Each image's resize and augmentation. to_network() applies one to a box.
-  std::span<const device::ImageWarp> warps;
-  std::span<const device::CellTarget> targets;  // targets as [image][class][row][column]
-  std::vector<Sample> samples;                  // the real images, without blank padding ones
+  device::Images images;  // the decoded pixels, and how to resize and augment them
+  device::Labels labels;
+  std::vector<Sample> samples;  // the real images, without blank padding ones
   Position end;  // in training, where the next step starts; sample 0 means that an epoch ended
 
-  std::span<const device::CellTarget> targets_of(std::size_t image) const {
-    const std::size_t count = targets.size() / warps.size();
-    return targets.subspan(image * count, count);
+  device::Labels labels_of(std::size_t image) const {
+    return labels.part(image, images.warps.size());
   }
 };
 
@@ -56,8 +54,8 @@ struct LoaderOptions {
 };
 
 struct Footprint {
-  std::size_t max_pixel_bytes = 0;  // upper bound on the size of Batch::pixels
-  std::size_t host_bytes = 0;       // memory for all the batches that a loader holds
+  device::BatchShape batch;
+  std::size_t host_bytes = 0;  // memory for all the batches that a loader holds
 };
 
 Footprint footprint_of(const spec::Experiment& experiment, std::span<const data::Frame> frames,
@@ -76,8 +74,8 @@ class Loader {
   // Returns the number of batches in an epoch, or in this rank's evaluation pass.
   int steps() const;
 
-  // Returns an upper bound on the size of Batch::pixels.
-  std::size_t max_pixel_bytes() const;
+  // Returns the shape of the batches.
+  const device::BatchShape& shape() const;
 
   // Returns the next batch, or rethrows the error from loading one of its images. The batch stays
   // valid through the following call, so its upload may overlap that; the call after reuses it.

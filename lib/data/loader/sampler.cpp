@@ -19,7 +19,11 @@ std::vector<std::vector<std::size_t>> frames_by_source(std::span<const data::Fra
 
 Sampler::Sampler(const spec::Experiment& experiment, std::span<const data::Frame> frames,
                  const LoaderOptions& options)
-    : seed_(experiment.random_seed), frame_count_(frames.size()), options_(options) {
+    : seed_(experiment.random_seed),
+      frame_count_(frames.size()),
+      input_(experiment.augmentation.preprocessing.output_size),
+      mosaic_epochs_(experiment.augmentation.mosaic_epochs),
+      options_(options) {
   if (options.mode == Mode::kTraining) {
     if (experiment.dataset.sampling == spec::Sampling::kEachSource) {
       even_sources_ = frames_by_source(frames);
@@ -48,7 +52,10 @@ std::vector<Pick> Sampler::next_for_training() {
   const std::size_t first = position_.sample + options_.rank * batch_size;
   std::vector<Pick> picks;
   for (std::size_t sample = first; sample < first + batch_size; ++sample) {
-    picks.push_back({order_[sample % frame_count_], {position_.epoch, sample}});
+    Pick& pick =
+        picks.emplace_back(whole(order_[sample % frame_count_], {position_.epoch, sample}));
+    if (position_.epoch < mosaic_epochs_)
+      pick.tiles = draw_mosaic(seed_, pick.position, order_, input_);
   }
   move_to({position_.epoch, position_.sample + options_.rank_count * batch_size});
   return picks;
@@ -58,8 +65,12 @@ std::vector<Pick> Sampler::next_for_evaluation() {
   const std::size_t end =
       std::min(position_.sample + options_.batch_size, range_start(options_.rank + 1));
   std::vector<Pick> picks;
-  while (position_.sample < end) picks.push_back({.frame = position_.sample++});
+  while (position_.sample < end) picks.push_back(whole(position_.sample++));
   return picks;
+}
+
+Pick Sampler::whole(std::size_t frame, Position position) const {
+  return {frame, position, {{frame, Box::covering(input_)}}};
 }
 
 void Sampler::move_to(Position position) {

@@ -7,13 +7,15 @@
 #include <vector>
 
 #include "data/loader/loader.h"
+#include "data/loader/mosaic.h"
 #include "data/loader/sample_order.h"
 
 namespace dnv2::loader {
 
 struct Pick {
   std::size_t frame = 0;
-  Position position;  // the sample's place in the run; set only in training
+  Position position;        // the sample's place in the run; set only in training
+  std::vector<Tile> tiles;  // the frame over the whole input, or else the four of a mosaic
 };
 
 class Sampler {
@@ -34,10 +36,13 @@ class Sampler {
   std::size_t range_start(int rank) const { return frame_count_ * rank / options_.rank_count; }
   std::vector<Pick> next_for_training();
   std::vector<Pick> next_for_evaluation();
+  Pick whole(std::size_t frame, Position position = {}) const;
   void move_to(Position position);
 
   std::uint64_t seed_;
   std::size_t frame_count_;
+  Size input_;
+  int mosaic_epochs_;
   std::vector<std::vector<std::size_t>> even_sources_;  // frames by source, for UNIFORM sampling
   LoaderOptions options_;
   Position position_;

@@ -30,6 +30,7 @@ Fitting::Fitting(const model_io::Metadata& model) {
   frames_ = *model.frames;
   preprocessing_ = spec::recorded_preprocessing(model.spec_text);
   if (!preprocessing_) return;
+  if (preprocessing_->resizes_on_reading) filter_ = image::Filter::kBilinear;
   // If every training image exactly filled the network's input, stretch new images to it too.
   const bool are_alike =
       preprocessing_->auto_resize || (!frames_.vary && !preprocessing_->resize_to);

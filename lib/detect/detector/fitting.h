@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/geometry.h"
+#include "image/network_input.h"
 #include "model/io/model_file.h"
 #include "spec/experiment.h"
 
@@ -16,8 +17,16 @@ class Fitting {
   // Resizes as training did if the model records that it cropped or padded; otherwise stretches.
   explicit Fitting(const model_io::Metadata& model);
 
+  // Returns a fitting that stretches every image, with this one's filter.
+  Fitting stretching() const {
+    Fitting result = *this;
+    result.preprocessing_.reset();
+    return result;
+  }
+
   bool stretches() const { return !preprocessing_; }
   bool keeps_shape() const;
+  image::Filter filter() const { return filter_; }
 
   // Returns the size to resize `image` to, for a model with this input size. Unless stretches() is
   // true, the result may be smaller or larger than the input.
@@ -32,6 +41,7 @@ class Fitting {
 
   std::optional<spec::Preprocessing> preprocessing_;
   model_io::TrainingFrames frames_;
+  image::Filter filter_ = image::Filter::kLanczos;
 };
 
 }  // namespace dnv2::detect

@@ -93,9 +93,9 @@ void warn_about_recipe(const model_io::Model& model, const spec::Experiment& exp
 
 InferenceModel fit_to_inference(spec::Inference spec, model_io::Model model) {
   const Size trained = model.graph.input_shape().size;
-  Fitting fitting;
-  if (!model.metadata.spec_text.empty() && !take_trained_size(spec, trained)) {
-    fitting = Fitting(model.metadata);
+  Fitting fitting(model.metadata);
+  if (model.metadata.spec_text.empty() || take_trained_size(spec, trained)) {
+    fitting = fitting.stretching();
   }
   warn_about_input_size(spec, trained);
   check_stride(spec, model.graph.stride());

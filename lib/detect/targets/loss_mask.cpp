@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
+#include <utility>
 #include <variant>
 
 namespace dnv2::detect {
@@ -28,18 +30,6 @@ CellRange cells_under(float start, float end, int pixels, int cells) {
   return {first / kMaskSamplesAcross, divide_up(past, kMaskSamplesAcross)};
 }
 
-// Calls `visit` for each of one class's cells that a box masks.
-void for_cells_under(const Box& box, int class_index, Size input, Size grid,
-                     std::span<device::CellTarget> targets, const auto& visit) {
-  const CellRange rows = cells_under(box.y1, box.y2, input.height, grid.height);
-  const CellRange columns = cells_under(box.x1, box.x2, input.width, grid.width);
-  for (int row = rows.begin; row < rows.end; ++row) {
-    for (int column = columns.begin; column < columns.end; ++column) {
-      visit(targets[(class_index * grid.height + row) * grid.width + column]);
-    }
-  }
-}
-
 struct SelectsOwnBox {
   Box box;
 
@@ -51,7 +41,7 @@ struct SelectsOwnBox {
     const Box& window = filter.window;
     return box.x1 < window.x2 && box.x2 > window.x1 && box.y1 < window.y2 && box.y2 > window.y1;
   }
-  // A filter by name matches no label: the boxes that it selects reach mask() as `regions`.
+  // A filter by name matches no label: the boxes that it selects reach add_masks() as `regions`.
   bool operator()(const spec::NameFilter&) const { return false; }
 };
 
@@ -62,40 +52,60 @@ LossMasker::LossMasker(const spec::Experiment& experiment, Size grid)
       grid_(grid),
       masks_(experiment.loss_masks) {}
 
-void LossMasker::mask(std::span<const LabelledBox> labels,
-                      std::span<const spec::MaskRegion> regions, float weight,
-                      std::span<device::CellTarget> targets) const {
-  for (device::CellTarget& cell : targets) cell.coverage_mask = cell.box_mask = weight;
+void LossMasker::add_masks(const MaskSources& frame,
+                           std::vector<device::MaskedCells>& masks) const {
+  const auto add = [&](const Box& box, device::MaskedCells mask) {
+    const Box shown = box.clipped_to(frame.area);
+    const CellRange columns = cells_under(shown.x1, shown.x2, input_.width, grid_.width);
+    const CellRange rows = cells_under(shown.y1, shown.y2, input_.height, grid_.height);
+    std::tie(mask.left, mask.right) = std::pair(columns.begin, columns.end);
+    std::tie(mask.top, mask.bottom) = std::pair(rows.begin, rows.end);
+    if (!mask.is_empty()) masks.push_back(mask);
+  };
+  const auto add_by_rule = [&](const Box& box, const spec::MaskRule& rule, int class_index) {
+    add(box, {.class_index = class_index,
+              .factor = frame.weight * masks_.multiplier,
+              .masks_coverage = rule.masks_cov,
+              .masks_box = rule.masks_bbox,
+              .spares_objects = masks_.preserve_ground_truth});
+  };
 
+  if (frame.weight != 1) add(frame.area, {.factor = frame.weight});
   for (const spec::MaskRule& rule : masks_.rules) {
-    for (const auto& [class_index, box] : labels) {
+    for (const auto& [class_index, box] : frame.labels) {
       if (std::ranges::count(rule.classes, class_index) > 0 &&
           std::visit(SelectsOwnBox{box}, rule.filter)) {
-        cover(box, rule, class_index, weight, targets);
+        add_by_rule(box, rule, class_index);
       }
     }
   }
-  for (const spec::MaskRegion& region : regions) {
+  for (const spec::MaskRegion& region : frame.regions) {
     const spec::MaskRule& rule = masks_.rules.at(region.rule);
-    for (const int class_index : rule.classes)
-      cover(region.box, rule, class_index, weight, targets);
+    for (const int class_index : rule.classes) add_by_rule(region.box, rule, class_index);
+  }
+  for (const IgnoredBox& ignored : frame.ignored) {
+    add(ignored.box, {.class_index = ignored.class_index, .spares_objects = true});
   }
 }
 
-void LossMasker::ignore(const IgnoredBox& ignored, std::span<device::CellTarget> targets) const {
-  for_cells_under(ignored.box, ignored.class_index, input_, grid_, targets,
-                  [](device::CellTarget& cell) {
-                    if (cell.coverage == 0) cell.coverage_mask = cell.box_mask = 0;
-                  });
+int LossMasker::most_masks(const MaskSources& frame) const {
+  std::size_t count = (frame.weight != 1 ? 1 : 0) + frame.ignored.size();
+  for (const spec::MaskRule& rule : masks_.rules) {
+    if (!std::holds_alternative<spec::NameFilter>(rule.filter)) count += frame.labels.size();
+  }
+  for (const spec::MaskRegion& region : frame.regions) {
+    count += masks_.rules.at(region.rule).classes.size();
+  }
+  return static_cast<int>(count);
 }
 
-void LossMasker::cover(const Box& box, const spec::MaskRule& rule, int class_index, float weight,
-                       std::span<device::CellTarget> targets) const {
-  for_cells_under(box, class_index, input_, grid_, targets, [&](device::CellTarget& cell) {
-    if (masks_.preserve_ground_truth && cell.coverage > 0) return;
-    if (rule.masks_cov) cell.coverage_mask = weight * masks_.multiplier;
-    if (rule.masks_bbox) cell.box_mask = weight * masks_.multiplier;
-  });
+void apply_masks(std::span<const device::MaskedCells> masks, Size grid,
+                 std::span<device::CellTarget> targets) {
+  for (int line = 0; line < std::ssize(targets) / grid.width; ++line) {
+    for (const device::MaskedCells& mask : masks) {
+      mask.apply(line / grid.height, line % grid.height, &targets[line * grid.width]);
+    }
+  }
 }
 
 }  // namespace dnv2::detect

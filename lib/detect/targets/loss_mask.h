@@ -1,7 +1,8 @@
-// Computes the weight of each cell of an image in the loss.
+// Works out which cells of an image count less, or more, in the loss.
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "base/geometry.h"
 #include "base/ignored_box.h"
@@ -10,26 +11,35 @@
 
 namespace dnv2::detect {
 
+// What decides the masks of one frame. Boxes are in pixels of the network's input.
+struct MaskSources {
+  Box area;          // the part of the input that shows the frame
+  float weight = 1;  // the weight of the frame's data source
+  std::span<const LabelledBox> labels;
+  std::span<const spec::MaskRegion> regions;
+  std::span<const IgnoredBox> ignored;
+};
+
 class LossMasker {
  public:
   LossMasker(const spec::Experiment& experiment, Size grid);
 
-  // Sets the loss masks in one image's `targets` to `weight`, times a spec rule's multiplier under
-  // each box that the rule selects. Boxes are in pixels of the network's input. Thread-safe.
-  void mask(std::span<const LabelledBox> labels, std::span<const spec::MaskRegion> regions,
-            float weight, std::span<device::CellTarget> targets) const;
+  // Appends a frame's masks, in the order in which they apply: its weight; that times the spec's
+  // multiplier under each box that a rule selects; and 0 under an ignored box, except in the cells
+  // that an object covers. Thread-safe.
+  void add_masks(const MaskSources& frame, std::vector<device::MaskedCells>& masks) const;
 
-  // Zeroes the loss masks of an ignored box's class under it, except in cells that an object
-  // covers. Call it after mask(). Thread-safe.
-  void ignore(const IgnoredBox& ignored, std::span<device::CellTarget> targets) const;
+  // Returns an upper bound on the masks that add_masks() appends, wherever the boxes are moved.
+  int most_masks(const MaskSources& frame) const;
 
  private:
-  void cover(const Box& box, const spec::MaskRule& rule, int class_index, float weight,
-             std::span<device::CellTarget> targets) const;
-
   Size input_;
   Size grid_;
   spec::LossMasks masks_;
 };
+
+// Applies masks to one image's targets, which are laid out as [class][row][column].
+void apply_masks(std::span<const device::MaskedCells> masks, Size grid,
+                 std::span<device::CellTarget> targets);
 
 }  // namespace dnv2::detect

@@ -13,7 +13,7 @@ kernels::Divisors divisors_of(const LossSettings& loss, std::span<const device::
     const kernels::Divisors terms = kernels::quality_terms(loss, target);
     sums = {sums.coverage + terms.coverage, sums.box + terms.box};
   }
-  return kernels::quality_divisors(sums);
+  return kernels::quality_divisors(loss, sums);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "model/backbones/pyramid.h"
 
 namespace dnv2::backbones {
 namespace {
@@ -119,7 +120,7 @@ LayerId Builder::conv(std::string name, LayerId from, const graph::Conv& conv) {
 
 LayerId Builder::batch_norm(std::string name, LayerId from) {
   if (!request_.design.use_batch_norm) return from;
-  return graph_.add(std::move(name), graph::BatchNorm{.momentum = style_.momentum}, {from});
+  return graph_.add(std::move(name), graph::BatchNorm{style_.momentum, style_.epsilon}, {from});
 }
 
 LayerId Builder::activate(std::string name, LayerId from) {
@@ -162,15 +163,21 @@ Random Builder::random_of(LayerId id) const {
 }
 
 graph::Graph Builder::finish(LayerId features) {
-  const auto input_of = [&](std::string_view objective, const std::string& text) {
-    return text.empty() ? features : find_head_input(graph_, text, objective);
+  if (!request_.design.feature_pyramid) return finish_with_heads({features, features});
+  return finish_with_heads(add_pyramid(*this, find_levels(graph_, features)));
+}
+
+graph::Graph Builder::finish_with_heads(HeadFeatures features) {
+  const auto input_of = [&](std::string_view objective, const std::string& text, LayerId usual) {
+    return text.empty() ? usual : find_head_input(graph_, text, objective);
   };
   const HeadInputs& inputs = request_.design.head_inputs;
   if (!graph_.find(graph::kBoxHead)) {
-    head(graph::kBoxHead, input_of("bbox", inputs.bbox), {.filters = 4 * request_.classes});
+    head(graph::kBoxHead, input_of("bbox", inputs.bbox, features.boxes),
+         {.filters = 4 * request_.classes});
   }
   if (!graph_.find(graph::kCoverageHead)) {
-    head(graph::kCoverageHead, input_of("cov", inputs.cov),
+    head(graph::kCoverageHead, input_of("cov", inputs.cov, features.coverage),
          {.filters = request_.classes, .activation = Activation::kSigmoid});
   }
   require_one_grid(graph_);

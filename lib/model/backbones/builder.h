@@ -40,6 +40,7 @@ std::optional<int> number_after(std::string_view prefix, std::string_view layer)
 struct Style {
   Activation activation = Activation::kRelu;
   float momentum = graph::BatchNorm{}.momentum;
+  float epsilon = graph::BatchNorm{}.epsilon;
   bool has_he_kernels = false;  // He normal initialisation instead of Glorot uniform
 };
 
@@ -48,6 +49,12 @@ struct UnitNames {
   std::string conv;
   std::string norm;
   std::string activation;
+};
+
+// The layers that the two heads read.
+struct HeadFeatures {
+  LayerId coverage = 0;
+  LayerId boxes = 0;
 };
 
 // Builds a detector's graph. The layer methods append a layer that reads `from`, and return its id.
@@ -70,14 +77,17 @@ class Builder {
   // Appends a layer of any kind that has no weights to initialise.
   LayerId layer(std::string name, const graph::LayerKind& kind, std::vector<LayerId> from);
 
+  const graph::Graph& graph() const { return graph_; }
   const graph::FeatureShape& shape_of(LayerId id) const { return graph_[id].shape; }
 
   // Returns the next of Keras's automatic layer names for `stem`: "add_1", then "add_2".
   std::string numbered(const std::string& stem);
 
-  // Adds any missing head on `features`, or on the layer that the spec names. Returns the graph
-  // without the layers that no head depends on. Call it last.
+  // Adds the feature pyramid, if the design has one, and then the heads. Call it last.
   graph::Graph finish(LayerId features);
+  // Adds any missing head, on `features` or on the layer that the spec names. Returns the graph
+  // without the layers that no head depends on.
+  graph::Graph finish_with_heads(HeadFeatures features);
 
  private:
   // Appends a head, initialised from the design's `head_prior` if there is one.

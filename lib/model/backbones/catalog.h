@@ -28,6 +28,7 @@ struct Backbone {
   BatchNorms batch_norms = BatchNorms::kIfAsked;
   bool supports_use_pooling = false;
   bool supports_all_projections = false;
+  bool always_has_pyramid = false;
   // The range of block numbers that `freeze_blocks` can list, both ends included.
   int first_block = 0;
   int last_block = 0;
@@ -52,10 +53,17 @@ Backbone mobilenet_v2();
 Backbone squeezenet();
 Backbone googlenet();
 Backbone efficientnet_b0();
+Backbone mobilenet_v4();
+// These three are in narrow_resnet.cpp.
+Backbone pyramid_small();
+Backbone pyramid_medium();
+Backbone pyramid_large();
 
 inline std::span<const Backbone> catalog() {
-  static const std::vector all = {resnet(),       vgg(),        darknet(),   mobilenet_v1(),
-                                  mobilenet_v2(), squeezenet(), googlenet(), efficientnet_b0()};
+  static const std::vector all = {
+      resnet(),       vgg(),           darknet(),        mobilenet_v1(),
+      mobilenet_v2(), squeezenet(),    googlenet(),      efficientnet_b0(),
+      mobilenet_v4(), pyramid_small(), pyramid_medium(), pyramid_large()};
   return all;
 }
 

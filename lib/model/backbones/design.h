@@ -28,6 +28,7 @@ struct Design {
   bool use_batch_norm = false;
   bool use_pooling = false;
   bool all_projections = false;
+  bool feature_pyramid = false;  // whether the heads read a feature pyramid, not the backbone
   HeadInputs head_inputs;
   std::optional<HeadPrior> head_prior;  // if absent, heads are initialised like other layers
 };

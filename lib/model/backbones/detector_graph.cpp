@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "model/backbones/builder.h"
+#include "model/backbones/pyramid.h"
 
 namespace dnv2::backbones {
 namespace {
@@ -37,6 +38,7 @@ graph::Graph build_detector(const Design& design, graph::FeatureShape input, int
   }
   Request request{design, input, classes, seed};
   request.design.use_batch_norm = backbone.has_batch_norms(design.use_batch_norm);
+  request.design.feature_pyramid |= backbone.always_has_pyramid;
   graph::Graph graph = backbone.build(request);
   freeze(graph, design);
   return graph;
@@ -44,12 +46,13 @@ graph::Graph build_detector(const Design& design, graph::FeatureShape input, int
 
 graph::Graph with_both_heads(graph::Graph graph, int classes, std::uint64_t seed,
                              const Design& design) {
-  graph::LayerId features = graph.size() - 1;
+  graph::LayerId last = graph.size() - 1;
   for (const std::string_view name : {graph::kCoverageHead, graph::kBoxHead}) {
-    if (const auto head = graph.find(name)) features = graph[*head].inputs.at(0);
+    if (const auto head = graph.find(name)) last = graph[*head].inputs.at(0);
   }
+  const HeadFeatures features = find_towers(graph).value_or(HeadFeatures{last, last});
   return Builder(std::move(graph), {.design = design, .classes = classes, .seed = seed})
-      .finish(features);
+      .finish_with_heads(features);
 }
 
 void freeze(graph::Graph& graph, const Design& design) {

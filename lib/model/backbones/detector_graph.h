@@ -20,7 +20,7 @@ inline int stride_of(const Design& design) {
 }
 
 // Adds a newly initialised head for each that is missing. It reads the layer that `design` names,
-// or else the other head's input, or else the last layer.
+// or else its tower in a pyramid, the other head's input or the last layer.
 graph::Graph with_both_heads(graph::Graph graph, int classes, std::uint64_t seed,
                              const Design& design);
 

@@ -49,8 +49,8 @@ graph::Graph build_resnet(const Request& request) {
   const Design& design = request.design;
   const PerStage block_counts = resnet_block_counts(design.num_layers);
   // With use_pooling, a pooling layer does the first stage's downsampling, so the network's stride
-  // is 16 either way.
-  const PerStage strides = {design.use_pooling ? 1 : 2, 2, 2, 1};
+  // is 16 either way. A pyramid wants a stride of 32, which is also what ImageNet's weights had.
+  const PerStage strides = {design.use_pooling ? 1 : 2, 2, 2, design.feature_pyramid ? 2 : 1};
   constexpr PerStage kWidths = {64, 128, 256, 512};
 
   Builder net(fmt::format("resnet{}{}{}", design.num_layers, design.use_pooling ? "" : "_nopool",

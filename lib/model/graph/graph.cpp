@@ -22,6 +22,7 @@ Weight filled_weight(WeightRole role, std::vector<int> shape, float value) {
 struct LayerCompleter {
   Layer& layer;
   std::vector<FeatureShape> inputs;
+  Size image;
 
   FeatureShape operator()(const Input& input) const {
     expect_inputs(0);
@@ -68,6 +69,23 @@ struct LayerCompleter {
     shape.size.width += pad.left + pad.right;
     shape.size.height += pad.top + pad.bottom;
     return shape;
+  }
+
+  FeatureShape operator()(const Upsample&) const {
+    const auto [channels, size, stride] = only_input();
+    if (stride % 2 != 0 || std::max(size.width, size.height) > kMaxExtent) {
+      throw InputError("layer {} would enlarge {} beyond the image", layer.name,
+                       describe(inputs[0]));
+    }
+    return {channels, {2 * size.width, 2 * size.height}, stride / 2};
+  }
+
+  FeatureShape operator()(const Crop&) const {
+    const auto [channels, size, stride] = only_input();
+    return {channels,
+            {std::min(size.width, divide_up(image.width, stride)),
+             std::min(size.height, divide_up(image.height, stride))},
+            stride};
   }
 
   FeatureShape operator()(const Concat&) const {
@@ -173,7 +191,7 @@ LayerId Graph::add(std::string name, const LayerKind& kind, std::vector<LayerId>
     throw InputError("layer {}: a model has one input, which is its first layer", name);
   }
   Layer layer{.name = std::move(name), .kind = kind, .inputs = std::move(inputs)};
-  LayerCompleter completer{layer};
+  LayerCompleter completer{.layer = layer, .image = layers_.empty() ? Size{} : input_shape().size};
   for (const LayerId input : layer.inputs) completer.inputs.push_back(layers_.at(input).shape);
   layer.shape = std::visit(completer, kind);
   ids_[layer.name] = size();

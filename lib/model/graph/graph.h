@@ -81,6 +81,17 @@ struct Pad {
   bool operator==(const Pad&) const = default;
 };
 
+// Doubles the width and the height, by repeating each pixel.
+struct Upsample {
+  bool operator==(const Upsample&) const = default;
+};
+
+// Drops the rows and columns that lie wholly beyond the image. Upsampling leaves one where a
+// stride of 2 had rounded an odd size up.
+struct Crop {
+  bool operator==(const Crop&) const = default;
+};
+
 // Concatenates its inputs along the channel axis.
 struct Concat {
   bool operator==(const Concat&) const = default;
@@ -114,7 +125,7 @@ struct Quantize {
 };
 
 using LayerKind = std::variant<Input, Conv, BatchNorm, Activate, Add, Pool, Pad, Concat, GlobalPool,
-                               Reshape, Gate, Drop, Quantize>;
+                               Reshape, Gate, Drop, Quantize, Upsample, Crop>;
 
 enum class WeightRole { kKernel, kBias, kGamma, kBeta, kMovingMean, kMovingVariance, kRange };
 
@@ -209,6 +220,12 @@ std::vector<std::vector<LayerId>> find_readers(const Graph& graph);
 
 // Returns whether a layer's output is the input image, possibly padded or quantised.
 bool is_image(const Graph& graph, LayerId id);
+
+// Returns how many columns and rows a Crop layer drops.
+inline Size cropped_by(const Graph& graph, const Layer& crop) {
+  const Size before = graph[crop.inputs.at(0)].shape.size;
+  return {before.width - crop.shape.size.width, before.height - crop.shape.size.height};
+}
 
 // The distance in pixels between neighbouring cells when the grid is spread evenly over the input,
 // as in training. It equals the stride if the input's sides are multiples of the stride.

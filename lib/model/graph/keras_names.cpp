@@ -33,6 +33,8 @@ struct ClassName {
   std::string_view operator()(const Gate&) const { return "Multiply"; }
   std::string_view operator()(const Drop&) const { return "Dropout"; }
   std::string_view operator()(const Quantize&) const { return "QDQ"; }
+  std::string_view operator()(const Upsample&) const { return "UpSampling2D"; }
+  std::string_view operator()(const Crop&) const { return "Cropping2D"; }
 };
 
 }  // namespace

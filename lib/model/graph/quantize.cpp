@@ -25,6 +25,7 @@ bool is_fused_with_reader(const Graph& graph, const Layer& layer,
                           const std::vector<LayerId>& readers) {
   if (readers.size() != 1) return false;
   const Layer& reader = graph[readers[0]];
+  if (layer.is<Upsample>()) return reader.is<Crop>();  // neither changes a value
   if (layer.is<Conv>()) return reader.is<BatchNorm>();
   const auto* activate = std::get_if<Activate>(&reader.kind);
   return layer.is<BatchNorm>() && graph[layer.inputs[0]].is<Conv>() && activate != nullptr &&

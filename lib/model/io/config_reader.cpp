@@ -48,6 +48,8 @@ class LayerEntry {
     if (class_name_ == "Reshape") return reshape();
     if (class_name_ == "Multiply") return graph::Gate{};
     if (class_name_ == "Dropout") return drop();
+    if (class_name_ == "UpSampling2D") return upsample();
+    if (class_name_ == "Cropping2D") return graph::Crop{};
     throw InputError("layer {} is a {}, a kind of layer that is not supported", name_, class_name_);
   }
 
@@ -62,6 +64,12 @@ class LayerEntry {
   Regularizer regularizer() const {
     return {config_.value("/kernel_regularizer/config/l1"_json_pointer, 0.0F),
             config_.value("/kernel_regularizer/config/l2"_json_pointer, 0.0F)};
+  }
+
+  // Throws unless a Cropping2D layer drops just these columns and rows, as a graph's Crop does.
+  void expect_cropping(Size excess) const {
+    expect("data_format", "channels_first");
+    expect("cropping", {{0, excess.height}, {0, excess.width}});
   }
 
  private:
@@ -135,6 +143,13 @@ class LayerEntry {
       return count("padding", config_.at("padding").at(axis).at(end), kMaxWindow, /*least=*/0);
     };
     return {zeros(0, 0), zeros(0, 1), zeros(1, 0), zeros(1, 1)};
+  }
+
+  graph::Upsample upsample() const {
+    expect("data_format", "channels_first");
+    expect("size", {2, 2});
+    expect("interpolation", "nearest");
+    return {};
   }
 
   graph::Concat concat() const {
@@ -234,6 +249,9 @@ Model build_model(const json& config, Heads heads, graph::WeightAllowance& allow
     const auto id =
         add_within_limits(model.graph, entry.name(), kind, entry.inputs(model.graph), allowance);
     model.graph[id].trainable = entry.trainable();
+    if (model.graph[id].is<graph::Crop>()) {
+      entry.expect_cropping(cropped_by(model.graph, model.graph[id]));
+    }
     if (entry.name() == graph::kCoverageHead) model.metadata.regularizer = entry.regularizer();
   }
   if (model.graph.size() == 0) throw InputError("describes no layers");

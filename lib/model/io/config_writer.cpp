@@ -30,6 +30,7 @@ KerasJson keras_regularizer(Regularizer regularizer) {
 
 // Returns the part of a layer's Keras config that is specific to its class.
 struct LayerDescriber {
+  const graph::Graph& graph;
   const graph::Layer& layer;
   Regularizer regularizer;
 
@@ -105,6 +106,16 @@ struct LayerDescriber {
             {"data_format", "channels_first"}};
   }
 
+  KerasJson operator()(const graph::Upsample&) const {
+    return {{"size", {2, 2}}, {"data_format", "channels_first"}, {"interpolation", "nearest"}};
+  }
+
+  KerasJson operator()(const graph::Crop&) const {
+    const Size excess = cropped_by(graph, layer);
+    return {{"cropping", {{0, excess.height}, {0, excess.width}}},
+            {"data_format", "channels_first"}};
+  }
+
   KerasJson operator()(const graph::Drop& drop) const {
     return {{"rate", drop.rate}, {"noise_shape", {nullptr, 1, 1, 1}}, {"seed", nullptr}};
   }
@@ -143,7 +154,7 @@ KerasJson layer_entry(const graph::Graph& graph, const graph::Layer& layer,
                       Regularizer regularizer) {
   KerasJson config = {{"name", layer.name}};
   if (!layer.inputs.empty()) config["trainable"] = layer.trainable;
-  config.update(std::visit(LayerDescriber{layer, regularizer}, layer.kind));
+  config.update(std::visit(LayerDescriber{graph, layer, regularizer}, layer.kind));
   return {{"name", layer.name},
           {"class_name", keras_class(layer.kind)},
           {"config", std::move(config)},

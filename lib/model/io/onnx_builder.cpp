@@ -20,6 +20,10 @@ struct AttributeSetter {
     attribute.set_kind(onnx::Attribute::NUMBER);
     attribute.set_number(value);
   }
+  void operator()(const std::string& text) const {
+    attribute.set_kind(onnx::Attribute::TEXT);
+    attribute.set_text(text);
+  }
   void operator()(const OnnxBuilder::Integers& values) const {
     attribute.set_kind(onnx::Attribute::INTEGERS);
     attribute.mutable_integers()->Assign(values.begin(), values.end());

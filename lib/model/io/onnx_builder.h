@@ -15,7 +15,8 @@ namespace dnv2::model_io {
 class OnnxBuilder {
  public:
   using Integers = std::vector<std::int64_t>;
-  using Attributes = std::vector<std::pair<std::string, std::variant<int, float, Integers>>>;
+  using Attributes =
+      std::vector<std::pair<std::string, std::variant<int, float, std::string, Integers>>>;
 
   OnnxBuilder(onnx::Graph& graph, std::optional<int> batch_size)
       : graph_(graph), batch_size_(batch_size) {}

@@ -149,6 +149,8 @@ class LayerReader {
     if (operation == "MaxPool") return read_pool(node, PoolKind::kMax);
     if (operation == "AveragePool") return read_pool(node, PoolKind::kAverage);
     if (operation == "Pad") return read_pad(node);
+    if (operation == "Resize") return read_resize(node);
+    if (operation == "Slice") return read_slice(node);
     if (operation == "Identity") return value_of(node.input(0));
     node.refuse("is not supported; an ONNX model must be a DetectNet_v2 detector");
   }
@@ -333,6 +335,22 @@ class LayerReader {
     Value value = value_of(node.input(0));
     value.zeros = combined(value.zeros, zeros);
     return value;
+  }
+
+  // Adds a Crop even if the file has no Slice, so that the graph fits other input sizes too.
+  Value read_resize(const OnnxNode& node) {
+    require_doubling(node);
+    const graph::LayerId doubled = add(node, graph::Upsample{}, {operand(node, 0).layer});
+    return {add(node, graph::Crop{}, {doubled}, "_crop")};
+  }
+
+  Value read_slice(const OnnxNode& node) {
+    const Value from = operand(node, 0);
+    const graph::Layer& crop = graph_[from.layer];
+    if (!crop.is<graph::Crop>() || !keeps_top_left(node, crop.shape.size)) {
+      node.refuse("does not just trim a Resize to the image, which is all that is supported");
+    }
+    return from;
   }
 
   // Returns the input layer and the window of a convolution or pooling node. Padding of `same` on

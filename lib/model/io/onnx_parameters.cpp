@@ -79,6 +79,24 @@ graph::Pad read_pad_node(const OnnxNode& node) {
   return pad_of(pads[2], pads[3], pads[6], pads[7]);
 }
 
+void require_doubling(const OnnxNode& node) {
+  if (node.text("mode", "nearest") != "nearest" ||
+      node.text("coordinate_transformation_mode", "") != "asymmetric" ||
+      node.text("nearest_mode", "") != "floor" || !node.has_input(2) ||
+      node.constant(2).values != std::vector<float>{1, 1, 2, 2}) {
+    node.refuse("does not just repeat each pixel twice each way, which is all that is supported");
+  }
+}
+
+bool keeps_top_left(const OnnxNode& node, Size corner) {
+  const auto holds = [&](int input, int first, int second) {
+    return node.has_input(input) &&
+           node.constant(input).values == std::vector{1.0F * first, 1.0F * second};
+  };
+  return holds(1, 0, 0) && holds(2, corner.height, corner.width) && holds(3, 2, 3) &&
+         !node.has_input(4);
+}
+
 std::vector<float> read_int8_steps(const OnnxNode& node) {
   std::vector<float> steps = node.constant(1).values;
   const auto is_zero = [](float value) { return value == 0; };

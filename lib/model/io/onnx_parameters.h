@@ -19,6 +19,12 @@ graph::Pad read_own_zeros(const OnnxNode& node, const Window& window, Size input
 
 graph::Pad read_pad_node(const OnnxNode& node);
 
+// Throws unless a Resize node doubles the width and the height by repeating pixels.
+void require_doubling(const OnnxNode& node);
+
+// Returns whether a Slice node keeps just the top left corner of this size.
+bool keeps_top_left(const OnnxNode& node, Size corner);
+
 constexpr graph::Pad combined(const graph::Pad& a, const graph::Pad& b) {
   return {a.top + b.top, a.bottom + b.bottom, a.left + b.left, a.right + b.right};
 }

@@ -100,6 +100,25 @@ struct NodeWriter {
     return builder.node(tensor("Pad"), "Pad", {inputs[0], pads});
   }
 
+  // Opset 12 requires the region of interest, though this mode does not read it.
+  std::string operator()(const graph::Upsample&) const {
+    return builder.node(tensor("ResizeNearestNeighbor"), "Resize",
+                        {inputs[0], builder.floats(tensor("roi"), {0}, {}),
+                         builder.floats(tensor("scales"), {4}, {1, 1, 2, 2})},
+                        {{"mode", "nearest"},
+                         {"coordinate_transformation_mode", "asymmetric"},
+                         {"nearest_mode", "floor"}});
+  }
+
+  std::string operator()(const graph::Crop&) const {
+    if (cropped_by(graph, layer) == Size{}) return inputs[0];
+    const Size size = layer.shape.size;
+    return builder.node(tensor("strided_slice"), "Slice",
+                        {inputs[0], builder.list(tensor("starts"), {0, 0}),
+                         builder.list(tensor("ends"), {size.height, size.width}),
+                         builder.list(tensor("axes"), {2, 3})});
+  }
+
   std::string operator()(const graph::Concat&) const {
     return builder.node(tensor("concat"), "Concat", inputs, {{"axis", 1}});
   }

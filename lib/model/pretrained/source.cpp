@@ -8,7 +8,7 @@
 #include "base/paths.h"
 #include "model/pretrained/hub.h"
 #include "model/pretrained/safetensors.h"
-#include "model/pretrained/torch_resnet.h"
+#include "model/pretrained/torch_weights.h"
 
 namespace dnv2::pretrained {
 namespace {
@@ -27,7 +27,7 @@ model_io::StoredWeights read_source_weights(const std::filesystem::path& source)
   const std::filesystem::path file = local_file(source);
   if (is_safetensors(file)) {
     try {
-      return from_torch_resnet(read_safetensors(file));
+      return from_torch(read_safetensors(file));
     } catch (const InputError& error) {
       throw InputError(Location{file}, "{}", error.what());
     }

@@ -1,4 +1,4 @@
-// Converts the weights of a timm or torchvision ResNet to those of TAO's ResNet.
+// Converts the weights of a PyTorch classifier to those of our backbone of the same design.
 #pragma once
 
 #include "model/io/model_file.h"
@@ -6,9 +6,10 @@
 
 namespace dnv2::pretrained {
 
-// Returns the weights under TAO's names, in Keras's layouts, computing the same function: conv1
-// absorbs ImageNet's input normalisation, and each batch norm's scale makes up for Keras's larger
-// epsilon. Layers that TAO lacks keep their names. Throws InputError if this is not a ResNet.
-model_io::StoredWeights from_torch_resnet(NamedTensors tensors);
+// Returns the weights under our layers' names, in Keras's layouts, computing the same function: the
+// first convolution absorbs ImageNet's input normalisation, and in a ResNet each batch norm's scale
+// makes up for Keras's larger epsilon. Layers that we lack keep their names. Throws InputError
+// unless this is a ResNet of timm or torchvision, or timm's MobileNetV4.
+model_io::StoredWeights from_torch(NamedTensors tensors);
 
 }  // namespace dnv2::pretrained

@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "base/log.h"
+#include "model/backbones/pyramid.h"
 #include "model/graph/fold.h"
 #include "model/pretrained/identity.h"
 #include "model/pretrained/modify.h"
@@ -75,7 +76,10 @@ class WeightMover {
   Transfer run() && {
     for (graph::LayerId id = 0; id < graph_.size(); ++id) {
       const graph::Layer& layer = graph_[id];
-      if (layer.is_head()) continue;
+      // A classifier has no pyramid, so one that the file lacks is no more missing than a head.
+      if (layer.is_head() || (backbones::is_in_pyramid(layer) && !stored_.contains(layer.name))) {
+        continue;
+      }
       std::vector<std::string>* outcome = nullptr;
       if (const auto same_name = stored_.find(layer.name); same_name != stored_.end()) {
         const bool fits = load(graph_[id], same_name->second);

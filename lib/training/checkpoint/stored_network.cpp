@@ -67,6 +67,8 @@ struct KindWriter {
   void operator()(const graph::Gate& /*gate*/) const { out.mutable_gate(); }
   void operator()(const graph::Drop& drop) const { out.mutable_drop()->set_rate(drop.rate); }
   void operator()(const graph::Quantize& /*quantize*/) const { out.mutable_quantize(); }
+  void operator()(const graph::Upsample& /*upsample*/) const { out.mutable_upsample(); }
+  void operator()(const graph::Crop& /*crop*/) const { out.mutable_crop(); }
 };
 
 graph::LayerKind load_kind(const stored::Layer& layer) {
@@ -103,6 +105,10 @@ graph::LayerKind load_kind(const stored::Layer& layer) {
       return graph::Drop{layer.drop().rate()};
     case stored::Layer::kQuantize:
       return graph::Quantize{};
+    case stored::Layer::kUpsample:
+      return graph::Upsample{};
+    case stored::Layer::kCrop:
+      return graph::Crop{};
     case stored::Layer::KIND_NOT_SET:
       break;
   }
@@ -123,6 +129,10 @@ graph::Graph load_structure(const stored::Checkpoint& body) {
     }
   }
   return graph;
+}
+
+bool has_averages(const stored::Layer& layer) {
+  return layer.weights_size() > 0 && layer.weights(0).averages_size() > 0;
 }
 
 void store_values(const graph::Weight& weight, StoredFloats& out) {
@@ -156,6 +166,9 @@ void store_network(const runtime::LearnerState& learning, stored::Checkpoint& bo
       if (weight.is_statistic()) continue;
       store_values(*learning.first_moments[id].find(weight.role), *out.mutable_first_moments());
       store_values(*learning.second_moments[id].find(weight.role), *out.mutable_second_moments());
+      if (learning.averages) {
+        store_values(*(*learning.averages)[id].find(weight.role), *out.mutable_averages());
+      }
     }
   }
 }
@@ -163,11 +176,17 @@ void store_network(const runtime::LearnerState& learning, stored::Checkpoint& bo
 runtime::LearnerState load_network(const stored::Checkpoint& body) {
   const graph::Graph structure = load_structure(body);
   runtime::LearnerState learning{structure, structure, structure};
+  if (std::ranges::any_of(body.layers(), has_averages)) learning.averages = structure;
   for (graph::LayerId id = 0; id < structure.size(); ++id) {
     for (int index = 0; index < body.layers(id).weights_size(); ++index) {
       const stored::Weight& weight = body.layers(id).weights(index);
       load_values(weight.values(), learning.weights[id], index);
-      if (structure[id].weights[index].is_statistic()) continue;
+      const bool is_statistic = structure[id].weights[index].is_statistic();
+      if (learning.averages) {
+        load_values(is_statistic ? weight.values() : weight.averages(), (*learning.averages)[id],
+                    index);
+      }
+      if (is_statistic) continue;
       load_values(weight.first_moments(), learning.first_moments[id], index);
       load_values(weight.second_moments(), learning.second_moments[id], index);
     }

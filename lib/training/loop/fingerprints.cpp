@@ -52,6 +52,15 @@ std::uint64_t digest_of_pretrained(const std::filesystem::path& source) {
   return std::filesystem::is_regular_file(source, absent) ? digest_of_file(source) : 0;
 }
 
+comm::NamedValue digest_of(const std::vector<float>& weights, const runtime::Network& network) {
+  Digest digest;
+  digest.add_bytes(std::as_bytes(std::span(weights)));
+  const std::vector<float> statistics = network.statistics().read();
+  const int ranges = network.statistics_layout().range_count();
+  for (const float range : std::span(statistics).last(ranges)) digest.add(range);
+  return {"the weights", fmt::format("digest {:016x}", digest.value())};
+}
+
 }  // namespace
 
 std::set<std::uint64_t> keys_of(const std::vector<data::Frame>& frames) {
@@ -110,17 +119,16 @@ std::vector<comm::NamedValue> plan_to_compare(const TrainingData& data,
           {"the validation data", describe_frames(data.validation)},
           {"the device", device_kind(network.backend())},
           {"the schedule of collectives", buckets},
-          weights_to_compare(network)};
+          digest_of(network.weights().read(), network)};
 }
 
-comm::NamedValue weights_to_compare(const runtime::Network& network) {
-  const std::vector<float> weights = network.weights().read();
-  Digest digest;
-  digest.add_bytes(std::as_bytes(std::span(weights)));
-  const std::vector<float> statistics = network.statistics().read();
-  const int ranges = network.statistics_layout().range_count();
-  for (const float range : std::span(statistics).last(ranges)) digest.add(range);
-  return {"the weights", fmt::format("digest {:016x}", digest.value())};
+comm::NamedValue weights_to_compare(const runtime::Learner& learner) {
+  std::vector<float> weights = learner.network().weights().read();
+  const std::vector<device::WeightGroup> groups = learner.optimizer().groups().read();
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (groups[i / device::kChannelGroup].muon_group >= 0) weights[i] = 0;
+  }
+  return digest_of(weights, learner.network());
 }
 
 }  // namespace dnv2::training

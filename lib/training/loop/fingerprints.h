@@ -32,6 +32,8 @@ std::vector<comm::NamedValue> plan_to_compare(const TrainingData& data,
 
 // Returns a digest of the weights and quantisation ranges. It omits batch-norm statistics, which
 // differ between ranks until they are next measured.
-comm::NamedValue weights_to_compare(const runtime::Network& network);
+// It leaves out Muon's kernels, whose last bits depend on the model of GPU or CPU. Such differences
+// do not grow, since every rank steps by the same summed gradients.
+comm::NamedValue weights_to_compare(const runtime::Learner& learner);
 
 }  // namespace dnv2::training

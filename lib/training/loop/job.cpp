@@ -83,10 +83,10 @@ class Job {
     Diagnostics diagnostics;
     const TrainingData data = load_training_data(experiment_, diagnostics);
     diagnostics.report();
-    results_.require_final_model(resumed.checkpoint.learning.weights);
+    results_.require_final_model(resumed.checkpoint.learning.model());
     confirm_result(resumed, experiment_, inputs_of(experiment_, data));
     if (!std::filesystem::exists(results_.final_model())) {
-      results_.save_model(results_.final_model(), resumed.checkpoint.learning.weights,
+      results_.save_model(results_.final_model(), resumed.checkpoint.learning.model(),
                           metadata_of(experiment_, data));
     }
     // A crash, or a later mistyped command, may have left status.json ending in another status.
@@ -145,7 +145,7 @@ class Job {
                       ranks_.placement().local_size, ranks_.size()});
 
     const auto reducer = providers_.connect_reducer(ranks_, *backend);
-    const CacheMemory cache(data, experiment_.augmentation.preprocessing.channels,
+    const CacheMemory cache(data, experiment_.augmentation.preprocessing,
                             cache_budget(options_.cache_gigabytes, spare_bytes), ranks_);
     runtime::Network network(*backend, std::move(start.learning.weights), precision);
     Trainer trainer({experiment_, options_, data, cache, results_, status_, ranks_, reducer.get()},

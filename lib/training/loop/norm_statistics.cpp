@@ -27,8 +27,9 @@ struct StatisticsSum {
   }
 };
 
-std::size_t sample_size(std::size_t frames) {
-  return std::min(std::clamp(frames / 8, kFewestSampledImages, kMostSampledImages), frames);
+std::size_t sample_size(std::size_t frames, bool is_full) {
+  return std::min(
+      std::clamp(is_full ? frames : frames / 8, kFewestSampledImages, kMostSampledImages), frames);
 }
 
 std::vector<double> moments_of(const std::vector<float>& statistics,
@@ -59,15 +60,17 @@ Halt measure_norm_statistics(const spec::Experiment& experiment,
   if (learner.measured_channels().empty()) return {};
   options.batch_size = experiment.training.batch_size;
   options.start = {.epoch = epoch};
-  const int batches =
-      loader::steps_per_epoch(sample_size(frames.size()), options.batch_size, ranks.size());
+  const spec::Training& training = experiment.training;
+  const bool is_full = training.measures_last_statistics_fully && epoch + 1 == training.num_epochs;
+  const int batches = loader::steps_per_epoch(sample_size(frames.size(), is_full),
+                                              options.batch_size, ranks.size());
 
   StatisticsSum own{.values = std::vector<double>(network.statistics().size())};
   own.halt = Halt::from([&] {
     loader::Loader loader(experiment, frames, network.backend(), options);
     for (int index = 0; index < batches && requested_stop() == 0; ++index) {
       const loader::Batch& batch = loader.next();
-      const std::vector<float> values = learner.statistics_of({batch.pixels, batch.warps});
+      const std::vector<float> values = learner.statistics_of(batch.images);
       // As in training, a batch that overflows is skipped.
       if (std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) {
         own.add(moments_of(values, learner), 1);

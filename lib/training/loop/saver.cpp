@@ -30,7 +30,7 @@ void Saver::save(const checkpoint::Progress& progress, std::vector<std::filesyst
 void Saver::write(const checkpoint::Checkpoint& checkpoint,
                   const std::vector<std::filesystem::path>& models) const {
   for (const std::filesystem::path& path : models) {
-    results_.save_model(path, checkpoint.learning.weights, metadata_);
+    results_.save_model(path, checkpoint.learning.model(), metadata_);
   }
   log::debug("Wrote {}", checkpoint::save(results_.checkpoints(), checkpoint).string());
   results_.mark_unsaved(false);

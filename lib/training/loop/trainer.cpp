@@ -5,6 +5,7 @@
 #include "base/stop_signal.h"
 #include "data/records/fresh_records.h"
 #include "detect/boxes/clustering.h"
+#include "detect/targets/image_targets.h"
 #include "detect/targets/task_cost.h"
 #include "training/loop/divergence.h"
 #include "training/loop/fingerprints.h"
@@ -46,8 +47,8 @@ Trainer::Trainer(const TrainerContext& context, runtime::Network& network,
           .start = {progress_.epochs, static_cast<std::size_t>(progress_.epoch.samples)},
           .cache = context.cache.training()},
       loader_(experiment_, data_.training, network.backend(), loader_options_),
-      learner_(network, {experiment_.training.batch_size, loader_.max_pixel_bytes()},
-               step_settings(experiment_.training, options_.use_amp),
+      learner_(network, loader_.shape().of_pass(experiment_.training.accumulate_steps),
+               step_settings(experiment_, options_.use_amp),
                {context.reducer, ranks_.size(), ranks_.placement().rank}) {
   if (progress_.steps > 0) learner_.optimizer().restore(start.learning);
   if (!data_.validation.empty()) {
@@ -86,7 +87,7 @@ void Trainer::run() {
     end_epoch();
   }
   if (saver_) saver_->wait();
-  const comm::NamedValue weights = weights_to_compare(network_);
+  const comm::NamedValue weights = weights_to_compare(learner_);
   log::debug("Rank {} ends with {}: {}", ranks_.placement().rank, weights.name, weights.value);
   comm::require_same_on_all_ranks(ranks_, Collective::kCompareWeights, {weights});
 }
@@ -131,8 +132,7 @@ void Trainer::start_step() {
                         std::min(progress_.epoch.samples / epoch_length, 1.0)});
 
   latest_batch_ = &loader_.next();
-  learner_.start_step({latest_batch_->pixels, latest_batch_->warps}, {latest_batch_->targets},
-                      rate);
+  learner_.start_step(latest_batch_->images, latest_batch_->labels, rate);
 }
 
 Vote Trainer::vote(Collective collective, bool finishes_step, const Halt& halt) {
@@ -173,12 +173,15 @@ void Trainer::end_epoch() {
   const bool keeps_model = epoch % experiment_.training.checkpoint_interval == 0 ||
                            epoch >= experiment_.training.num_epochs;
   const bool validates = evaluator_ && validates_after(experiment_, epoch);
+  std::optional<evaluation::Evaluation> evaluation;
   if (keeps_model || validates) {
-    const Halt halt = measure_norm_statistics(experiment_, data_.training, loader_options_,
-                                              progress_.epochs, network_, learner_, ranks_);
+    const Halt halt = learner_.with_averaged_weights([&] {
+      const Halt measuring = measure_norm_statistics(experiment_, data_.training, loader_options_,
+                                                     progress_.epochs, network_, learner_, ranks_);
+      return measuring || !validates ? measuring : validate(weights, evaluation);
+    });
     if (halt) save_and_end(halt);
   }
-  const auto evaluation = validates ? std::optional(validate(weights)) : std::nullopt;
 
   progress_.epochs = epoch;
   progress_.epoch = empty_totals(experiment_);
@@ -203,7 +206,8 @@ void Trainer::end_epoch() {
 
 // Validates, with the frames divided among the ranks. The scores are merged in frame order, so
 // every rank gets the result that a single rank would.
-evaluation::Evaluation Trainer::validate(std::span<const PerObjective> weights) {
+Halt Trainer::validate(std::span<const PerObjective> weights,
+                       std::optional<evaluation::Evaluation>& result) {
   RankScores own;
   own.halt = Halt::from([&] {
     own.scores =
@@ -213,10 +217,11 @@ evaluation::Evaluation Trainer::validate(std::span<const PerObjective> weights) 
 
   evaluation::Scores scores;
   for (RankScores& part : ranks_.gather(Collective::kMergeScores, own)) {
-    if (part.halt) save_and_end(part.halt);
+    if (part.halt) return part.halt;
     scores.append(std::move(part.scores));
   }
-  return evaluation::summarize(experiment_, std::move(scores));
+  result = evaluation::summarize(experiment_, std::move(scores));
+  return {};
 }
 
 // Returns the latest batch as the network saw it, or nothing if no step has run since a resume.
@@ -227,9 +232,9 @@ std::vector<report::Frame> Trainer::latest_frames() const {
   const std::vector<device::Predictions> predictions = learner_.forward().read_predictions();
   inputs.resize(std::min<std::size_t>(inputs.size(), experiment_.training.visualizer.num_images));
   for (std::size_t image = 0; image < inputs.size(); ++image) {
-    const std::span<const device::CellTarget> targets = latest_batch_->targets_of(image);
+    const detect::ImageTargets targets(latest_batch_->labels_of(image));
     frames.push_back({.pixels = std::move(inputs[image]),
-                      .targets = {targets.begin(), targets.end()},
+                      .targets = targets.given(experiment_, predictions[image]),
                       .predictions = predictions[image],
                       .detections = detect::find_detections(detect::postprocessing_for(experiment_),
                                                             predictions[image])});

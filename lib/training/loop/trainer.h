@@ -44,7 +44,8 @@ class Trainer {
   Vote vote(comm::Collective collective, bool finishes_step, const Halt& halt = {});
   void account_for(const runtime::StepReport& report);
   void end_epoch();
-  evaluation::Evaluation validate(std::span<const PerObjective> weights);
+  Halt validate(std::span<const PerObjective> weights,
+                std::optional<evaluation::Evaluation>& result);
   std::vector<report::Frame> latest_frames() const;
   void save(std::vector<std::filesystem::path> models = {});
   [[noreturn]] void save_and_end(const Halt& halt);

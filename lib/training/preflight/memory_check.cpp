@@ -15,8 +15,8 @@
 namespace dnv2::training {
 namespace {
 
-// A save holds the weights and Adam's two moments three times: as graphs, as protobuf and as bytes.
-constexpr std::size_t kCopiesOfWeightsInASave = 9;
+// A save holds the learner's state three times: as graphs, as protobuf and as bytes.
+constexpr std::size_t kCopiesInASave = 3;
 
 bool fits_gpu(const Memory& planned, const Memory& free) { return planned.gpu <= free.gpu; }
 
@@ -54,25 +54,27 @@ int largest_batch_below(int too_large, const Workload& workload, const Memory& f
 }  // namespace
 
 PlannedMemory plan_memory(const Workload& workload, int batch_size) {
-  const auto footprint_of = [&](std::span<const data::Frame> frames, int passes) {
+  const auto footprint_of = [&](std::span<const data::Frame> frames, int passes,
+                                loader::Mode mode = loader::Mode::kTraining) {
     return loader::footprint_of(workload.experiment, frames,
-                                {.batch_size = batch_size * passes,
+                                {.mode = mode,
+                                 .batch_size = batch_size * passes,
                                  .grid = workload.graph.grid(),
                                  .threads = workload.loader_threads});
   };
   runtime::DryRun dry_run(workload.backend);
   runtime::Network network(dry_run, workload.graph, workload.precision);
-  const runtime::StepSettings settings =
-      step_settings(workload.experiment.training, /*use_amp=*/false);
+  const runtime::StepSettings settings = step_settings(workload.experiment, /*use_amp=*/false);
   const loader::Footprint training = footprint_of(workload.data.training, settings.passes);
-  const runtime::Learner learner(network, {batch_size, training.max_pixel_bytes}, settings);
+  const runtime::Learner learner(network, training.batch.of_pass(settings.passes), settings);
 
   std::size_t each_rank = training.host_bytes;
   // The loaders for batch-norm statistics and for validation never coexist, so count the larger.
   std::size_t between_epochs = footprint_of(workload.data.training, 1).host_bytes;
   if (!workload.data.validation.empty()) {
-    const loader::Footprint validation = footprint_of(workload.data.validation, 1);
-    const runtime::Predictor predictor(network, {batch_size, validation.max_pixel_bytes});
+    const loader::Footprint validation =
+        footprint_of(workload.data.validation, 1, loader::Mode::kEvaluation);
+    const runtime::Predictor predictor(network, validation.batch);
     between_epochs = std::max(between_epochs, validation.host_bytes);
   }
   each_rank += between_epochs;
@@ -85,8 +87,7 @@ PlannedMemory plan_memory(const Workload& workload, int batch_size) {
   if (workload.backend.is_gpu()) planned.gpu = on_device;
   if (workload.saves) {
     const runtime::Snapshot snapshot(learner);
-    planned.host += dry_run.host_bytes() - pinned +
-                    kCopiesOfWeightsInASave * network.weights().size() * sizeof(float);
+    planned.host += (1 + kCopiesInASave) * (dry_run.host_bytes() - pinned);
   }
   return planned;
 }

@@ -33,19 +33,21 @@ std::size_t cache_budget(std::optional<double> wanted_gigabytes, std::size_t fre
   return std::min(wanted, most);
 }
 
-CacheMemory::CacheMemory(const TrainingData& data, int channels)
-    : training_need_(loader::ImageCache::bytes_to_hold(data.training, channels)),
-      whole_need_(training_need_ + loader::ImageCache::bytes_to_hold(data.validation, channels)) {}
+CacheMemory::CacheMemory(const TrainingData& data, const spec::Preprocessing& preprocessing)
+    : training_need_(loader::ImageCache::bytes_to_hold(data.training, preprocessing)),
+      whole_need_(training_need_ +
+                  loader::ImageCache::bytes_to_hold(data.validation, preprocessing)) {}
 
-CacheMemory::CacheMemory(const TrainingData& data, int channels, std::size_t budget)
-    : CacheMemory(data, channels) {
+CacheMemory::CacheMemory(const TrainingData& data, const spec::Preprocessing& preprocessing,
+                         std::size_t budget)
+    : CacheMemory(data, preprocessing) {
   create(budget);
   log_cached_fraction();
 }
 
-CacheMemory::CacheMemory(const TrainingData& data, int channels, std::size_t budget,
-                         comm::Ranks& ranks)
-    : CacheMemory(data, channels) {
+CacheMemory::CacheMemory(const TrainingData& data, const spec::Preprocessing& preprocessing,
+                         std::size_t budget, comm::Ranks& ranks)
+    : CacheMemory(data, preprocessing) {
   const comm::Placement& place = ranks.placement();
   if (place.local_rank == 0) create(budget);
   CacheOffer own{host_name()};

@@ -20,15 +20,17 @@ std::size_t cache_budget(std::optional<double> wanted_gigabytes, std::size_t fre
 class CacheMemory {
  public:
   // Allocates the cache for a single process.
-  CacheMemory(const TrainingData& data, int channels, std::size_t budget);
+  CacheMemory(const TrainingData& data, const spec::Preprocessing& preprocessing,
+              std::size_t budget);
   // Allocates one cache per host, within the budget of its first rank. All ranks must call it.
-  CacheMemory(const TrainingData& data, int channels, std::size_t budget, comm::Ranks& ranks);
+  CacheMemory(const TrainingData& data, const spec::Preprocessing& preprocessing,
+              std::size_t budget, comm::Ranks& ranks);
 
   std::span<std::byte> training() const { return all().first(training_bytes()); }
   std::span<std::byte> validation() const { return all().subspan(training_bytes()); }
 
  private:
-  CacheMemory(const TrainingData& data, int channels);
+  CacheMemory(const TrainingData& data, const spec::Preprocessing& preprocessing);
   void create(std::size_t budget);
   void log_cached_fraction() const;
   std::span<std::byte> all() const { return memory_ ? memory_->bytes() : std::span<std::byte>(); }

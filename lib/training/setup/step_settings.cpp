@@ -1,6 +1,7 @@
 #include "training/setup/step_settings.h"
 
 #include "base/log.h"
+#include "detect/targets/image_targets.h"
 
 namespace dnv2::training {
 
@@ -30,10 +31,13 @@ device::LossScaling loss_scaling(const spec::CostScaling& cost_scaling, bool use
   return {.initial_exponent = 15, .increment = 1, .growth_interval = 2000, .decrement = 1};
 }
 
-runtime::StepSettings step_settings(const spec::Training& training, bool use_amp) {
+runtime::StepSettings step_settings(const spec::Experiment& experiment, bool use_amp) {
+  const spec::Training& training = experiment.training;
   return {training.loss,
-          {training.adam, training.regularizer, loss_scaling(training.cost_scaling, use_amp)},
-          training.accumulate_steps};
+          {training.adam, training.regularizer, loss_scaling(training.cost_scaling, use_amp),
+           training.update},
+          training.accumulate_steps,
+          detect::geometry_of(experiment)};
 }
 
 }  // namespace dnv2::training

@@ -16,6 +16,6 @@ device::DataType choose_precision(const device::Backend& backend, bool use_amp);
 // Returns the loss-scaling rules: cost_scaling's if it is enabled, and otherwise --use_amp's.
 device::LossScaling loss_scaling(const spec::CostScaling& cost_scaling, bool use_amp);
 
-runtime::StepSettings step_settings(const spec::Training& training, bool use_amp);
+runtime::StepSettings step_settings(const spec::Experiment& experiment, bool use_amp);
 
 }  // namespace dnv2::training

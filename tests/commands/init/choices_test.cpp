@@ -23,9 +23,10 @@ Frames frames_of(int count, Size size, const std::vector<data::Object>& objects)
   return Frames(count, {.size = size, .objects = objects});
 }
 
-Choices choose_for(const Frames& training, const Frames& validation) {
+Choices choose_for(const Frames& training, const Frames& validation,
+                   const Wishes& wishes = {spec::Recipe::kTao}) {
   return choose_settings(training, validation, spelt_classes({.folds = {{training}, {validation}}}),
-                         /*keeps_numbers=*/false);
+                         /*keeps_numbers=*/false, wishes);
 }
 
 class Choose : public testing::Test {
@@ -71,13 +72,38 @@ TEST_F(Choose, ToDropSliversUnlessObjectsAreThatThin) {
 TEST_F(Choose, MoreLayersForMoreFramesAndMoreEpochsForFewer) {
   const auto effort = [&](int count) {
     const Choices choices = choose(frames_of(count, {640, 480}, {square("a", 99)}));
-    return std::vector{choices.layers, choices.batch_size, choices.epochs};
+    return std::vector{choices.plan.design.num_layers, choices.plan.batch_size,
+                       choices.plan.epochs};
   };
   EXPECT_THAT(effort(2), ElementsAre(10, 2, 300));
   EXPECT_THAT(effort(80), ElementsAre(10, 4, 100));
   EXPECT_THAT(effort(292), ElementsAre(10, 4, 30));
   EXPECT_THAT(effort(1000), ElementsAre(18, 8, 60));
   EXPECT_THAT(effort(10'000), ElementsAre(18, 16, 30));
+}
+
+TEST_F(Choose, ForAPyramidAnInputInMultiplesOf32AndCellsOf8) {
+  const Frames frames = frames_of(9, {1920, 1080}, {square("a", 48)});
+  const Choices choices = choose_for(frames, frames, {});
+  EXPECT_EQ(choices.input, (Size{640, 384}));
+  EXPECT_EQ(choices.stride, 8);
+  EXPECT_EQ(choices.smallest_box, (Size{2, 2}));
+}
+
+TEST(TrainingPlan, GrowsWithTheDataWithinTheBudget) {
+  const auto plan = [](int frames, Size input, bool from_scratch) {
+    const TrainingPlan chosen = plan_training({.from_scratch = from_scratch}, frames, input, 3);
+    EXPECT_TRUE(chosen.flops <= kComputeBudget || chosen.epochs == 10);
+    EXPECT_EQ(chosen.pretrained.empty(), chosen.design.arch != "mobilenet_v4");
+    return std::tuple(chosen.design.arch, chosen.batch_size, chosen.epochs);
+  };
+  EXPECT_THAT(plan(448, {256, 256}, false), FieldsAre("mobilenet_v4", 4, 50));
+  EXPECT_THAT(plan(448, {256, 256}, true), FieldsAre("pyramid_small", 4, 50));
+  EXPECT_THAT(plan(5000, {640, 384}, true), FieldsAre("pyramid_medium", 8, 60));
+  EXPECT_THAT(plan(20'000, {640, 384}, false), FieldsAre("pyramid_large", 16, 30));
+  EXPECT_THAT(plan(60'000, {640, 384}, false), FieldsAre("pyramid_medium", 16, 30));
+  EXPECT_THAT(plan(60'000, {1920, 1088}, false), FieldsAre("pyramid_small", 4, testing::Lt(30)));
+  EXPECT_THAT(plan(1'000'000, {1920, 1088}, false), FieldsAre("pyramid_small", 4, 10));
 }
 
 TEST_F(Choose, TheClassesThatCanBeTrainedWithWeightsForTheRare) {

@@ -1,7 +1,8 @@
 // Limits the GPU work in one step of the default network.
 #include <fmt/format.h>
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
+#include <set>
 #include <variant>
 
 #include "compute/backend_cuda/planner.h"
@@ -58,6 +59,45 @@ TEST(StepBudget, GivesEachNormABlockForEveryMultiprocessorOfAnH100) {
     }
     EXPECT_GT(reductions, 21);
   }
+}
+
+TEST(StepBudget, MuonsLaunchesDependOnTheShapesAndNotOnTheLayers) {
+  for (const char* arch : {"pyramid_small", "pyramid_large", "mobilenet_v4"}) {
+    const GpuPlanner planner;
+    runtime::DryRun dry_run(planner);
+    runtime::Network network(dry_run,
+                             backbones::build_detector({.arch = arch}, {3, {640, 384}}, 3, 0),
+                             device::DataType::kFloat16);
+    const runtime::Learner learner(network, {16},
+                                   {.optimizer = {.update = {.muon_momentum = 0.95F}}});
+    std::set<int> sides;
+    std::set<std::pair<int, int>> shapes;
+    int launches = 0;
+    for (const device::Operation& operation : dry_run.operations()) {
+      const auto* op = std::get_if<device::Orthogonalize>(&operation);
+      if (!op) continue;
+      launches += planner.work_of(operation).launches;
+      for (const device::MatrixRun& run : op->runs) {
+        sides.insert(run.shorter_side());
+        shapes.emplace(run.rows, run.columns);
+      }
+    }
+    fmt::print("{}: {} launches for Muon, of {}\n", arch, launches,
+               learner.work_of_step().launches);
+    // Each shape needs a product at the start and at the end, and each side 25 launches between.
+    EXPECT_EQ(launches, 2 * shapes.size() + 25 * sides.size());
+    EXPECT_THAT(sides.size(), testing::AllOf(testing::Ge(3), testing::Le(5)));
+  }
+}
+
+TEST(StepBudget, TheAssignmentsMemoryIsLinearInTheObjects) {
+  const auto bytes_for = [](int objects) {
+    return GpuPlanner()
+        .workspace_need(device::Assign{.logits = {nullptr, {16, 48, 80, 8}}, .room = {objects}})
+        .least;
+  };
+  EXPECT_EQ(bytes_for(2000) - bytes_for(1000), bytes_for(1000) - bytes_for(0));
+  EXPECT_LT(bytes_for(1000), 6'000'000);
 }
 
 }  // namespace

@@ -6,9 +6,9 @@ add_library(dnv2_conformance STATIC
 target_link_libraries(dnv2_conformance PUBLIC dnv2_device dnv2_test_support)
 
 add_library(dnv2_kernel_tests OBJECT
-  carry_test.cpp convert_test.cpp depthwise_test.cpp loss_test.cpp norm_test.cpp pool_test.cpp
-  quality_loss_test.cpp quantize_test.cpp rearrange_test.cpp update_test.cpp warp_test.cpp
-  whole_images_test.cpp)
+  assign_test.cpp carry_test.cpp convert_test.cpp depthwise_test.cpp loss_test.cpp norm_test.cpp
+  orthogonalize_test.cpp pool_test.cpp quality_loss_test.cpp quantize_test.cpp rearrange_test.cpp
+  update_test.cpp warp_test.cpp whole_images_test.cpp)
 target_link_libraries(dnv2_kernel_tests PUBLIC dnv2_conformance GTest::gmock_main)
 
 add_executable(conformance_test convolution_test.cpp queue_test.cpp real_subjects.cpp)

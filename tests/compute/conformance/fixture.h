@@ -62,7 +62,11 @@ class Fixture : public testing::TestWithParam<Subject> {
   float* output_floats(int count);
 
   template <typename T>
-  T* array(const std::vector<T>& items, Access access = Access::kRead) {
+  T* array(std::vector<T> items, Access access = Access::kRead) {
+#if __has_builtin(__builtin_clear_padding)
+    // The stand-in GPU's digest covers every byte that is read back, even a struct's padding.
+    for (T& item : items) __builtin_clear_padding(&item);
+#endif
     return static_cast<T*>(place(std::as_bytes(std::span(items)), access));
   }
 

@@ -27,6 +27,24 @@ TEST_P(Rearranging, PadsAndCropsAnyChannels) {
   }
 }
 
+TEST_P(Rearranging, UpsamplesAndSumsTheGradient) {
+  const Values small = random_values(random(), {2, 3, 5, 16}, type());
+  const Values gradient = random_values(random(), {2, 6, 10, 16}, type());
+  Values large(gradient.shape);
+  Values sums(small.shape);
+  for_each_element(large.shape, [&](int image, int y, int x, int c) {
+    large.at(image, y, x, c) = small.at(image, y / 2, x / 2, c);
+    sums.at(image, y / 2, x / 2, c) += gradient.at(image, y, x, c);
+  });
+
+  const device::UpsampleForward forward{input(small), output(large.shape)};
+  run(forward);
+  EXPECT_EQ(read(forward.output).data, large.data);
+  const device::UpsampleBackward backward{input(gradient), output(small.shape)};
+  run(backward);
+  EXPECT_TRUE(is_close(read(backward.input_gradient), sums, type()));
+}
+
 TEST_P(Rearranging, CopiesChannelsAndLeavesTheOthers) {
   const Values values = random_values(random(), {2, 3, 5, 16}, type());
   Values want = random_values(random(), {2, 3, 5, 24}, type());

@@ -40,6 +40,23 @@ struct SequentialLauncher : backend_cuda::GpuLauncherTraits {
     });
   }
 
+  static void multiply(const kernels::Products& products) {
+    const auto& [count, rows, columns, depth, a, b, result, factor, keep] = products;
+    const auto element = [](kernels::Products::Operand of, int matrix, int y, int x, int height,
+                            int width) -> double {
+      return of.data[matrix * height * width + (of.transposed ? x * height + y : y * width + x)];
+    };
+    for (int i = 0; i < count * rows * columns; ++i) {
+      const int matrix = i / columns / rows;
+      double sum = 0;
+      for (int k = 0; k < depth; ++k) {
+        sum += element(a, matrix, i / columns % rows, k, rows, depth) *
+               element(b, matrix, k, i % columns, depth, columns);
+      }
+      result[i] = static_cast<float>(factor * sum + (keep == 0 ? 0 : keep * result[i]));
+    }
+  }
+
   void in_order(int count, const auto& action) const {
     for (int i = 0; i < count; ++i) action(reversed ? count - 1 - i : i);
   }

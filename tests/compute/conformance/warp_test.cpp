@@ -133,6 +133,28 @@ TEST_P(Warps, RecoloursTheFillTooAndClamps) {
                      {-0.2F, 0.3F, 0.1F}}}}});
 }
 
+TEST_P(Warps, EachPartOfAMosaicHasItsOwn) {
+  constexpr Size kSize{19, 11};
+  std::vector<std::uint8_t> pixels;
+  std::vector<ImageWarp> parts;
+  for (int part = 0; part < 4; ++part) {
+    parts.push_back(
+        {pixels.size(), kSize, kSize, kSize, {{{0.9F, 0}, {0, 0.9F}, {0.3F * part, 1}}}});
+    for (int i = 0; i < 3 * kSize.area(); ++i) pixels.push_back(random().bits());
+  }
+  const Values wholes = reference_warp(pixels, 3, parts, {4, 11, 19, 3});
+  Values want({2, 11, 19, 3});
+  for_each_element(want.shape, [&](int image, int y, int x, int c) {
+    const int part = image == 0 ? (x < 7 ? 0 : 1) + (y < 4 ? 0 : 2) : 0;
+    want.at(image, y, x, c) = wholes.at(part, y, x, c);
+  });
+
+  const std::vector<device::Mosaic> mosaics = {{7, 4, {parts[1], parts[2], parts[3]}}, {}};
+  const device::Tensor result = output(want.shape);
+  run(device::Warp{array(pixels), 3, array(std::vector(2, parts[0])), result, array(mosaics)});
+  EXPECT_TRUE(is_close(read(result), want, type()));
+}
+
 DNV2_RUN_ON_EVERY_SUBJECT(Warps);
 
 }  // namespace

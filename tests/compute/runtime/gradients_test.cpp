@@ -107,6 +107,11 @@ TEST_P(WholeStepGradients, OfABranchingNetwork) {
   EXPECT_THAT(errors_above(tolerance, got, want), testing::IsEmpty());
 }
 
+TEST_P(WholeStepGradients, OfAPyramid) {
+  compute(test::pyramid_network());
+  EXPECT_THAT(errors_above(tolerance, got, want), testing::IsEmpty());
+}
+
 TEST_P(WholeStepGradients, OfAResNet) {
   compute(test::small_resnet({.num_layers = 10, .use_batch_norm = true}));
   EXPECT_THAT(errors_above(tolerance, got, want), testing::IsEmpty());

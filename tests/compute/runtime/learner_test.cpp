@@ -143,6 +143,47 @@ TEST_P(WholeStep, OverfitsOneBatch) {
   EXPECT_LT(run.step(batch).state.task_cost, first / 5);
 }
 
+TEST_P(WholeStep, Version2OverfitsOneBatch) {
+  const graph::Graph graph = test::pyramid_network();
+  StepSettings settings = test::version_2_settings(graph);
+  settings.optimizer.scaling.initial_exponent = 10;
+  settings.optimizer.update.weight_decay = 0;
+  SmallRun run(*backend, graph, precision, settings);
+  const float first = run.step(0).costs[0].bbox;
+  constexpr int kSteps = 100;
+  for (int step = 0; step < kSteps; ++step) {
+    run.learning_rate = 2e-2F * (kSteps - step) / kSteps;
+    run.step(0);
+  }
+  EXPECT_LT(run.step(0).costs[0].bbox, first / 3);
+}
+
+TEST_P(WholeStep, ASkippedStepChangesNeitherMuonNorTheAverages) {
+  const graph::Graph graph = test::pyramid_network();
+  SmallRun run(*backend, graph, precision, test::version_2_settings(graph));
+  run.step(0);
+  const LearnerState before = learning_of(run);
+  run.learner.objective().set_class_weights(
+      std::vector(test::kSmallClasses, device::ClassWeights{.box = std::nanf("")}));
+  EXPECT_FALSE(run.step(1).state.applied);
+  const LearnerState after = learning_of(run);
+  EXPECT_TRUE(after.weights == before.weights && after.averages == before.averages);
+  EXPECT_TRUE(after.first_moments == before.first_moments);
+}
+
+TEST_P(WholeStep, BorrowingTheAveragedWeightsChangesNoLaterStep) {
+  const graph::Graph graph = test::pyramid_network();
+  SmallRun plain(*backend, graph, precision, test::version_2_settings(graph));
+  SmallRun lent(*backend, graph, precision, test::version_2_settings(graph));
+  for (int step = 0; step < 3; ++step) {
+    EXPECT_EQ(lent.step(step).total_cost(), plain.step(step).total_cost());
+    const graph::Graph averaged =
+        lent.learner.with_averaged_weights([&] { return lent.network.snapshot(); });
+    EXPECT_TRUE(averaged == learning_of(plain).model());
+    EXPECT_FALSE(averaged == plain.network.snapshot());
+  }
+}
+
 TEST_P(WholeStep, RepeatsBitForBit) {
   SmallRun first(*backend, test::mixed_network(), precision);
   SmallRun second(*backend, test::mixed_network(), precision);

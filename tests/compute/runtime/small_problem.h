@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "compute/runtime/learner.h"
 #include "model/backbones/detector_graph.h"
+#include "support/quality_loss.h"
 
 namespace dnv2::test {
 
@@ -107,10 +108,54 @@ inline graph::Graph branching_network() {
   return with_random_weights(std::move(net));
 }
 
+// Returns a small feature pyramid. Its map of stride 16 has odd sides, so an upsampled one is
+// cropped. Its kernels give Muon wide, tall and padded matrices, and two of one shape.
+inline graph::Graph pyramid_network() {
+  using namespace graph;
+  Graph net("pyramid");
+  const auto unit = [&](const std::string& name, LayerId input, int filters, Window window) {
+    const LayerId conv = net.add(name, Conv{filters, window, false}, {input});
+    return net.add(name + "_relu", Activate{}, {net.add(name + "_bn", BatchNorm{}, {conv})});
+  };
+  const auto fused = [&](const std::string& name, LayerId level, LayerId coarser) {
+    const LayerId doubled = net.add(name + "_upsample", Upsample{}, {coarser});
+    return net.add(name, Add{}, {level, net.add(name + "_crop", Crop{}, {doubled})});
+  };
+
+  LayerId x = unit("stem", net.add("input_1", Input{{3, {80, 48}}}), 6, {5, 4, 2});
+  const LayerId fine = unit("fine", x, 13, {3, 2, 1});
+  const LayerId middle = unit("middle", fine, 13, {3, 2, 1});
+  x = unit("expand", unit("coarse", middle, 13, {3, 2, 1}), 24, {});
+  x = net.add("depthwise", Conv{.window = {3, 1, 1}, .has_bias = false, .depthwise = true}, {x});
+  x = unit("mix", fused("bottom", fine, fused("top", middle, unit("context", x, 13, {}))), 16,
+           {3, 1, 1});
+
+  const LayerId boxes = net.add(std::string(kBoxHead), Conv{4 * kSmallClasses}, {x});
+  net.add(std::string(kCoverageHead), Conv{kSmallClasses, {}, true, Activation::kSigmoid}, {x});
+  net = with_random_weights(std::move(net));
+  // Start with boxes that overlap the objects.
+  for (float& weight : net[boxes].weights[0].values) weight /= 10;
+  for (float& bias : net[boxes].weights[1].values) bias = 0.3F + bias / 10;
+  return net;
+}
+
+// Returns settings with everything that version 2 of the MODERN recipe has.
+inline runtime::StepSettings version_2_settings(const graph::Graph& graph) {
+  return {.loss = kAlignedLoss,
+          .optimizer = {.update = {.weight_decay = 2,
+                                   .largest_norm = 6,
+                                   .muon_momentum = 0.95F,
+                                   .averaging = 0.4F}},
+          .geometry = {graph.input_shape().size, 35, 0.5F}};
+}
+
 struct MadeUpBatch {
+  static constexpr int kObjectRoom = 5;
+
   std::vector<std::uint8_t> pixels;
   std::vector<device::ImageWarp> warps;
   std::vector<device::CellTarget> targets;
+  std::vector<LabelledBox> objects;  // the first image has none
 
   MadeUpBatch(const graph::Graph& graph, int seed) {
     Random random(seed);
@@ -127,9 +172,22 @@ struct MadeUpBatch {
       target.box_weight = target.coverage / 4;
       for (float& edge : target.box) edge = static_cast<float>(random.uniform(-0.5, 2));
     }
+    objects.resize(kObjectRoom, device::kNoObject);
+    const auto draw = [&](double low, double high) {
+      return static_cast<float>(random.uniform(low, high));
+    };
+    for (int index = kObjectRoom; index < kSmallBatch * kObjectRoom; ++index) {
+      const float x = draw(0, size.width - 8);
+      const float y = draw(0, size.height - 8);
+      objects.push_back({index % graph.class_count(),
+                         Box{x, y, x + draw(4, 40), y + draw(4, 40)}.clipped_to(size)});
+    }
   }
 
   runtime::Images images() const { return {pixels, warps}; }
+  device::Labels labels(bool is_assigned) const {
+    return is_assigned ? device::Labels{.objects = objects} : device::Labels{targets};
+  }
 };
 
 // A network and its learner, stepped on made-up batches.
@@ -139,19 +197,25 @@ struct SmallRun {
       {{0.05F, 0.1F, 0.3F}, {0.3F, 0.05F, 0.2F}, {0.6F, 0.15F, 0.2F}}};
 
   float learning_rate = kLearningRate;
+  bool assigns;
   runtime::Network network;
   runtime::Learner learner;
 
   SmallRun(device::Backend& backend, const graph::Graph& graph, device::DataType precision,
            const runtime::StepSettings& settings = {})
-      : network(backend, graph, precision),
-        learner(network, {kSmallBatch / settings.passes, MadeUpBatch(graph, 0).pixels.size()},
+      : assigns(settings.loss.kind == LossKind::kAligned),
+        network(backend, graph, precision),
+        learner(network,
+                {kSmallBatch / settings.passes,
+                 MadeUpBatch(graph, 0).pixels.size(),
+                 false,
+                 {assigns ? MadeUpBatch::kObjectRoom : 0}},
                 settings) {
     learner.objective().set_class_weights(kClassWeights);
   }
 
   runtime::StepReport step(const MadeUpBatch& batch) {
-    learner.start_step(batch.images(), {batch.targets}, learning_rate);
+    learner.start_step(batch.images(), batch.labels(assigns), learning_rate);
     return learner.finish_step();
   }
   runtime::StepReport step(int seed) { return step(MadeUpBatch(network.graph(), seed)); }

@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "compute/backend_cpu/cpu_backend.h"
+#include "compute/backend_cpu/thread_launcher.h"
 #include "compute/stand_in_gpu/gpu.h"
 #include "compute/stand_in_gpu/launch.h"
 #include "compute/stand_in_gpu/settings.h"
@@ -133,6 +134,17 @@ void compute(const backend_cuda::Gemm& gemm, bool allows_tf32) {
     fail("oneDNN refused a matrix product");
   }
   write_result(wide, result);
+}
+
+void compute(const kernels::Products& products) {
+  const ThreadCount threads;
+  const auto require = [&](const float* data, std::size_t rows, std::size_t columns) {
+    gpu().memory.require(data, sizeof(float) * products.count * rows * columns, "some matrices");
+  };
+  require(products.a.data, products.rows, products.depth);
+  require(products.b.data, products.depth, products.columns);
+  require(products.result, products.rows, products.columns);
+  backend_cpu::ThreadLauncher::multiply(products);
 }
 
 }  // namespace dnv2::stand_in

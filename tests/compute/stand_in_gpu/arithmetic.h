@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compute/backend_cuda/lowering.h"
+#include "compute/kernels/launch.h"
 
 namespace dnv2::stand_in {
 
@@ -9,5 +10,7 @@ namespace dnv2::stand_in {
 void compute(const backend_cuda::BoundConvolution& bound, float factor);
 
 void compute(const backend_cuda::Gemm& gemm, bool allows_tf32);
+
+void compute(const kernels::Products& products);
 
 }  // namespace dnv2::stand_in

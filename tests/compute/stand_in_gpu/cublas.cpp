@@ -23,6 +23,17 @@ dnv2::backend_cuda::Matrix matrix_at(const void* data, cudaDataType type, int le
           leading_dimension, operation == CUBLAS_OP_T};
 }
 
+cublasStatus_t queue_product(cublasHandle_t handle, const auto& product) {
+  const std::scoped_lock lock(gpu().mutex);
+  ++gpu().counters.launches;
+  const cudaError_t status = gpu().queue(handle->stream, [=] {
+    product();
+    ++gpu().changes;
+    gpu().milliseconds += 0.02;
+  });
+  return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
+}
+
 }  // namespace
 
 cublasStatus_t cublasGetProperty(libraryPropertyType type, int* value) {
@@ -86,14 +97,24 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t a_operation
                                       .a = matrix_at(a, a_type, a_leading, a_operation),
                                       .b = matrix_at(b, b_type, b_leading, b_operation),
                                       .c = matrix_at(c, c_type, c_leading)};
-  const std::scoped_lock lock(gpu().mutex);
-  ++gpu().counters.launches;
-  const cudaError_t status = gpu().queue(handle->stream, [=] {
-    compute(gemm, allows_tf32);
-    ++gpu().changes;
-    gpu().milliseconds += 0.02;
-  });
-  return status == cudaSuccess ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_EXECUTION_FAILED;
+  return queue_product(handle, [=] { compute(gemm, allows_tf32); });
+}
+
+cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t a_operation,
+                                         cublasOperation_t b_operation, int m, int n, int k,
+                                         const float* alpha, const float* a, int a_leading,
+                                         long long a_stride, const float* b, int b_leading,
+                                         long long b_stride, const float* beta, float* c,
+                                         int c_leading, long long c_stride, int count) {
+  // Read as row-major, the matrices are transposed: cᵀ = bᵀ · aᵀ.
+  const dnv2::kernels::Products products{
+      count, n,      m,    k, {b, b_operation == CUBLAS_OP_T}, {a, a_operation == CUBLAS_OP_T},
+      c,     *alpha, *beta};
+  const bool is_dense = a_leading == products.b_pitch() && b_leading == products.a_pitch() &&
+                        c_leading == m && a_stride == 1LL * m * k && b_stride == 1LL * k * n &&
+                        c_stride == 1LL * m * n;
+  if (!is_dense || c == a || c == b || !handle->has_workspace) return CUBLAS_STATUS_NOT_SUPPORTED;
+  return queue_product(handle, [=] { compute(products); });
 }
 
 // NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name)

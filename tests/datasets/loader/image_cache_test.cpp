@@ -43,25 +43,25 @@ class ImageCaches : public testing::Test {
 };
 
 TEST_F(ImageCaches, KeepWhatFitsAndDecodeTheRest) {
-  std::vector<std::byte> memory(ImageCache::bytes_to_hold(frames, 3) - 1);
-  const ImageCache cache(frames, 3, memory);
+  std::vector<std::byte> memory(ImageCache::bytes_to_hold(frames, {}) - 1);
+  const ImageCache cache(frames, {}, memory);
   fill_and_remove_files(cache);
   for (const int frame : {0, 1, 2}) EXPECT_TRUE(reads_right(cache, frame));
   EXPECT_THROW(reads_right(cache, 3), InputError);
 }
 
 TEST_F(ImageCaches, ShareOneCopyThroughATicket) {
-  const auto made = SharedMemory::create(ImageCache::bytes_to_hold(frames, 3));
+  const auto made = SharedMemory::create(ImageCache::bytes_to_hold(frames, {}));
   const auto joined = SharedMemory::join(made->ticket());
   ASSERT_NE(joined, nullptr);
-  fill_and_remove_files(ImageCache(frames, 3, made->bytes()));
+  fill_and_remove_files(ImageCache(frames, {}, made->bytes()));
   for (const int frame : {0, 3})
-    EXPECT_TRUE(reads_right(ImageCache(frames, 3, joined->bytes()), frame));
+    EXPECT_TRUE(reads_right(ImageCache(frames, {}, joined->bytes()), frame));
 }
 
 TEST_F(ImageCaches, KeepNothingOfAnImageThatFailed) {
-  std::vector<std::byte> memory(ImageCache::bytes_to_hold(frames, 3));
-  const ImageCache cache(frames, 3, memory);
+  std::vector<std::byte> memory(ImageCache::bytes_to_hold(frames, {}));
+  const ImageCache cache(frames, {}, memory);
   folder.write("0.png", "text");
   for (int attempt = 0; attempt < 2; ++attempt) EXPECT_THROW(reads_right(cache, 0), InputError);
 }

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <thread>
 
+#include "base/files.h"
 #include "base/log.h"
 #include "compute/backend_cpu/cpu_backend.h"
 #include "data/loader/augmentation.h"
@@ -49,27 +50,26 @@ class LoaderTest : public testing::Test {
   void expect_image(const Batch& batch, std::size_t image, std::size_t index, const Draws& draws) {
     const spec::Preprocessing& preprocessing = experiment.augmentation.preprocessing;
     const data::Frame& frame = frames[index];
-    const device::ImageWarp& warp = batch.warps[image];
+    const device::ImageWarp& warp = batch.images.warps[image];
     const device::ImageWarp want = make_warp(experiment.augmentation, frame.size, {68, 34}, draws);
     ASSERT_EQ(batch.samples[image].frame, index);
     EXPECT_EQ(std::tie(warp.stored, warp.canvas, warp.to_canvas, warp.color),
               std::tie(want.stored, want.canvas, want.to_canvas, want.color));
-    ASSERT_LE(warp.offset + pixels[index].size(), batch.pixels.size());
-    EXPECT_TRUE(
-        std::ranges::equal(batch.pixels.subspan(warp.offset, pixels[index].size()), pixels[index]));
+    ASSERT_LE(warp.offset + pixels[index].size(), batch.images.pixels.size());
+    EXPECT_TRUE(std::ranges::equal(batch.images.pixels.subspan(warp.offset, pixels[index].size()),
+                                   pixels[index]));
 
     const std::vector<LabelledBox> boxes = network_labels(preprocessing, want, frame.boxes);
     EXPECT_EQ(batch.samples[image].boxes, boxes);
     std::vector<device::CellTarget> targets(kTargetsPerImage);
     detect::Rasterizer(experiment, kGrid).rasterize(boxes, targets);
-    EXPECT_TRUE(same_bytes<device::CellTarget>(
-        batch.targets.subspan(image * kTargetsPerImage, kTargetsPerImage), targets));
+    EXPECT_TRUE(same_bytes<device::CellTarget>(batch.labels_of(image).targets, targets));
   }
 
   // Expects the batch to match what the augmentation functions give for positions from `first` on.
   void expect_training_batch(const Batch& batch, Position first) {
     const auto order = epoch_order(experiment.random_seed, first.epoch, frames.size());
-    ASSERT_EQ(batch.samples.size(), batch.warps.size());
+    ASSERT_EQ(batch.samples.size(), batch.images.warps.size());
     for (std::size_t image = 0; image < batch.samples.size(); ++image) {
       const Position position{first.epoch, first.sample + image};
       expect_image(batch, image, order[position.sample % order.size()],
@@ -122,7 +122,7 @@ TEST_F(LoaderTest, EvenSamplingResumesAnywhereAndHasRoomForRepeatsOfTheLargestFr
     for (std::size_t image = 0; image < 7; ++image) {
       EXPECT_EQ(batch.samples[image].frame, order[(start.sample + image) % 7]);
     }
-    EXPECT_LE(batch.pixels.size(), loader.max_pixel_bytes());
+    EXPECT_LE(batch.images.pixels.size(), loader.shape().max_pixel_bytes);
   }
 }
 
@@ -134,7 +134,8 @@ TEST_F(LoaderTest, MasksFollowTheWarpAndCarryTheWeightOfTheSource) {
   frames[0].weight = 2;
   Loader loader = make_loader({});
   std::vector<float> masks;
-  for (const device::CellTarget& cell : loader.next().targets) masks.push_back(cell.box_mask);
+  for (const device::CellTarget& cell : loader.next().labels.targets)
+    masks.push_back(cell.box_mask);
   EXPECT_THAT(masks, ElementsAre(2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 2, 0.5, 2, 2, 2, 2));
 }
 
@@ -144,11 +145,11 @@ TEST_F(LoaderTest, AnIgnoredBoxMasksItsClassButNoObjectAndFollowsTheWarp) {
   frames[0].boxes = {{1, {20, 4, 28, 12}}};
   experiment.classes[1].ellipse.min_radius = 0.25;
   Loader plain = make_loader({});
-  const std::span<const device::CellTarget> before = plain.next().targets;
+  const std::span<const device::CellTarget> before = plain.next().labels.targets;
   std::vector<data::Frame> crowded = frames;
   crowded[0].ignored = {{1, {0, 0, 32, 32}, /*is_crowd=*/true}};
   Loader loader(experiment, crowded, *backend, {.grid = kGrid});
-  const std::span<const device::CellTarget> after = loader.next().targets;
+  const std::span<const device::CellTarget> after = loader.next().labels.targets;
 
   int objects_in_crowd = 0;
   for (int cell = 0; cell < std::ssize(after); ++cell) {
@@ -159,6 +160,80 @@ TEST_F(LoaderTest, AnIgnoredBoxMasksItsClassButNoObjectAndFollowsTheWarp) {
     objects_in_crowd += is_in_crowd && mask == 1 ? 1 : 0;
   }
   EXPECT_EQ(objects_in_crowd, 1);
+}
+
+class MosaicTest : public LoaderTest {
+ protected:
+  MosaicTest() {
+    experiment.augmentation.mosaic_epochs = 2;
+    experiment.augmentation.preprocessing.auto_resize = true;
+    experiment.augmentation.preprocessing.resizes_on_reading = true;
+    experiment.training.loss.kind = LossKind::kAligned;
+  }
+
+  // Returns the network's inputs, as [image][row][column][channel].
+  std::vector<float> inputs_of(const Batch& batch) const {
+    const auto& [bytes, warps, mosaics] = batch.images;
+    const device::Shape shape{static_cast<int>(warps.size()), 32, 64, 3};
+    std::vector<float> values(shape.elements());
+    backend->prepare(
+        device::Warp{bytes.data(), 3, warps.data(), {values.data(), shape}, mosaics.data()})();
+    return values;
+  }
+};
+
+TEST_F(MosaicTest, DependsOnlyOnTheSeedAndThePosition) {
+  Loader whole = make_loader({.batch_size = 6, .threads = 2, .start = {1, 0}});
+  Loader part = make_loader({.batch_size = 2, .rank = 1, .rank_count = 2, .start = {1, 2}});
+  const Batch& all = whole.next();
+  const Batch& last = part.next();
+  const std::vector<float> want = inputs_of(all);
+  EXPECT_TRUE(std::ranges::equal(inputs_of(last), device::equal_part(std::span(want), 2, 3)));
+  EXPECT_TRUE(std::ranges::equal(last.labels.objects, all.labels.part(2, 3).objects));
+  EXPECT_LE(all.images.pixels.size(), whole.shape().max_pixel_bytes);
+}
+
+TEST_F(MosaicTest, EndsBeforeTheLastEpochs) {
+  Loader loader = make_loader({.batch_size = 7, .start = {1, 0}});
+  for (const device::Mosaic& mosaic : loader.next().images.mosaics) {
+    EXPECT_TRUE(mosaic.x >= 16 && mosaic.x <= 48 && mosaic.y >= 8 && mosaic.y <= 24);
+  }
+  for (const device::Mosaic& mosaic : loader.next().images.mosaics) EXPECT_GT(mosaic.x, 64);
+}
+
+// Each frame is black but for its box, which is pure red for class 0 and pure green for class 1.
+TEST_F(MosaicTest, EachLabelLiesOnItsObjectAndEachMaskOnItsFrame) {
+  experiment.augmentation.color = {};
+  for (data::Frame& frame : frames) {
+    const auto [class_index, box] = frame.boxes[0];
+    test::Pixels drawn(3 * frame.size.area());
+    for (int y = box.y1; y < box.y2; ++y) {
+      for (int x = box.x1; x < box.x2; ++x)
+        drawn[3 * (y * frame.size.width + x) + class_index] = 255;
+    }
+    write_file(frame.image_path, test::encode_rgb(".png", frame.size, drawn));
+    frame.ignored = {{class_index, box}};
+    frame.weight = 2;
+  }
+
+  Loader loader = make_loader({.batch_size = 14});
+  const Batch& batch = loader.next();
+  const std::vector<float> inputs = inputs_of(batch);
+  int labels = 0;
+  for (int image = 0; image < 14; ++image) {
+    for (const auto& [class_index, box] : batch.labels_of(image).objects) {
+      if (class_index < 0) continue;
+      ++labels;
+      for (const int y : {static_cast<int>(box.y1 + 1), static_cast<int>(box.y2 - 1.5)}) {
+        for (const int x : {static_cast<int>(box.x1 + 1), static_cast<int>(box.x2 - 1.5)}) {
+          EXPECT_GT(inputs[3 * ((image * 32 + y) * 64 + x) + class_index], 0.7) << image;
+        }
+      }
+    }
+    const auto masks = batch.labels_of(image).masks;
+    EXPECT_EQ(std::ranges::count(masks, 2, &device::MaskedCells::factor), 4);
+  }
+  EXPECT_GT(labels, 2 * 14);
 }
 
 TEST(SideLengths, AnImageKeepsItsShapeWithinBothLengths) {
@@ -186,7 +261,7 @@ TEST_F(LoaderTest, APositionYieldsTheSameForAnyThreadsRanksAndBatchSize) {
         expect_training_batch(batch, {step / steps, run * batch_size});
         const std::size_t consumed = (step + 1) % steps * rank_count * batch_size;
         EXPECT_EQ(batch.end, (Position{(step + 1) / steps, consumed}));
-        EXPECT_LE(batch.pixels.size(), loader.max_pixel_bytes());
+        EXPECT_LE(batch.images.pixels.size(), loader.shape().max_pixel_bytes);
       }
     }
   }
@@ -236,18 +311,18 @@ TEST_F(LoaderTest, EvaluationPadsAReusedSlotWithBlanks) {
   const Batch& last = loader.next();
 
   ASSERT_EQ(last.samples.size(), 1);
-  ASSERT_EQ(last.warps.size(), 2);
-  EXPECT_EQ(last.warps[1].content, (Size{1, 1}));
-  const auto blank = last.pixels.subspan(last.warps[1].offset);
+  ASSERT_EQ(last.images.warps.size(), 2);
+  EXPECT_EQ(last.images.warps[1].content, (Size{1, 1}));
+  const auto blank = last.images.pixels.subspan(last.images.warps[1].offset);
   EXPECT_THAT(test::Pixels(blank.begin(), blank.end()), ElementsAre(0, 0, 0));
-  EXPECT_TRUE(same_bytes<device::CellTarget>(last.targets.last(kTargetsPerImage),
+  EXPECT_TRUE(same_bytes<device::CellTarget>(last.labels.targets.last(kTargetsPerImage),
                                              std::vector<device::CellTarget>(kTargetsPerImage)));
 }
 
 TEST_F(LoaderTest, GreyImagesTakeOneByteAPixel) {
   experiment.augmentation.preprocessing.channels = 1;
   Loader loader = make_loader({.mode = Mode::kEvaluation, .batch_size = 2});
-  EXPECT_EQ(loader.next().pixels.size(), frames[0].size.area() + frames[1].size.area());
+  EXPECT_EQ(loader.next().images.pixels.size(), frames[0].size.area() + frames[1].size.area());
 }
 
 TEST_F(LoaderTest, AnErrorComesWithItsOwnBatch) {

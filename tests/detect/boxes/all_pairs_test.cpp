@@ -112,7 +112,7 @@ Cells random_cells(Random& random) {
   for (int y = 0; y < 96; y += 16) {
     for (int x = 0; x < 320; x += 16) {
       const Box box{edge(x, -1), edge(y, -1), edge(x, 1), edge(y, 1)};
-      cells.push_back({0, box.clipped_to({320, 96}), random.integer(1, 64) / 64.0F});
+      cells.push_back({0, box.clipped_to(Size{320, 96}), random.integer(1, 64) / 64.0F});
     }
   }
   return cells;

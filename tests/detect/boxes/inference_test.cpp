@@ -183,7 +183,7 @@ TEST_F(Objects, WildOutputsGiveBoxesInsideTheImage) {
       for (std::size_t i = 0; i < frame.boxes.size(); i += 3) frame.boxes[i] = wild;
       const auto objects = in_source_pixels(find_objects(spec, frame), kInput, {90, 70});
       for (const Detection& object : objects)
-        EXPECT_EQ(object.box, object.box.clipped_to({90, 70}));
+        EXPECT_EQ(object.box, object.box.clipped_to(Size{90, 70}));
     }
   }
 }

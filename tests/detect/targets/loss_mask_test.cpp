@@ -22,6 +22,16 @@ spec::LossMasks masks_from_text(const std::string& text) {
   return spec::load_builtin_experiment({"loss_mask_label_filter={" + block + "}"}).loss_masks;
 }
 
+void mask(const spec::Experiment& experiment, Size grid, MaskSources frame,
+          std::span<device::CellTarget> targets) {
+  frame.area = Box::covering(experiment.augmentation.preprocessing.output_size);
+  const LossMasker masker(experiment, grid);
+  std::vector<device::MaskedCells> masks;
+  masker.add_masks(frame, masks);
+  EXPECT_LE(std::ssize(masks), masker.most_masks(frame));
+  apply_masks(masks, grid, targets);
+}
+
 std::vector<device::CellTarget> masked_targets(const nlohmann::json& vector, Size grid) {
   spec::Experiment experiment = test::rasterizer_experiment(vector);
   experiment.loss_masks = masks_from_text(vector["loss_mask_label_filter"]);
@@ -37,7 +47,8 @@ std::vector<device::CellTarget> masked_targets(const nlohmann::json& vector, Siz
   }
   std::vector<device::CellTarget> targets(experiment.classes.size() * grid.area());
   Rasterizer(experiment, grid).rasterize(labels, targets);
-  LossMasker(experiment, grid).mask(labels, regions, vector["source_weight"], targets);
+  mask(experiment, grid, {.weight = vector["source_weight"], .labels = labels, .regions = regions},
+       targets);
   return targets;
 }
 
@@ -66,7 +77,7 @@ std::vector<float> row_of_masks(const spec::MaskRule& rule, const std::vector<La
   const spec::Experiment experiment{.augmentation = {.preprocessing = {.output_size = {64, 16}}},
                                     .loss_masks = {.rules = {rule}}};
   std::vector<device::CellTarget> targets(4);
-  LossMasker(experiment, {4, 1}).mask(labels, regions, 1, targets);
+  mask(experiment, {4, 1}, {.labels = labels, .regions = regions}, targets);
   std::vector<float> masks;
   masks.reserve(targets.size());
   for (const device::CellTarget& cell : targets) masks.push_back(cell.coverage_mask);

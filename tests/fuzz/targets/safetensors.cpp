@@ -12,7 +12,7 @@
 
 #include "base/log.h"
 #include "fuzz/targets/targets.h"
-#include "model/pretrained/torch_resnet.h"
+#include "model/pretrained/torch_weights.h"
 #include "model/pretrained/transfer.h"
 
 namespace dnv2::fuzz {
@@ -44,8 +44,7 @@ graph::Graph small_backbone(int image_channels) {
 void read_safetensors(std::string_view input) {
   const auto file = scratch_file(
       "model.safetensors", input.starts_with('{') ? with_tensor_bytes(input) : std::string(input));
-  const model_io::StoredWeights stored =
-      pretrained::from_torch_resnet(pretrained::read_safetensors(file));
+  const model_io::StoredWeights stored = pretrained::from_torch(pretrained::read_safetensors(file));
   const log::Capture unseen;
   for (const int image_channels : {1, 3}) {
     graph::Graph backbone = small_backbone(image_channels);

@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "model/backbones/builder.h"
+#include "model/backbones/pyramid.h"
+#include "model/graph/compute.h"
 #include "model/io/model_file.h"
 #include "support/errors.h"
 #include "support/every_backbone.h"
@@ -107,7 +109,7 @@ TEST_P(Blocks, HoldEveryConvolutionButTheHeadsInOrder) {
   const Graph graph = three_class_detector(GetParam());
   int latest = backbone.first_block;
   for (const Layer& layer : graph.layers()) {
-    if (!layer.is<graph::Conv>()) continue;
+    if (!layer.is<graph::Conv>() || is_in_pyramid(layer)) continue;
     const std::optional<int> block = backbone.block_of(layer.name);
     ASSERT_EQ(block.has_value(), !layer.is_head()) << layer.name;
     EXPECT_THAT(block.value_or(latest) - latest, testing::AnyOf(0, 1)) << layer.name;
@@ -118,6 +120,34 @@ TEST_P(Blocks, HoldEveryConvolutionButTheHeadsInOrder) {
 
 INSTANTIATE_TEST_SUITE_P(Backbones, Blocks,
                          testing::ValuesIn(test::every_backbone(/*deepest=*/53)));
+
+using Pyramid = testing::TestWithParam<Design>;
+
+TEST_P(Pyramid, GivesEachHeadATowerAtStride8) {
+  Design design = GetParam();
+  design.feature_pyramid = true;
+  if (design.arch == "darknet") {  // its pools round odd sizes down
+    EXPECT_THAT(test::error_of([&] { build_detector(design, {3, {176, 112}}, 3, 0); }),
+                testing::HasSubstr("multiples of 32"));
+    EXPECT_EQ(build_detector(design, {3, {192, 128}}, 3, 0).grid(), (Size{24, 16}));
+    return;
+  }
+  const Graph graph = build_detector(design, {3, {176, 112}}, 3, 0);
+  EXPECT_EQ(graph.grid(), (Size{22, 14}));
+  EXPECT_EQ(graph.stride(), 8);
+  EXPECT_NE(graph[graph.coverage_head()].inputs, graph[graph.box_head()].inputs);
+  EXPECT_EQ(with_input_size(graph, {96, 144}).grid(), (Size{12, 18}));
+}
+
+INSTANTIATE_TEST_SUITE_P(Backbones, Pyramid,
+                         testing::ValuesIn(test::every_backbone(/*deepest=*/19)));
+
+// YOLO11n takes 0.505 G multiply-adds here, as scripts/bench/yardstick.py counts them.
+TEST(SmallestPyramids, CostNoMoreThanYolo11n) {
+  for (const char* arch : {"pyramid_small", "mobilenet_v4"}) {
+    EXPECT_LE(multiply_adds(build_detector({.arch = arch}, {3, {256, 256}}, 7, 0)), 0.5e9);
+  }
+}
 
 TEST(EfficientNet, KernelsStartAsTruncatedNormalsButNotInTheHeads) {
   const Graph graph = three_class_detector({.arch = "efficientnet_b0"});

@@ -154,7 +154,10 @@ class CudaBackend final : public device::Backend {
 
   PreparedOperation lower(const KernelOperation& op) {
     workspace_.reserve(scratch_bytes(op));
-    return [this, op] { launch(op, workspace_.data(), stream()); };
+    const Multiply multiply = [this](const kernels::Products& products) {
+      blas_.multiply(products);
+    };
+    return [this, op, multiply] { launch(op, workspace_.data(), stream(), multiply); };
   }
 
   PreparedOperation lower(const device::FoldedConv& op) {

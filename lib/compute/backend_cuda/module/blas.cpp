@@ -44,4 +44,16 @@ void Blas::multiply(const Gemm& gemm) const {
         "cublasGemmEx");
 }
 
+// cuBLAS reads a row-major matrix as its transpose, so it computes resultᵀ = bᵀ · aᵀ.
+void Blas::multiply(const kernels::Products& products) const {
+  const auto& [count, rows, columns, depth, a, b, result, factor, keep] = products;
+  const auto operation = [](bool transposed) { return transposed ? CUBLAS_OP_T : CUBLAS_OP_N; };
+  check(cublasSgemmStridedBatched(handle_.get(), operation(b.transposed), operation(a.transposed),
+                                  columns, rows, depth, &factor,                          //
+                                  b.data, products.b_pitch(), 1LL * depth * columns,      //
+                                  a.data, products.a_pitch(), 1LL * rows * depth, &keep,  //
+                                  result, columns, 1LL * rows * columns, count),
+        "cublasSgemmStridedBatched");
+}
+
 }  // namespace dnv2::backend_cuda

@@ -4,6 +4,7 @@
 
 #include "compute/backend_cuda/lowering.h"
 #include "compute/backend_cuda/module/resources.h"
+#include "compute/kernels/launch.h"
 
 namespace dnv2::backend_cuda {
 
@@ -14,6 +15,8 @@ class Blas {
   explicit Blas(cudaStream_t stream);
 
   void multiply(const Gemm& gemm) const;
+  // Multiplies all the matrices in one launch, without rounding to TF32.
+  void multiply(const kernels::Products& products) const;
 
  private:
   device::Buffer workspace_;

@@ -33,6 +33,7 @@ struct GpuLauncher : GpuLauncherTraits {
   using BFloat16 = __nv_bfloat16;
 
   cudaStream_t stream;
+  const Multiply& multiply;
 
   template <typename Kernel>
   void operator()(kernels::Grid grid, const Kernel& kernel) const {
@@ -66,8 +67,9 @@ std::size_t scratch_bytes(const KernelOperation& operation) {
                     operation);
 }
 
-void launch(const KernelOperation& operation, std::byte* scratch, cudaStream_t stream) {
-  std::visit([&](const auto& op) { kernels::run(GpuLauncher{{}, stream}, op, scratch); },
+void launch(const KernelOperation& operation, std::byte* scratch, cudaStream_t stream,
+            const Multiply& multiply) {
+  std::visit([&](const auto& op) { kernels::run(GpuLauncher{{}, stream, multiply}, op, scratch); },
              operation);
 }
 
