@@ -288,8 +288,10 @@ void announce_recipe(const tao::Experiment& written, const FieldRef& root) {
   if (!is_modern(written.extensions())) return;
   const std::vector<std::string> fields = replaced_field_names(written, root);
   log::info(
-      "The MODERN recipe brings its own targets, cost, zooms, shifts and NMS, and a cosine "
+      "The MODERN recipe (version {}) brings its own targets, cost, optimiser, augmentation and "
+      "NMS, and a cosine "
       "schedule that peaks at {:g}{}{}",
+      std::max(written.extensions().recipe_version(), 1U),
       peak_learning_rate(written.extensions(),
                          !written.model_config().pretrained_model_file().empty()),
       fields.empty() ? "" : ". It replaces these fields of the spec: ", fmt::join(fields, ", "));

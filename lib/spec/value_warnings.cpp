@@ -229,7 +229,7 @@ void warn_about_values(const tao::Experiment& spec, const FieldRef& root) {
   warn_about_objectives(spec.cost_function_config(),
                         root / "cost_function_config" / "target_classes");
   warn_about_training(spec.training_config(), root / "training_config");
-  warn_about_peak_rate(spec.extensions().peak_learning_rate(), "1e-3",
+  warn_about_peak_rate(spec.extensions().peak_learning_rate(), "1e-3 to 5e-3",
                        root / "extensions" / "peak_learning_rate");
   for (const auto& [key, entry] :
        in_key_order(spec.postprocessing_config().target_class_config())) {

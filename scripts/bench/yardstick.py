@@ -81,18 +81,10 @@ class Yardstick:
             f"{HANDLER}.nms_confidence_threshold=0.01",
             "bbox_handler_config.disable_overlay=true",
         )
-        infer = ["-e", folder / "inference.txt", "-i", self.validation.folder, *low, *on_cpu]
-        run([PROGRAM, "inference", *infer, "-r", folder / "found"])
-        run(
-            [
-                PROGRAM,
-                "export",
-                "-m",
-                folder / "run/weights/model.hdf5",
-                "-o",
-                folder / "model.onnx",
-            ]
-        )
+        found = ["-i", str(self.validation.folder), "-r", str(folder / "found")]
+        run([PROGRAM, "inference", "-e", folder / "inference.txt", *found, *low, *on_cpu])
+        model = folder / "run/weights/model.hdf5"
+        run([PROGRAM, "export", "-m", model, "-o", folder / "model.onnx"])
 
     def ours(self, name: str) -> Result:
         """Returns the mean over the seeds."""

@@ -176,7 +176,7 @@ def test_decoding_keeps_the_images_of_a_batch_apart(project):
     # The cells of a blank image are alike, so their coverages tie.
     outputs = run_onnx(path, np.concatenate([image, image[..., ::-1], 0 * image]))
     for coverage, boxes, *decoded in zip(*outputs, strict=True):
-        want = as_table(documented_code()["decode"](coverage, boxes, [(0.1, 0.3)] * 3))
+        want = as_table(documented_code()["decode"](coverage, boxes, [(0.1, 0.3)] * 3, 16))
         np.testing.assert_allclose(decoded_in_graph(*decoded), want, atol=1e-3)
 
 

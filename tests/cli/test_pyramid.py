@@ -90,6 +90,7 @@ def test_inference_resizes_as_training_did(learnt):
 def test_an_export_has_only_plain_operators_and_reads_back(learnt, project):
     path, outputs = assert_exports_alike(project, learnt.model("run"))
     assert outputs[0].shape == (1, 3, 10, 12)
+    assert "tao deploy and Isaac ROS assume 16" in project.log
     operators = {node.op_type for node in onnx.load(path).graph.node}
     assert operators == {"Conv", "Relu", "Add", "Resize", "Slice", "Sigmoid"}
     assert_close(assert_exports_alike(project, path, name="again")[1], outputs, 1e-5)
@@ -190,6 +191,18 @@ def test_the_neck_fits_other_backbones_and_their_weights(project, arch):
     log = project.train("-r", "run")
     assert re.search(r"Loaded (\d+) of the backbone's \1 layers", log)
     assert assert_exports_alike(project, project.model("run"))[1][0].shape == (1, 3, 4, 6)
+
+
+@pytest.mark.parametrize("versions", [(1, 2), (2, 1)])
+def test_a_run_cannot_change_its_optimiser(pruned, versions):
+    first, second = ({"extensions.recipe_version": version} for version in versions)
+    pruned.train("-r", "run", settings={**first, EPOCHS: 1})
+    assert "another optimiser" in pruned.train("-r", "run", settings=second, status=255)
+
+
+def test_a_pyramid_alone_does_not_make_another_backbones_weights_fit(learnt, project):
+    project.settings |= {**PYRAMID, ARCH: "mobilenet_v4", PRETRAINED: learnt.model("run")}
+    assert "fits the backbone" in project.train("-r", "run", status=255)
 
 
 def test_check_draws_mosaics(project):

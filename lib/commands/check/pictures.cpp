@@ -124,7 +124,8 @@ void draw_samples(const spec::Experiment& experiment, std::span<const data::Fram
     outline_labels(image, experiment, sample.boxes, zoom);
 
     ledger.write(path_of(index), image::encode_image(image, ".png"));
-    log::info("Drew {} from {}", path_of(index).string(), frames[sample.frame].image_path);
+    log::info("Drew {} from {}{}", path_of(index).string(), frames[sample.frame].image_path,
+              batch->images.mosaics.empty() ? "" : ", perhaps with three others");
   }
 }
 

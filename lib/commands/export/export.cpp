@@ -121,6 +121,12 @@ std::vector<std::string> add_deepstream_files(const Request& request, const Depl
   const fs::path tao_spec = bundle.companion("_tao_spec.txt");
   bundle.add(tao_spec,
              spec::spec_for_tao(*deployment.experiment, deployment.graph.input_shape().size));
+  if (const int stride = deployment.graph.stride(); stride != 16) {
+    log::warning(
+        "The model's stride is {}. DeepStream works that out, but tao deploy and Isaac ROS assume "
+        "16, and would misplace its boxes",
+        stride);
+  }
   const fs::path sample = bundle.companion("_sample");
   for (const auto& [name, content] : make_sample(deployment, request.sample_image, backend)) {
     bundle.add(sample / name, content);

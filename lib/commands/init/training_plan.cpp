@@ -12,6 +12,8 @@ namespace {
 constexpr int kMostEpochs = 300;
 constexpr int kFewestEpochs = 10;
 constexpr int kMostBatchPixels = 8'000'000;
+// With this many frames, a large network from scratch should beat the small pretrained one.
+constexpr int kFramesToForgoImageNet = 10'000;
 constexpr const char* kImageNetWeights = "hf://timm/mobilenetv4_conv_small.e2400_r224_in1k";
 
 // The settings for a dataset of at least so many frames.
@@ -50,7 +52,7 @@ TrainingPlan plan_training(const Wishes& wishes, int frames, Size input, int cla
 
   if (!is_modern) {
     plan.design.num_layers = tier->resnet_layers;
-  } else if (!wishes.from_scratch && tier != kTiers.begin()) {
+  } else if (!wishes.from_scratch && frames < kFramesToForgoImageNet) {
     plan.design.arch = "mobilenet_v4";
     plan.pretrained = kImageNetWeights;
   } else {

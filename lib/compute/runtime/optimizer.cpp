@@ -60,7 +60,7 @@ void Optimizer::add_update(const Gradients& gradients, Program& program) const {
 void Optimizer::restore(const LearnerState& saved) {
   first_moments_.write(network_.weight_layout().pack(saved.first_moments));
   second_moments_.write(network_.weight_layout().pack(saved.second_moments));
-  if (averages_.size() > 0) averages_.write(network_.weight_layout().pack(saved.model()));
+  if (saved.averages) averages_.write(network_.weight_layout().pack(*saved.averages));
   state_.write({&saved.optimizer, 1});
 }
 

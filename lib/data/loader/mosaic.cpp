@@ -24,7 +24,7 @@ std::vector<Tile> draw_mosaic(std::uint64_t seed, Position position,
     const int top = ys.at(index / 2);
     const int bottom = ys.at(index / 2 + 1);
     const std::size_t sample = index == own ? position.sample : random.bits();
-    // The shifts keep the crop inside the frame.
+    // The shifts keep the crop inside the input that the frame alone would have given.
     tiles.push_back({.frame = order[sample % order.size()],
                      .area = {1.0F * left, 1.0F * top, 1.0F * right, 1.0F * bottom},
                      .shift_x = between(-left, input.width - right),

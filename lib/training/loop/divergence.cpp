@@ -10,8 +10,6 @@ namespace {
 constexpr int kMostUnrecoverableSteps = 10;
 // A new network's loss is near 1. None recovers from a loss this high, though it may stay finite.
 constexpr float kExplodedCost = 1e12F;
-// Ten times the peak learning rate of TAO's standard recipe.
-constexpr float kSuspiciousLearningRate = 5e-3F;
 
 std::string likely_cause(const spec::Experiment& experiment, device::DataType precision,
                          const runtime::StepReport& report) {
@@ -33,10 +31,12 @@ std::string likely_cause(const spec::Experiment& experiment, device::DataType pr
   const std::string rate_field =
       is_modern ? fmt::format("peak_learning_rate ({})", location("extensions.peak_learning_rate"))
                 : fmt::format("max_learning_rate ({})", location("training_config.learning_rate"));
-  if (report.learning_rate >= kSuspiciousLearningRate) {
+  const bool has_muon = experiment.training.update.muon_momentum > 0;
+  // These are ten times the usual peaks of Muon, and of TAO's recipe.
+  if (report.learning_rate >= (has_muon ? 5e-2F : 5e-3F)) {
     return fmt::format(
         "The learning rate, now {:g}, is probably too high; lower {}, for which {} is usual",
-        report.learning_rate, rate_field, is_modern ? "1e-3" : "5e-4");
+        report.learning_rate, rate_field, is_modern ? "1e-3 to 5e-3" : "5e-4");
   }
   if (precision == device::DataType::kFloat16) {
     return fmt::format(

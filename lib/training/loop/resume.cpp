@@ -99,6 +99,15 @@ void fit_network(Resumed& resumed, const spec::Experiment& experiment) {
            fmt::format("{}", spec::class_names(experiment)));
   }
 
+  // Muon and Adam give the stored moments different meanings, and only Muon's runs have averages.
+  const bool had_muon = resumed.checkpoint.learning.averages.has_value();
+  if (had_muon != (experiment.training.update.muon_momentum > 0)) {
+    const auto optimizer = [](bool is_muon) {
+      return is_muon ? "Muon (recipe_version 2)" : "Adam alone";
+    };
+    refuse(resumed, experiment, "another optimiser", optimizer(had_muon), optimizer(!had_muon));
+  }
+
   graph::Graph& stored = resumed.checkpoint.learning.weights;
   graph::Graph wanted = resumed_network(experiment, stored);
   if (is_quantized(stored) != is_quantized(wanted)) {

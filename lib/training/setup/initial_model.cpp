@@ -117,8 +117,8 @@ void require_same_depth(const graph::Graph& built, const model_io::StoredWeights
     if (!layer.is<graph::Conv>() || is_optional || pruned.contains(layer.name)) continue;
     throw InputError(
         experiment.source.locate(kPretrainedField),
-        "{} is a pruned model of another network, without {}. To retrain it as it is, set "
-        "load_graph: true",
+        "{} is a smaller or pruned model of another network, without {}. Check arch and num_layers "
+        "or, to retrain it as it is, set load_graph: true",
         experiment.model.pretrained_model_file.string(), layer.name);
   }
 }

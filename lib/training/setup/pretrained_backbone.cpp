@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/log.h"
+#include "model/backbones/pyramid.h"
 #include "model/pretrained/identity.h"
 #include "model/pretrained/transfer.h"
 
@@ -74,7 +75,10 @@ void load_backbone(graph::Graph& graph, const model_io::StoredWeights& stored,
   const std::string file = model.pretrained_model_file.string();
   Diagnostics diagnostics;
   const pretrained::Transfer transfer = pretrained::transfer_weights(graph, stored);
-  if (transfer.loaded.empty()) {
+  const auto is_in_pyramid = [&](const std::string& name) {
+    return backbones::is_in_pyramid(graph[*graph.find(name)]);
+  };
+  if (std::ranges::all_of(transfer.loaded, is_in_pyramid)) {
     diagnostics.error(where, fmt::format("no layer of {} fits the backbone: {} have other shapes "
                                          "and {} are not in it. Check arch, num_layers and "
                                          "load_graph against the file",
