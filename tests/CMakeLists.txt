@@ -68,7 +68,7 @@ dnv2_test(training dnv2_checkpoint dnv2_preflight dnv2_backend_cpu Crc32c::crc32
 target_sources(training_test PRIVATE training/checkpoint/faulty_disk.cpp)
 target_link_options(training_test PRIVATE LINKER:--wrap=write,--wrap=fsync,--wrap=rename)
 
-dnv2_test(commands dnv2_init)
+dnv2_test(commands dnv2_init dnv2_export dnv2_backend_cpu)
 
 add_subdirectory(fuzz)
 dnv2_test(fuzz dnv2_fuzz)
@@ -83,6 +83,7 @@ endfunction()
 dnv2_oracle_tool(rewrite_hdf5 dnv2_io)
 dnv2_oracle_tool(write_events dnv2_report)
 dnv2_oracle_tool(initial_model dnv2_setup)
+dnv2_oracle_tool(int8_ranges dnv2_export)
 dnv2_oracle_tool(network_input dnv2_image)
 dnv2_oracle_tool(quality_loss dnv2_backend_cpu)
 dnv2_oracle_tool(training_steps dnv2_backbones dnv2_backend_cpu dnv2_io dnv2_runtime)

@@ -26,3 +26,5 @@ dependencies:
       - opencv-python-headless==4.*
       - safetensors==0.*
       - pycocotools==2.*
+      - tensorrt-rtx-cu12-libs==1.*
+      - tensorrt-rtx-cu12-bindings==1.*

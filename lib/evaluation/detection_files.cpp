@@ -64,11 +64,10 @@ std::vector<std::vector<detect::Detection>> read_detection_files(
         ++unknown_names[object.name];
         continue;
       }
-      const Box box = loader::to_network(preprocessing, frames[i].size, object.box)
-                          .clipped_to(preprocessing.output_size);
       // Skip a detection outside the crop: its label was cropped too, so it would count as false.
-      if (box.width() == 0 || box.height() == 0) continue;
-      detections[i].push_back({known->second, box, object.score});
+      if (const auto box = loader::visible_part(preprocessing, frames[i].size, object.box)) {
+        detections[i].push_back({known->second, *box, object.score});
+      }
     }
   };
   for (std::size_t i = 0; i < frames.size(); ++i) {

@@ -46,7 +46,9 @@ std::string where_thresholds_go(const spec::Experiment& experiment) {
   if (dbscan_classes == 0) field = "nms_confidence_threshold";
   if (dbscan_classes == std::ssize(experiment.classes)) field = "dbscan_confidence_threshold";
   return fmt::format(
-      "In an inference spec, a class's threshold goes in its clustering_config, as {}.", field);
+      "inference and export use the thresholds of the validation in training. To change one, set "
+      "the class's {}.",
+      field);
 }
 
 std::string format_scores(const detect::Metrics& metrics) {

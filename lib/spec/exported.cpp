@@ -89,9 +89,10 @@ std::string without_paths(const std::string& recorded) {
   return print_spec(spec);
 }
 
-std::string spec_for_tao(const Experiment& experiment, Size size) {
+std::string spec_for_tao(const Experiment& experiment, Size size, bool has_ranges) {
   tao::Experiment spec = with_recipe(parse_resolved(experiment.source.text));
   spec.clear_extensions();
+  if (has_ranges) spec.mutable_training_config()->set_enable_qat(true);
   remove_private_fields(spec);
   spec.mutable_dataset_config()->set_image_extension(experiment.dataset.image_extension);
   if (spec.cost_function_config().enable_autoweighting()) {

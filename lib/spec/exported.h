@@ -20,7 +20,8 @@ Experiment load_recorded_experiment(const Trained& model, const std::filesystem:
 std::string without_paths(const std::string& recorded);
 
 // Returns the spec for an input of `size`, in a form that TAO 5 accepts, and without paths. Warns
-// of each change that could alter TAO's results.
-std::string spec_for_tao(const Experiment& experiment, Size size);
+// of each change that could alter TAO's results. tao deploy reads a file of INT8 ranges only if the
+// spec has enable_qat, which `has_ranges` sets.
+std::string spec_for_tao(const Experiment& experiment, Size size, bool has_ranges = false);
 
 }  // namespace dnv2::spec

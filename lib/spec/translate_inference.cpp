@@ -17,7 +17,7 @@ Clustering to_inference_clustering(const tao::ClassHandler& handler) {
   if (clustering.dbscan_confidence_threshold == 0) {
     clustering.dbscan_confidence_threshold = handler.confidence_threshold();
   }
-  return with_nms_defaults(clustering);
+  return clustering;
 }
 
 // The entries of classwise_bbox_handler_config, by lower-case key.

@@ -20,9 +20,18 @@ import onnx_costs
 from coco_scores import ValidationSet
 from workload import PROGRAM, input_size, overrides, run
 
-INIT_FLAGS: dict[str, list[str]] = {"ours": ["--from_scratch"], "ours-pretrained": []}
+# The fields that each of our runs sets in the spec of init. "resnet" runs only if --only names it.
+OURS: dict[str, list[str]] = {
+    "ours": [],
+    "ours-pretrained": [],
+    "resnet": [
+        "model_config.arch=resnet",
+        "model_config.num_layers=10",
+        "model_config.use_batch_norm=true",
+        "extensions.recipe_version=1",
+    ],
+}
 YOLOS = ("yolo11n", "yolo26n")
-SEEDS = (1, 2)
 YOLO_BATCHES = (4, 16)
 HANDLER = "bbox_handler_config.classwise_bbox_handler_config[default].clustering_config"
 
@@ -60,9 +69,11 @@ class Yardstick:
     def train_ours(self, name: str, seed: int, folder: Path) -> None:
         # A run starts afresh, unlike YOLO's, since the time of a stopped one is not known.
         shutil.rmtree(folder, ignore_errors=True)
-        run([PROGRAM, "init", "--data", self.data, "-o", folder, *INIT_FLAGS[name]])
+        start = [] if name == "ours-pretrained" else ["--from_scratch"]
+        run([PROGRAM, "init", "--data", self.data, "-o", folder, *start])
         # Like the YOLOs, it validates only at the end.
         settings = input_size(self.width, self.height) + overrides(
+            *OURS[name],
             f"random_seed={seed}",
             f"training_config.num_epochs={self.epochs}",
             f"training_config.checkpoint_interval={self.epochs}",
@@ -86,10 +97,10 @@ class Yardstick:
         model = folder / "run/weights/model.hdf5"
         run([PROGRAM, "export", "-m", model, "-o", folder / "model.onnx"])
 
-    def ours(self, name: str) -> Result:
+    def ours(self, name: str, seeds: list[int]) -> Result:
         """Returns the mean over the seeds."""
         results = []
-        for seed in SEEDS:
+        for seed in seeds:
             folder = self.work / f"{name}-{seed}"
             if not (folder / "model.onnx").exists():
                 self.train_ours(name, seed, folder)
@@ -134,15 +145,20 @@ def main() -> None:
     parser.add_argument("--size", required=True, help="the input's WIDTHxHEIGHT")
     parser.add_argument("--epochs", type=int, default=30)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--only", nargs="+", choices=[*INIT_FLAGS, *YOLOS])
+    parser.add_argument(
+        "--only", nargs="+", choices=[*OURS, *YOLOS], default=["ours", "ours-pretrained", *YOLOS]
+    )
+    parser.add_argument("--seeds", nargs="+", type=int, default=(1, 2))
     parser.add_argument("--yolo_batches", nargs="+", type=int, default=YOLO_BATCHES)
     flags = parser.parse_args()
 
     yardstick = Yardstick(flags)
     yardstick.print_table(
         [
-            yardstick.yolo(name, flags.yolo_batches) if name in YOLOS else yardstick.ours(name)
-            for name in flags.only or [*INIT_FLAGS, *YOLOS]
+            yardstick.yolo(name, flags.yolo_batches)
+            if name in YOLOS
+            else yardstick.ours(name, flags.seeds)
+            for name in flags.only
         ]
     )
 

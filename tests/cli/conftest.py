@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from init_project import InitProject
-from project import BIN, BUILD, ROOT, SLIM, Project
+from project import BIN, BUILD, EPOCHS, HEIGHT, PYRAMID, ROOT, SLIM, WIDTH, Project
 
 
 @pytest.fixture(scope="session")
@@ -46,6 +46,25 @@ def trained(template, tmp_path_factory):
         settings={"training_config.visualizer.enabled": "true"},
     )
     project.model = project.folder / "run" / "weights" / "tiny.hdf5"
+    return project
+
+
+@pytest.fixture(scope="session")
+def learnt(template, tmp_path_factory):
+    """A project whose pyramid has overfitted its frames. Its 80 rows make the network crop."""
+    project = Project(tmp_path_factory.mktemp("pyramid"))
+    shutil.copytree(template.folder, project.folder, dirs_exist_ok=True)
+    every_frame = '{tfrecords_path: "records/demo-*" image_directory_path: "data"}'
+    project.settings |= {
+        **PYRAMID,
+        WIDTH: 96,
+        HEIGHT: 80,
+        EPOCHS: 30,
+        "dataset_config.validation_data_source": every_frame,
+        "evaluation_config.first_validation_epoch": 30,
+        "training_config.checkpoint_interval": 30,
+    }
+    project.log = project.train("-r", "run", "--threads=1")
     return project
 
 

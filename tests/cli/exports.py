@@ -1,5 +1,6 @@
 """Exporting a model, and running the result in programs that we did not write."""
 
+import configparser
 import json
 import re
 
@@ -30,6 +31,13 @@ def refusal(project, model, *arguments, status=255):
     output = project.run("export", "-m", model, "-o", "out/no.onnx", *arguments, status=status)
     assert set(project.folder.rglob("*")) == before
     return output
+
+
+def read_config(path):
+    config = configparser.ConfigParser(interpolation=None)
+    config.optionxform = str
+    config.read_string(path.with_name(path.stem + "_nvinfer.txt").read_text())
+    return config
 
 
 def planes_of(image):

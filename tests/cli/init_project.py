@@ -51,7 +51,7 @@ class InitProject(Project):
         self.edit("train", r"num_epochs: \d+", "num_epochs: 2")
         self.edit("train", r"(epoch|during_training): \d+", r"\1: 1")
         self.edit("train", r"width: 128 (\w+): 96", r"width: 64 \1: 48")
-        self.edit("inference", r"confidence_threshold: \S+", "confidence_threshold: 0.001")
+        self.edit("inference", r"# (\w+_confidence_threshold): \S+", r"\1: 0.001")
         self.edit("inference", r"coverage_threshold: \S+", "coverage_threshold: 0.001")
         return output
 

@@ -32,6 +32,12 @@ ACCUMULATE = "extensions.accumulate_steps"
 RECIPE = "extensions.recipe"
 VISUALIZER = "training_config.visualizer.enabled"
 AUTO_WEIGHTING = "cost_function_config.enable_autoweighting"
+ARCH = "model_config.arch"
+PRETRAINED = "model_config.pretrained_model_file"
+WIDTH = "augmentation_config.preprocessing.output_image_width"
+HEIGHT = "augmentation_config.preprocessing.output_image_height"
+VERSION_2 = {RECIPE: "MODERN", "extensions.recipe_version": 2}
+PYRAMID = {**VERSION_2, ARCH: "pyramid_small", "model_config.num_layers": 0}
 
 
 def read_weights(path):

@@ -1,6 +1,4 @@
-import configparser
 import re
-import shlex
 import shutil
 
 import cv2
@@ -18,6 +16,7 @@ from exports import (
     documented_code,
     export,
     planes_of,
+    read_config,
     read_expected,
     read_sample,
     refusal,
@@ -30,7 +29,7 @@ CODING = {
     "model_config.objective_set.bbox.scale": 20,
     "model_config.objective_set.bbox.offset": 8,
 }
-# Each class's NMS thresholds for coverage and IoU. The last class has inference's defaults.
+# Each class's NMS thresholds for coverage and IoU. The last class has inference's IoU.
 THRESHOLDS = {"disc": (0.4, 0.2), "crate": (0.15, 0.05), "cone": (0.1, 0.3)}
 
 
@@ -43,7 +42,7 @@ NMS = {
     **clustering("disc", clustering_algorithm="NMS", coverage_threshold=0.4, nms_iou_threshold=0.2),
     **clustering("crate", clustering_algorithm="NMS", nms_confidence_threshold=0.15),
     **clustering("crate", nms_iou_threshold=0.05),
-    **clustering("cone", clustering_algorithm="NMS"),
+    **clustering("cone", clustering_algorithm="NMS", nms_confidence_threshold=0.1),
 }
 
 
@@ -59,13 +58,6 @@ def ports_of(path):
         (port.name, [side.dim_value or side.dim_param for side in port.type.tensor_type.shape.dim])
         for port in (*graph.input, *graph.output)
     ]
-
-
-def read_config(path):
-    config = configparser.ConfigParser(interpolation=None)
-    config.optionxform = str
-    config.read_string(path.with_name(path.stem + "_nvinfer.txt").read_text())
-    return config
 
 
 def as_table(detections):
@@ -189,9 +181,8 @@ def test_decoding_with_nothing_to_find(project):
 
 
 def test_taos_two_files_and_a_whole_config(project):
-    settings = clustering("crate", dbscan_eps=0.15, dbscan_confidence_threshold=4.5)
     engine = ("--data_type", "fp16", "--max_batch_size", 8, "-k", "my-secret-key")
-    path = export(project, TAO_MODEL, *SPEC, *DEEPSTREAM, *engine, settings=settings)
+    path = export(project, TAO_MODEL, *SPEC, *DEEPSTREAM, *engine)
     assert path.with_name("labels.txt").read_text() == "disc\ncrate\ncone\n"
     fragment = path.with_name("nvinfer_config.txt").read_text()
     assert fragment == (
@@ -206,14 +197,12 @@ def test_taos_two_files_and_a_whole_config(project):
         "model-engine-file": "model.onnx_b8_gpu0_fp16.engine",
         "batch-size": "8",
         "network-mode": "2",
-        "cluster-mode": "1",
+        "cluster-mode": "2",
+        "scaling-filter": "1",
         "output-blob-names": f"{COVERAGE};{BOXES}",
     }
     assert {key: config["property"][key] for key in want} == want
-    groups = [config[f"class-attrs-{index}"] for index in range(3)]
-    assert [it["eps"] for it in groups] == ["0.3", "0.15", "0.3"]
-    assert [it["dbscan-min-score"] for it in groups] == ["1", "4.5", "1"]
-    assert "has no equivalent" in project.log
+    assert "The spec has DBSCAN, but the config uses NMS" in project.log
     for file in filter(lambda it: it.is_file(), path.parent.rglob("*")):
         assert b"my-secret-key" not in file.read_bytes()
 
@@ -268,22 +257,6 @@ def test_names_of_the_output_and_the_status(project):
     assert read_config(project.folder / "bare.etlt.onnx")["property"]["onnx-file"] == (
         "bare.etlt.onnx"
     )
-
-
-def test_an_engine_is_refused_with_the_trtexec_command(project):
-    flags = "--data_type fp16 --opt_batch_size 4 --batch_size 8 --max_workspace_size 1073741824 -s"
-    output = refusal(project, TAO_MODEL, "--engine_file", "it's $mine.engine", *flags.split())
-    assert shlex.split(re.search(r"trtexec .*", output)[0]) == [
-        "trtexec",
-        "--onnx=out/no.onnx",
-        "--saveEngine=it's $mine.engine",
-        "--minShapes='input_1:0':1x3x96x160",
-        "--optShapes='input_1:0':4x3x96x160",
-        "--maxShapes='input_1:0':8x3x96x160",
-        "--fp16",
-        "--memPoolSize=workspace:1024",
-        "--precisionConstraints=obey",
-    ]
 
 
 def test_mistakes_write_nothing(project):

@@ -3,53 +3,30 @@
 import re
 import shutil
 import signal
-import sys
 
 import h5py
 import numpy as np
 import onnx
 import pytest
 from exports import assert_close, export, read_sample, refusal, run_onnx
-from init_project import LINE, mean_ap
+from init_project import CLASSES, HANDLERS, LINE, mean_ap
 from project import (
     ACCUMULATE,
+    ARCH,
     BATCH,
     EPOCHS,
-    RECIPE,
-    ROOT,
+    HEIGHT,
+    PRETRAINED,
+    PYRAMID,
+    VERSION_2,
     VISUALIZER,
-    Project,
+    WIDTH,
     fraction_apart,
     read_until,
     read_weights,
 )
 
-ARCH = "model_config.arch"
-PRETRAINED = "model_config.pretrained_model_file"
-WIDTH = "augmentation_config.preprocessing.output_image_width"
-HEIGHT = "augmentation_config.preprocessing.output_image_height"
-VERSION_2 = {RECIPE: "MODERN", "extensions.recipe_version": 2}
-PYRAMID = {**VERSION_2, ARCH: "pyramid_small", "model_config.num_layers": 0}
 SAMPLE = ("--gen_ds_config", "--sample_image", "data/images/000000.png")
-
-
-@pytest.fixture(scope="module")
-def learnt(template, tmp_path_factory):
-    """A project whose pyramid has overfitted its frames. Its 80 rows make the network crop."""
-    project = Project(tmp_path_factory.mktemp("pyramid"))
-    shutil.copytree(template.folder, project.folder, dirs_exist_ok=True)
-    every_frame = '{tfrecords_path: "records/demo-*" image_directory_path: "data"}'
-    project.settings |= {
-        **PYRAMID,
-        WIDTH: 96,
-        HEIGHT: 80,
-        EPOCHS: 30,
-        "dataset_config.validation_data_source": every_frame,
-        "evaluation_config.first_validation_epoch": 30,
-        "training_config.checkpoint_interval": 30,
-    }
-    project.log = project.train("-r", "run", "--threads=1")
-    return project
 
 
 @pytest.fixture
@@ -73,16 +50,10 @@ def test_it_learns_and_saves_the_weights_that_it_validated(learnt):
     assert "data:image" in (learnt.folder / "run/report.html").read_text()
 
 
-def test_deepstreams_rules_at_stride_8_score_as_evaluate_does(learnt):
-    script = ROOT / "scripts/bench/deepstream_rules.py"
-    arguments = ("-e", "run/experiment_spec.txt", "-m", learnt.model("run"))
-    output = learnt.finish([sys.executable, script, *arguments, "--images", "data/images"])
-    ours, theirs = map(float, re.findall(r": ([\d.]+)$", output, re.M))
-    assert abs(ours - theirs) <= 1.5
-
-
 def test_inference_resizes_as_training_did(learnt):
-    learnt.run("inference", "-m", learnt.model("run"), "-i", "data/images", "-r", "found")
+    field = "clustering_config.nms_confidence_threshold=0.01"
+    low = [f"--set={HANDLERS}[{name}].{field}" for name in CLASSES]
+    learnt.run("inference", "-m", learnt.model("run"), "-i", "data/images", "-r", "found", *low)
     found = mean_ap(learnt.evaluate("--detections", "found/labels"))
     assert found == pytest.approx(mean_ap(learnt.log), abs=1.5)
 

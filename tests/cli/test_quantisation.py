@@ -21,10 +21,12 @@ from exports import (
     run_onnx,
 )
 from onnx import numpy_helper
-from project import BATCH, EPOCHS, SLIM, Project, read_weights
+from project import BATCH, BUILD, EPOCHS, SLIM, Project, read_weights
 
 QAT = {"training_config.enable_qat": "true"}
 FEW = ("--batches", 2, "--batch_size", 4)
+# The outputs of a barely trained model change with any rounding.
+ANY_LOSS = "--max_loss=100"
 
 
 @pytest.fixture(scope="module")
@@ -178,7 +180,7 @@ def test_learnt_ranges_travel_beside_a_float_model(qat):
 def test_qdq_is_in_tensorrts_form_and_keeps_the_trained_integers(qat):
     path = export(qat, qat.model("run"), "--qdq", "--gen_ds_config", name="qdq")
     assert "--stronglyTyped" in qat.log
-    assert "int8-calib-file" not in path.with_name("qdq_nvinfer.txt").read_text()
+    assert "int8-calib-file=qdq_cal.bin" in path.with_name("qdq_nvinfer.txt").read_text()
     graph = onnx.load(path).graph
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     makers = {node.output[0]: node.op_type for node in graph.node}
@@ -228,15 +230,47 @@ def entropy_range(values):
     return edges[min(range(2048, 127, -1), key=divergence)]
 
 
-def test_calibration_finds_the_range_of_least_divergence(project):
+def least_error_range(values):
+    """Returns the range with the least squared error, by rounding the values themselves."""
+    values = np.abs(values[values != 0])
+
+    def error(limit):
+        return np.square(
+            np.minimum(np.rint(values * 127 / limit), 127) * limit / 127 - values
+        ).sum()
+
+    return min(np.linspace(0.5, 1, 200) * values.max(), key=error)
+
+
+METHODS = {
+    "largest magnitude": lambda values: np.abs(values).max(),
+    "least squared error": least_error_range,
+    "entropy": entropy_range,
+}
+
+
+def test_each_method_finds_its_textbook_range(tmp_path):
+    values = np.random.default_rng(0).laplace(size=200_000).astype(np.float32)
+    values[::2] = 0
+    values.tofile(tmp_path / "values")
+    ranges = Project(tmp_path).finish([BUILD / "tests/int8_ranges", "values"]).split()
+    want = [method(values) for method in METHODS.values()]
+    assert list(map(float, ranges)) == pytest.approx(want, rel=0.02)
+
+
+def test_calibration_keeps_the_method_that_agrees_best(project):
     flags = ("--data_type", "int8", "--cal_image_dir", "data/images", "--cal_data_file", "one")
-    path = export(project, TAO_MODEL, *flags, "--batches", 1, "--batch_size", 1)
+    path = export(project, TAO_MODEL, *flags, "--batches", 1, "--batch_size", 1, ANY_LOSS)
     tensors = run_as_written(path, read_tensorfile(project.folder / "one")[0])
     ranges = read_cache(project.folder / "cal.bin")
     assert set(ranges) == {INPUT, *(name for name in tensors if "output_" not in name)}
     assert ranges[INPUT] == pytest.approx(1)
+    agreements = {
+        name: float(re.search(rf"([\d.]+)% by {name}", project.log)[1]) for name in METHODS
+    }
+    best = METHODS[max(agreements, key=agreements.get)]
     for name in ("conv1/BiasAdd:0", "activation_1/Relu:0", "block_1b_relu/Relu:0"):
-        assert ranges[name] == pytest.approx(entropy_range(tensors[name]), rel=0.02)
+        assert ranges[name] == pytest.approx(best(tensors[name]), rel=0.02)
 
 
 def test_a_tensorfile_calibrates_as_its_dataset_does(qat):
@@ -272,7 +306,10 @@ def test_it_never_calibrates_on_noise_or_on_nothing(project):
         (("--cal_data_file", "bytes"), "input is 0 to 1"),
         (("--cal_data_file", "demo_train.txt"), "not a tensorfile"),
         (("--cal_data_file", TAO_MODEL), "not a tensorfile"),
-        (("--cal_image_dir", "data/images", *FEW, "--cal_json_file", "cal.bin"), "different names"),
+        (
+            ("--cal_image_dir", "data/images", *FEW, ANY_LOSS, "--cal_json_file=cal.bin"),
+            "different names",
+        ),
     ]:
         assert message in refusal(project, TAO_MODEL, "--data_type", "int8", *flags)
     for flags in (("--target_opset", 12), ("--data_type", "fp16")):

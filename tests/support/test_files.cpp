@@ -2,7 +2,6 @@
 
 #include <cstdlib>
 
-#include "base/error.h"
 #include "base/files.h"
 
 namespace dnv2::test {
@@ -24,19 +23,8 @@ fs::path shared_path(std::string_view relative) {
   return (setting ? fs::path(setting) : source_path("../shared")) / relative;
 }
 
-TempFolder::TempFolder() {
-  std::string pattern = fs::temp_directory_path() / "detectnet_v2-XXXXXX";
-  if (!mkdtemp(pattern.data())) throw Error("cannot create {}", pattern);
-  path_ = pattern;
-}
-
-TempFolder::~TempFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
 fs::path TempFolder::write(std::string_view relative, std::string_view content) const {
-  fs::path file = path_ / relative;
+  fs::path file = path() / relative;
   write_file(file, content);
   return file;
 }

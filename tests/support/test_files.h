@@ -6,6 +6,8 @@
 #include <filesystem>
 #include <string_view>
 
+#include "base/temp_folder.h"
+
 namespace dnv2::test {
 
 // Returns a path in the checkout, or in the archive that scripts/package.sh made of it.
@@ -19,21 +21,10 @@ nlohmann::json read_json(const std::filesystem::path& path);
 // ../shared. Tests skip when it does not exist.
 std::filesystem::path shared_path(std::string_view relative);
 
-// A new temporary folder, which the destructor removes with everything in it.
-class TempFolder {
+class TempFolder : public dnv2::TempFolder {
  public:
-  TempFolder();
-  ~TempFolder();
-  TempFolder(const TempFolder&) = delete;
-  TempFolder& operator=(const TempFolder&) = delete;
-
-  const std::filesystem::path& path() const { return path_; }
-
   // Writes a file, with any folders above it, and returns its path.
   std::filesystem::path write(std::string_view relative, std::string_view content) const;
-
- private:
-  std::filesystem::path path_;
 };
 
 }  // namespace dnv2::test

@@ -33,7 +33,8 @@ Bundle::Folder::Folder(const fs::path& folder, const fs::path& onnx_file)
 Bundle::Bundle(const Request& request, fs::path onnx_file)
     : onnx_file_(std::move(onnx_file)),
       inputs_{request.model, request.spec, request.sample_image, request.calibration.tensorfile} {
-  for (const fs::path& file : {onnx_file_, request.engine.cache, request.range_json}) {
+  for (const fs::path& file :
+       {onnx_file_, request.engine.cache, request.range_json, request.engine.file}) {
     const auto is_its_folder = [&](const Folder& folder) {
       return is_same_place(folder.path, file.parent_path());
     };

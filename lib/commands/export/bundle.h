@@ -49,7 +49,7 @@ class Bundle {
 
   std::filesystem::path onnx_file_;
   std::vector<std::filesystem::path> inputs_;
-  std::list<Folder> folders_;  // output folders: the model's, then any that INT8 flags name
+  std::list<Folder> folders_;  // output folders: the model's, then any that other flags name
 };
 
 }  // namespace dnv2::exporter

@@ -2,19 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <string_view>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "commands/export/tensorrt.h"
 #include "model/io/onnx_terms.h"
 
 namespace dnv2::exporter {
 namespace {
-
-using spec::ClusteringAlgorithm;
 
 // Escapes a path for use as a value in a GLib key file, the format of DeepStream's configs.
 std::string key_file_value(const std::filesystem::path& file) {
@@ -34,9 +30,12 @@ std::string key_file_value(const std::filesystem::path& file) {
 }
 
 std::string int8_keys(const EngineSettings& engine, const std::filesystem::path& cache) {
-  if (engine.has_qdq) return "# The model has its ranges in Q/DQ nodes, and needs no cache.\n";
-  if (!engine.uses_cache()) return {};
-  return fmt::format("int8-calib-file={}\n", key_file_value(cache));
+  if (engine.precision != Precision::kInt8) return {};
+  return fmt::format(
+      "{}int8-calib-file={}\n",
+      engine.has_qdq ? "# TensorRT reads the ranges from the model, but nvinfer needs this file.\n"
+                     : "",
+      key_file_value(cache));
 }
 
 std::string input_keys(const graph::FeatureShape& input) {
@@ -60,45 +59,6 @@ std::string detector_keys(const Deployment& deployment) {
       deployment.fitting.keeps_shape());
 }
 
-ClusteringAlgorithm common_algorithm(const spec::Experiment& experiment) {
-  const ClusteringAlgorithm first = experiment.classes.front().clustering.algorithm;
-  const auto agrees = [&](const auto& target) { return target.clustering.algorithm == first; };
-  if (std::ranges::all_of(experiment.classes, agrees)) return first;
-  log::warning(
-      "DeepStream has one clustering algorithm for all classes, and the spec has several; "
-      "the config uses NMS");
-  return ClusteringAlgorithm::kNms;
-}
-
-std::string class_keys(ClusteringAlgorithm algorithm, const spec::Clustering& given,
-                       model_io::NmsThresholds nms) {
-  if (algorithm == ClusteringAlgorithm::kNms) {
-    return fmt::format("pre-cluster-threshold={}\nnms-iou-threshold={}\n", nms.score, nms.iou);
-  }
-  // With minBoxes=0, DeepStream would not cluster at all.
-  std::string keys = fmt::format(
-      "pre-cluster-threshold={}\neps={}\nminBoxes=1\ndbscan-min-score={}\ndetected-min-h={}\n",
-      given.coverage_threshold, given.dbscan_eps,
-      std::max(given.dbscan_min_samples, given.dbscan_confidence_threshold),
-      given.minimum_bounding_box_height);
-  if (algorithm == ClusteringAlgorithm::kHybrid) {
-    keys += fmt::format("nms-iou-threshold={}\npost-cluster-threshold={}\n", nms.iou, nms.score);
-  }
-  return keys;
-}
-
-// Returns notes on how DeepStream's clustering differs from ours, for the log and the config.
-std::vector<std::string_view> differences(ClusteringAlgorithm algorithm) {
-  if (algorithm == ClusteringAlgorithm::kNms) {
-    return {
-        "DeepStream's NMS clips boxes first and adds no pixel to their sides, so a few may "
-        "differ."};
-  }
-  return {"DeepStream's DBSCAN is its own, so check eps on your video, or use NMS.",
-          "dbscan_confidence_threshold has no equivalent; dbscan-min-score is at least as high.",
-          "detected-min-h counts pixels of the frame, and the spec those of the network's input."};
-}
-
 }  // namespace
 
 std::string format_label_file(const Deployment& deployment) {
@@ -119,13 +79,8 @@ std::string format_tao_fragment(const Deployment& deployment) {
 }
 
 std::string format_nvinfer_config(const Deployment& deployment, const EngineSettings& engine,
-                                  const std::filesystem::path& labels,
-                                  const std::filesystem::path& cache) {
+                                  const ConfigFiles& files) {
   constexpr std::array kNetworkModes = {0, 2, 1};  // indexed by Precision
-  constexpr std::array kClusterModes = {1, 2, 3};  // indexed by ClusteringAlgorithm
-  const spec::Experiment& experiment = *deployment.experiment;
-  const ClusteringAlgorithm algorithm = common_algorithm(experiment);
-
   std::string text = fmt::format(
       "# For nvinfer. Paths start from this file's folder.\n"
       "[property]\n"
@@ -140,31 +95,28 @@ std::string format_nvinfer_config(const Deployment& deployment, const EngineSett
       "# 0 is FP32, 1 is INT8, and 2 is FP16.\n"
       "network-mode={}\n"
       "{}{}{}"
+      "# Bilinear resizing, as in training. The default is nearest neighbour.\n"
+      "scaling-filter=1\n"
       "output-blob-names={};{}\n"
-      "# 1 is DBSCAN, 2 is NMS, and 3 is DBSCAN and then NMS.\n"
-      "cluster-mode={}\n\n",
-      key_file_value(deployment.engine_source.filename()),
-      key_file_value(default_engine_file(deployment, engine).filename()), key_file_value(labels),
+      "# NMS. DeepStream's DBSCAN is not TAO's, and loses many objects.\n"
+      "cluster-mode=2\n",
+      key_file_value(files.onnx), key_file_value(files.engine), key_file_value(files.labels),
       engine_batch_size(deployment, engine),
-      kNetworkModes.at(static_cast<std::size_t>(engine.precision)), int8_keys(engine, cache),
+      kNetworkModes.at(static_cast<std::size_t>(engine.precision)), int8_keys(engine, files.cache),
       input_keys(deployment.graph.input_shape()), detector_keys(deployment),
-      model_io::kOnnxCoverage, model_io::kOnnxBoxes,
-      kClusterModes.at(static_cast<std::size_t>(algorithm)));
+      model_io::kOnnxCoverage, model_io::kOnnxBoxes);
 
   if (deployment.pixel_range) {
     const auto [fact, remedy] = describe_pixel_range(*deployment.pixel_range);
-    text += fmt::format("# {}\n# {}\n# nvinfer cannot do this; the camera or the source must.\n\n",
+    text += fmt::format("\n# {}\n# {}\n# nvinfer cannot do this; the camera or the source must.\n",
                         fact, remedy);
   }
-  for (const std::string_view difference : differences(algorithm)) {
-    log::info("{}", difference);
-    text += fmt::format("# {}\n", difference);
-  }
+  const std::vector<std::string>& names = deployment.metadata.class_names;
   const std::vector<model_io::NmsThresholds> nms = nms_thresholds(deployment);
-  for (std::size_t i = 0; i < experiment.classes.size(); ++i) {
-    const spec::TargetClass& target = experiment.classes[i];
-    text += fmt::format("\n# {}\n[class-attrs-{}]\n{}", target.name, i,
-                        class_keys(algorithm, target.clustering, nms[i]));
+  for (std::size_t i = 0; i < nms.size(); ++i) {
+    text +=
+        fmt::format("\n# {:?}\n[class-attrs-{}]\npre-cluster-threshold={}\nnms-iou-threshold={}\n",
+                    i < names.size() ? names[i] : "", i, nms[i].score, nms[i].iou);
   }
   return text;
 }

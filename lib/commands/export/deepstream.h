@@ -1,4 +1,4 @@
-// Formats the files that DeepStream's nvinfer reads. Deployment::experiment must be set.
+// Formats the files that DeepStream's nvinfer reads.
 #pragma once
 
 #include <string>
@@ -13,10 +13,8 @@ std::string format_label_file(const Deployment& deployment);
 // Returns TAO's nvinfer_config.txt, which is only some keys of a [property] group.
 std::string format_tao_fragment(const Deployment& deployment);
 
-// Returns a complete config, to be saved beside the model and the files `labels` and `cache`. Logs
-// the clustering settings that DeepStream cannot reproduce.
+// Returns a complete config, to be saved beside its files.
 std::string format_nvinfer_config(const Deployment& deployment, const EngineSettings& engine,
-                                  const std::filesystem::path& labels,
-                                  const std::filesystem::path& cache);
+                                  const ConfigFiles& files = {});
 
 }  // namespace dnv2::exporter

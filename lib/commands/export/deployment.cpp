@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "detect/detector/model_loading.h"
+#include "model/graph/quantize.h"
 #include "spec/exported.h"
 #include "spec/inference.h"
 #include "spec/recorded.h"
@@ -29,13 +30,10 @@ std::optional<spec::Experiment> find_experiment(const Request& request,
   if (!request.spec.empty()) {
     return spec::load_exported_experiment(request.spec, request.overrides, model);
   }
-  const bool is_needed = request.for_deepstream || !request.overrides.empty();
-  const bool may_calibrate =
-      request.engine.precision == Precision::kInt8 || request.calibration.is_forced;
-  if (!model.spec_text.empty() && (is_needed || request.decode || may_calibrate)) {
+  if (!model.spec_text.empty()) {
     return spec::load_recorded_experiment(model, request.model, request.overrides);
   }
-  if (is_needed) {
+  if (request.for_deepstream || !request.overrides.empty()) {
     throw InputError("{} needs the training spec, and {} records none; give it with -e",
                      request.for_deepstream ? "--gen_ds_config" : "--set", request.model.string());
   }
@@ -60,17 +58,25 @@ graph::Graph fitted_to_spec(model_io::Model model, const Request& request,
   return detect::fit_to_experiment(std::move(model), request.model, experiment);
 }
 
-// Returns the input size to export at, or nullopt to keep the model's.
-std::optional<Size> choose_input_size(const Request& request, const graph::Graph& graph,
-                                      const std::optional<spec::Experiment>& experiment,
-                                      const detect::Fitting& fitting) {
+// Returns the input size that --input_size or --set asks for, if either does.
+std::optional<Size> size_asked_for(const Request& request, Size own,
+                                   const std::optional<spec::Experiment>& experiment) {
   if (request.input_size || !experiment) return request.input_size;
-  const Size own = graph.input_shape().size;
   const Size in_spec = experiment->augmentation.preprocessing.output_size;
   for (const std::string side : {"width", "height"}) {
     const std::string field = "augmentation_config.preprocessing.output_image_" + side;
     if (in_spec != own && spec::is_override(experiment->source.locate(field))) return in_spec;
   }
+  return std::nullopt;
+}
+
+// Returns the input size to export at by default, or nullopt to keep the model's.
+std::optional<Size> default_size(const Request& request, const graph::Graph& graph,
+                                 const std::optional<spec::Experiment>& experiment,
+                                 const detect::Fitting& fitting) {
+  if (!experiment) return std::nullopt;
+  const Size own = graph.input_shape().size;
+  const Size in_spec = experiment->augmentation.preprocessing.output_size;
   if (in_spec != own) {
     log::info("The export has the model's size of {}x{}. For the spec's, add --input_size {}x{}.",
               own.width, own.height, in_spec.width, in_spec.height);
@@ -101,6 +107,14 @@ graph::Graph at_size(const graph::Graph& graph, Size size) {
   return graph::with_input_size(graph, size);
 }
 
+void take_classes(model_io::Metadata& metadata, std::vector<std::string> names) {
+  std::vector<BestThreshold> thresholds;
+  thresholds.reserve(names.size());
+  for (const std::string& name : names) thresholds.push_back(metadata.threshold_of(name));
+  metadata.class_names = std::move(names);
+  metadata.thresholds = std::move(thresholds);
+}
+
 graph::BoxRecoding choose_recoding(std::optional<spec::BoxCoding> trained) {
   const auto [scale, offset] = kDeployedCoding;
   if (!trained) {
@@ -129,13 +143,15 @@ Deployment prepare_deployment(const Request& request) {
   const detect::Fitting fitting(metadata);
   if (experiment) {
     graph = fitted_to_spec(model, request, *experiment);
-    metadata.class_names = spec::class_names(*experiment);
+    take_classes(metadata, spec::class_names(*experiment));
     if (!request.spec.empty() || !request.overrides.empty()) {
       metadata.spec_text = experiment->source.text;
     }
   }
   metadata.spec_text = spec::without_paths(metadata.spec_text);
-  if (const auto size = choose_input_size(request, graph, experiment, fitting)) {
+  graph::Graph trained = graph;
+  const std::optional<Size> chosen = size_asked_for(request, graph.input_shape().size, experiment);
+  if (const auto size = chosen ? chosen : default_size(request, graph, experiment, fitting)) {
     graph = at_size(graph, *size);
   }
   const auto recoding = choose_recoding(spec::recorded_box_coding(metadata.spec_text));
@@ -144,11 +160,17 @@ Deployment prepare_deployment(const Request& request) {
   return {.file = output_file(request),
           .graph = std::move(graph),
           .recoding = recoding,
+          .trained = std::move(trained),
+          .has_chosen_size = chosen.has_value(),
           .metadata = std::move(metadata),
           .experiment = std::move(experiment),
           .batch_size = request.batch_size,
           .fitting = fitting,
           .pixel_range = pixel_range};
+}
+
+graph::Graph float_graph_of(const Deployment& deployment) {
+  return fold_for_inference(without_quantization(deployment.graph));
 }
 
 std::array<std::string, 2> describe_pixel_range(PixelRange range) {
@@ -161,9 +183,11 @@ std::array<std::string, 2> describe_pixel_range(PixelRange range) {
 std::vector<model_io::NmsThresholds> nms_thresholds(const Deployment& deployment) {
   std::vector<model_io::NmsThresholds> thresholds;
   for (int target = 0; target < deployment.graph.class_count(); ++target) {
-    const spec::Clustering nms = spec::with_nms_defaults(
+    const std::vector<BestThreshold>& measured = deployment.metadata.thresholds;
+    const spec::Clustering nms = spec::with_default_thresholds(
         deployment.experiment ? deployment.experiment->classes[target].clustering
-                              : spec::Clustering{});
+                              : spec::Clustering{},
+        target < std::ssize(measured) ? measured[target] : BestThreshold{});
     thresholds.push_back({.score = std::max(nms.coverage_threshold, nms.nms_confidence_threshold),
                           .iou = nms.nms_iou_threshold});
   }

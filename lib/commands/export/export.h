@@ -1,9 +1,11 @@
 // The export command. docs/deploy.md describes what it writes.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string_view>
 
 #include "base/geometry.h"
 #include "compute/device/backend.h"
@@ -15,9 +17,14 @@ namespace dnv2::exporter {
 
 enum class Precision { kFp32, kFp16, kInt8 };
 
-// TensorRT's settings for building an engine. Only `has_qdq` changes the ONNX file.
+constexpr std::string_view precision_name(Precision precision) {
+  constexpr std::array<std::string_view, 3> kNames = {"FP32", "FP16", "INT8"};
+  return kNames.at(static_cast<std::size_t>(precision));
+}
+
+// TensorRT's settings for building an engine. FP16 and `has_qdq` also change the ONNX file.
 struct EngineSettings {
-  std::filesystem::path file;
+  std::filesystem::path file;  // if empty, no engine is built
   Precision precision = Precision::kFp32;
   // Whether the INT8 ranges go in the ONNX file as Q/DQ nodes, or else in the calibration cache.
   bool has_qdq = false;
@@ -38,6 +45,8 @@ struct Calibration {
   int batches = 10;
   int batch_size = 16;
   bool is_forced = false;  // calibrate even a model that has ranges from QAT
+
+  bool names_images() const { return !tensorfile.empty() || !image_folder.empty(); }
 };
 
 struct Request {
@@ -54,11 +63,11 @@ struct Request {
   EngineSettings engine;
   Calibration calibration;
   std::filesystem::path range_json;  // if empty, no JSON file of ranges is written
+  double max_loss = 3;               // the points of mAP that the export may lose
 };
 
-// Exports a model. Writes nothing but a missing tensorfile until all is checked and computed, and
-// writes the model last, so that a failure never blocks a retry. `backend` runs calibration and
-// computes the sample's outputs.
+// Exports a model. Writes nothing until all is computed and checked, and writes the model last, so
+// that a failure never blocks a retry. `backend` runs calibration, the check and the sample.
 void export_model(const Request& request, device::Backend& backend, report::StatusLog& status);
 
 }  // namespace dnv2::exporter

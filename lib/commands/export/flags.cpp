@@ -46,7 +46,7 @@ class ExportCommand final : public Command {
     }
 
     report::StatusLog status(results_folder_, report::StatusLog::Mode::kAppend);
-    // Export runs on the CPU: it computes only a few images, and they should be in plain fp32.
+    // Export runs on the CPU: it computes few images, and they should be in plain fp32.
     run_with_status(status, "Starting DetectNet_v2 Export", "Export finished successfully.",
                     [&] { exporter::export_model(request_, *open_cpu_backend(common), status); });
     return 0;
@@ -58,8 +58,9 @@ class ExportCommand final : public Command {
     command.add_option("-o,--output_file", request_.output, "Default: the model's, with .onnx");
     command.add_option("-e,--experiment_spec", request_.spec,
                        "The training spec (default: the one that the model records)");
-    CLI::Option* deepstream = command.add_flag("--gen_ds_config", request_.for_deepstream,
-                                               "Also write DeepStream's files, and a sample");
+    CLI::Option* deepstream =
+        command.add_flag("--gen_ds_config", request_.for_deepstream,
+                         "Also write DeepStream's files, a model card and a sample");
     command.add_option("--target_opset", request_.opset, "Default: 12, or 13 with --qdq")
         ->check(CLI::Range(model_io::kOldestOpset, model_io::kNewestOpset));
     command.add_option("--static_batch_size", static_batch_size_, "Default: -1, for any")
@@ -78,6 +79,11 @@ class ExportCommand final : public Command {
         ->group(kOwnFlags);
     command.add_flag("--decode", request_.decode, "Add the outputs boxes, scores and classes")
         ->group(kOwnFlags);
+    command
+        .add_option("--max_loss", request_.max_loss,
+                    "Points of mAP that the export may lose (default: 3)")
+        ->check(real_range(0, 100))
+        ->group(kOwnFlags);
     command.add_option("--sample_image", request_.sample_image, "Default: a drawn pattern")
         ->needs(deepstream)
         ->group(kOwnFlags);
@@ -85,11 +91,11 @@ class ExportCommand final : public Command {
 
   void declare_engine_flags(CLI::App& command) {
     using enum exporter::Precision;
-    constexpr const char* kGroup = "For the DeepStream config and the trtexec command";
+    constexpr const char* kGroup = "For the engine";
     exporter::EngineSettings& engine = request_.engine;
     add_choice(command, "--data_type", engine.precision,
                {{"fp32", kFp32}, {"fp16", kFp16}, {"int8", kInt8}},
-               "Of the engine; int8 also writes a calibration cache")
+               "fp16 writes the model in FP16, and int8 adds a calibration cache")
         ->group(kGroup);
     const auto add_batch = [&](const char* flag, int& size, const char* help) {
       command.add_option(flag, size, help)
@@ -105,7 +111,8 @@ class ExportCommand final : public Command {
         ->group(kGroup);
     command.add_flag("-s,--strict_type_constraints", engine.strict_types, "Obey the precision")
         ->group(kGroup);
-    command.add_option("--engine_file", engine.file, "Fails, and gives the trtexec command")
+    command
+        .add_option("--engine_file", engine.file, "Also build this engine, with TensorRT's trtexec")
         ->group(kGroup);
   }
 

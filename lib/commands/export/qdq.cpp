@@ -20,9 +20,7 @@ float least_step_for(float weight) {
 
 float rounded(float weight, float step) { return std::rint(weight / step) * step; }
 
-bool has_int8_kernel(const graph::Graph& graph, graph::LayerId id) {
-  return graph[id].is<graph::Conv>() && !graph[id].is_head();
-}
+bool may_be_int8(const graph::Layer& layer) { return layer.is<graph::Conv>() && !layer.is_head(); }
 
 // A network's kernels and their INT8 quantisation steps, with batch norms folded in. Folding scales
 // a filter's weights and its step equally, so the integer weights that QAT chose are preserved.
@@ -70,13 +68,13 @@ std::vector<graph::LayerId> int8_inputs(const graph::Graph& graph, graph::LayerI
   std::vector<graph::LayerId> inputs = graph[id].inputs;
   if (graph[id].is<graph::Add>()) {
     const auto fused = std::ranges::find_if(inputs, [&](graph::LayerId input) {
-      return has_int8_kernel(graph, input) && readers[input].size() == 1;
+      return may_be_int8(graph[input]) && readers[input].size() == 1;
     });
     if (fused != inputs.end()) inputs.erase(fused);
     return inputs;
   }
   const auto* pool = std::get_if<graph::Pool>(&graph[id].kind);
-  if (has_int8_kernel(graph, id) || (pool && pool->kind == PoolKind::kAverage)) return inputs;
+  if (may_be_int8(graph[id]) || (pool && pool->kind == PoolKind::kAverage)) return inputs;
   return {};
 }
 
@@ -88,7 +86,7 @@ QdqModel to_qdq(const graph::Graph& trained, const graph::Ranges& ranges) {
   model_io::KernelScales steps;
   graph::Ranges placed;
   for (graph::LayerId id = 0; id < graph.size(); ++id) {
-    if (has_int8_kernel(graph, id)) {
+    if (may_be_int8(graph[id]) && ranges.contains(graph[graph[id].inputs[0]].name)) {
       steps[graph[id].name] = round_filters(graph[id], trained_steps[id]);
     }
     for (const graph::LayerId input : int8_inputs(graph, id, readers)) {

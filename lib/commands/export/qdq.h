@@ -11,7 +11,8 @@ struct QdqModel {
   model_io::KernelScales kernel_steps;
 };
 
-// Quantises all but the heads. `ranges` is keyed by the layer names of the folded graph.
+// `ranges` is keyed by the layer names of the folded graph. The heads stay in floating point, and
+// so does a convolution whose input has no range.
 QdqModel to_qdq(const graph::Graph& trained, const graph::Ranges& ranges);
 
 }  // namespace dnv2::exporter

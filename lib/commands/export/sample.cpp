@@ -4,11 +4,11 @@
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
-#include <array>
 #include <cstdint>
 #include <vector>
 
 #include "base/log.h"
+#include "commands/export/runner.h"
 #include "detect/detector/detector.h"
 #include "image/encode.h"
 #include "image/network_input.h"
@@ -18,7 +18,6 @@
 namespace dnv2::exporter {
 namespace {
 
-using Pixels = std::vector<std::uint8_t>;  // an image, laid out as [row][column][channel]
 // A JSON type that keeps keys in order, and prints floats at single precision.
 using SampleJson = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool,
                                         std::int64_t, std::uint64_t, float>;
@@ -45,21 +44,16 @@ Pixels draw_pattern(const graph::FeatureShape& input) {
   return pixels;
 }
 
-// Runs the model on one image, and clusters with NMS as the nodes added by --decode do.
-detect::Detector::Result detect_in(const Deployment& deployment, const Pixels& pixels,
-                                   device::Backend& backend) {
-  const Size size = deployment.graph.input_shape().size;
-  detect::Postprocessing settings{{size, kDeployedCoding, detect::kInference},
-                                  deployment.graph.class_count()};
+// Clusters with NMS as the nodes added by --decode do.
+std::vector<detect::Detection> decode_as_in_graph(const Deployment& deployment,
+                                                  const device::Predictions& predictions) {
+  detect::Postprocessing settings{
+      {deployment.graph.input_shape().size, kDeployedCoding, detect::kInference},
+      deployment.graph.class_count()};
   for (const auto [score, iou] : nms_thresholds(deployment)) {
-    settings.classes.push_back({static_cast<int>(settings.classes.size()),
-                                {.algorithm = spec::ClusteringAlgorithm::kNms,
-                                 .coverage_threshold = score,
-                                 .nms_iou_threshold = iou}});
+    settings.classes.push_back({static_cast<int>(settings.classes.size()), nms_above(score, iou)});
   }
-  const runtime::Network network(backend, deployment.graph, device::DataType::kFloat32);
-  const std::array warps = {device::ImageWarp{.stored = size, .content = size, .canvas = size}};
-  return detect::Detector(network, {1, pixels.size()}, settings).detect({pixels, warps});
+  return find_detections(settings, predictions);
 }
 
 std::string encode_png(Pixels pixels, const graph::FeatureShape& input) {
@@ -89,12 +83,13 @@ SampleJson describe_detections(const std::vector<detect::Detection>& detections)
 }  // namespace
 
 std::map<std::string, std::string> make_sample(const Deployment& deployment,
+                                               const graph::Graph& graph,
                                                const std::filesystem::path& image,
                                                device::Backend& backend) {
-  const graph::Graph& graph = deployment.graph;
   const graph::FeatureShape input = graph.input_shape();
   const Pixels pixels = image.empty() ? draw_pattern(input) : read_pixels(image, deployment);
-  const auto [predictions, detections, traces, time] = detect_in(deployment, pixels, backend);
+  const device::Predictions predictions = Runner(backend, graph).predict(pixels);
+  const std::vector<detect::Detection> detections = decode_as_in_graph(deployment, predictions);
 
   std::map<std::string, std::string> files = {{"input.png", encode_png(pixels, input)}};
   SampleJson tensors;

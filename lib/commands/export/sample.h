@@ -10,9 +10,10 @@
 
 namespace dnv2::exporter {
 
-// Returns the contents of the sample's files, by name. If `image` is empty, the input is a drawn
+// Returns the sample's files for `graph`, by name. If `image` is empty, the input is a drawn
 // pattern, since an export may go to people who are not allowed to see the dataset.
 std::map<std::string, std::string> make_sample(const Deployment& deployment,
+                                               const graph::Graph& graph,
                                                const std::filesystem::path& image,
                                                device::Backend& backend);
 

@@ -4,16 +4,12 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cstdint>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "base/files.h"
-#include "base/shell_words.h"
-#include "model/io/onnx_terms.h"
+#include "base/text.h"
 #include "model/io/onnx_writer.h"
 
 namespace dnv2::exporter {
@@ -31,11 +27,6 @@ std::vector<std::pair<std::string, float>> by_tensor(const graph::Graph& graph,
     if (range != ranges.end()) tensors.emplace_back(names[id], range->second);
   }
   return tensors;
-}
-
-std::string_view precision_name(Precision precision) {
-  constexpr std::array kNames = {"fp32", "fp16", "int8"};
-  return kNames.at(static_cast<std::size_t>(precision));
 }
 
 }  // namespace
@@ -62,36 +53,8 @@ int engine_batch_size(const Deployment& deployment, const EngineSettings& engine
 std::filesystem::path default_engine_file(const Deployment& deployment,
                                           const EngineSettings& engine) {
   return fmt::format("{}_b{}_gpu0_{}.engine", deployment.engine_source.string(),
-                     engine_batch_size(deployment, engine), precision_name(engine.precision));
-}
-
-std::string trtexec_command(const Deployment& deployment, const EngineSettings& engine) {
-  const auto file = engine.file.empty() ? default_engine_file(deployment, engine) : engine.file;
-  std::vector<std::string> words = {"trtexec", "--onnx=" + deployment.file.string(),
-                                    "--saveEngine=" + file.string()};
-  const auto add_shape = [&](std::string_view bound, int batch) {
-    const auto [channels, size, stride] = deployment.graph.input_shape();
-    // trtexec needs these quotes around a name that has a colon.
-    words.push_back(fmt::format("--{}Shapes='{}':{}x{}x{}x{}", bound, model_io::kOnnxInput, batch,
-                                channels, size.height, size.width));
-  };
-  if (!deployment.batch_size) {
-    add_shape("min", engine.min_batch);
-    add_shape("opt", std::max(engine.min_batch, engine.opt_batch));
-    add_shape("max", engine_batch_size(deployment, engine));
-  }
-  if (engine.has_qdq) {
-    words.emplace_back("--stronglyTyped");
-  } else if (engine.precision != Precision::kFp32) {
-    words.push_back(fmt::format("--{}", precision_name(engine.precision)));
-  }
-  if (engine.uses_cache()) words.push_back("--calib=" + engine.cache.string());
-  if (engine.workspace_bytes) {
-    words.push_back(fmt::format("--memPoolSize=workspace:{}",
-                                divide_up<std::int64_t>(*engine.workspace_bytes, kMebibyte)));
-  }
-  if (engine.strict_types && !engine.has_qdq) words.emplace_back("--precisionConstraints=obey");
-  return shell_command(words);
+                     engine_batch_size(deployment, engine),
+                     ascii_lower(precision_name(engine.precision)));
 }
 
 }  // namespace dnv2::exporter

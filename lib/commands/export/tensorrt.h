@@ -1,5 +1,4 @@
-// What is needed to build a TensorRT engine: the files of INT8 ranges, and the trtexec command.
-// Export builds no engine, since that must be done on the machine that will run it.
+// TensorRT's files of INT8 ranges, and the names that DeepStream gives to engines.
 #pragma once
 
 #include <filesystem>
@@ -22,8 +21,5 @@ int engine_batch_size(const Deployment& deployment, const EngineSettings& engine
 // Returns the path at which DeepStream saves the engine that it builds on GPU 0.
 std::filesystem::path default_engine_file(const Deployment& deployment,
                                           const EngineSettings& engine);
-
-// Returns the trtexec command that builds the engine, quoted for a shell.
-std::string trtexec_command(const Deployment& deployment, const EngineSettings& engine);
 
 }  // namespace dnv2::exporter

@@ -278,13 +278,15 @@ std::string inference_spec_text(const Choices& choices, Recipe recipe,
                                 const std::filesystem::path& model) {
   constexpr std::string_view kNms = R"(        clustering_algorithm: NMS
         nms_iou_threshold: 0.5
-        coverage_threshold: 0.05
-        nms_confidence_threshold: 0.4  # a probability; raise it for fewer false boxes
+        coverage_threshold: 0.01
+        # Each class has the threshold that validation found best, unless you set one:
+        # nms_confidence_threshold: 0.4  # a probability; raise it for fewer false boxes
 )";
   constexpr std::string_view kDbscan = R"(        coverage_threshold: 0.005
         dbscan_eps: 0.3
         dbscan_min_samples: 1
-        dbscan_confidence_threshold: 0.9  # a sum of coverages; raise it for fewer false boxes
+        # Each class has the threshold that validation found best, unless you set one:
+        # dbscan_confidence_threshold: 0.9  # a sum of coverages; raise it for fewer false boxes
 )";
   return fmt::format(
       R"(# For inference. A model that was trained here brings its own size and order of classes.

@@ -89,6 +89,7 @@ Result prune_model(const Request& request) {
   graph::Graph pruned = slice(model.graph, ranking.keep_above(threshold));
   model.metadata.spec_text =
       spec::recorded_for_copy(model.metadata.spec_text, request.model, output);
+  model.metadata.thresholds.clear();  // pruning changes the scores
   ledger.write(output, model_io::encode_model(pruned, model.metadata));
 
   return {std::move(model.graph), std::move(pruned), threshold, output};

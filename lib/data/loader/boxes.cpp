@@ -71,6 +71,12 @@ Box to_network(const spec::Preprocessing& preprocessing, Size image, const Box& 
   return to_network(unaugmented_warp(preprocessing, image), box);
 }
 
+std::optional<Box> visible_part(const spec::Preprocessing& preprocessing, Size image,
+                                const Box& box) {
+  const Box visible = to_network(preprocessing, image, box).clipped_to(preprocessing.output_size);
+  return visible.area() > 0 ? std::optional(visible) : std::nullopt;
+}
+
 std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing,
                                         const device::ImageWarp& warp,
                                         std::span<const LabelledBox> boxes) {
@@ -119,10 +125,10 @@ std::vector<LabelledBox> scored_labels(const spec::Experiment& experiment,
 std::vector<IgnoredBox> visible_ignored_boxes(const spec::Preprocessing& preprocessing,
                                               const data::Frame& frame) {
   std::vector<IgnoredBox> visible;
-  for (IgnoredBox ignored : frame.ignored) {
-    ignored.box =
-        to_network(preprocessing, frame.size, ignored.box).clipped_to(preprocessing.output_size);
-    if (ignored.box.width() > 0 && ignored.box.height() > 0) visible.push_back(ignored);
+  for (const auto& [class_index, box, is_crowd] : frame.ignored) {
+    if (const auto part = visible_part(preprocessing, frame.size, box)) {
+      visible.push_back({class_index, *part, is_crowd});
+    }
   }
   return visible;
 }

@@ -19,6 +19,10 @@ Box to_network(const device::ImageWarp& warp, const Box& box);
 // Maps a box in an image of this size to the network's input, without augmentation or clipping.
 Box to_network(const spec::Preprocessing& preprocessing, Size image, const Box& box);
 
+// As above, but clipped to the input. Returns nothing for a box that lies outside it.
+std::optional<Box> visible_part(const spec::Preprocessing& preprocessing, Size image,
+                                const Box& box);
+
 // Returns the labels that the network trains on: the boxes warped and clipped to the input, except
 // those left narrower or shorter than one pixel or than min_bbox_*.
 std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing,

@@ -17,13 +17,13 @@ Size scaled_by(Size size, double across, double down) {
   return {side(size.width * across), side(size.height * down)};
 }
 
+}  // namespace
+
 Size scaled_to_fit(Size image, Size bounds) {
   const double factor =
       std::min(double{1} * bounds.width / image.width, double{1} * bounds.height / image.height);
   return scaled_by(image, factor, factor);
 }
-
-}  // namespace
 
 Fitting::Fitting(const model_io::Metadata& model) {
   if (!model.frames) return;

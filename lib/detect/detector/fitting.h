@@ -10,6 +10,9 @@
 
 namespace dnv2::detect {
 
+// Returns the largest size within `bounds` that has the shape of `image`.
+Size scaled_to_fit(Size image, Size bounds);
+
 class Fitting {
  public:
   // Stretches every image to the input, as TAO does.

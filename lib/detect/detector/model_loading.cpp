@@ -59,6 +59,15 @@ bool take_trained_size(spec::Inference& spec, Size trained) {
   return sets_width || sets_height;
 }
 
+void take_measured_thresholds(spec::Inference& spec, const model_io::Metadata& model) {
+  for (spec::InferenceClass& target : spec.classes) {
+    BestThreshold measured = model.threshold_of(target.name);
+    // Validation sums a cluster's coverages, so its threshold does not suit their mean.
+    if (target.confidence_model == spec::ConfidenceModel::kMean) measured.dbscan = 0;
+    target.clustering = spec::with_default_thresholds(target.clustering, measured);
+  }
+}
+
 void warn_about_input_size(const spec::Inference& spec, Size trained) {
   if (spec.input_size == trained || spec.input_size != Size{trained.height, trained.width}) return;
   log::warning("{}: the model was trained at {}x{}; are image_width and image_height swapped?",
@@ -99,6 +108,7 @@ InferenceModel fit_to_inference(spec::Inference spec, model_io::Model model) {
   }
   warn_about_input_size(spec, trained);
   check_stride(spec, model.graph.stride());
+  take_measured_thresholds(spec, model.metadata);
   spec::warn_about_clustering_for(
       model.metadata.spec_text, spec.classes[spec.reported_classes.front()].clustering.algorithm,
       spec.source.locate("bbox_handler_config"), "set clustering_algorithm: NMS, or leave out -e");

@@ -193,4 +193,17 @@ Metrics compute_metrics(const spec::Experiment& experiment, std::span<const Fram
   return metrics;
 }
 
+std::vector<BestThreshold> best_thresholds(const spec::Experiment& experiment,
+                                           const Metrics& metrics) {
+  std::vector<BestThreshold> thresholds(metrics.classes.size());
+  for (std::size_t i = 0; i < thresholds.size(); ++i) {
+    const std::optional<OperatingPoint>& best = metrics.classes[i].best_f1;
+    if (!best) continue;
+    const bool is_dbscan =
+        experiment.classes[i].clustering.algorithm == spec::ClusteringAlgorithm::kDbscan;
+    (is_dbscan ? thresholds[i].dbscan : thresholds[i].nms) = std::max(best->threshold, 0.0F);
+  }
+  return thresholds;
+}
+
 }  // namespace dnv2::detect

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/best_threshold.h"
 #include "detect/metrics/matching.h"
 #include "spec/experiment.h"
 
@@ -63,5 +64,9 @@ struct Metrics {
 
 // Computes the metrics. `frames` must be in the dataset's order, which breaks ties in confidence.
 Metrics compute_metrics(const spec::Experiment& experiment, std::span<const FrameMatches> frames);
+
+// Returns each class's best-F1 threshold, for the clustering that the experiment gives that class.
+std::vector<BestThreshold> best_thresholds(const spec::Experiment& experiment,
+                                           const Metrics& metrics);
 
 }  // namespace dnv2::detect

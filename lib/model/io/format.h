@@ -6,6 +6,7 @@
 #include <sstream>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "base/error.h"
 #include "model/graph/limits.h"
@@ -33,6 +34,12 @@ inline constexpr const char* kBoxRecodingAttribute = "dnv2_box_recoding";
 inline constexpr const char* kPixelRangeAttribute = "dnv2_pixel_range";
 // The size of the training images, which a file need not record.
 inline constexpr const char* kFramesAttribute = "dnv2_training_frames";
+// The best thresholds, which a file has only if they were measured.
+inline constexpr const char* kThresholdsAttribute = "dnv2_thresholds";
+
+// The thresholds are stored as JSON, with an entry for each class: [{"nms":0.31,"dbscan":0}].
+std::string format_thresholds(const std::vector<BestThreshold>& thresholds);
+std::vector<BestThreshold> parse_thresholds(const std::string& text, std::size_t classes);
 
 // Formats the size of the training images for a model file: "1242x375", or "500x375 varied" if
 // their sizes vary.

@@ -171,7 +171,8 @@ FileContents read_hdf5(const fs::path& path) {
                 graph::WeightAllowance(fs::file_size(path))),
             .class_names = texts.list(root, kClassNamesAttribute),
             .spec_text = texts.text(root, kSpecAttribute).value_or(""),
-            .frames = texts.text(root, kFramesAttribute).value_or("")};
+            .frames = texts.text(root, kFramesAttribute).value_or(""),
+            .thresholds = texts.text(root, kThresholdsAttribute).value_or("")};
   } catch (const H5::Exception& failure) {
     throw InputError("part of the file is missing or damaged ({}); copy or download it again",
                      failure.getDetailMsg());

@@ -15,6 +15,7 @@ struct FileContents {
   std::vector<std::string> class_names;
   std::string spec_text;
   std::string frames;
+  std::string thresholds;
 };
 
 // Reads a Keras HDF5 file. Throws InputError; the caller adds the file's path to the message.

@@ -109,6 +109,9 @@ void write_extras(const H5::Group& root, const Metadata& metadata) {
   write_name_list(root, kClassNamesAttribute, metadata.class_names);
   write_text(root, kSpecAttribute, metadata.spec_text, H5T_CSET_UTF8);
   if (metadata.frames) write_text(root, kFramesAttribute, format_frames(*metadata.frames));
+  if (!metadata.thresholds.empty()) {
+    write_text(root, kThresholdsAttribute, format_thresholds(metadata.thresholds));
+  }
 }
 
 std::string bytes_of(const H5::H5File& file) {

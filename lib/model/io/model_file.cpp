@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "model/io/config_reader.h"
 #include "model/io/format.h"
 #include "model/io/hdf5_reader.h"
@@ -48,6 +49,8 @@ Model read_keras_model(const std::filesystem::path& path, Heads heads) {
   model.metadata.class_names = std::move(contents.class_names);
   model.metadata.spec_text = std::move(contents.spec_text);
   model.metadata.frames = parse_frames(contents.frames);
+  model.metadata.thresholds =
+      parse_thresholds(contents.thresholds, model.metadata.class_names.size());
   return model;
 }
 
@@ -88,10 +91,23 @@ auto with_path_in_errors(const std::filesystem::path& path, const auto& read) {
 
 }  // namespace
 
+BestThreshold Metadata::threshold_of(std::string_view class_name) const {
+  for (std::size_t i = 0; i < thresholds.size(); ++i) {
+    if (ascii_lower(class_names[i]) == ascii_lower(class_name)) return thresholds[i];
+  }
+  return {};
+}
+
 Model read_model(const std::filesystem::path& path, Heads heads) {
   return with_path_in_errors(path, [&] {
     return is_hdf5(path) ? read_keras_model(path, heads) : exact_model(read_onnx(path));
   });
+}
+
+graph::Graph decode_onnx_graph(const std::string& bytes) {
+  onnx::Model file;
+  if (!file.ParseFromString(bytes)) throw Error("the exported bytes are not ONNX");
+  return exact_model(read_layers(file.graph(), graph::WeightAllowance(bytes.size()))).graph;
 }
 
 StoredWeights read_weights(const std::filesystem::path& path) {

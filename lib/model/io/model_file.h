@@ -10,8 +10,10 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "base/best_threshold.h"
 #include "base/network_terms.h"
 #include "model/graph/graph.h"
 
@@ -36,7 +38,10 @@ struct Metadata {
   std::vector<std::string> class_names;  // class names, in the order of the output channels
   std::string spec_text;
   std::optional<TrainingFrames> frames;
+  std::vector<BestThreshold> thresholds;  // one for each class, or none if none was measured
 
+  // Returns the thresholds of the class with this name, in any letter case.
+  BestThreshold threshold_of(std::string_view class_name) const;
   bool operator==(const Metadata&) const = default;
 };
 
@@ -54,6 +59,9 @@ enum class Heads { kRequired, kOptional };
 // just a scale and a shift, as in TAO's exports, becomes a frozen batch norm with mean 0 and
 // deviation 1: its gamma and beta are right only with those statistics, not with a batch's.
 Model read_model(const std::filesystem::path& path, Heads heads = Heads::kRequired);
+
+// Returns the network that an ONNX file's bytes compute, just as a runtime would see it.
+graph::Graph decode_onnx_graph(const std::string& bytes);
 
 // Returns the bytes of an .hdf5 model file. Equal arguments give equal bytes.
 std::string encode_model(const graph::Graph& graph, const Metadata& metadata);

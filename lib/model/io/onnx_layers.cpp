@@ -151,7 +151,7 @@ class LayerReader {
     if (operation == "Pad") return read_pad(node);
     if (operation == "Resize") return read_resize(node);
     if (operation == "Slice") return read_slice(node);
-    if (operation == "Identity") return value_of(node.input(0));
+    if (operation == "Identity" || casts_to_float(node)) return value_of(node.input(0));
     node.refuse("is not supported; an ONNX model must be a DetectNet_v2 detector");
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <cstring>
 #include <ranges>
@@ -15,6 +16,10 @@ namespace {
 
 // A valid file needs at most four passes over a kernel: read, quantise, dequantise and add a bias.
 constexpr int kPassesPerWeight = 4;
+
+float half_from_bits(std::int32_t bits) {
+  return static_cast<float>(std::bit_cast<_Float16>(static_cast<std::uint16_t>(bits)));
+}
 
 // Returns an ONNX tensor's values, which are stored either as raw bytes or in a typed list.
 template <typename Value>
@@ -36,12 +41,15 @@ std::vector<float> stored_values(const onnx::Tensor& tensor, std::string_view na
   switch (tensor.data_type()) {
     case onnx::Tensor::FLOAT:
       return stored_values<float>(tensor.raw_data(), tensor.float_data());
+    case onnx::Tensor::FLOAT16:
+      return stored_values<_Float16>(tensor.raw_data(),
+                                     tensor.int32_data() | std::views::transform(half_from_bits));
     case onnx::Tensor::INT8:
       return stored_values<std::int8_t>(tensor.raw_data(), tensor.int32_data());
     case onnx::Tensor::INT64:
       return stored_values<std::int64_t>(tensor.raw_data(), tensor.int64_data());
     default:
-      throw InputError("{} is of ONNX's type {}; only models in float32 can be read", name,
+      throw InputError("{} is of ONNX's type {}; only models in float32 or FP16 can be read", name,
                        tensor.data_type());
   }
 }

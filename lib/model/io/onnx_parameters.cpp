@@ -125,4 +125,10 @@ StoredTensor apply_int8_node(const OnnxNode& node, StoredTensor kernel) {
   return kernel;
 }
 
+bool casts_to_float(const OnnxNode& node) {
+  const std::int64_t type = node.integer("to", 0);
+  return node.operation() == "Cast" &&
+         (type == onnx::Tensor::FLOAT || type == onnx::Tensor::FLOAT16);
+}
+
 }  // namespace dnv2::model_io

@@ -35,4 +35,8 @@ std::vector<float> read_int8_steps(const OnnxNode& node);
 // Applies a QuantizeLinear or DequantizeLinear node to a kernel, per tensor or per filter.
 StoredTensor apply_int8_node(const OnnxNode& node, StoredTensor kernel);
 
+// Returns whether a node is a Cast to float32 or FP16. Such a graph is read as computing in
+// float32.
+bool casts_to_float(const OnnxNode& node);
+
 }  // namespace dnv2::model_io

@@ -49,6 +49,8 @@ void apply_properties(Properties properties, Model& model) {
     model.metadata.class_names = parsed(kClassNamesAttribute);
     model.metadata.spec_text = properties[kSpecAttribute];
     model.metadata.frames = parse_frames(properties[kFramesAttribute]);
+    model.metadata.thresholds =
+        parse_thresholds(properties[kThresholdsAttribute], model.metadata.class_names.size());
     const nlohmann::json recoded = parsed(kBoxRecodingAttribute);
     const graph::BoxRecoding recoding{recoded.at("factor"), recoded.at("shift")};
     if (recoding.factor <= 0) throw InputError("its {} is damaged", kBoxRecodingAttribute);

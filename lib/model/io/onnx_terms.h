@@ -15,6 +15,8 @@ inline constexpr const char* kOnnxInput = "input_1:0";
 inline constexpr const char* kOnnxCoverage = "output_cov/Sigmoid:0";
 inline constexpr const char* kOnnxBoxes = "output_bbox/BiasAdd:0";
 
+inline constexpr float kLargestHalf = 65504;  // the largest finite value of FP16
+
 // Calls `visit` for each value of a kernel with its two flat indices: in the graph's layout
 // `shape`, [row, column, input, filter], and in ONNX's, [filter, input, row, column].
 void for_each_tap(const std::vector<int>& shape, const auto& visit) {

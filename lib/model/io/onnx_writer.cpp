@@ -9,6 +9,7 @@
 #include "model/io/format.h"
 #include "model/io/onnx_builder.h"
 #include "model/io/onnx_decoding.h"
+#include "model/io/onnx_half.h"
 #include "model/io/onnx_terms.h"
 
 namespace dnv2::model_io {
@@ -206,6 +207,9 @@ void add_properties(onnx::Model& file, const Metadata& metadata, const OnnxOptio
   add(kBoxRecodingAttribute, dump({{"factor", recoding.factor}, {"shift", recoding.shift}}));
   add(kSpecAttribute, metadata.spec_text);
   if (metadata.frames) add(kFramesAttribute, format_frames(*metadata.frames));
+  if (!metadata.thresholds.empty()) {
+    add(kThresholdsAttribute, format_thresholds(metadata.thresholds));
+  }
   if (const auto& range = options.pixel_range) {
     add(kPixelRangeAttribute, dump({{"min", range->min}, {"max", range->max}}));
   }
@@ -228,6 +232,7 @@ std::string encode_onnx(const graph::Graph& graph, const Metadata& metadata,
   file.mutable_graph()->set_name(graph.name().empty() ? "detectnet_v2" : graph.name());
   OnnxBuilder builder(*file.mutable_graph(), options.batch_size);
   add_layers(builder, graph, options.kernel_steps);
+  if (options.is_half) convert_to_half(*file.mutable_graph());
   builder.output(kOnnxCoverage, port_shape(graph[graph.coverage_head()]));
   builder.output(kOnnxBoxes, port_shape(graph[graph.box_head()]));
   if (options.decoding) add_decoding(builder, graph, *options.decoding);

@@ -38,6 +38,7 @@ using KernelScales = std::map<std::string, std::vector<float>, std::less<>>;
 struct OnnxOptions {
   int opset = kOldestOpset;
   std::optional<int> batch_size;  // if absent, the batch dimension is dynamic
+  bool is_half = false;           // whether the layers compute in FP16; the ports stay float32
   // The affine change made to the box head's outputs since training, stored so reading can undo it.
   graph::BoxRecoding recoding;
   std::optional<OnnxDecoding> decoding;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/best_threshold.h"
 #include "compute/runtime/learner_state.h"
 #include "spec/experiment.h"
 
@@ -60,6 +61,8 @@ struct Progress {
   std::optional<double> best_map;
   EarlyStopping early_stopping;
   bool is_final = false;  // whether these weights were saved as a run's final model
+  // Each class's best thresholds, if the latest complete epoch was validated.
+  std::vector<BestThreshold> thresholds;
 
   bool operator==(const Progress&) const = default;
 };

@@ -73,6 +73,11 @@ void store(const Progress& progress, stored::Progress& out) {
   if (progress.best_map) out.set_best_map(*progress.best_map);
   store(progress.early_stopping, *out.mutable_early_stopping());
   out.set_is_final(progress.is_final);
+  for (const auto [nms, dbscan] : progress.thresholds) {
+    stored::BestThreshold& entry = *out.add_thresholds();
+    entry.set_nms(nms);
+    entry.set_dbscan(dbscan);
+  }
 }
 
 void store(const device::StepState& state, stored::Optimizer& out) {
@@ -117,13 +122,17 @@ EarlyStopping load(const stored::EarlyStopping& state) {
 
 Progress load(const stored::Progress& progress) {
   const stored::EpochTotals& epoch = progress.epoch();
+  std::vector<BestThreshold> thresholds;
+  for (const auto& entry : progress.thresholds())
+    thresholds.push_back({entry.nms(), entry.dbscan()});
   return {.steps = progress.steps(),
           .epochs = progress.epochs(),
           .epoch = {epoch.samples(), epoch.applied_steps(), epoch.loss(), load(epoch.costs())},
           .objective_weights = load(progress.objective_weights()),
           .best_map = if_present(progress.has_best_map(), progress.best_map()),
           .early_stopping = load(progress.early_stopping()),
-          .is_final = progress.is_final()};
+          .is_final = progress.is_final(),
+          .thresholds = std::move(thresholds)};
 }
 
 device::StepState load(const stored::Optimizer& state) {

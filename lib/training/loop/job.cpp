@@ -86,8 +86,9 @@ class Job {
     results_.require_final_model(resumed.checkpoint.learning.model());
     confirm_result(resumed, experiment_, inputs_of(experiment_, data));
     if (!std::filesystem::exists(results_.final_model())) {
-      results_.save_model(results_.final_model(), resumed.checkpoint.learning.model(),
-                          metadata_of(experiment_, data));
+      model_io::Metadata metadata = metadata_of(experiment_, data);
+      metadata.thresholds = resumed.checkpoint.progress.thresholds;
+      results_.save_model(results_.final_model(), resumed.checkpoint.learning.model(), metadata);
     }
     // A crash, or a later mistyped command, may have left status.json ending in another status.
     if (report::last_status(results_.path()) != "SUCCESS") status_.succeeded(kSucceeded);

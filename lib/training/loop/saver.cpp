@@ -29,8 +29,10 @@ void Saver::save(const checkpoint::Progress& progress, std::vector<std::filesyst
 
 void Saver::write(const checkpoint::Checkpoint& checkpoint,
                   const std::vector<std::filesystem::path>& models) const {
+  model_io::Metadata metadata = metadata_;
+  metadata.thresholds = checkpoint.progress.thresholds;
   for (const std::filesystem::path& path : models) {
-    results_.save_model(path, checkpoint.learning.model(), metadata_);
+    results_.save_model(path, checkpoint.learning.model(), metadata);
   }
   log::debug("Wrote {}", checkpoint::save(results_.checkpoints(), checkpoint).string());
   results_.mark_unsaved(false);

@@ -186,8 +186,10 @@ void Trainer::end_epoch() {
   progress_.epochs = epoch;
   progress_.epoch = empty_totals(experiment_);
   progress_.objective_weights = std::move(weights);
+  progress_.thresholds.clear();
   std::vector<std::filesystem::path> models;
   if (evaluation) {
+    progress_.thresholds = detect::best_thresholds(experiment_, evaluation->metrics);
     if (monitor_) monitor_->validated(*evaluation, progress_);
     follow_early_stopping(experiment_.training, epoch, evaluation->cost, progress_.early_stopping);
     if (evaluation->metrics.mean_average_precision > progress_.best_map) {

@@ -26,6 +26,9 @@ std::vector<Detection> find_objects(const spec::Inference& spec,
                                     const device::Predictions& predictions, int stride = 16,
                                     const spec::BoxCoding& coding = {}) {
   Postprocessing settings = postprocessing_for(spec, coding);
+  for (ReportedClass& target : settings.classes) {
+    target.clustering = spec::with_default_thresholds(target.clustering);
+  }
   settings.decoder.input = {stride * predictions.grid.width, stride * predictions.grid.height};
   return find_detections(settings, predictions);
 }

@@ -45,7 +45,7 @@ class OnnxFile : public testing::Test {
 
 TEST_F(OnnxFile, ReadsWhatItWroteWhateverItsName) {
   const OnnxDecoding decoding{35, 0.5F, {{0.1F, 0.3F}, {0.2F, 0.4F}}};
-  for (const OnnxOptions& options : {OnnxOptions{}, {kNewestOpset, 3, {}, decoding}}) {
+  for (const OnnxOptions& options : {OnnxOptions{}, {kNewestOpset, 3, false, {}, decoding}}) {
     const Model read = read_model(folder.write("model.hdf5", encode(options)));
     EXPECT_EQ(read.graph, model.graph);
     EXPECT_EQ(read.metadata, model.metadata);

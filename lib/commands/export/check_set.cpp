@@ -1,0 +1,186 @@
+#include "commands/export/check_set.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "data/loader/boxes.h"
+#include "detect/targets/task_cost.h"
+#include "evaluation/evaluator.h"
+
+namespace dnv2::exporter {
+namespace {
+
+std::vector<data::Frame> evenly_spaced(std::vector<data::Frame> frames) {
+  const std::size_t count = std::min(frames.size(), kMostCheckedImages);
+  std::vector<data::Frame> chosen;
+  chosen.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    chosen.push_back(std::move(frames[i * frames.size() / count]));
+  }
+  return chosen;
+}
+
+// Runs the trained model just as `evaluate` does.
+Matches evaluated_matches(const Deployment& deployment, const spec::Experiment& experiment,
+                          std::span<const data::Frame> frames, device::Backend& backend) {
+  const runtime::Network network(
+      backend,
+      with_input_size(deployment.trained, experiment.augmentation.preprocessing.output_size),
+      device::DataType::kFloat32);
+  const auto weights =
+      detect::class_weights(experiment, detect::initial_objective_weights(experiment));
+  evaluation::Scores scores = evaluation::Evaluator(experiment, frames, network, /*threads=*/1)
+                                  .score(weights, [](std::size_t /*done*/) { return true; });
+  Matches matches;
+  for (evaluation::FrameScore& frame : scores.frames) matches.push_back(std::move(frame.matches));
+  return matches;
+}
+
+// Runs the trained model by DeepStream's rules, with the settings that a right config has.
+FrameObjects objects_by_nvinfer(const Deployment& deployment, const CheckSet& set,
+                                device::Backend& backend) {
+  const Nvinfer right{.input = deployment.graph.input_shape(),
+                      .scale = kPixelScale,
+                      .keeps_shape = deployment.fitting.keeps_shape(),
+                      .classes = nms_thresholds(deployment)};
+  return set.run(deployment.graph, right, backend);
+}
+
+// Makes labels of the clearest detections. Those near their threshold may fall on either side of it
+// after any rounding, so they count neither as missed nor as false.
+void label_with(const std::vector<detect::Detection>& objects,
+                std::span<const model_io::NmsThresholds> thresholds, data::Frame& frame) {
+  constexpr float kMargin = 0.05F;
+  for (const auto& [class_index, box, confidence] : objects) {
+    const float lead = confidence - thresholds[class_index].score;
+    if (lead > kMargin) {
+      frame.boxes.push_back({class_index, box});
+    } else if (lead > -kMargin) {
+      frame.ignored.push_back({class_index, box});
+    }
+  }
+}
+
+image::RgbImage as_rgb(const Pixels& pixels, const graph::FeatureShape& shape) {
+  image::RgbImage image{shape.size, {}};
+  for (const std::uint8_t value : pixels) {
+    image.pixels.insert(image.pixels.end(), 3 / shape.channels, value);
+  }
+  return image;
+}
+
+std::string count_images(std::size_t count, std::string_view kind) {
+  return fmt::format("{} {} {}", count, kind, noun_for(static_cast<std::int64_t>(count), "image"));
+}
+
+}  // namespace
+
+FrameObjects CheckSet::run(const graph::Graph& graph, Nvinfer nvinfer,
+                           device::Backend& backend) const {
+  for (model_io::NmsThresholds& each : nvinfer.classes) each.score = kLeastCheckedScore;
+  Runner runner(backend, graph);
+  FrameObjects objects;
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    const device::Predictions outputs = runner.predict(nvinfer.preprocess(read(i)));
+    objects.push_back(nvinfer.find_objects(outputs, frames[i].size));
+  }
+  return objects;
+}
+
+Matches CheckSet::match(const FrameObjects& objects) const {
+  const spec::Preprocessing& preprocessing = experiment.augmentation.preprocessing;
+  Matches matches;
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    std::vector<detect::Detection> visible;
+    for (const auto& [class_index, box, confidence] : objects[i]) {
+      if (const auto part = loader::visible_part(preprocessing, frames[i].size, box)) {
+        visible.push_back({class_index, *part, confidence});
+      }
+    }
+    matches.push_back(
+        evaluation::score_detections(experiment, frames, i, visible).frames[0].matches);
+  }
+  return matches;
+}
+
+Score CheckSet::score(Matches matches, std::span<const model_io::NmsThresholds> thresholds) const {
+  const auto coco = [&] {
+    return detect::compute_metrics(experiment, matches).coco.value_or(detect::CocoPrecision{});
+  };
+  const detect::CocoPrecision whole = coco();
+  for (detect::FrameMatches& frame : matches) {
+    for (std::size_t c = 0; c < frame.size(); ++c) {
+      std::erase_if(frame[c].coco_results,
+                    [&](const auto& result) { return result.confidence < thresholds[c].score; });
+    }
+  }
+  return {100 * whole.ap50, 100 * whole.ap50_95, 100 * coco().ap50};
+}
+
+double CheckSet::resolution() const {
+  double sum = 0;
+  int classes = 0;
+  for (const detect::ClassMetrics& target : detect::compute_metrics(experiment, trained).classes) {
+    if (!target.coco) continue;
+    sum += 100.0 / static_cast<double>(target.labels + target.excluded_labels);
+    ++classes;
+  }
+  return classes > 0 ? sum / classes : 0;
+}
+
+CheckSet labelled_check_set(const Deployment& deployment, device::Backend& backend) {
+  spec::Experiment evaluated = *deployment.experiment;
+  evaluated.augmentation.preprocessing.output_size = deployment.trained.input_shape().size;
+  evaluated.training.batch_size = 1;
+  const data::Split split =
+      evaluated.dataset.has_validation() ? data::Split::kValidation : data::Split::kTraining;
+
+  CheckSet set{.experiment = evaluated, .frames = evenly_spaced(load_split(evaluated, split))};
+  set.description = count_images(set.frames.size(), split_name(split));
+  set.read = [frames = set.frames,
+              range = evaluated.augmentation.preprocessing.pixel_range](std::size_t i) {
+    return image::read_rgb({frames[i].image_path, frames[i].size, frames[i].orientation, range});
+  };
+  bool differs = deployment.has_chosen_size;
+  const std::vector<model_io::NmsThresholds> nms = nms_thresholds(deployment);
+  for (std::size_t c = 0; c < nms.size(); ++c) {
+    spec::Clustering& clustering = set.experiment.classes[c].clustering;
+    differs |= clustering.algorithm != spec::ClusteringAlgorithm::kNms;
+    clustering = nms_above(kLeastCheckedScore, nms[c].iou);
+  }
+
+  // A size that the user chose may suit other frames than these, so it is not held against the
+  // export: the trained model then sees the frames at that size too.
+  if (deployment.has_chosen_size) {
+    set.trained = set.match(objects_by_nvinfer(deployment, set, backend));
+  } else {
+    set.experiment.augmentation.preprocessing.output_size = deployment.graph.input_shape().size;
+    set.trained = evaluated_matches(deployment, set.experiment, set.frames, backend);
+  }
+  if (differs) {
+    set.evaluated_ap50 =
+        set.score(evaluated_matches(deployment, evaluated, set.frames, backend), nms).ap50;
+  }
+  return set;
+}
+
+CheckSet unlabelled_check_set(const Deployment& deployment, std::vector<Pixels> images,
+                              device::Backend& backend) {
+  const graph::FeatureShape input = deployment.graph.input_shape();
+  CheckSet set{.description = count_images(images.size(), "calibration"),
+               .has_labels = false,
+               .frames = std::vector(images.size(), data::Frame{.size = input.size})};
+  set.experiment.augmentation.preprocessing.output_size = input.size;
+  set.experiment.classes.resize(deployment.graph.class_count());
+  set.read = [input, held = std::move(images)](std::size_t i) { return as_rgb(held[i], input); };
+
+  const FrameObjects objects = objects_by_nvinfer(deployment, set, backend);
+  const std::vector<model_io::NmsThresholds> thresholds = nms_thresholds(deployment);
+  for (std::size_t i = 0; i < objects.size(); ++i)
+    label_with(objects[i], thresholds, set.frames[i]);
+  set.trained = set.match(objects);
+  return set;
+}
+
+}  // namespace dnv2::exporter

@@ -1,0 +1,20 @@
+// int8_ranges FILE: prints the range that each method of calibration gives a file of float32.
+#include <fmt/format.h>
+
+#include <cstring>
+#include <vector>
+
+#include "base/files.h"
+#include "commands/export/histogram.h"
+
+// NOLINTNEXTLINE(bugprone-exception-escape)
+int main(int argc, char** argv) {
+  if (argc != 2) return 2;
+  const std::string bytes = dnv2::read_file(argv[1]);
+  std::vector<float> values(bytes.size() / sizeof(float));
+  std::memcpy(values.data(), bytes.data(), bytes.size());
+  dnv2::exporter::MagnitudeHistogram histogram;
+  histogram.add(values);
+  fmt::println("{} {} {}", histogram.largest(), histogram.least_error_range(),
+               histogram.entropy_range());
+}
