@@ -44,6 +44,7 @@ ClassNames check_inferencer(const tao::InferencerConfig& inferencer, const Field
 void check_class_handler(std::string_view key, const tao::ClassHandler& handler,
                          const FieldRef& at) {
   note_dbscan_fields(handler.clustering_config(), at / "clustering_config");
+  refuse_nms_overrides(handler.clustering_config(), at / "clustering_config");
   const FieldRef old_threshold = at / "confidence_threshold";
   if (handler.confidence_threshold() > 0) {
     if (handler.clustering_config().clustering_algorithm() == tao::ClusteringConfig::NMS) {

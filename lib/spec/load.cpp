@@ -178,6 +178,10 @@ Experiment read_experiment(SpecReader reader, const Overrides& overrides, Purpos
     (reader.root() / "dataset_config")
         .error("evaluation needs validation_fold or validation_data_source");
   }
+  for (const auto& [key, entry] : spec.postprocessing_config().target_class_config()) {
+    const FieldRef at = (reader.root() / "postprocessing_config" / "target_class_config")[key];
+    refuse_nms_overrides(entry.clustering_config(), at / "clustering_config");
+  }
   reader.finish();
   Experiment experiment = reader.result(written, spec);
   if (purpose == Purpose::kTrain) announce_recipe(written, reader.root());

@@ -49,4 +49,7 @@ void check_order(const FieldRef& at, std::string_view low, Number low_value, std
 void check_channels(int channels, const FieldRef& at);
 void note_dbscan_fields(const tao::ClusteringConfig& clustering, const FieldRef& at);
 
+// Refuses a --set of NMS's fields under DBSCAN. This is not for export, which always uses NMS.
+void refuse_nms_overrides(const tao::ClusteringConfig& clustering, const FieldRef& at);
+
 }  // namespace dnv2::spec

@@ -115,11 +115,14 @@ def test_damaged_thresholds_are_refused(learnt, project):
 
 
 def test_ruined_ranges_fail_by_name_and_leave_no_file(learnt, project):
-    (project.folder / "dark").mkdir()
-    Image.new("RGB", (96, 80)).save(project.folder / "dark/0.png")
-    flags = ("--qdq", "--gen_ds_config", "--cal_image_dir=dark", "--cal_data_file=out/images")
-    assert "INT8 ranges do not fit the images" in refusal(project, learnt.model("run"), *flags)
-    export(project, learnt.model("run"), *flags, "--max_loss=100")
+    model = onnx.load(export(project, learnt.model("run"), "--qdq"))
+    for tensor in model.graph.initializer:
+        if tensor.name.endswith("_qdq/scale:0"):
+            tensor.raw_data = (np.frombuffer(tensor.raw_data, "<f4") / 100).tobytes()
+    onnx.save(model, project.folder / "ruined.onnx")
+    flags = ("--qdq", "--gen_ds_config", "-e", learnt.folder / "run/experiment_spec.txt")
+    assert "INT8 ranges do not fit the images" in refusal(project, "ruined.onnx", *flags)
+    export(project, "ruined.onnx", *flags, "--max_loss=100", name="accepted")
 
 
 def test_a_sensitive_layer_is_left_in_floating_point(learnt, project):

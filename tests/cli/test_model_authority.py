@@ -109,7 +109,7 @@ def test_a_model_trained_on_crops_sees_whole_frames_at_their_own_scale(fresh):
     want = fresh.detect(*at_size(128, 112), images=padded)["0"]
     got = fresh.detect()["000000"]
     assert got and [line[4:7] for line in got] == [
-        line[4:7] for line in want if float(line[5]) < 96
+        line[4:7] for line in want if float(line[4]) < 128 and float(line[5]) < 96
     ]
     config = fresh.export("a.onnx")["property"]
     assert (config["infer-dims"], config["maintain-aspect-ratio"]) == ("3;96;128", "1")
@@ -152,8 +152,13 @@ def test_a_threshold_from_set_acts_on_the_boxes_and_in_the_config(finished):
     config = finished.export(
         "a.onnx", f"--set=postprocessing_config.target_class_config[disc].{threshold}"
     )
-    thresholds = [config[f"class-attrs-{index}"]["pre-cluster-threshold"] for index in range(3)]
-    assert thresholds == ["0.1", "0.1", "0.9999"]
+    unset = finished.export("b.onnx")
+    assert [config[f"class-attrs-{c}"] == unset[f"class-attrs-{c}"] for c in range(3)] == [
+        True,
+        True,
+        False,
+    ]
+    assert config["class-attrs-2"]["pre-cluster-threshold"] == "0.9999"
 
 
 @pytest.mark.parametrize(

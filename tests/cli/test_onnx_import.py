@@ -211,7 +211,7 @@ def test_other_models_and_damaged_ones_are_told_apart(project):
     for edit, message in [
         (lambda model: model.graph.output.pop(), "not a DetectNet_v2 detector"),
         (pad_the_boxes, "output_bbox is padded after the head"),
-        (replace_kernel(np.zeros((4, 3, 3, 3), np.float16)), "only models in float32"),
+        (replace_kernel(np.zeros((4, 3, 3, 3), np.float64)), "only models in float32"),
         (replace_kernel(np.full((4, 3, 3, 3), np.nan, np.float32)), "NaN or infinity"),
         (replace_kernel(np.zeros((4, 2, 3, 3), np.float32)), "for an input of 3 channels"),
         (lambda model: model.graph.initializer[0].dims.append(9999), "is damaged"),

@@ -65,7 +65,9 @@ def test_version_1_keeps_the_costs_of_its_first_ten_steps(project):
 def test_deepstreams_rules_and_the_written_config_score_as_evaluate_does(learnt):
     script = ROOT / "scripts/bench/deepstream_rules.py"
     arguments = ("-e", "run/experiment_spec.txt", "-m", learnt.model("run"))
-    output = learnt.finish([sys.executable, script, *arguments, "--images", "data/images"])
+    output = learnt.finish(
+        [sys.executable, script, *arguments, "--images=data/images", "--threshold=0.01"]
+    )
     ours, theirs = map(float, re.findall(r": ([\d.]+)$", output, re.M))
     assert ours == pytest.approx(score_in(learnt.log), abs=0.01)
     assert abs(ours - theirs) <= 2

@@ -187,7 +187,7 @@ def test_the_best_threshold_gives_its_figures_in_inference(project):
     write_frames(project, frames)
 
     output = project.evaluate("-m", "m.onnx", "-r", "best")
-    field = re.search(r"goes in its clustering_config, as (\w+)\.", output)[1]
+    field = re.search(r"set the class's (\w+)\.", output)[1]
     best = project.status("best")[-1]["categorical"]
     handler = "--set=bbox_handler_config.classwise_bbox_handler_config[{}].clustering_config.{}={}"
     infer(

@@ -2,13 +2,14 @@
 #include <fmt/format.h>
 
 #include <cstring>
+#include <exception>
+#include <iostream>
 #include <vector>
 
 #include "base/files.h"
 #include "commands/export/histogram.h"
 
-// NOLINTNEXTLINE(bugprone-exception-escape)
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   if (argc != 2) return 2;
   const std::string bytes = dnv2::read_file(argv[1]);
   std::vector<float> values(bytes.size() / sizeof(float));
@@ -17,4 +18,7 @@ int main(int argc, char** argv) {
   histogram.add(values);
   fmt::println("{} {} {}", histogram.largest(), histogram.least_error_range(),
                histogram.entropy_range());
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
 }

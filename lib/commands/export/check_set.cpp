@@ -7,6 +7,7 @@
 #include "data/loader/boxes.h"
 #include "detect/targets/task_cost.h"
 #include "evaluation/evaluator.h"
+#include "model/graph/quantize.h"
 
 namespace dnv2::exporter {
 namespace {
@@ -22,11 +23,10 @@ std::vector<data::Frame> evenly_spaced(std::vector<data::Frame> frames) {
 }
 
 // Runs the trained model just as `evaluate` does.
-Matches evaluated_matches(const Deployment& deployment, const spec::Experiment& experiment,
+Matches evaluated_matches(const graph::Graph& graph, const spec::Experiment& experiment,
                           std::span<const data::Frame> frames, device::Backend& backend) {
   const runtime::Network network(
-      backend,
-      with_input_size(deployment.trained, experiment.augmentation.preprocessing.output_size),
+      backend, with_input_size(graph, experiment.augmentation.preprocessing.output_size),
       device::DataType::kFloat32);
   const auto weights =
       detect::class_weights(experiment, detect::initial_objective_weights(experiment));
@@ -44,7 +44,7 @@ FrameObjects objects_by_nvinfer(const Deployment& deployment, const CheckSet& se
                       .scale = kPixelScale,
                       .keeps_shape = deployment.fitting.keeps_shape(),
                       .classes = nms_thresholds(deployment)};
-  return set.run(deployment.graph, right, backend);
+  return set.run(without_quantization(deployment.graph), right, backend);
 }
 
 // Makes labels of the clearest detections. Those near their threshold may fall on either side of it
@@ -142,7 +142,7 @@ CheckSet labelled_check_set(const Deployment& deployment, device::Backend& backe
               range = evaluated.augmentation.preprocessing.pixel_range](std::size_t i) {
     return image::read_rgb({frames[i].image_path, frames[i].size, frames[i].orientation, range});
   };
-  bool differs = deployment.has_chosen_size;
+  bool differs = deployment.has_chosen_size || is_quantized(deployment.trained);
   const std::vector<model_io::NmsThresholds> nms = nms_thresholds(deployment);
   for (std::size_t c = 0; c < nms.size(); ++c) {
     spec::Clustering& clustering = set.experiment.classes[c].clustering;
@@ -156,11 +156,12 @@ CheckSet labelled_check_set(const Deployment& deployment, device::Backend& backe
     set.trained = set.match(objects_by_nvinfer(deployment, set, backend));
   } else {
     set.experiment.augmentation.preprocessing.output_size = deployment.graph.input_shape().size;
-    set.trained = evaluated_matches(deployment, set.experiment, set.frames, backend);
+    set.trained = evaluated_matches(without_quantization(deployment.trained), set.experiment,
+                                    set.frames, backend);
   }
   if (differs) {
     set.evaluated_ap50 =
-        set.score(evaluated_matches(deployment, evaluated, set.frames, backend), nms).ap50;
+        set.score(evaluated_matches(deployment.trained, evaluated, set.frames, backend), nms).ap50;
   }
   return set;
 }

@@ -38,8 +38,10 @@ struct CheckSet {
   spec::Experiment experiment;
   std::vector<data::Frame> frames;
   std::function<image::RgbImage(std::size_t frame)> read;
-  Matches trained;  // the trained model's, with NMS
-  // What `evaluate` gives, if it clusters in another way or has another input size.
+  // The trained model's, with NMS. It runs in floating point, since its own ranges may be the
+  // fault.
+  Matches trained;
+  // What `evaluate` gives, if it has another clustering, input size or precision.
   std::optional<double> evaluated_ap50;
 
   // Runs a network on the frames as `nvinfer` says, but down to kLeastCheckedScore.

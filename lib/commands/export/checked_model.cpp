@@ -88,14 +88,18 @@ void warn_about_check(const CheckSet& set, const Deployment& deployment, const V
   if (verdict.trained.ap50 <= verdict.allowed) {
     log::warning("The trained model finds so little in these images that any export would pass");
   }
-  if (!set.evaluated_ap50 || *set.evaluated_ap50 - verdict.trained.ap50 <= verdict.allowed) return;
+  const double best = std::max(verdict.trained.ap50, verdict.exported.ap50);
+  if (set.evaluated_ap50.value_or(0) - best <= verdict.allowed) return;
+  const char* cause = "It rounds to INT8 as training did; so does an export with --qdq";
+  if (deployment.has_chosen_size) {
+    cause =
+        "The input size that you chose suits only frames in which it leaves objects as large as in "
+        "training";
+  } else if (has_dbscan(deployment)) {
+    cause = "It clusters with DBSCAN, and the config with NMS. Try another nms_iou_threshold";
+  }
   log::warning("evaluate gives these images an AP50 of {:.1f}, not {:.1f}. {}", *set.evaluated_ap50,
-               verdict.trained.ap50,
-               deployment.has_chosen_size
-                   ? "The input size that you chose suits only frames in which it leaves objects "
-                     "as large as in training"
-                   : "It clusters with DBSCAN, which DeepStream does badly, and the config with "
-                     "NMS. Try another nms_iou_threshold, with --set");
+               best, cause);
 }
 
 // Checks the export, and may change its ranges to make it pass.
@@ -122,9 +126,7 @@ Verdict check_or_throw(const Request& request, const Deployment& deployment, con
     // The precision is to blame only if FP32 would have passed.
     const std::string exact = encode_float(request, deployment, /*is_half=*/false);
     if (precision == Precision::kFp32 || !check.judge(exact).passes()) {
-      cause = is_quantized(deployment.graph) && candidates.empty()
-                  ? "The model has learnt to rely on INT8's rounding. Export it with --qdq"
-                  : check.explain(exact);
+      cause = check.explain(exact);
     }
     throw InputError(
         "the export loses {:.1f} points of mAP, and may lose {:.1f}, so nothing was exported. {}. "

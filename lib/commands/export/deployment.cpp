@@ -173,6 +173,12 @@ graph::Graph float_graph_of(const Deployment& deployment) {
   return fold_for_inference(without_quantization(deployment.graph));
 }
 
+bool has_dbscan(const Deployment& deployment) {
+  return std::ranges::any_of(deployment.experiment->classes, [](const spec::TargetClass& target) {
+    return target.clustering.algorithm != spec::ClusteringAlgorithm::kNms;
+  });
+}
+
 std::array<std::string, 2> describe_pixel_range(PixelRange range) {
   return {fmt::format("The model takes 8-bit frames, and learnt from 16-bit values of {} to {}.",
                       range.min, range.max),

@@ -47,6 +47,9 @@ Deployment prepare_deployment(const Request& request);
 // Returns the network of the float ONNX file. INT8 ranges are named after its layers.
 graph::Graph float_graph_of(const Deployment& deployment);
 
+// Returns whether any class of the spec, which must be there, clusters with DBSCAN or HYBRID.
+bool has_dbscan(const Deployment& deployment);
+
 // Returns two sentences that say how a runtime must reduce 16-bit frames to the model's 8 bits.
 std::array<std::string, 2> describe_pixel_range(PixelRange range);
 

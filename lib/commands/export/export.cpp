@@ -115,11 +115,10 @@ void warn_about_runtimes(const Request& request, const Deployment& deployment) {
         "multiples of {}",
         stride);
   }
-  const auto has_dbscan = [](const spec::TargetClass& target) {
-    return target.clustering.algorithm != spec::ClusteringAlgorithm::kNms;
-  };
-  if (request.for_deepstream && std::ranges::any_of(deployment.experiment->classes, has_dbscan)) {
-    log::info("The spec has DBSCAN, but the config uses NMS, since DeepStream's DBSCAN differs");
+  if (request.for_deepstream && has_dbscan(deployment)) {
+    log::warning(
+        "The spec has DBSCAN, but the config uses NMS, since DeepStream's DBSCAN differs. No "
+        "dbscan_ field reaches it; a class's threshold there is nms_confidence_threshold");
   }
 }
 
