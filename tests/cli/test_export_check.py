@@ -12,7 +12,7 @@ import pytest
 from exports import TAO_MODEL, export, read_config, read_sample, refusal, run_onnx
 from init_project import files_under, mean_ap
 from PIL import Image
-from project import ROOT
+from project import BIN, HEIGHT, ROOT
 
 PREPROCESSING = "augmentation_config.preprocessing"
 
@@ -154,13 +154,45 @@ def test_frames_at_a_wrong_scale_fail_by_name(learnt, project):
     fields = learnt.settings | {f"{PREPROCESSING}.enable_auto_resize": "false"}
     fields |= {f"{PREPROCESSING}.scale_width": 0.75, f"{PREPROCESSING}.scale_height": 0.83}
     flags = [f"--set={override}" for override in project.overrides(fields)]
-    output = refusal(project, edited_copy(learnt, project, forget), "-e", "demo_train.txt", *flags)
+    output = refusal(
+        project,
+        edited_copy(learnt, project, forget),
+        "-e",
+        "demo_train.txt",
+        "--gen_ds_config",
+        *flags,
+    )
     assert "objects are seen at a wrong scale" in output
+
+
+def test_an_unreadable_image_does_not_switch_the_check_off(learnt, project):
+    (project.folder / "data/images/000007.png").write_text("not an image")
+    assert "000007.png" in refusal(project, learnt.model("run"))
+
+
+def test_two_exports_into_one_folder_each_keep_their_own_files(learnt, project):
+    commands = [
+        [BIN / "detectnet_v2", "export", "-m", model, "--gen_ds_config", "--threads=1", "-o"]
+        for model in (
+            export(project, learnt.model("run"), name=name, settings={HEIGHT: height})
+            for name, height in (("a", 64), ("b", 96))
+        )
+    ]
+    for folder in map(str, range(5)):
+        rivals = [project.spawn([*it, f"{folder}/{n}.onnx"]) for n, it in enumerate(commands)]
+        for rival in rivals:
+            output = rival.communicate()[0]
+            assert rival.returncode == 0, output
+        fragments = (project.folder / folder).glob("*nvinfer_config.txt")
+        assert {re.search(r"dims=(.*)", it.read_text())[1] for it in fragments} == {
+            "3;64;96",
+            "3;96;96",
+        }
 
 
 def test_a_chosen_size_that_loses_objects_gets_a_warning(learnt, project):
     export(project, learnt.model("run"), "--input_size=384x320")
-    assert "The input size that you chose" in project.log
+    assert "This input size suits only" in project.log
 
 
 def test_without_labels_it_is_checked_on_the_calibration_images(project):

@@ -113,6 +113,7 @@ def test_a_model_trained_on_crops_sees_whole_frames_at_their_own_scale(fresh):
     ]
     config = fresh.export("a.onnx")["property"]
     assert (config["infer-dims"], config["maintain-aspect-ratio"]) == ("3;96;128", "1")
+    fresh.run("export", "-m", MODEL, "-o", "at_the_size_of_the_crops.onnx")
     assert fresh.detect(model="a.onnx").keys() == fresh.detect().keys()
 
 

@@ -48,10 +48,10 @@ fs::path Bundle::companion(std::string_view suffix) const {
 }
 
 fs::path Bundle::usual_or_companion(std::string_view name, std::string_view content,
-                                    std::string_view suffix) const {
+                                    std::string_view suffix) {
   const fs::path usual = onnx_file_.parent_path() / name;
   const bool is_free = folders_.front().ledger.may_replace(usual) || has_content(usual, content);
-  return is_free ? usual : companion(suffix);
+  return is_free ? usual_names_.emplace_back(usual) : companion(suffix);
 }
 
 bool Bundle::is_in_folder(const fs::path& path) const {
@@ -92,6 +92,23 @@ std::vector<fs::path> Bundle::superseded_in(const Folder& folder) const {
     }
   }
   return files;
+}
+
+void Bundle::write(const std::function<void()>& add_files) {
+  while (true) {
+    add_files();
+    try {
+      return commit();
+    } catch (const InputError&) {
+      const Folder& own = folders_.front();
+      const auto is_taken = [&](const fs::path& name) {
+        return !own.ledger.may_replace(name) && !has_content(name, own.contents.at(name));
+      };
+      if (std::ranges::none_of(usual_names_, is_taken)) throw;
+    }
+    usual_names_.clear();
+    for (Folder& folder : folders_) folder.contents.clear();
+  }
 }
 
 void Bundle::commit() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <list>
 #include <map>
 #include <optional>
@@ -23,7 +24,7 @@ class Bundle {
   std::filesystem::path companion(std::string_view suffix) const;
   // Returns the path `name` beside the model, as in TAO, or companion(suffix) if that is taken.
   std::filesystem::path usual_or_companion(std::string_view name, std::string_view content,
-                                           std::string_view suffix) const;
+                                           std::string_view suffix);
   bool is_in_folder(const std::filesystem::path& path) const;
 
   // Returns the digest of what an earlier export of this name wrote at `path`, even if deleted.
@@ -33,8 +34,9 @@ class Bundle {
 
   // Queues a file. Throws InputError if it was already added, or is one of export's inputs.
   void add(const std::filesystem::path& path, std::string_view content);
-  // Writes the files. The ONNX file comes last, so its presence shows that the rest are there.
-  void commit();
+  // Calls `add_files`, and writes what it adds. The ONNX file comes last, so its presence shows
+  // that the rest are there. If another export takes a usual name meanwhile, it starts again.
+  void write(const std::function<void()>& add_files);
 
  private:
   struct Folder {
@@ -45,10 +47,12 @@ class Bundle {
     std::map<std::filesystem::path, std::string> contents;
   };
 
+  void commit();
   std::vector<std::filesystem::path> superseded_in(const Folder& folder) const;
 
   std::filesystem::path onnx_file_;
   std::vector<std::filesystem::path> inputs_;
+  std::vector<std::filesystem::path> usual_names_;  // those that usual_or_companion() found free
   std::list<Folder> folders_;  // output folders: the model's, then any that other flags name
 };
 

@@ -12,14 +12,8 @@
 namespace dnv2::exporter {
 namespace {
 
-std::vector<data::Frame> evenly_spaced(std::vector<data::Frame> frames) {
-  const std::size_t count = std::min(frames.size(), kMostCheckedImages);
-  std::vector<data::Frame> chosen;
-  chosen.reserve(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    chosen.push_back(std::move(frames[i * frames.size() / count]));
-  }
-  return chosen;
+data::Split checked_split(const spec::Experiment& experiment) {
+  return experiment.dataset.has_validation() ? data::Split::kValidation : data::Split::kTraining;
 }
 
 // Runs the trained model just as `evaluate` does.
@@ -129,39 +123,48 @@ double CheckSet::resolution() const {
   return classes > 0 ? sum / classes : 0;
 }
 
-CheckSet labelled_check_set(const Deployment& deployment, device::Backend& backend) {
+std::vector<data::Frame> load_checked_frames(const spec::Experiment& experiment) {
+  std::vector<data::Frame> all = load_split(experiment, checked_split(experiment));
+  const std::size_t count = std::min(all.size(), kMostCheckedImages);
+  std::vector<data::Frame> chosen;
+  chosen.reserve(count);
+  for (std::size_t i = 0; i < count; ++i) chosen.push_back(std::move(all[i * all.size() / count]));
+  return chosen;
+}
+
+CheckSet labelled_check_set(const Deployment& deployment, std::vector<data::Frame> frames,
+                            device::Backend& backend) {
   spec::Experiment evaluated = *deployment.experiment;
   evaluated.augmentation.preprocessing.output_size = deployment.trained.input_shape().size;
   evaluated.training.batch_size = 1;
-  const data::Split split =
-      evaluated.dataset.has_validation() ? data::Split::kValidation : data::Split::kTraining;
-
-  CheckSet set{.experiment = evaluated, .frames = evenly_spaced(load_split(evaluated, split))};
-  set.description = count_images(set.frames.size(), split_name(split));
-  set.read = [frames = set.frames,
+  CheckSet set{.description = count_images(frames.size(), split_name(checked_split(evaluated))),
+               .experiment = evaluated,
+               .frames = frames};
+  set.read = [held = std::move(frames),
               range = evaluated.augmentation.preprocessing.pixel_range](std::size_t i) {
-    return image::read_rgb({frames[i].image_path, frames[i].size, frames[i].orientation, range});
+    return image::read_rgb({held[i].image_path, held[i].size, held[i].orientation, range});
   };
-  bool differs = deployment.has_chosen_size || is_quantized(deployment.trained);
   const std::vector<model_io::NmsThresholds> nms = nms_thresholds(deployment);
   for (std::size_t c = 0; c < nms.size(); ++c) {
-    spec::Clustering& clustering = set.experiment.classes[c].clustering;
-    differs |= clustering.algorithm != spec::ClusteringAlgorithm::kNms;
-    clustering = nms_above(kLeastCheckedScore, nms[c].iou);
+    set.experiment.classes[c].clustering = nms_above(kLeastCheckedScore, nms[c].iou);
   }
-
-  // A size that the user chose may suit other frames than these, so it is not held against the
-  // export: the trained model then sees the frames at that size too.
-  if (deployment.has_chosen_size) {
-    set.trained = set.match(objects_by_nvinfer(deployment, set, backend));
-  } else {
+  if (deployment.suits_frames) {
     set.experiment.augmentation.preprocessing.output_size = deployment.graph.input_shape().size;
-    set.trained = evaluated_matches(without_quantization(deployment.trained), set.experiment,
-                                    set.frames, backend);
   }
-  if (differs) {
+  set.trained = evaluated_matches(without_quantization(deployment.trained), set.experiment,
+                                  set.frames, backend);
+  set.measured =
+      best_thresholds(set.experiment, detect::compute_metrics(set.experiment, set.trained));
+
+  if (has_dbscan(deployment) || is_quantized(deployment.trained)) {
     set.evaluated_ap50 =
         set.score(evaluated_matches(deployment.trained, evaluated, set.frames, backend), nms).ap50;
+  }
+  // The input may be meant for other frames than these, so its size is not held against the export:
+  // the trained model then sees the frames at that size too.
+  if (!deployment.suits_frames) {
+    set.evaluated_ap50 = set.evaluated_ap50.value_or(set.score(set.trained, nms).ap50);
+    set.trained = set.match(objects_by_nvinfer(deployment, set, backend));
   }
   return set;
 }

@@ -41,6 +41,7 @@ struct CheckSet {
   // The trained model's, with NMS. It runs in floating point, since its own ranges may be the
   // fault.
   Matches trained;
+  std::vector<BestThreshold> measured;  // the best thresholds for NMS; none without labels
   // What `evaluate` gives, if it has another clustering, input size or precision.
   std::optional<double> evaluated_ap50;
 
@@ -52,9 +53,12 @@ struct CheckSet {
   double resolution() const;
 };
 
-// Returns a set of the spec's validation frames, or of its training frames if it has no others.
-// Throws InputError if they cannot be read.
-CheckSet labelled_check_set(const Deployment& deployment, device::Backend& backend);
+// Returns the spec's validation frames, or its training frames if it has no others. Throws
+// InputError if the dataset is not there.
+std::vector<data::Frame> load_checked_frames(const spec::Experiment& experiment);
+
+CheckSet labelled_check_set(const Deployment& deployment, std::vector<data::Frame> frames,
+                            device::Backend& backend);
 
 // Returns a set of images that already have the size of the export's input.
 CheckSet unlabelled_check_set(const Deployment& deployment, std::vector<Pixels> images,

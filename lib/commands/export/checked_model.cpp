@@ -41,13 +41,14 @@ RangeSource choose_range_source(const Request& request, const Deployment& deploy
 std::optional<CheckSet> find_check_set(const Request& request, const Deployment& deployment,
                                        std::optional<CalibrationImages> calibrated_on,
                                        device::Backend& backend) {
-  std::string problem = "the model records no spec";
+  std::string problem = "The model records no spec; give it with -e";
+  std::vector<data::Frame> frames;
   try {
-    if (deployment.experiment) return labelled_check_set(deployment, backend);
+    if (deployment.experiment) frames = load_checked_frames(*deployment.experiment);
   } catch (const InputError& error) {
-    log::debug("{}", error.what());
-    problem = "the spec's dataset cannot be read here, as -v explains";
+    problem = fmt::format("The spec's dataset cannot be read: {}", error.what());
   }
+  if (!frames.empty()) return labelled_check_set(deployment, std::move(frames), backend);
   if (!calibrated_on && request.calibration.names_images()) {
     calibrated_on =
         open_calibration_images(request.calibration, deployment, kMostCheckedImages, backend);
@@ -56,18 +57,16 @@ std::optional<CheckSet> find_check_set(const Request& request, const Deployment&
     return unlabelled_check_set(deployment, std::move(calibrated_on->first), backend);
   }
   log::warning(
-      "Nothing was checked, since {}. To check the export, give the training spec with -e, or "
-      "some images with --cal_image_dir",
+      "Nothing was checked, and no threshold was measured. --cal_image_dir can give images to "
+      "check on. {}",
       problem);
   return std::nullopt;
 }
 
 // A model lacks these if it is TAO's, or was validated with DBSCAN or not at all.
-void measure_missing_thresholds(const CheckSet& set, model_io::Metadata& metadata) {
-  const std::vector<BestThreshold> measured =
-      best_thresholds(set.experiment, detect::compute_metrics(set.experiment, set.trained));
-  for (std::size_t c = 0; c < measured.size(); ++c) {
-    if (metadata.thresholds[c].nms == 0) metadata.thresholds[c].nms = measured[c].nms;
+void take_missing_thresholds(const CheckSet& set, model_io::Metadata& metadata) {
+  for (std::size_t c = 0; c < set.measured.size(); ++c) {
+    if (metadata.thresholds[c].nms == 0) metadata.thresholds[c].nms = set.measured[c].nms;
   }
 }
 
@@ -84,22 +83,24 @@ void refuse_half_overflow(const Deployment& deployment, const SelfCheck& check,
   }
 }
 
-void warn_about_check(const CheckSet& set, const Deployment& deployment, const Verdict& verdict) {
+void warn_about_check(const Deployment& deployment, const Verdict& verdict) {
   if (verdict.trained.ap50 <= verdict.allowed) {
     log::warning("The trained model finds so little in these images that any export would pass");
+  } else if (verdict.trained.ap50_at_thresholds < verdict.trained.ap50 / 2 - verdict.allowed) {
+    log::warning("The thresholds drop most of the objects that the model finds; lower them");
   }
   const double best = std::max(verdict.trained.ap50, verdict.exported.ap50);
-  if (set.evaluated_ap50.value_or(0) - best <= verdict.allowed) return;
+  if (verdict.evaluated_ap50.value_or(0) - best <= verdict.allowed) return;
   const char* cause = "It rounds to INT8 as training did; so does an export with --qdq";
-  if (deployment.has_chosen_size) {
+  if (!deployment.suits_frames) {
     cause =
-        "The input size that you chose suits only frames in which it leaves objects as large as in "
+        "This input size suits only frames in which it leaves objects as large as in "
         "training";
   } else if (has_dbscan(deployment)) {
     cause = "It clusters with DBSCAN, and the config with NMS. Try another nms_iou_threshold";
   }
-  log::warning("evaluate gives these images an AP50 of {:.1f}, not {:.1f}. {}", *set.evaluated_ap50,
-               best, cause);
+  log::warning("evaluate gives these images an AP50 of {:.1f}, not {:.1f}. {}",
+               *verdict.evaluated_ap50, best, cause);
 }
 
 // Checks the export, and may change its ranges to make it pass.
@@ -120,12 +121,12 @@ Verdict check_or_throw(const Request& request, const Deployment& deployment, con
     verdict = std::move(choice.verdict);
     cause = std::move(choice.cause);
   }
-  const Precision precision = candidates.empty() ? request.engine.precision : Precision::kInt8;
-  log::print(fmt::format("\n{}\n", fmt::join(describe_verdict(verdict, precision), "\n  ")));
+  verdict.precision = candidates.empty() ? request.engine.precision : Precision::kInt8;
+  log::print(fmt::format("\n{}\n", fmt::join(describe_verdict(verdict), "\n  ")));
   if (!verdict.passes()) {
     // The precision is to blame only if FP32 would have passed.
     const std::string exact = encode_float(request, deployment, /*is_half=*/false);
-    if (precision == Precision::kFp32 || !check.judge(exact).passes()) {
+    if (verdict.precision == Precision::kFp32 || !check.judge(exact).passes()) {
       cause = check.explain(exact);
     }
     throw InputError(
@@ -133,7 +134,9 @@ Verdict check_or_throw(const Request& request, const Deployment& deployment, con
         "To accept the loss, raise --max_loss",
         verdict.loss(), verdict.allowed, cause);
   }
-  warn_about_check(set, deployment, verdict);
+  if (!candidates.empty() && !verdict.is_close())
+    log::warning("INT8 passes, but not by far. {}", cause);
+  warn_about_check(deployment, verdict);
   return verdict;
 }
 
@@ -162,7 +165,7 @@ CheckedModel make_checked_model(const Request& request, Deployment& deployment,
                        ? "the model has its own ranges, unless --force_ptq is given"
                        : "that needs --qdq or --data_type int8");
     }
-    if (set->has_labels) measure_missing_thresholds(*set, deployment.metadata);
+    take_missing_thresholds(*set, deployment.metadata);
     model.verdict = check_or_throw(request, deployment, *set, candidates, model.ranges, backend);
   }
   model.onnx = request.engine.has_qdq ? encode_qdq(request, deployment, model.ranges)

@@ -154,6 +154,8 @@ Deployment prepare_deployment(const Request& request) {
   if (const auto size = chosen ? chosen : default_size(request, graph, experiment, fitting)) {
     graph = at_size(graph, *size);
   }
+  const bool is_resized = !experiment || experiment->augmentation.preprocessing.auto_resize;
+  const bool suits_frames = !chosen && (is_resized || request.for_deepstream);
   const auto recoding = choose_recoding(spec::recorded_box_coding(metadata.spec_text));
   recode_boxes(graph, recoding);
   const auto pixel_range = spec::recorded_pixel_range(metadata.spec_text);
@@ -161,7 +163,7 @@ Deployment prepare_deployment(const Request& request) {
           .graph = std::move(graph),
           .recoding = recoding,
           .trained = std::move(trained),
-          .has_chosen_size = chosen.has_value(),
+          .suits_frames = suits_frames,
           .metadata = std::move(metadata),
           .experiment = std::move(experiment),
           .batch_size = request.batch_size,

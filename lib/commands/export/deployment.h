@@ -31,7 +31,9 @@ struct Deployment {
   graph::Graph graph;  // the network at the export's size, coding boxes as DeepStream expects
   graph::BoxRecoding recoding;
   graph::Graph trained;  // the network before those two changes, which the export is compared with
-  bool has_chosen_size = false;  // whether the user asked for another input size
+  // Whether export itself fits the input to the dataset's frames. It does not if the user chose the
+  // size, nor for a model of crops unless the export is for DeepStream.
+  bool suits_frames = true;
   model_io::Metadata metadata;
   std::optional<spec::Experiment> experiment;  // absent if none is given or recorded
   std::optional<int> batch_size;

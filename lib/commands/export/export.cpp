@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -71,7 +72,7 @@ std::vector<std::string> add_deepstream_files(const Request& request, const Depl
   const fs::path config = bundle.companion("_nvinfer.txt");
   bundle.add(config, format_nvinfer_config(deployment, engine, files));
   const fs::path card = bundle.companion("_card.md");
-  bundle.add(card, format_model_card(request, deployment, model.verdict, files));
+  bundle.add(card, format_model_card(request, deployment, model.verdict, files, config.filename()));
 
   const fs::path tao_spec = bundle.companion("_tao_spec.txt");
   const bool has_json = !request.range_json.empty() && !model.ranges.empty();
@@ -87,17 +88,49 @@ std::vector<std::string> add_deepstream_files(const Request& request, const Depl
       fmt::format("Wrote a whole config, for nvinfer's config-file-path, to {}", config.string())};
 }
 
-// Adds the sample, with the outputs of the network as the ONNX file has it. Returns a line to log.
-std::string add_sample(const Request& request, const Deployment& deployment,
-                       const graph::Ranges& ranges, device::Backend& backend, Bundle& bundle) {
+// Returns the sample's files, with the outputs of the network as the ONNX file has it.
+std::map<std::string, std::string> sample_of(const Request& request, const Deployment& deployment,
+                                             const graph::Ranges& ranges,
+                                             device::Backend& backend) {
+  if (!request.for_deepstream) return {};
   const graph::Graph graph = request.engine.has_qdq ? to_qdq(deployment.graph, ranges).graph
                                                     : without_quantization(deployment.graph);
-  const fs::path folder = bundle.companion("_sample");
-  for (const auto& [name, content] :
-       make_sample(deployment, graph, request.sample_image, backend)) {
-    bundle.add(folder / name, content);
+  return make_sample(deployment, graph, request.sample_image, backend);
+}
+
+// The contents of the files that take time to make, other than the ONNX file.
+struct Products {
+  std::string cache;
+  std::map<std::string, std::string> sample;
+  std::string engine;
+};
+
+// Adds every file to the bundle. Returns the lines to log once they are written.
+std::vector<std::string> add_files(const Request& request, Deployment& deployment,
+                                   const CheckedModel& model, const Products& products,
+                                   Bundle& bundle) {
+  std::vector<std::string> written;
+  const auto add = [&](std::string_view what, const fs::path& path, std::string_view content) {
+    bundle.add(path, content);
+    written.push_back(fmt::format("Wrote the {} to {}", what, path.string()));
+  };
+  const EngineSettings& engine = request.engine;
+  add("model", deployment.file, model.onnx);
+  if (engine.uses_cache()) add("INT8 cache", engine.cache, products.cache);
+  if (!request.range_json.empty() && !model.ranges.empty()) {
+    add("INT8 ranges", request.range_json,
+        format_range_json(float_graph_of(deployment), model.ranges));
   }
-  return fmt::format("Wrote a sample input with its expected outputs to {}", folder.string());
+  if (!engine.file.empty()) add("engine", engine.file, products.engine);
+  if (!request.for_deepstream) return written;
+
+  const fs::path sample = bundle.companion("_sample");
+  for (const auto& [name, content] : products.sample) bundle.add(sample / name, content);
+  written.push_back("Wrote a sample input with its expected outputs to " + sample.string());
+  avoid_old_engines(request, deployment, model.onnx, products.cache, bundle);
+  std::ranges::move(add_deepstream_files(request, deployment, model, products.cache, bundle),
+                    std::back_inserter(written));
+  return written;
 }
 
 void warn_about_runtimes(const Request& request, const Deployment& deployment) {
@@ -122,10 +155,7 @@ void warn_about_runtimes(const Request& request, const Deployment& deployment) {
   }
 }
 
-void log_engine(const Request& request, const Deployment& deployment) {
-  if (!request.engine.file.empty()) {
-    return log::info("Wrote the engine to {}", request.engine.file.string());
-  }
+void suggest_engine(const Request& request, const Deployment& deployment) {
   const fs::path engine = default_engine_file(deployment, request.engine);
   if (deployment.engine_source != deployment.file) {
     log::info("The config names a copy of the model, {}, so that no earlier model's engine is run",
@@ -151,6 +181,7 @@ void export_model(const Request& request, device::Backend& backend, report::Stat
   if (!engine.file.empty()) trtexec.emplace(deployment, engine);
   Bundle bundle(request, deployment.file);
   refuse_existing(deployment.file, "-o");
+  if (trtexec) refuse_existing(engine.file, "--engine_file");
   // An existing cache may belong to another model, which would then run with the wrong ranges.
   if (engine.uses_cache()) refuse_existing(engine.cache, "--cal_cache_file");
 
@@ -158,35 +189,22 @@ void export_model(const Request& request, device::Backend& backend, report::Stat
   status.running("Using input nodes: ['input_1']");
   status.running("Using output nodes: ['output_cov/Sigmoid', 'output_bbox/BiasAdd']");
   const CheckedModel model = make_checked_model(request, deployment, backend, status);
-  std::vector<std::string> written = {"Wrote the model to " + deployment.file.string()};
-  std::string cache;
+  Products products{.sample = sample_of(request, deployment, model.ranges, backend)};
   if (engine.precision == Precision::kInt8) {
-    cache = format_calibration_cache(float_graph_of(deployment), model.ranges);
+    products.cache = format_calibration_cache(float_graph_of(deployment), model.ranges);
   }
-  if (engine.uses_cache()) {
-    bundle.add(engine.cache, cache);
-    written.push_back("Wrote the INT8 cache to " + engine.cache.string());
-  }
-  if (!request.range_json.empty() && !model.ranges.empty()) {
-    bundle.add(request.range_json, format_range_json(float_graph_of(deployment), model.ranges));
-    written.push_back("Wrote the INT8 ranges to " + request.range_json.string());
-  }
-  if (request.for_deepstream) {
-    avoid_old_engines(request, deployment, model.onnx, cache, bundle);
-    written.push_back(add_sample(request, deployment, model.ranges, backend, bundle));
-    std::ranges::move(add_deepstream_files(request, deployment, model, cache, bundle),
-                      std::back_inserter(written));
-  }
-  if (trtexec) bundle.add(engine.file, trtexec->build(deployment, model.onnx, cache));
-  bundle.add(deployment.file, model.onnx);
-  bundle.commit();
-  if (model.is_calibrated) save_missing_tensorfile(request.calibration, deployment, backend);
+  if (trtexec) products.engine = trtexec->build(deployment, model.onnx, products.cache);
+  std::vector<std::string> written;
+  bundle.write([&] {
+    written = add_files(request, deployment, model, products, bundle);
+    if (model.is_calibrated) save_missing_tensorfile(request.calibration, deployment, backend);
+  });
   status.model_exported(without_quantization(deployment.graph), deployment.file);
 
   for (const std::string& line : describe_tensors(request, deployment)) log::info("{}", line);
   warn_about_runtimes(request, deployment);
   for (const std::string& line : written) log::info("{}", line);
-  log_engine(request, deployment);
+  if (!trtexec) suggest_engine(request, deployment);
 }
 
 }  // namespace dnv2::exporter

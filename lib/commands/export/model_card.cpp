@@ -66,15 +66,16 @@ std::vector<std::string> describe_tensors(const Request& request, const Deployme
 }
 
 std::string format_model_card(const Request& request, const Deployment& deployment,
-                              const std::optional<Verdict>& verdict, const ConfigFiles& files) {
-  const Precision precision = request.engine.precision;
-  std::string text = fmt::format(
-      "# Model card\n\nA DetectNet_v2 object detector, exported for {}. Give nvinfer the "
-      "`_nvinfer.txt` config beside this file.\n",
-      precision_name(precision));
+                              const std::optional<Verdict>& verdict, const ConfigFiles& files,
+                              const std::filesystem::path& config) {
+  std::string text =
+      fmt::format("# Model card\n\nA DetectNet_v2 object detector, exported for {}.\n",
+                  precision_name(request.engine.precision));
+  text += card_section("DeepStream", "Give nvinfer the config beside this file:",
+                       {"config-file-path=" + config.string()});
   text += card_section(
       "Input and outputs",
-      fmt::format("All are float32. Each frame is {}, with a bilinear filter.",
+      fmt::format("The input and both heads are float32. Each frame is {}, with a bilinear filter.",
                   deployment.fitting.keeps_shape()
                       ? "scaled to fit the input, and padded with black at the right or the bottom"
                       : "stretched to the input"),
@@ -82,7 +83,7 @@ std::string format_model_card(const Request& request, const Deployment& deployme
   text += card_section("Classes", "Keep the cells that reach a class's coverage, then apply NMS.",
                        class_table(deployment));
   text += verdict ? card_section("Accuracy", "Measured at export, on a CPU and without TensorRT.",
-                                 describe_verdict(*verdict, precision))
+                                 describe_verdict(*verdict))
                   : "\n## Accuracy\n\nNothing was checked, since no images were at hand.\n";
   return text + card_section("Engine", "DeepStream builds one on its first run. To do it yourself:",
                              trtexec_commands(deployment, request.engine, files));

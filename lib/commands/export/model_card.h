@@ -13,8 +13,9 @@ namespace dnv2::exporter {
 // Returns a sentence for the input, for each output, and for how boxes are decoded.
 std::vector<std::string> describe_tensors(const Request& request, const Deployment& deployment);
 
-// Returns the card, in Markdown. `files` are names in the export's folder.
+// Returns the card, in Markdown. `files` and `config` are names in the export's folder.
 std::string format_model_card(const Request& request, const Deployment& deployment,
-                              const std::optional<Verdict>& verdict, const ConfigFiles& files);
+                              const std::optional<Verdict>& verdict, const ConfigFiles& files,
+                              const std::filesystem::path& config);
 
 }  // namespace dnv2::exporter

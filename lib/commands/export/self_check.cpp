@@ -83,6 +83,7 @@ Verdict SelfCheck::judge(const std::string& onnx, const Nvinfer& nvinfer) const 
   const FrameObjects objects = set_.run(model_io::decode_onnx_graph(onnx), nvinfer, backend_);
   return {.images = set_.description,
           .has_labels = set_.has_labels,
+          .evaluated_ap50 = set_.evaluated_ap50,
           .trained = set_.score(set_.trained, nms_thresholds(deployment_)),
           .exported = set_.score(set_.match(objects), nvinfer.classes),
           .allowed = allowed_};
@@ -124,16 +125,20 @@ std::vector<Pixels> SelfCheck::sample() const {
   return images;
 }
 
-std::vector<std::string> describe_verdict(const Verdict& verdict, Precision precision) {
+std::vector<std::string> describe_verdict(const Verdict& verdict) {
   const auto row = [](std::string name, const Score& score) {
     return report::TableRow{std::move(name), fmt::format("{:.1f}", score.ap50),
                             fmt::format("{:.1f}", score.ap50_at_thresholds),
                             fmt::format("{:.1f}", score.ap50_95)};
   };
-  const std::vector<report::TableRow> rows = {
+  std::vector<report::TableRow> rows = {
       {"", "mAP (AP50)", "at the thresholds", "AP50:95"},
       row("trained model", verdict.trained),
-      row(fmt::format("{} export", precision_name(precision)), verdict.exported)};
+      row(fmt::format("{} export", precision_name(verdict.precision)), verdict.exported)};
+  if (verdict.evaluated_ap50) {
+    rows.push_back(
+        {"evaluate, with the spec", fmt::format("{:.1f}", *verdict.evaluated_ap50), "-", "-"});
+  }
   std::vector<std::string> lines = report::align_figures(rows);
   lines.insert(
       lines.begin(),

@@ -14,6 +14,8 @@ namespace dnv2::exporter {
 struct Verdict {
   std::string images;  // CheckSet::description
   bool has_labels = true;
+  Precision precision = Precision::kFp32;
+  std::optional<double> evaluated_ap50;  // CheckSet::evaluated_ap50
   Score trained;
   Score exported;
   double allowed = 0;  // the points that may be lost
@@ -25,7 +27,10 @@ struct Verdict {
   }
   bool passes() const { return loss() <= allowed; }
   // Returns whether the loss is so small that no remedy is worth its cost.
-  bool is_close() const { return passes() && trained.ap50 - exported.ap50 <= allowed / 2; }
+  bool is_close() const {
+    return passes() && trained.ap50 - exported.ap50 <= allowed / 2 &&
+           trained.ap50_95 - exported.ap50_95 <= allowed;
+  }
 };
 
 class SelfCheck {
@@ -54,6 +59,6 @@ class SelfCheck {
 };
 
 // Returns a table of both models' scores, with a sentence above it.
-std::vector<std::string> describe_verdict(const Verdict& verdict, Precision precision);
+std::vector<std::string> describe_verdict(const Verdict& verdict);
 
 }  // namespace dnv2::exporter
