@@ -245,6 +245,7 @@ struct EarlyStoppingAnnealing {
 struct WarmUpCosine {
   float max_learning_rate = 0;
   float warm_up = 0;  // the warm-up's length, as a fraction of the run
+  float hold = 0;     // the fraction of the rest for which the rate stays at its peak
 };
 
 using LearningRate = std::variant<SoftStartAnnealing, EarlyStoppingAnnealing, WarmUpCosine>;
@@ -268,6 +269,7 @@ struct Training {
   int num_epochs = 1;
   int checkpoint_interval = 10;
   LearningRate learning_rate;
+  float backbone_rate = 1;  // the factor on it for all layers but a feature pyramid's and the heads
   Regularizer regularizer;
   AdamSettings adam;
   UpdateSettings update;

@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "base/log.h"
+#include "base/paths.h"
 #include "base/text.h"
 
 namespace dnv2::spec {
@@ -19,7 +22,7 @@ namespace {
 // released row must never change: add a new one.
 struct Numbers {
   float peak_learning_rate;
-  float pretrained_learning_rate;  // the peak of a run that has a pretrained_model_file
+  float pretrained_learning_rate;  // the peak of a run that continues from a detector
   float warm_up;                   // the warm-up's length, as a fraction of the run
   float largest_log_zoom;
   float largest_shift;  // the largest translation, as a fraction of the input's shorter side
@@ -32,6 +35,11 @@ struct Numbers {
   backbones::HeadPrior head_prior;
   UpdateSettings update;  // its largest_norm is for one class, since the cost is a mean over them
   double mosaic = 0;      // the fraction of the epochs that have mosaics, rounded down
+  float hold = 0;         // see WarmUpCosine
+  // The factor on the learning rate of a backbone from timm. Its new layers need the full rate, and
+  // it would forget what it knows at that rate.
+  float backbone_rate = 1;
+  std::optional<float> edge_pixels;  // replaces head_prior's edge_distance, whatever the box scale
   bool resizes_on_reading = false;
   bool measures_last_statistics_fully = false;
 };
@@ -64,10 +72,13 @@ constexpr std::array<Numbers, kNewestRecipeVersion> kVersions = {{
      .loss = {.kind = LossKind::kAligned,
               .distance_weight = 0.5F,
               .assignment = {.cells_per_object = 10, .score_power = 0.5F, .iou_power = 6}},
-     .head_prior = {.coverage_logit = -4.6F, .edge_distance = 0.4F, .kernel_deviation = 0.01},
+     .head_prior = {.coverage_logit = -4.6F, .kernel_deviation = 0.01},
      .update =
          {.weight_decay = 0.05F, .largest_norm = 3, .muon_momentum = 0.95F, .averaging = 0.998F},
      .mosaic = 0.9,
+     .hold = 0.5F,
+     .backbone_rate = 0.08F,
+     .edge_pixels = 10,
      .resizes_on_reading = true,
      .measures_last_statistics_fully = true},
 }};
@@ -81,10 +92,18 @@ bool is_modern(const tao::ExperimentExtensions& extensions) {
   return extensions.recipe() == tao::ExperimentExtensions::MODERN;
 }
 
-float peak_learning_rate(const tao::ExperimentExtensions& extensions, bool is_pretrained) {
+bool is_from_timm(const std::filesystem::path& pretrained) {
+  const std::string extension = lower_extension(pretrained);
+  const bool is_detector = extension == ".hdf5" || extension == ".onnx";
+  return extension == ".safetensors" || (pretrained.string().starts_with("hf://") && !is_detector);
+}
+
+float peak_learning_rate(const tao::ExperimentExtensions& extensions,
+                         const std::filesystem::path& pretrained) {
   if (extensions.has_peak_learning_rate()) return extensions.peak_learning_rate();
   const Numbers& numbers = numbers_of(extensions);
-  return is_pretrained ? numbers.pretrained_learning_rate : numbers.peak_learning_rate;
+  return pretrained.empty() || is_from_timm(pretrained) ? numbers.peak_learning_rate
+                                                        : numbers.pretrained_learning_rate;
 }
 
 bool asks_for_nms(const tao::PostprocessingConfig::TargetClass& entry) {
@@ -243,10 +262,17 @@ void complete_recipe(const tao::ExperimentExtensions& extensions, Experiment& ex
   experiment.recipe = Recipe::kModern;
   experiment.augmentation.spatial.zooming = Zooming::kCentered;
   experiment.model.head_prior = numbers.head_prior;
+  if (numbers.edge_pixels) {
+    experiment.model.head_prior->edge_distance =
+        *numbers.edge_pixels / experiment.model.box_coding.scale;
+  }
   experiment.training.loss = numbers.loss;
   experiment.training.learning_rate =
-      WarmUpCosine{peak_learning_rate(extensions, !experiment.model.pretrained_model_file.empty()),
-                   numbers.warm_up};
+      WarmUpCosine{peak_learning_rate(extensions, experiment.model.pretrained_model_file),
+                   numbers.warm_up, numbers.hold};
+  if (is_from_timm(experiment.model.pretrained_model_file)) {
+    experiment.training.backbone_rate = numbers.backbone_rate;
+  }
   for (TargetClass& target : experiment.classes) target.ellipse.keeps_shape = false;
   experiment.training.update = numbers.update;
   experiment.training.update.largest_norm /= experiment.classes.size();
@@ -292,8 +318,7 @@ void announce_recipe(const tao::Experiment& written, const FieldRef& root) {
       "NMS, and a cosine "
       "schedule that peaks at {:g}{}{}",
       std::max(written.extensions().recipe_version(), 1U),
-      peak_learning_rate(written.extensions(),
-                         !written.model_config().pretrained_model_file().empty()),
+      peak_learning_rate(written.extensions(), written.model_config().pretrained_model_file()),
       fields.empty() ? "" : ". It replaces these fields of the spec: ", fmt::join(fields, ", "));
 }
 

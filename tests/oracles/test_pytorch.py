@@ -42,18 +42,17 @@ def task_cost(coverage, boxes, targets, objects, class_weights, network):
 
 
 def optimizers_for(model, run):
-    """Returns AdamW, and then Muon if the run has it."""
-    hidden, decayed, others = [], [], []
+    """Returns AdamW, and then Muon for each kernel that the run gives to it."""
+    groups, muons = [], []
     outer = (model.layers[1]["name"], "output_cov", "output_bbox")
     for (layer, name), weight in model.learnt.items():
+        rate = run["learning_rate"] * run["rates"][layer]
+        decay = run["weight_decay"] if name.endswith("kernel") else 0
         if run["muon_momentum"] and name == "kernel" and layer not in outer:
-            hidden.append(weight)
+            muons.append(Muon([weight], rate, run["muon_momentum"], decay))
         else:
-            (decayed if name.endswith("kernel") else others).append(weight)
-    rate, decay = run["learning_rate"], run["weight_decay"]
-    groups = [{"params": decayed, "weight_decay": decay}, {"params": others, "weight_decay": 0}]
-    adam = torch.optim.AdamW(groups, rate, BETAS)
-    return [adam, Muon(hidden, rate, run["muon_momentum"], decay)] if hidden else [adam]
+            groups.append({"params": [weight], "lr": rate, "weight_decay": decay})
+    return [torch.optim.AdamW(groups, betas=BETAS), *muons]
 
 
 def penalty(model, run):

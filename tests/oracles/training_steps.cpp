@@ -50,6 +50,9 @@ void write_steps(const std::filesystem::path& folder, const graph::Graph& graph,
                            {"muon_momentum", muon_momentum},
                            {"averaging", averaging},
                            {"batch", test::kSmallBatch}};
+  for (const graph::Layer& layer : graph.layers()) {
+    record["rates"][layer.name] = settings.optimizer.rate_of(layer);
+  }
   for (const device::ClassWeights& weights : test::SmallRun::kClassWeights) {
     record["class_weights"].push_back({weights.foreground, weights.coverage, weights.box});
   }

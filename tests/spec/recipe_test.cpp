@@ -112,7 +112,7 @@ TEST_F(ModernRecipe, Version1NeverChanges) {
     EXPECT_FALSE(experiment.augmentation.preprocessing.resizes_on_reading);
     EXPECT_THAT(experiment.training.adam, testing::FieldsAre(1e-8F, 0.9F, 0.999F));
     EXPECT_THAT(std::get<WarmUpCosine>(experiment.training.learning_rate),
-                testing::FieldsAre(1e-3F, 0.05F));
+                testing::FieldsAre(1e-3F, 0.05F, 0));
     EXPECT_THAT(*experiment.model.head_prior, testing::FieldsAre(-4, 1, 0.01));
     EXPECT_TRUE(experiment.evaluation.is_exact);
 
@@ -131,18 +131,25 @@ TEST_F(ModernRecipe, Version2NeverChanges) {
   EXPECT_EQ(training.loss, test::kAlignedLoss);
   EXPECT_THAT(training.update,
               testing::FieldsAre(0.05F, 3.0F / experiment.classes.size(), 0.95F, 0.998F));
-  EXPECT_THAT(std::get<WarmUpCosine>(training.learning_rate), testing::FieldsAre(5e-3F, 0.05F));
+  EXPECT_THAT(std::get<WarmUpCosine>(training.learning_rate),
+              testing::FieldsAre(5e-3F, 0.05F, 0.5F));
   EXPECT_TRUE(training.measures_last_statistics_fully);
   EXPECT_EQ(experiment.augmentation.mosaic_epochs, 31);
   EXPECT_FLOAT_EQ(experiment.augmentation.spatial.zoom_max, 1.2840254F);
   EXPECT_TRUE(experiment.augmentation.preprocessing.resizes_on_reading);
-  EXPECT_THAT(*experiment.model.head_prior, testing::FieldsAre(-4.6F, 0.4F, 0.01));
+  EXPECT_THAT(*experiment.model.head_prior, testing::FieldsAre(-4.6F, 10.0F / 35, 0.01));
   EXPECT_EQ(experiment.classes[0].cost.initial_weight, (PerObjective{1, 2}));
   EXPECT_EQ(experiment.classes[0].clustering.nms_iou_threshold, 0.5F);
 
-  overrides.emplace_back("model_config.pretrained_model_file=hf://lab/net");
-  const Experiment tuned = load_experiment(save(kShortestModernText), overrides);
-  EXPECT_EQ(std::get<WarmUpCosine>(tuned.training.learning_rate).max_learning_rate, 1e-3F);
+  for (const auto& [file, peak, backbone_rate] : {std::tuple{"", 5e-3F, 1.0F},
+                                                  {"hf://lab/net", 5e-3F, 0.08F},
+                                                  {"net.safetensors", 5e-3F, 0.08F},
+                                                  {"detector.hdf5", 1e-3F, 1.0F}}) {
+    if (*file != 0) overrides.push_back(fmt::format("model_config.pretrained_model_file={}", file));
+    const Training tuned = load_experiment(save(kShortestModernText), overrides).training;
+    EXPECT_EQ(std::get<WarmUpCosine>(tuned.learning_rate).max_learning_rate, peak) << file;
+    EXPECT_EQ(tuned.backbone_rate, backbone_rate) << file;
+  }
 }
 
 TEST_F(ModernRecipe, AnUnknownVersionIsRefused) {

@@ -100,13 +100,15 @@ std::string network_fields(const TrainingPlan& plan) {
                      in_quotes(plan.design.arch), in_quotes(plan.pretrained));
 }
 
-std::string model_section(const Choices& choices) {
+std::string model_section(const Choices& choices, Recipe recipe) {
+  // Boxes in units of a cell, from its centre, are learnt more precisely. export converts them.
+  const char* coding = recipe == Recipe::kModern ? "scale: 8 offset: 4" : "scale: 35 offset: 0.5";
   return fmt::format(R"(
 model_config {{
-{}  objective_set {{ bbox {{ scale: 35 offset: 0.5 }} cov {{}} }}
+{}  objective_set {{ bbox {{ {} }} cov {{}} }}
 }}
 )",
-                     network_fields(choices.plan));
+                     network_fields(choices.plan), coding);
 }
 
 std::string classes_section(const Choices& choices, Recipe recipe) {
@@ -265,7 +267,7 @@ std::string train_spec_text(const Choices& choices, Recipe recipe,
   text += "}\n";
   text += dataset_section(choices, records_prefix, data);
   text += augmentation_section(choices, recipe);
-  text += model_section(choices);
+  text += model_section(choices, recipe);
   text += classes_section(choices, recipe);
   text += training_section(choices, recipe);
   text += evaluation_section(choices);

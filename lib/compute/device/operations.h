@@ -380,6 +380,7 @@ struct WeightGroup {
   bool regularized = false;
   bool decays = false;
   int muon_group = -1;  // the group's index in Muon's arrays, or -1 if Adam steps it
+  float rate = 1;       // the factor on the learning rate
 };
 
 // Ends a step. If Probe's result and the trainable gradients are all finite, it unscales the

@@ -59,7 +59,7 @@ enum Inspected { kPenalty, kGradientProbe, kSquares, kInspectedCount };
 struct alignas(16) StepFactors {
   float unscale;
   float step_size;
-  float shrinking;  // the factor on a weight that decays
+  float decay;  // the fraction that a decaying weight loses
 };
 
 // Returns the factor that turns the summed, loss-scaled gradients into the mean of the true ones.
@@ -131,7 +131,7 @@ struct DecideKernel {
     if (const float most = op.settings.largest_norm; most > 0 && norm > most) {
       factors->unscale *= static_cast<float>(most / norm);
     }
-    factors->shrinking = 1 - *op.learning_rate * op.settings.weight_decay;
+    factors->decay = *op.learning_rate * op.settings.weight_decay;
     factors->step_size = static_cast<float>(*op.learning_rate * correction);
     state.unrecoverable_steps = 0;
     if (++state.good_steps >= op.scaling.growth_interval) {
@@ -171,13 +171,14 @@ struct AdamKernel {
     const Regularizer by = op.groups[group].regularized ? op.regularizer : Regularizer{};
     const Lanes pull = map([by](float w) { return by.l1 * sign_of(w) + 2 * by.l2 * w; }, weights);
     const Lanes gradient = factors->unscale * load<float>(op.gradients, group) + pull;
-    const Lanes shrunk = op.groups[group].decays ? factors->shrinking * weights : weights;
+    const float rate = op.groups[group].rate;
+    const Lanes shrunk = op.groups[group].decays ? (1 - rate * factors->decay) * weights : weights;
     if (op.groups[group].muon_group >= 0) {
       store<float>(op.weights, group, shrunk);
       update_momentum(group, gradient);
     } else {
       store_weights<Narrow>(op, group,
-                            shrunk - factors->step_size * adam_direction(group, gradient));
+                            shrunk - rate * factors->step_size * adam_direction(group, gradient));
     }
   }
 
@@ -244,7 +245,8 @@ struct FinishUpdateKernel {
 
     Lanes weights = load<float>(update.weights, group);
     if (const int muon_group = update.groups[group].muon_group; muon_group >= 0) {
-      weights = weights - *update.learning_rate * load<float>(op.orthogonal, muon_group);
+      const float rate = update.groups[group].rate * *update.learning_rate;
+      weights = weights - rate * load<float>(op.orthogonal, muon_group);
       store_weights<Narrow>(update, group, weights);
     }
     if (!op.averages) return;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <tuple>
+#include <utility>
 #include <variant>
 
 namespace dnv2::runtime {
@@ -24,7 +25,7 @@ float muon_scale(const graph::Weight& kernel) {
 
 }  // namespace
 
-MuonPlan plan_muon(const Network& network) {
+MuonPlan plan_muon(const Network& network, std::vector<device::WeightGroup> groups) {
   const graph::Graph& graph = network.graph();
   std::map<std::tuple<int, int, int, float>, std::vector<WeightSlot>> by_shape;
   for (graph::LayerId id = 0; id < graph.size(); ++id) {
@@ -36,7 +37,7 @@ MuonPlan plan_muon(const Network& network) {
         .push_back(slot);
   }
 
-  MuonPlan plan{network.weight_layout().groups(graph)};
+  MuonPlan plan{std::move(groups)};
   for (const auto& [shape, slots] : by_shape) {
     const auto [side, rows, columns, scale] = shape;
     if (plan.runs.empty() || plan.runs.back().front().shorter_side() != side)

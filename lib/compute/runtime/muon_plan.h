@@ -17,6 +17,6 @@ struct MuonPlan {
 
 // Muon takes the trainable dense convolutions, except the first and the heads: it suits maps from
 // features to features. A kernel's matrix has a row for each filter.
-MuonPlan plan_muon(const Network& network);
+MuonPlan plan_muon(const Network& network, std::vector<device::WeightGroup> groups);
 
 }  // namespace dnv2::runtime

@@ -4,12 +4,19 @@
 #include <utility>
 
 namespace dnv2::runtime {
+namespace {
+
+MuonPlan plan_groups(const Network& network, const OptimizerSettings& settings) {
+  std::vector<device::WeightGroup> groups =
+      network.weight_layout().groups(network.graph(), settings.rate_of);
+  if (settings.update.muon_momentum > 0) return plan_muon(network, std::move(groups));
+  return {std::move(groups)};
+}
+
+}  // namespace
 
 Optimizer::Optimizer(const Network& network, const OptimizerSettings& settings)
-    : Optimizer(network, settings,
-                settings.update.muon_momentum > 0
-                    ? plan_muon(network)
-                    : MuonPlan{network.weight_layout().groups(network.graph())}) {}
+    : Optimizer(network, settings, plan_groups(network, settings)) {}
 
 Optimizer::Optimizer(const Network& network, const OptimizerSettings& settings, MuonPlan muon)
     : network_(network),

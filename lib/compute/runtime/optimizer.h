@@ -2,6 +2,8 @@
 // regulariser, the loss scale and the weights' moving averages.
 #pragma once
 
+#include <functional>
+
 #include "compute/runtime/learner_state.h"
 #include "compute/runtime/muon_plan.h"
 #include "compute/runtime/network.h"
@@ -14,6 +16,8 @@ struct OptimizerSettings {
   Regularizer regularizer;
   device::LossScaling scaling;
   UpdateSettings update;
+  // Returns the factor on the learning rate for a layer.
+  std::function<float(const graph::Layer&)> rate_of = [](const graph::Layer&) { return 1.0F; };
 };
 
 class Optimizer {

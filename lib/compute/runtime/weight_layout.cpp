@@ -84,7 +84,8 @@ void WeightLayout::unpack(std::span<const float> flat, graph::Graph& graph) cons
   }
 }
 
-std::vector<device::WeightGroup> WeightLayout::groups(const graph::Graph& graph) const {
+std::vector<device::WeightGroup> WeightLayout::groups(
+    const graph::Graph& graph, const std::function<float(const graph::Layer&)>& rate_of) const {
   std::vector<device::WeightGroup> groups(size_ / device::kChannelGroup);
   for (const auto& [key, slot] : slots_) {
     const graph::Layer& layer = graph[key.first];
@@ -92,7 +93,8 @@ std::vector<device::WeightGroup> WeightLayout::groups(const graph::Graph& graph)
                 slot.shape.elements() / device::kChannelGroup,
                 device::WeightGroup{.trainable = layer.trainable,
                                     .regularized = layer.is<graph::Conv>(),
-                                    .decays = key.second == graph::WeightRole::kKernel});
+                                    .decays = key.second == graph::WeightRole::kKernel,
+                                    .rate = rate_of(layer)});
   }
   return groups;
 }

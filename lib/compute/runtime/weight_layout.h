@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <span>
 #include <utility>
@@ -38,7 +39,8 @@ class WeightLayout {
   void unpack(std::span<const float> flat, graph::Graph& graph) const;
 
   // Returns, for each group of weights, whether the optimiser trains, regularises and decays it.
-  std::vector<device::WeightGroup> groups(const graph::Graph& graph) const;
+  std::vector<device::WeightGroup> groups(
+      const graph::Graph& graph, const std::function<float(const graph::Layer&)>& rate_of) const;
 
  private:
   std::map<std::pair<graph::LayerId, graph::WeightRole>, WeightSlot> slots_;

@@ -60,9 +60,16 @@ Composition Composer::blank(std::span<std::uint8_t> pixels, std::size_t offset) 
 
 device::ImageWarp Composer::warp_of(const Pick& pick, int tile) const {
   Draws draws = augments_ ? draw_augmentation(augmentation_, seed_, pick.position, tile) : Draws{};
-  draws.shift_x = pick.tiles[tile].shift_x;
-  draws.shift_y = pick.tiles[tile].shift_y;
-  return make_warp(augmentation_, frames_[pick.tiles[tile].frame].size, canvas_, draws);
+  const Tile& part = pick.tiles[tile];
+  const auto warp = [&] {
+    return make_warp(augmentation_, frames_[part.frame].size, canvas_, draws);
+  };
+  std::optional<Box> object;
+  if (part.focus) object = to_network(warp(), *part.focus);
+  const auto [across, down] = part.shift(augmentation_.preprocessing.output_size, object);
+  draws.shift_x = across;
+  draws.shift_y = down;
+  return warp();
 }
 
 void Composer::add_labels(const Tile& tile, const device::ImageWarp& warp, bool is_mosaic,

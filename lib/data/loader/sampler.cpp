@@ -20,7 +20,7 @@ std::vector<std::vector<std::size_t>> frames_by_source(std::span<const data::Fra
 Sampler::Sampler(const spec::Experiment& experiment, std::span<const data::Frame> frames,
                  const LoaderOptions& options)
     : seed_(experiment.random_seed),
-      frame_count_(frames.size()),
+      frames_(frames),
       input_(experiment.augmentation.preprocessing.output_size),
       mosaic_epochs_(experiment.augmentation.mosaic_epochs),
       options_(options) {
@@ -36,7 +36,7 @@ Sampler::Sampler(const spec::Experiment& experiment, std::span<const data::Frame
 
 int Sampler::steps() const {
   if (options_.mode == Mode::kTraining) {
-    return steps_per_epoch(frame_count_, options_.batch_size, options_.rank_count);
+    return steps_per_epoch(frames_.size(), options_.batch_size, options_.rank_count);
   }
   const std::size_t frames = range_start(options_.rank + 1) - range_start(options_.rank);
   return steps_per_epoch(frames, options_.batch_size, /*rank_count=*/1);
@@ -53,9 +53,8 @@ std::vector<Pick> Sampler::next_for_training() {
   std::vector<Pick> picks;
   for (std::size_t sample = first; sample < first + batch_size; ++sample) {
     Pick& pick =
-        picks.emplace_back(whole(order_[sample % frame_count_], {position_.epoch, sample}));
-    if (position_.epoch < mosaic_epochs_)
-      pick.tiles = draw_mosaic(seed_, pick.position, order_, input_);
+        picks.emplace_back(whole(order_[sample % frames_.size()], {position_.epoch, sample}));
+    if (mosaics_) pick.tiles = mosaics_->draw(pick.position);
   }
   move_to({position_.epoch, position_.sample + options_.rank_count * batch_size});
   return picks;
@@ -74,10 +73,14 @@ Pick Sampler::whole(std::size_t frame, Position position) const {
 }
 
 void Sampler::move_to(Position position) {
-  if (position.sample >= frame_count_) position = {position.epoch + 1, 0};
+  if (position.sample >= frames_.size()) position = {position.epoch + 1, 0};
   if (order_.empty() || position.epoch != position_.epoch) {
-    order_ = even_sources_.empty() ? epoch_order(seed_, position.epoch, frame_count_)
+    order_ = even_sources_.empty() ? epoch_order(seed_, position.epoch, frames_.size())
                                    : even_epoch_order(seed_, position.epoch, even_sources_);
+    mosaics_.reset();
+    if (position.epoch < mosaic_epochs_) {
+      mosaics_ = std::make_unique<MosaicDrawer>(seed_, frames_, order_, input_);
+    }
   }
   position_ = position;
 }

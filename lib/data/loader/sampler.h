@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,7 @@ struct Pick {
 
 class Sampler {
  public:
+  // `frames` must outlive the sampler.
   Sampler(const spec::Experiment& experiment, std::span<const data::Frame> frames,
           const LoaderOptions& options);
 
@@ -33,20 +35,21 @@ class Sampler {
   Position position() const { return position_; }
 
  private:
-  std::size_t range_start(int rank) const { return frame_count_ * rank / options_.rank_count; }
+  std::size_t range_start(int rank) const { return frames_.size() * rank / options_.rank_count; }
   std::vector<Pick> next_for_training();
   std::vector<Pick> next_for_evaluation();
   Pick whole(std::size_t frame, Position position = {}) const;
   void move_to(Position position);
 
   std::uint64_t seed_;
-  std::size_t frame_count_;
+  std::span<const data::Frame> frames_;
   Size input_;
   int mosaic_epochs_;
   std::vector<std::vector<std::size_t>> even_sources_;  // frames by source, for UNIFORM sampling
   LoaderOptions options_;
   Position position_;
-  std::vector<std::size_t> order_;  // the current epoch's frame order
+  std::vector<std::size_t> order_;         // the current epoch's frame order
+  std::unique_ptr<MosaicDrawer> mosaics_;  // null in an epoch of whole frames
 };
 
 }  // namespace dnv2::loader

@@ -43,7 +43,8 @@ double rate_of(const spec::WarmUpCosine& schedule, const checkpoint::EarlyStoppi
   const double fraction = epochs_done / epochs;
   // Warm-up starts above 0, so that the first step is not wasted.
   if (fraction < schedule.warm_up) return std::lerp(peak / 100, peak, fraction / schedule.warm_up);
-  const double fallen = (fraction - schedule.warm_up) / (1.0 - schedule.warm_up);
+  const double rest = (fraction - schedule.warm_up) / (1.0 - schedule.warm_up);
+  const double fallen = std::max(rest - schedule.hold, 0.0) / (1.0 - schedule.hold);
   return peak * (1 + std::cos(std::numbers::pi * fallen)) / 2;
 }
 
@@ -63,7 +64,7 @@ std::string describe_learning_rate(const spec::Training& training,
   if (const auto* cosine = std::get_if<spec::WarmUpCosine>(&training.learning_rate)) {
     return fmt::format(
         "The learning rate follows the schedule of a {}-epoch run, which peaks at {:.3g} in epoch "
-        "{} and then falls to 0. So epoch {} starts at {:.3g}",
+        "{} and later falls to 0. So epoch {} starts at {:.3g}",
         training.num_epochs, cosine->max_learning_rate,
         static_cast<int>(cosine->warm_up * training.num_epochs) + 1, progress.epochs + 1, rate);
   }

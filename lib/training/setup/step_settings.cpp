@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "detect/targets/image_targets.h"
+#include "model/backbones/pyramid.h"
 
 namespace dnv2::training {
 
@@ -33,9 +34,12 @@ device::LossScaling loss_scaling(const spec::CostScaling& cost_scaling, bool use
 
 runtime::StepSettings step_settings(const spec::Experiment& experiment, bool use_amp) {
   const spec::Training& training = experiment.training;
+  const auto rate_of = [rate = training.backbone_rate](const graph::Layer& layer) {
+    return layer.is_head() || backbones::is_in_pyramid(layer) ? 1 : rate;
+  };
   return {training.loss,
           {training.adam, training.regularizer, loss_scaling(training.cost_scaling, use_amp),
-           training.update},
+           training.update, rate_of},
           training.accumulate_steps,
           detect::geometry_of(experiment)};
 }

@@ -145,7 +145,11 @@ inline runtime::StepSettings version_2_settings(const graph::Graph& graph) {
           .optimizer = {.update = {.weight_decay = 2,
                                    .largest_norm = 6,
                                    .muon_momentum = 0.95F,
-                                   .averaging = 0.4F}},
+                                   .averaging = 0.4F},
+                        .rate_of =
+                            [](const graph::Layer& layer) {
+                              return layer.name.starts_with("fine") ? 0.25F : 1;
+                            }},
           .geometry = {graph.input_shape().size, 35, 0.5F}};
 }
 

@@ -11,6 +11,7 @@
 #include "compute/backend_cpu/cpu_backend.h"
 #include "data/loader/augmentation.h"
 #include "data/loader/boxes.h"
+#include "data/loader/mosaic.h"
 #include "detect/targets/rasterizer.h"
 #include "support/encoded_images.h"
 #include "support/errors.h"
@@ -234,6 +235,35 @@ TEST_F(MosaicTest, EachLabelLiesOnItsObjectAndEachMaskOnItsFrame) {
     EXPECT_EQ(std::ranges::count(masks, 2, &device::MaskedCells::factor), 4);
   }
   EXPECT_GT(labels, 2 * 14);
+}
+
+TEST(MosaicDrawer, ShowsMostlyWholeObjectsAndLiftsARareClass) {
+  constexpr Size kInput{200, 200};
+  constexpr Box kObject{150, 20, 170, 40};
+  // Class 0 is in 81 frames, class 1 in none, class 2 in one, and 18 frames are empty.
+  std::vector<data::Frame> frames(100);
+  for (int i = 0; i < 82; ++i) frames[i].boxes = {{i == 0 ? 2 : 0, kObject}};
+  const std::vector<std::size_t> order = epoch_order(1, 0, frames.size());
+  const MosaicDrawer drawer(1, frames, order, kInput);
+
+  constexpr int kSamples = 2000;
+  double rare = 0;
+  double empty = 0;
+  for (std::size_t sample = 0; sample < kSamples; ++sample) {
+    const std::vector<Tile> tiles = drawer.draw({0, sample});
+    EXPECT_GT(std::ranges::count(tiles, order[sample % 100], &Tile::frame), 0);
+    for (const Tile& tile : tiles) {
+      rare += tile.frame == 0 ? 1 : 0;
+      empty += tile.frame >= 82 ? 1 : 0;
+      const auto [x, y] = tile.shift(kInput, tile.focus);
+      const Box crop{tile.area.x1 + x, tile.area.y1 + y, tile.area.x2 + x, tile.area.y2 + y};
+      EXPECT_EQ(crop.clipped_to(kInput), crop);
+      EXPECT_EQ(tile.focus ? kObject.clipped_to(crop) : kObject, kObject);
+    }
+  }
+  // Of a sample's 4 tiles, 3 · 0.75 are chosen by class, and the rest evenly by frame.
+  EXPECT_NEAR(rare / kSamples, 2.25 * 1 / (1 + 9) + 1.75 * 0.01, 0.03);
+  EXPECT_NEAR(empty / kSamples, 1.75 * 0.18, 0.04);
 }
 
 TEST(SideLengths, AnImageKeepsItsShapeWithinBothLengths) {

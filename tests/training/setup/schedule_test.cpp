@@ -38,6 +38,14 @@ TEST(Schedule, CosineRisesStraightAndFallsToZero) {
   }
 }
 
+TEST(Schedule, CosineCanHoldItsPeakFirst) {
+  const spec::Training training{.num_epochs = 100,
+                                .learning_rate = spec::WarmUpCosine{2, 0.04F, 0.5F}};
+  for (const auto& [epochs, rate] : {std::pair{4, 2.0}, {52, 2}, {76, 1}, {100, 0}}) {
+    EXPECT_NEAR(learning_rate(training, {}, epochs), rate, 1e-6) << epochs;
+  }
+}
+
 TEST(Schedule, EarlyStoppingMatchesTao) {
   for (const json& example : schedule_vectors("early_stopping_annealing")) {
     SCOPED_TRACE(example["name"]);
