@@ -24,7 +24,7 @@ std::optional<std::filesystem::path> find_program(std::string_view name,
   const char* path = std::getenv("PATH");
   const std::string folders = fmt::format("{}:{}", path ? path : "", other_folder);
   for (const std::string_view folder : absl::StrSplit(folders, ':', absl::SkipEmpty())) {
-    const std::filesystem::path program = std::filesystem::path(folder) / name;
+    std::filesystem::path program = std::filesystem::path(folder) / name;
     if (access(program.c_str(), X_OK) == 0 && is_regular_file(program)) return program;
   }
   return std::nullopt;

@@ -77,7 +77,10 @@ def score_export(bench: Bench, name: str, model: Path, *flags: str) -> None:
     folder = bench.work / f"onnx_{name}"
     shutil.rmtree(folder, ignore_errors=True)
     exported = folder / "model.onnx"
-    bench.run("export", "-m", model, "-o", exported, "--decode", *flags)
+    # By default the graph would keep only the boxes above the best-F1 thresholds, which lowers AP.
+    field = "postprocessing_config.target_class_config[{}].clustering_config"
+    low = overrides(*(f"{field.format(name)}.nms_confidence_threshold=0.1" for name in CLASSES))
+    bench.run("export", "-m", model, "-o", exported, "--decode", *low, *flags)
     write_detections(exported, bench.data / "test/images", folder)
     theirs = bench.run("evaluate", "--detections", folder).mean_average_precision
     ours = bench.run("evaluate", "-m", exported).mean_average_precision

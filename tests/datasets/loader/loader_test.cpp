@@ -238,13 +238,13 @@ TEST_F(MosaicTest, EachLabelLiesOnItsObjectAndEachMaskOnItsFrame) {
 }
 
 TEST(MosaicDrawer, ShowsMostlyWholeObjectsAndLiftsARareClass) {
-  constexpr Size kInput{200, 200};
+  constexpr Size kSquare{200, 200};
   constexpr Box kObject{150, 20, 170, 40};
   // Class 0 is in 81 frames, class 1 in none, class 2 in one, and 18 frames are empty.
   std::vector<data::Frame> frames(100);
   for (int i = 0; i < 82; ++i) frames[i].boxes = {{i == 0 ? 2 : 0, kObject}};
   const std::vector<std::size_t> order = epoch_order(1, 0, frames.size());
-  const MosaicDrawer drawer(1, frames, order, kInput);
+  const MosaicDrawer drawer(1, frames, order, kSquare);
 
   constexpr int kSamples = 2000;
   double rare = 0;
@@ -255,9 +255,9 @@ TEST(MosaicDrawer, ShowsMostlyWholeObjectsAndLiftsARareClass) {
     for (const Tile& tile : tiles) {
       rare += tile.frame == 0 ? 1 : 0;
       empty += tile.frame >= 82 ? 1 : 0;
-      const auto [x, y] = tile.shift(kInput, tile.focus);
+      const auto [x, y] = tile.shift(kSquare, tile.focus);
       const Box crop{tile.area.x1 + x, tile.area.y1 + y, tile.area.x2 + x, tile.area.y2 + y};
-      EXPECT_EQ(crop.clipped_to(kInput), crop);
+      EXPECT_EQ(crop.clipped_to(kSquare), crop);
       EXPECT_EQ(tile.focus ? kObject.clipped_to(crop) : kObject, kObject);
     }
   }
