@@ -1,5 +1,6 @@
 """Commands that are interrupted, or that lose a file or other resource that they need."""
 
+import functools
 import os
 import pty
 import re
@@ -78,7 +79,9 @@ def test_a_closed_terminal_saves_the_run(slim, ranks):
     ours, theirs = pty.openpty()
     flags = ("-r", "run", "-np", ranks, f"--set=training_config.checkpoint_interval={10**6}")
     settings = ENDLESS | {"evaluation_config.first_validation_epoch": 10**5}
-    with slim.start(*flags, settings=settings, stdout=theirs) as process:
+    # If the tests themselves run under nohup, the program would inherit that and never stop.
+    heed = functools.partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    with slim.start(*flags, settings=settings, stdout=theirs, preexec_fn=heed) as process:
         os.close(theirs)
         shown = b""
         while b"Epoch 2/" not in shown:
