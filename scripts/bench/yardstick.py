@@ -57,6 +57,7 @@ class Yardstick:
         self.width, self.height = map(int, flags.size.split("x"))
         self.epochs: int = flags.epochs
         self.threads: int = flags.threads
+        self.yolo_flags = ["--amp"] if flags.yolo_amp else []
         self.work: Path = flags.work.resolve() / f"{self.data.name}-{flags.size}-{self.epochs}"
         self.validation = ValidationSet(self.data)
 
@@ -118,7 +119,8 @@ class Yardstick:
             if not (folder / "model.onnx").exists():
                 script = Path(__file__).with_name("train_yolo.py")
                 numbers = map(str, (self.width, self.height, self.epochs, batch, self.threads))
-                run([sys.executable, script, network, self.data / "data.yaml", folder, *numbers])
+                job = [network, str(self.data / "data.yaml"), str(folder), *numbers]
+                run([sys.executable, script, *job, *self.yolo_flags])
             scores = self.validation.score(
                 self.validation.read_ultralytics(folder / "predictions.json")
             )
@@ -150,6 +152,9 @@ def main() -> None:
     )
     parser.add_argument("--seeds", nargs="+", type=int, default=(1, 2))
     parser.add_argument("--yolo_batches", nargs="+", type=int, default=YOLO_BATCHES)
+    parser.add_argument(
+        "--yolo_amp", action="store_true", help="train the YOLOs in bf16: twice as fast on some CPUs"
+    )
     flags = parser.parse_args()
 
     yardstick = Yardstick(flags)
