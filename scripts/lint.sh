@@ -32,5 +32,6 @@ python scripts/check_includes.py
 # Parsing only the templates that a file instantiates saves a fifth of the time.
 echo "== clang-tidy"
 run-clang-tidy -quiet -j "$(nproc)" -p "${BUILD_DIR:-build}" \
+  -extra-arg=-Wno-ignored-optimization-argument \
   -extra-arg=-fdelayed-template-parsing -extra-arg=-Wno-delayed-template-parsing-in-cxx20 \
   -extra-arg=-isystem"$root/.env/include" '(?<!\.pb)\.(cxx|cpp)$'

@@ -6,9 +6,11 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <memory>
 
 #include "base/outcome.h"
 #include "commands/cli/command.h"
+#include "commands/cli/help_formatter.h"
 #include "compute/backend_choice/backends.h"
 
 namespace dnv2::cli {
@@ -32,6 +34,7 @@ int run(std::vector<std::string> arguments) {
   CLI::App program("Trains and evaluates DetectNet_v2 object detectors.", "detectnet_v2");
   program.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   program.require_subcommand(1);
+  program.formatter(std::make_shared<HelpFormatter>());
   program.set_version_flag("--version", describe_version, "Show the backends, libraries and GPUs");
 
   CommonFlags flags;
@@ -45,13 +48,26 @@ int run(std::vector<std::string> arguments) {
     });
   }
 
+  set_examples(
+      program,
+      {"init --data photos -o project", "train -e project/train.txt -r project/run",
+       "inference -m project/run/weights/model.hdf5 -i clip.mp4 -r found", "train --help"});
+
+  // This comes before parsing, so that wrong flags get a document too.
+  const auto has = [&](const char* flag) { return std::ranges::count(arguments, flag) > 0; };
+  if (has("--json") && !has("--help") && !has("-h") && !is_launched())
+    json_output::begin(arguments.front());
+
   try {
     arguments = expand_abbreviations(program, std::move(arguments));
     flags.arguments = arguments;
     std::ranges::reverse(arguments);  // CLI11 takes the arguments in reverse order
     program.parse(arguments);
   } catch (const CLI::ParseError& error) {
-    return program.exit(error) == 0 ? 0 : kUsageError;
+    const int status = program.exit(error) == 0 ? 0 : kUsageError;
+    json_output::set_error(error.what());
+    json_output::finish(status);
+    return status;
   }
   return print_final_status(execute(*chosen, flags));
 }

@@ -45,6 +45,25 @@ struct Box {
     return {left, top, std::clamp(x2, left, area.x2), std::clamp(y2, top, area.y2)};
   }
   Box clipped_to(Size image) const { return clipped_to(covering(image)); }
+
+  Box moved_by(float across, float down) const {
+    return {x1 + across, y1 + down, x2 + across, y2 + down};
+  }
+  // Returns the smallest box that holds both.
+  Box joined_with(const Box& other) const {
+    return {std::min(x1, other.x1), std::min(y1, other.y1), std::max(x2, other.x2),
+            std::max(y2, other.y2)};
+  }
+};
+
+// A rectangle of whole pixels within an image.
+struct Region {
+  int left = 0;
+  int top = 0;
+  Size size;
+
+  Box box() const { return Box::covering(size).moved_by(left, top); }
+  bool operator==(const Region&) const = default;
 };
 
 // A box with the index of its target class, in the order that the spec lists the classes.

@@ -18,11 +18,13 @@ namespace dnv2::log {
 namespace {
 
 constexpr std::array kLevelNames = {"DEBUG", "INFO", "WARNING", "ERROR"};
+constexpr std::array kBriefPrefixes = {"", "", "Warning: ", "Error: "};
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 
 struct Console {
   std::mutex mutex;
   std::atomic<bool> verbose = false;
+  std::atomic<bool> quiet = false;
   std::atomic<bool> muted = false;
   spdlog::pattern_formatter formatter{"%Y-%m-%d %H:%M:%S,%e [TAO Toolkit] [%n] %! %#: %v"};
   std::string pinned_line;
@@ -60,6 +62,12 @@ std::string module_of(const std::source_location& origin) {
 void write(Level level, const std::source_location& origin, std::string_view message) {
   if (level == Level::kDebug && !console().verbose) return;
   if (console().muted && (level == Level::kInfo || level == Level::kWarning)) return;
+  if (console().quiet && level == Level::kInfo) return;
+  if (is_brief()) {
+    const std::scoped_lock lock(console().mutex);
+    return console().emit(
+        fmt::format("{}{}\n", kBriefPrefixes.at(static_cast<std::size_t>(level)), message));
+  }
   const std::string module = module_of(origin);
   const spdlog::details::log_msg record(
       {origin.file_name(), static_cast<int>(origin.line()), module.c_str()},
@@ -73,7 +81,11 @@ void write(Level level, const std::source_location& origin, std::string_view mes
 
 void set_verbose(bool verbose) { console().verbose = verbose; }
 
+void set_quiet(bool quiet) { console().quiet = quiet; }
+
 void set_muted(bool muted) { console().muted = muted; }
+
+bool is_muted() { return console().muted; }
 
 Muting::Muting(bool muted) : was_muted_(console().muted.exchange(muted)) {}
 
@@ -94,7 +106,7 @@ void end_redirection() {
 }
 
 void print(std::string_view text) {
-  if (console().muted) return;
+  if (console().muted || console().quiet) return;
   const std::scoped_lock lock(console().mutex);
   console().emit(fmt::format("{}\n", text));
 }
@@ -104,7 +116,13 @@ bool is_terminal() {
   return isatty(STDOUT_FILENO) == 1 && kind && std::string_view(kind) != "dumb";
 }
 
+bool is_brief() {
+  const std::scoped_lock lock(console().mutex);
+  return !console().capture && !console().verbose && is_terminal();
+}
+
 void pin_line(std::string text) {
+  if (console().quiet) return;
   const std::scoped_lock lock(console().mutex);
   const bool removes = text.empty() && !console().pinned_line.empty();
   console().pinned_line = std::move(text);

@@ -1,4 +1,5 @@
-// The log, on standard output, in TAO's line format. Every function is thread-safe.
+// The log, on standard output. It has TAO's line format, unless is_brief(). Every function is
+// thread-safe.
 #pragma once
 
 #include <fmt/format.h>
@@ -45,8 +46,12 @@ inline constexpr Writer<Level::kError> error;
 // Turns debug messages on or off.
 void set_verbose(bool verbose);
 
+// Hides all output but warnings and errors, for --quiet.
+void set_quiet(bool quiet);
+
 // Hides all output but debug messages and errors, for ranks that would only repeat rank 0's.
 void set_muted(bool muted);
+bool is_muted();
 
 // Calls set_muted() for the lifetime of this object, and then restores the previous setting.
 class Muting {
@@ -69,6 +74,10 @@ void print(std::string_view text);
 
 // Whether standard output is a terminal that can redraw a line.
 bool is_terminal();
+
+// Whether the log is for a person who watches it: on a terminal, and without -v. Lines then have no
+// prefix, and callers leave out what only TAO's scripts need.
+bool is_brief();
 
 // Keeps `text` on the terminal's last line, below later log lines. An empty text removes it.
 void pin_line(std::string text);

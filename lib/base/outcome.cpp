@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "base/json_output.h"
 #include "base/log.h"
 #include "base/stop_signal.h"
 
@@ -28,6 +29,7 @@ bool is_orderly_stop(int status) {
 }
 
 int report_failure(const Failure& failure) {
+  json_output::set_error(failure.message);
   if (is_orderly_stop(failure.status)) {
     log::warning("{}", failure.message);
   } else {
@@ -40,7 +42,9 @@ int print_final_status(int status) {
   if (is_launched()) return status;
   log::end_redirection();
   log::print(status == 0 ? "Execution status: PASS" : "Execution status: FAIL");
-  return status == 0 || is_orderly_stop(status) ? status : kFailure;
+  const int exit_status = status == 0 || is_orderly_stop(status) ? status : kFailure;
+  if (!log::is_muted()) json_output::finish(exit_status);
+  return exit_status;
 }
 
 bool is_launched() { return std::getenv(kLaunchedVariable) != nullptr; }

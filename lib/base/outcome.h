@@ -28,7 +28,8 @@ bool is_orderly_stop(int status);
 // Logs a failure's message, and returns its exit status.
 int report_failure(const Failure& failure);
 
-// Prints TAO's "Execution status" line, unless the launcher will, and returns the exit status.
+// Prints TAO's "Execution status" line and the document of --json, unless the launcher will.
+// Returns the exit status.
 int print_final_status(int status);
 
 // The launcher sets this variable for the processes that it starts.

@@ -17,7 +17,8 @@ enum class RandomUse : std::uint64_t {
   kSampleOrder = 2,
   kAugment = 3,
   kDrops = 4,
-  kMosaic = 5
+  kMosaic = 5,
+  kCrop = 6
 };
 
 class Random {

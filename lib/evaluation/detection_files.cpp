@@ -7,7 +7,6 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "data/labels/kitti_labels.h"
-#include "data/loader/boxes.h"
 
 namespace dnv2::evaluation {
 namespace {
@@ -43,7 +42,6 @@ std::vector<std::vector<detect::Detection>> read_detection_files(
     const spec::Experiment& experiment, std::span<const data::Frame> frames,
     const fs::path& folder) {
   if (!fs::is_directory(folder)) throw InputError("--detections: {} is no folder", folder.string());
-  const spec::Preprocessing& preprocessing = experiment.augmentation.preprocessing;
   const auto classes = classes_by_name(experiment);
   const std::vector<fs::path> paths = detection_paths(frames, folder);
 
@@ -64,10 +62,7 @@ std::vector<std::vector<detect::Detection>> read_detection_files(
         ++unknown_names[object.name];
         continue;
       }
-      // Skip a detection outside the crop: its label was cropped too, so it would count as false.
-      if (const auto box = loader::visible_part(preprocessing, frames[i].size, object.box)) {
-        detections[i].push_back({known->second, *box, object.score});
-      }
+      detections[i].push_back({known->second, object.box, object.score});
     }
   };
   for (std::size_t i = 0; i < frames.size(); ++i) {

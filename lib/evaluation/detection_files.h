@@ -11,7 +11,7 @@
 
 namespace dnv2::evaluation {
 
-// Reads each frame's boxes from FOLDER/STEM.txt, converted to pixels of the network's input. Skips,
+// Reads each frame's boxes from FOLDER/STEM.txt, in pixels of its image. Skips,
 // with a warning, names that are neither a target class nor a key of the class mapping. Throws one
 // InputError that lists all missing and malformed files.
 std::vector<std::vector<detect::Detection>> read_detection_files(

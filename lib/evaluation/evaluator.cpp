@@ -20,12 +20,19 @@ Evaluator::Evaluator(const spec::Experiment& experiment, std::span<const data::F
                       .threads = threads,
                       .rank = rank,
                       .rank_count = ranks,
-                      .cache = image_cache},
-      detector_(network, loader::footprint_of(experiment, frames, loader_options_).batch,
-                detect::postprocessing_for(experiment)) {}
+                      .cache = image_cache} {
+  if (experiment.augmentation.preprocessing.tiles) {
+    tile_detector_.emplace(network, experiment.training.batch_size,
+                           detect::postprocessing_for(experiment), image::Filter::kBilinear);
+  } else {
+    detector_.emplace(network, loader::footprint_of(experiment, frames, loader_options_).batch,
+                      detect::postprocessing_for(experiment));
+  }
+}
 
 Scores Evaluator::score(std::span<const device::ClassWeights> weights,
                         const detect::Detector::Observer& observer) {
+  if (tile_detector_) return score_in_tiles(observer);
   // The loader reuses a batch's memory before the batch is scored, so its targets are copied.
   struct Pending {
     std::size_t frame = 0;
@@ -58,7 +65,30 @@ Scores Evaluator::score(std::span<const device::ClassWeights> weights,
     };
     return {{batch.images, pending->size(), score_image, append}};
   };
-  detector_.run(next_batch, loader_options_.threads, observer);
+  detector_->run(next_batch, loader_options_.threads, observer);
+  return scores;
+}
+
+Scores Evaluator::score_in_tiles(const detect::Detector::Observer& observer) {
+  const auto first_of = [&](int rank) {
+    return frames_.size() * rank / loader_options_.rank_count;
+  };
+  Scores scores;
+  std::size_t next = first_of(loader_options_.rank);
+  const auto next_image = [&]() -> std::optional<detect::ImageDetector::Image> {
+    if (next == first_of(loader_options_.rank + 1)) return std::nullopt;
+    const std::size_t index = next++;
+    const image::ImageFile file = image_of(frames_[index], experiment_.augmentation.preprocessing);
+    const auto own = std::make_shared<Scores>();
+    const auto score_image = [this, index, own](detect::ImageDetector::Found found) {
+      *own =
+          score_found_objects(experiment_, frames_, index, found.objects, std::move(found.traces));
+      own->frames.front().time = found.time;
+    };
+    return {{file.size, file.size, [file] { return image::read_rgb(file); }, score_image,
+             [&scores, own] { scores.append(std::move(*own)); }}};
+  };
+  tile_detector_->run(next_image, loader_options_.threads, observer);
   return scores;
 }
 

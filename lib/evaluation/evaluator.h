@@ -1,11 +1,13 @@
 // Runs a network over a set of frames, and scores what it finds.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "data/loader/loader.h"
 #include "data/records/split.h"
 #include "detect/detector/detector.h"
+#include "detect/detector/image_detector.h"
 #include "evaluation/scores.h"
 
 namespace dnv2::evaluation {
@@ -23,11 +25,15 @@ class Evaluator {
                const detect::Detector::Observer& observer);
 
  private:
+  Scores score_in_tiles(const detect::Detector::Observer& observer);
+
   const spec::Experiment& experiment_;
   std::span<const data::Frame> frames_;
   device::Backend& backend_;
   loader::LoaderOptions loader_options_;
-  detect::Detector detector_;
+  // Only one is set, by whether the frames are seen in tiles.
+  std::optional<detect::Detector> detector_;
+  std::optional<detect::ImageDetector> tile_detector_;
 };
 
 }  // namespace dnv2::evaluation

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "base/stopwatch.h"
 #include "data/records/split.h"
 #include "detect/metrics/metrics.h"
+#include "evaluation/error_analysis.h"
 #include "evaluation/gallery.h"
 #include "evaluation/low_ap_causes.h"
 
@@ -16,10 +18,13 @@ namespace dnv2::evaluation {
 
 struct FrameScore {
   detect::FrameMatches matches;
-  double cost = 0;
+  detect::FrameBoxes boxes;
+  std::optional<double> cost;
   Seconds time{};  // the batch's time per frame, including loading
 
-  static auto fields(auto& self) { return std::tie(self.matches, self.cost, self.time); }
+  static auto fields(auto& self) {
+    return std::tie(self.matches, self.boxes, self.cost, self.time);
+  }
 };
 
 // The results of consecutive frames: one frame, one rank's part of the dataset, or all of it.
@@ -39,15 +44,22 @@ Scores score_detections(const spec::Experiment& experiment, std::span<const data
                         std::size_t index, std::span<const detect::Detection> detections,
                         std::vector<detect::Trace> traces = {});
 
+// As above, for detections in pixels of the frame's image.
+Scores score_found_objects(const spec::Experiment& experiment, std::span<const data::Frame> frames,
+                           std::size_t index, std::span<const detect::Detection> objects,
+                           std::vector<detect::Trace> traces = {});
+
 struct Evaluation {
   detect::Metrics metrics;
-  double cost = 0;  // the mean cost per frame
+  std::optional<double> cost;  // the mean cost per frame; tiles and detection files give none
   Seconds median_time{};
   std::vector<Diagnosis> diagnoses;
   Gallery gallery;
+  ErrorAnalysis errors;
 };
 
 // Computes the final metrics. Each frame counts once, so they do not depend on the batch size.
-Evaluation summarize(const spec::Experiment& experiment, Scores scores);
+Evaluation summarize(const spec::Experiment& experiment, std::span<const data::Frame> frames,
+                     Scores scores);
 
 }  // namespace dnv2::evaluation

@@ -47,20 +47,25 @@ std::vector<fs::path> image_paths(const fs::path& path) {
 }  // namespace
 
 std::vector<ImageFile> list_images(const fs::path& path, std::optional<PixelRange> pixel_range) {
-  std::vector<ImageFile> files;
-  Diagnostics diagnostics;
-  const std::vector<fs::path> paths = image_paths(path);
+  return inspect_images(image_paths(path), pixel_range);
+}
+
+std::vector<ImageFile> inspect_images(const std::vector<fs::path>& paths,
+                                      std::optional<PixelRange> pixel_range) {
+  const auto stem_of = [](fs::path image) { return image.replace_extension(); };
   std::set<fs::path> readable_stems;
   std::set<fs::path> preferred_stems;
   for (const fs::path& image : paths) {
-    if (is_input_image(image)) readable_stems.insert(image.stem());
-    if (is_input_image(image) && !has_tiff_extension(image)) preferred_stems.insert(image.stem());
+    if (is_input_image(image)) readable_stems.insert(stem_of(image));
+    if (is_input_image(image) && !has_tiff_extension(image)) preferred_stems.insert(stem_of(image));
   }
+  std::vector<ImageFile> files;
+  Diagnostics diagnostics;
   for (const fs::path& image : paths) {
     // Skip an image in an unsupported format if it has a converted copy. Otherwise it is an error.
-    if (!is_input_image(image) && readable_stems.contains(image.stem())) continue;
+    if (!is_input_image(image) && readable_stems.contains(stem_of(image))) continue;
     // A TIFF is often the original of a copy in another format, which is then read instead.
-    if (has_tiff_extension(image) && preferred_stems.contains(image.stem())) continue;
+    if (has_tiff_extension(image) && preferred_stems.contains(stem_of(image))) continue;
     diagnostics.attempt({image}, [&] {
       const ImageInfo info = read_image_info(image);
       files.push_back({image, info.upright_size(), info.orientation, pixel_range});

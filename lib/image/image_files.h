@@ -28,6 +28,10 @@ struct RgbImage {
 std::vector<ImageFile> list_images(const std::filesystem::path& path,
                                    std::optional<PixelRange> pixel_range = std::nullopt);
 
+// As list_images(), for files that have been found already.
+std::vector<ImageFile> inspect_images(const std::vector<std::filesystem::path>& paths,
+                                      std::optional<PixelRange> pixel_range = std::nullopt);
+
 // Decodes an image as upright RGB. Thread-safe.
 RgbImage read_rgb(const ImageFile& file);
 

@@ -102,10 +102,7 @@ std::vector<std::uint8_t> luma_of(const RgbImage& image) {
 
 RgbImage padded_to(const RgbImage& source, Size size) {
   RgbImage result{size, std::vector<std::uint8_t>(std::size_t{3} * size.area())};
-  const std::size_t row_bytes = std::size_t{3} * source.size.width;
-  for (std::size_t row = 0; std::cmp_less(row, source.size.height); ++row) {
-    std::copy_n(&source.pixels[row * row_bytes], row_bytes, &result.pixels[3 * row * size.width]);
-  }
+  copy_region(source.pixels, source.size, 3, {.size = source.size}, result.pixels, size.width);
   return result;
 }
 
@@ -120,9 +117,17 @@ void resize_bilinearly(std::span<const std::uint8_t> pixels, Size size, int chan
   cv::resize(from, to, to.size(), 0, 0, cv::INTER_LINEAR_EXACT);
 }
 
+void copy_region(std::span<const std::uint8_t> pixels, Size size, int channels, Region region,
+                 std::span<std::uint8_t> result, int result_width) {
+  for (std::size_t row = 0; std::cmp_less(row, region.size.height); ++row) {
+    std::copy_n(&pixels[((region.top + row) * size.width + region.left) * channels],
+                region.size.width * channels, &result[row * result_width * channels]);
+  }
+}
+
 std::vector<std::uint8_t> to_network_input(RgbImage image, Size content, Size input, int channels,
                                            Filter filter) {
-  if (filter == Filter::kBilinear) {
+  if (filter == Filter::kBilinear && image.size != content) {
     RgbImage resized{content, std::vector<std::uint8_t>(std::size_t{3} * content.area())};
     resize_bilinearly(image.pixels, image.size, 3, content, resized.pixels);
     image = std::move(resized);

@@ -18,6 +18,11 @@ enum class Filter {
 void resize_bilinearly(std::span<const std::uint8_t> pixels, Size size, int channels, Size new_size,
                        std::span<std::uint8_t> result);
 
+// Copies a region of interleaved pixels into the top left corner of `result`, whose rows have
+// `result_width` pixels.
+void copy_region(std::span<const std::uint8_t> pixels, Size size, int channels, Region region,
+                 std::span<std::uint8_t> result, int result_width);
+
 // Resizes the image to `content`, pads it to `input` with black at the
 // right and bottom, and converts it to grey if `channels` is 1. The result is
 // [row][column][channel]; the network divides it by 255.

@@ -1,14 +1,18 @@
 // Line charts as inline SVG. page.css gives them their colours.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/geometry.h"
 
 namespace dnv2::report {
+
+inline constexpr Size kCurveSize{340, 210};
 
 struct Point {
   double x = 0;
@@ -16,9 +20,19 @@ struct Point {
 };
 
 struct Series {
-  std::string_view style;  // the line's CSS class in page.css
+  std::string style;  // the line's CSS class in page.css
   std::vector<Point> points;
 };
+
+// Returns one figure of each epoch that has it, times `factor`.
+Series series_of(std::string style, const auto& epochs, auto figure, double factor = 1) {
+  Series line{std::move(style)};
+  for (const auto& record : epochs) {
+    const std::optional<double> value = record.*figure;
+    if (value) line.points.push_back({static_cast<double>(record.epoch), factor * *value});
+  }
+  return line;
+}
 
 // A chart's axis, which spans from its first tick to its last.
 struct Axis {

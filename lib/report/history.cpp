@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <limits>
 #include <string>
 #include <utility>
 
@@ -25,22 +26,32 @@ std::optional<double> number_at(const nlohmann::json& entry, const char* key) {
   return found->get<double>();
 }
 
+std::optional<EpochRecord> parse_epoch(const std::string& line) {
+  const auto entry = nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false);
+  const double epoch = number_at(entry, "epoch").value_or(0);
+  if (epoch < 1 || epoch > std::numeric_limits<int>::max()) return std::nullopt;
+  EpochRecord record{static_cast<int>(epoch), number_at(entry, "loss").value_or(NAN),
+                     number_at(entry, "learning_rate").value_or(NAN)};
+  for (const auto& [key, figure] : kValidationFigures) record.*figure = number_at(entry, key);
+  return record;
+}
+
 }  // namespace
 
-std::vector<EpochRecord> rewind_history(const std::filesystem::path& file, int epochs_done) {
+std::vector<EpochRecord> read_history(const std::filesystem::path& file) {
   std::vector<EpochRecord> records;
-  filter_lines(file, [&](const std::string& line) {
-    const auto entry = nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false);
-    const double epoch = number_at(entry, "epoch").value_or(0);
-    if (epoch < 1) return true;  // keep lines that are not epoch records
-    if (epoch > epochs_done) return false;
-    EpochRecord& record =
-        records.emplace_back(static_cast<int>(epoch), number_at(entry, "loss").value_or(NAN),
-                             number_at(entry, "learning_rate").value_or(NAN));
-    for (const auto& [key, figure] : kValidationFigures) record.*figure = number_at(entry, key);
-    return true;
-  });
+  for (const std::string& line : whole_lines(file)) {
+    if (const auto record = parse_epoch(line)) records.push_back(*record);
+  }
   return records;
+}
+
+std::vector<EpochRecord> rewind_history(const std::filesystem::path& file, int epochs_done) {
+  filter_lines(file, [&](const std::string& line) {
+    const std::optional<EpochRecord> record = parse_epoch(line);
+    return !record || record->epoch <= epochs_done;
+  });
+  return read_history(file);
 }
 
 void append_to_history(const std::filesystem::path& file, const EpochRecord& record) {

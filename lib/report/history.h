@@ -8,6 +8,8 @@
 
 namespace dnv2::report {
 
+inline constexpr const char* kHistoryFile = "report.jsonl";
+
 struct EpochRecord {
   int epoch = 0;
   double loss = 0;
@@ -17,6 +19,9 @@ struct EpochRecord {
   std::optional<double> mean_average_precision;
   std::optional<double> coco_ap50_95;
 };
+
+// Returns the recorded epochs. A missing file has none.
+std::vector<EpochRecord> read_history(const std::filesystem::path& file);
 
 // Removes the epochs after `epochs_done`, which a resumed run will repeat, and any line truncated
 // by a crash. Returns the remaining epochs. A missing file has none.

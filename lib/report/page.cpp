@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "report/chart.h"
+#include "report/error_sections.h"
 #include "report/html.h"
 #include "report/scene_picture.h"
 #include "report/score_table.h"
@@ -17,42 +18,19 @@
 namespace dnv2::report {
 namespace {
 
-constexpr std::string_view kStyleSheet =
-#include "page_css.inc"
-    ;
-
-constexpr Size kCurveSize{340, 210};
 constexpr Size kClassCurveSize{200, 160};
 
-// section(), figure() and key() take HTML, so escape any user's text with html_text() first.
-std::string section(std::string_view heading, std::string_view note, std::string_view layout,
-                    std::string_view content) {
-  if (content.empty()) return {};
-  return fmt::format(
-      "<section>\n<h2>{}</h2>\n<p class=\"note\">{}</p>\n<div "
-      "class=\"{}\">\n{}</div>\n</section>\n",
-      heading, note, layout, content);
-}
-
-std::string figure(std::string_view title, std::string_view remark, std::string_view svg) {
-  return fmt::format("<figure><figcaption><b>{}</b><span>{}</span></figcaption>{}</figure>\n",
-                     title, remark, svg);
-}
-
-std::string key(std::string_view style, std::string_view meaning) {
-  return fmt::format(R"(<span class="key {}">{}</span>)", style, meaning);
-}
-
-std::string heading(const spec::Experiment& experiment, const Page& page) {
-  const Size input = experiment.augmentation.preprocessing.output_size;
+std::string subtitle(const spec::Experiment& experiment, const Page& page) {
+  const spec::Preprocessing& input = experiment.augmentation.preprocessing;
   const std::size_t classes = experiment.classes.size();
-  return fmt::format(
-      "<header>\n<h1>{}</h1>\n<p class=\"note\">{} epoch {} of {} · {} {} at {}×{} · "
-      "{}</p>\n</header>\n",
-      html_text(page.run_name), page.is_final ? "Finished after" : "As of",
-      page.history.back().epoch, experiment.training.num_epochs, classes,
-      noun_for(classes, "class", "es"), input.width, input.height,
-      html_text(experiment.source.file));
+  const std::string when =
+      page.history.empty()
+          ? "Evaluation"
+          : fmt::format("{} epoch {} of {}", page.is_final ? "Finished after" : "As of",
+                        page.history.back().epoch, experiment.training.num_epochs);
+  return fmt::format("{} · {} {} {} {}×{} · {}", when, classes, noun_for(classes, "class", "es"),
+                     input.tiles ? "in tiles of" : "at", input.output_size.width,
+                     input.output_size.height, html_text(experiment.source.file));
 }
 
 std::string headline_figures(const Page& page) {
@@ -60,10 +38,11 @@ std::string headline_figures(const Page& page) {
   const auto add = [&](std::string_view name, std::string_view value) {
     tiles += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>\n", name, value);
   };
-  if (!page.metrics.classes.empty()) {
+  const bool has_scores = !page.metrics.classes.empty();
+  if (has_scores) add("mAP", format_percent(page.metrics.mean_average_precision));
+  if (has_scores && !page.history.empty()) {
     const EpochRecord best =
         std::ranges::max(page.history, {}, &EpochRecord::mean_average_precision);
-    add("mAP", format_percent(page.metrics.mean_average_precision));
     add(fmt::format("Best mAP, in epoch {}", best.epoch),
         format_percent(best.mean_average_precision));
   }
@@ -71,7 +50,7 @@ std::string headline_figures(const Page& page) {
     add("COCO AP50", format_percent(page.metrics.coco->ap50));
     add("COCO AP50:95", format_percent(page.metrics.coco->ap50_95));
   }
-  add("Loss", fmt::format("{:.3g}", page.history.back().loss));
+  if (!page.history.empty()) add("Loss", fmt::format("{:.3g}", page.history.back().loss));
   return fmt::format("<dl class=\"headline\">\n{}</dl>\n", tiles);
 }
 
@@ -108,24 +87,18 @@ std::string diagnosis_section(const Page& page) {
 }
 
 std::string curves_section(const spec::Experiment& experiment, const Page& page) {
-  const auto series = [&](std::string_view style, auto member, double factor = 1) {
-    Series line{style};
-    for (const EpochRecord& record : page.history) {
-      const std::optional<double> value = record.*member;
-      if (value) line.points.push_back({static_cast<double>(record.epoch), factor * *value});
-    }
-    return line;
-  };
+  if (page.history.empty()) return {};
   const Axis epochs = counting_axis(experiment.training.num_epochs);
   const auto chart = [&](std::string_view title, std::string_view keys, const Axis& up,
                          std::span<const Series> lines) {
     return figure(title, keys, draw_chart(title, kCurveSize, epochs, up, lines));
   };
-  const std::array losses = {series("second", &EpochRecord::validation_cost),
-                             series("first", &EpochRecord::loss)};
-  const std::array rates = {series("first", &EpochRecord::learning_rate)};
-  const std::array precisions = {series("second", &EpochRecord::coco_ap50_95, 100),
-                                 series("first", &EpochRecord::mean_average_precision, 100)};
+  const std::array losses = {series_of("second", page.history, &EpochRecord::validation_cost),
+                             series_of("first", page.history, &EpochRecord::loss)};
+  const std::array rates = {series_of("first", page.history, &EpochRecord::learning_rate)};
+  const std::array precisions = {
+      series_of("second", page.history, &EpochRecord::coco_ap50_95, 100),
+      series_of("first", page.history, &EpochRecord::mean_average_precision, 100)};
 
   const bool is_validated = !precisions.back().points.empty();
   std::string charts =
@@ -148,19 +121,10 @@ std::string curves_section(const spec::Experiment& experiment, const Page& page)
 
 std::string table_section(const spec::Experiment& experiment, const detect::Metrics& metrics) {
   if (metrics.classes.empty()) return {};
-  const std::vector<TableRow> rows = score_rows(metrics);
-  std::string table = "<table>\n";
-  for (const TableRow& row : rows) {
-    table += "<tr>";
-    for (const std::string& cell : row) {
-      table += fmt::format("<{0}>{1}</{0}>", &row == &rows.front() ? "th" : "td", html_text(cell));
-    }
-    table += "</tr>\n";
-  }
   return section("Classes",
                  "Scores are percentages. AP is TAO's, and AP50 and AP50:95 are COCO's. " +
                      where_thresholds_go(experiment),
-                 "scores", table + "</table>\n");
+                 "table scores", html_table(score_rows(metrics)));
 }
 
 std::string recall_section(const detect::Metrics& metrics) {
@@ -228,25 +192,12 @@ std::string scene_sections(const spec::Experiment& experiment, const Page& page)
 }  // namespace
 
 std::string format_page(const spec::Experiment& experiment, const Page& page) {
-  const std::string body = heading(experiment, page) + headline_figures(page) +
-                           diagnosis_section(page) + curves_section(experiment, page) +
-                           table_section(experiment, page.metrics) + recall_section(page.metrics) +
-                           scene_sections(experiment, page);
-  return fmt::format(R"(<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>{} · DetectNet_v2</title>
-<style>
-{}</style>
-</head>
-<body>
-{}</body>
-</html>
-)",
-                     html_text(page.run_name), kStyleSheet, body);
+  const std::string errors = page.errors ? error_sections(experiment, *page.errors) : "";
+  return html_document(html_text(page.run_name), subtitle(experiment, page),
+                       headline_figures(page) + diagnosis_section(page) +
+                           curves_section(experiment, page) +
+                           table_section(experiment, page.metrics) + errors +
+                           recall_section(page.metrics) + scene_sections(experiment, page));
 }
 
 }  // namespace dnv2::report

@@ -13,6 +13,7 @@ namespace dnv2::report {
 namespace {
 
 constexpr std::chrono::milliseconds kRedrawInterval(100);
+constexpr Seconds kProgressLinePeriod{5};
 constexpr int kShortestBar = 5;
 constexpr int kLongestBar = 30;
 
@@ -28,8 +29,7 @@ std::string format_bar(double fraction, int length) {
 }
 
 std::string format_time_left(Seconds time_left) {
-  const std::string text = format_duration(time_left);
-  return fmt::format("  {} left", text.substr(0, text.find('.')));
+  return fmt::format("  {} left", format_whole_seconds(time_left));
 }
 
 std::string fit_line(const std::string& title, double fraction,
@@ -60,6 +60,8 @@ std::string format_progress(const Progress& progress, int width) {
 
 std::string format_image_progress(const ImageProgress& progress, int width) {
   const auto& [done, total, elapsed] = progress;
+  // A video's length is only an estimate, or unknown.
+  if (done > total) return fit_line(fmt::format("Image {}", done), 1, {}, width);
   const std::string title = fmt::format("Image {}/{}", done, total);
   if (done == 0) return fit_line(title, 0, {}, width);
   const Seconds each = elapsed / done;
@@ -81,6 +83,13 @@ void ProgressBar::update(const Progress& progress) {
 
 void ProgressBar::update_images(const ImageProgress& progress) {
   if (const int width = width_if_due()) log::pin_line(format_image_progress(progress, width));
+}
+
+void ImageCounter::set_done(std::size_t done) {
+  bar_.update_images({done, total_, since_start_.elapsed()});
+  if (log::is_terminal() || since_line_.elapsed() < kProgressLinePeriod) return;
+  since_line_.lap();
+  log::info("{} {} of {} {}", verb_, done, done > total_ ? "the" : fmt::to_string(total_), noun_);
 }
 
 int ProgressBar::width_if_due() {

@@ -49,4 +49,22 @@ class ProgressBar {
   std::chrono::steady_clock::time_point next_redraw_;
 };
 
+// Shows how many images are done: as a bar on a terminal, or else in a log line every few seconds,
+// such as "Ran on 5 of 9 images". The words must outlive it.
+class ImageCounter {
+ public:
+  ImageCounter(std::string_view verb, std::size_t total, std::string_view noun)
+      : verb_(verb), total_(total), noun_(noun) {}
+
+  void set_done(std::size_t done);
+
+ private:
+  std::string_view verb_;
+  std::size_t total_;
+  std::string_view noun_;
+  ProgressBar bar_;
+  Stopwatch since_start_;
+  Stopwatch since_line_;
+};
+
 }  // namespace dnv2::report

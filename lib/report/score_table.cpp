@@ -57,7 +57,27 @@ std::string format_scores(const detect::Metrics& metrics) {
     text = fmt::format("\nCOCO AP50 (in %): {:.4f}\nCOCO AP50:95 (in %): {:.4f}\n",
                        100 * metrics.coco->ap50, 100 * metrics.coco->ap50_95);
   }
-  return fmt::format("{}\n  {}\n", text, fmt::join(align_figures(score_rows(metrics)), "\n  "));
+  return fmt::format("{}\n{}", text, format_table(score_rows(metrics)));
+}
+
+std::string format_brief_scores(const detect::Metrics& metrics) {
+  using detect::CocoPrecision;
+  using detect::OperatingPoint;
+  std::vector<TableRow> rows = {
+      {"class", "labels", "AP", "AP50:95", "threshold", "precision", "recall"}};
+  std::int64_t labels = 0;
+  for (const detect::ClassMetrics& target : metrics.classes) {
+    labels += target.labels;
+    rows.push_back({target.name, fmt::to_string(target.labels),
+                    target.is_in_mean ? format_percent(target.average_precision) : "-",
+                    percent_of(target.coco, &CocoPrecision::ap50_95),
+                    target.best_f1 ? fmt::format("{:.2f}", target.best_f1->threshold) : "-",
+                    percent_of(target.best_f1, &OperatingPoint::precision),
+                    percent_of(target.best_f1, &OperatingPoint::recall)});
+  }
+  rows.push_back({"all", fmt::to_string(labels), format_percent(metrics.mean_average_precision),
+                  percent_of(metrics.coco, &CocoPrecision::ap50_95), "", "", ""});
+  return '\n' + format_table(rows);
 }
 
 }  // namespace dnv2::report

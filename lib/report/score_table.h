@@ -19,4 +19,7 @@ std::string where_thresholds_go(const spec::Experiment& experiment);
 // Returns a blank line, COCO's mean APs and the table. No line can be mistaken for one of TAO's.
 std::string format_scores(const detect::Metrics& metrics);
 
+// Returns a blank line and a table of the main figures, which fits a terminal.
+std::string format_brief_scores(const detect::Metrics& metrics);
+
 }  // namespace dnv2::report

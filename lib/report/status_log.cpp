@@ -199,6 +199,11 @@ std::string last_status(const std::filesystem::path& results_folder) {
   return lines.empty() ? "" : text_at(lines.back(), "status");
 }
 
+std::string last_message(const std::filesystem::path& results_folder) {
+  const std::vector<std::string> lines = whole_lines(results_folder / kStatusFile);
+  return lines.empty() ? "" : text_at(lines.back(), "message");
+}
+
 void rewind_status(const std::filesystem::path& results_folder, int epochs_done) {
   bool is_undone = false;
   filter_lines(results_folder / kStatusFile, [&](const std::string& line) {

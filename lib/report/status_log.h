@@ -76,6 +76,9 @@ class StatusLog {
 // Returns the status on the last line of status.json, such as "RUNNING", or "" if there is none.
 std::string last_status(const std::filesystem::path& results_folder);
 
+// Returns the message on that line, or "" if it has none.
+std::string last_message(const std::filesystem::path& results_folder);
+
 // Removes from status.json the epochs after `epochs_done` and their validations, which a resumed
 // run will write again, and a last line that a crash has cut short.
 void rewind_status(const std::filesystem::path& results_folder, int epochs_done);

@@ -1,6 +1,7 @@
 #include "report/table.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <string_view>
@@ -37,6 +38,10 @@ std::vector<std::string> align_figures(std::span<const TableRow> rows,
     }
   }
   return lines;
+}
+
+std::string format_table(std::span<const TableRow> rows) {
+  return fmt::format("  {}\n", fmt::join(align_figures(rows), "\n  "));
 }
 
 }  // namespace dnv2::report

@@ -16,4 +16,7 @@ std::vector<std::size_t> column_widths(std::span<const TableRow> rows);
 std::vector<std::string> align_figures(std::span<const TableRow> rows,
                                        std::size_t least_figure_width = 0);
 
+// Returns the lines of align_figures(), each indented and ended.
+std::string format_table(std::span<const TableRow> rows);
+
 }  // namespace dnv2::report

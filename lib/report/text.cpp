@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/log.h"
+#include "model/graph/compute.h"
 #include "model/graph/keras_names.h"
 #include "report/table.h"
 
@@ -58,6 +60,11 @@ std::string format_duration(Seconds duration) {
                      time.seconds().count(), time.subseconds().count());
 }
 
+std::string format_whole_seconds(Seconds duration) {
+  const std::string text = format_duration(duration);
+  return text.substr(0, text.find('.'));
+}
+
 std::string format_number(double value) { return with_decimal_point(fmt::format("{}", value)); }
 std::string format_number(float value) { return with_decimal_point(fmt::format("{}", value)); }
 
@@ -82,6 +89,14 @@ std::string format_layers(const graph::Graph& graph) {
   return fmt::format("{}{}Total params: {}\nTrainable params: {}\nNon-trainable params: {}", table,
                      rule('='), fmt::group_digits(total), fmt::group_digits(trainable),
                      fmt::group_digits(total - trainable));
+}
+
+void print_network(const graph::Graph& graph) {
+  if (!log::is_brief()) return log::print(format_layers(graph));
+  const Size input = graph.input_shape().size;
+  log::info("The network has {} parameters, and takes {:.2f} GFLOP at {}x{}",
+            fmt::group_digits(graph::count_parameters(graph).total), 2e-9 * multiply_adds(graph),
+            input.width, input.height);
 }
 
 std::string format_epoch_heading(int epoch, int max_epoch) {

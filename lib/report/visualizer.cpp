@@ -69,9 +69,10 @@ void Visualizer::add_step(std::int64_t step, const StepScalars& scalars) {
   events_.flush();
 }
 
-void Visualizer::add_validation(std::int64_t step, const detect::Metrics& metrics, double cost) {
+void Visualizer::add_validation(std::int64_t step, const detect::Metrics& metrics,
+                                std::optional<double> cost) {
   if (!is_enabled()) return;
-  events_.add_scalar("validation_cost", step, static_cast<float>(cost));
+  if (cost) events_.add_scalar("validation_cost", step, static_cast<float>(*cost));
   events_.add_scalar("mean average precision (mAP) (in %)", step,
                      static_cast<float>(100 * metrics.mean_average_precision));
   for (const detect::ClassMetrics& target : metrics.classes) {

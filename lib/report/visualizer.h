@@ -41,7 +41,8 @@ class Visualizer {
   void start_at(std::int64_t step) { events_.start_at(step); }
 
   void add_step(std::int64_t step, const StepScalars& scalars);
-  void add_validation(std::int64_t step, const detect::Metrics& metrics, double cost);
+  void add_validation(std::int64_t step, const detect::Metrics& metrics,
+                      std::optional<double> cost);
   // Writes a histogram of each kernel, and of each batch norm's gamma and beta.
   void add_weights(std::int64_t step, const graph::Graph& graph);
   // Writes pictures of the first `num_images` frames.

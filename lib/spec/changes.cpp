@@ -35,6 +35,7 @@ tao::Experiment model_part(tao::Experiment spec, bool any_length) {
   }
   spec.clear_dataset_export_config();
   spec.mutable_extensions()->clear_background_classes();
+  spec.mutable_extensions()->clear_coco_category_ids();
   spec.mutable_extensions()->clear_paths_relative_to_spec();
   spec.mutable_training_config()->clear_visualizer();
   spec.mutable_training_config()->clear_checkpoint_interval();
@@ -58,6 +59,7 @@ tao::Experiment frame_part(const tao::Experiment& spec) {
       spec.augmentation_config().preprocessing();
   *part.mutable_model_config()->mutable_objective_set() = spec.model_config().objective_set();
   part.mutable_extensions()->set_recipe_version(spec.extensions().recipe_version());
+  part.mutable_extensions()->set_tiles(spec.extensions().tiles());
   *part.mutable_extensions()->mutable_pixel_range() = spec.extensions().pixel_range();
   return part;
 }

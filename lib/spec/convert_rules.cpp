@@ -49,8 +49,10 @@ void check_folder(const tao::FolderConfig& folder, const FieldRef& at) {
       ((at / field)[i] / "labels").error("must be set, unless unlabelled_is_empty is");
     }
   }
-  if (!folder.class_names_file().empty() && folder.format() != "yolo") {
-    (at / "class_names_file").no_effect("only YOLO's labels give classes by number");
+  const std::string& format = folder.format();
+  if (!folder.class_names_file().empty() &&
+      (format == "coco" || format == "cvat" || format == "label_studio")) {
+    (at / "class_names_file").no_effect("these labels list their own classes");
   }
 }
 

@@ -73,7 +73,25 @@ struct Preprocessing {
   // Whether an image is resized as it is read, as DeepStream would. Otherwise the device does it,
   // by TAO's formula, which shifts the image by a fraction of a pixel.
   bool resizes_on_reading = false;
+  // Whether the network sees an image at its own scale, a part at a time. Nothing above then
+  // resizes, scales or crops it.
+  bool tiles = false;
 };
+
+// Returns the same input, for seeing images in tiles.
+inline Preprocessing in_tiles(const Preprocessing& whole) {
+  return {.output_size = whole.output_size,
+          .channels = whole.channels,
+          .min_bbox_width = whole.min_bbox_width,
+          .min_bbox_height = whole.min_bbox_height,
+          .pixel_range = whole.pixel_range,
+          .tiles = true};
+}
+
+// Returns the size of all that the network sees of an image: its input or, in tiles, the image.
+inline Size view_size(const Preprocessing& preprocessing, Size image) {
+  return preprocessing.tiles ? image : preprocessing.output_size;
+}
 
 // Returns the size that an image is resized to, before it is scaled, cropped and augmented.
 inline Size content_size(const Preprocessing& preprocessing, Size image) {

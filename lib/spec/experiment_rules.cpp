@@ -170,6 +170,20 @@ void check_loss_masks(const tao::Experiment& spec, const FieldRef& root) {
   }
 }
 
+void check_tiles(const tao::Experiment& spec, const FieldRef& at) {
+  const tao::Preprocessing& input = spec.augmentation_config().preprocessing();
+  const auto is_scaled = [](float scale) { return scale != 0 && scale != 1; };
+  if (input.enable_auto_resize() || input.output_image_min() > 0 || input.crop_left() > 0 ||
+      input.crop_top() > 0 || is_scaled(input.scale_width()) || is_scaled(input.scale_height())) {
+    at.error(
+        "keeps images whole and at their own scale; remove enable_auto_resize, output_image_min, "
+        "scale_* and crop_* from the preprocessing");
+  }
+  if (spec.training_config().learning_rate().has_early_stopping_annealing_schedule()) {
+    at.error("gives no validation cost, which early stopping needs; use another schedule");
+  }
+}
+
 void check_extensions(const tao::Experiment& spec, const FieldRef& at) {
   const tao::ExperimentExtensions& extensions = spec.extensions();
   if (extensions.has_recipe_version()) {
@@ -190,6 +204,7 @@ void check_extensions(const tao::Experiment& spec, const FieldRef& at) {
       (at / "peak_learning_rate").error("must be above 0; found 0");
     }
   }
+  if (extensions.tiles()) check_tiles(spec, at / "tiles");
   if (const auto& range = extensions.pixel_range(); extensions.has_pixel_range()) {
     check_interval(at / "pixel_range", "min", range.min(), "max", range.max());
   }

@@ -89,6 +89,10 @@ std::string without_paths(const std::string& recorded) {
   return print_spec(spec);
 }
 
+bool has_no_paths(const std::string& recorded) {
+  return without_paths(recorded) == print_spec(parse_resolved(recorded));
+}
+
 std::string spec_for_tao(const Experiment& experiment, Size size, bool has_ranges) {
   tao::Experiment spec = with_recipe(parse_resolved(experiment.source.text));
   spec.clear_extensions();

@@ -18,6 +18,8 @@ Experiment load_recorded_experiment(const Trained& model, const std::filesystem:
 
 // Returns a recorded spec without the paths and account settings of the machine that trained it.
 std::string without_paths(const std::string& recorded);
+// Returns whether a recorded spec has been through without_paths().
+bool has_no_paths(const std::string& recorded);
 
 // Returns the spec for an input of `size`, in a form that TAO 5 accepts, and without paths. Warns
 // of each change that could alter TAO's results. tao deploy reads a file of INT8 ranges only if the

@@ -60,7 +60,16 @@ std::optional<Preprocessing> recorded_preprocessing(const std::string& recorded)
   if (!trained.augmentation_config().has_preprocessing()) return std::nullopt;
   Preprocessing preprocessing = translate(trained.augmentation_config()).preprocessing;
   preprocessing.resizes_on_reading = resizes_on_reading(trained.extensions());
+  preprocessing.tiles = trained.extensions().tiles();
   return preprocessing;
+}
+
+std::map<std::string, std::uint32_t> recorded_category_ids(const std::string& recorded) {
+  const tao::Experiment trained = parse_resolved(recorded);
+  std::map<std::string, std::uint32_t> ids;
+  for (const auto& [name, id] : trained.extensions().coco_category_ids())
+    ids[ascii_lower(name)] = id;
+  return ids;
 }
 
 std::optional<PixelRange> recorded_pixel_range(const std::string& recorded) {

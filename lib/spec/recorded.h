@@ -1,6 +1,8 @@
 // Derives the settings for running a model from the training spec recorded in its file.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +17,9 @@ std::optional<BoxCoding> recorded_box_coding(const std::string& recorded);
 
 // Returns the preprocessing used in training, or nothing if `recorded` is empty.
 std::optional<Preprocessing> recorded_preprocessing(const std::string& recorded);
+
+// Returns each class's id in the COCO file that it was trained on, by its name in lower case.
+std::map<std::string, std::uint32_t> recorded_category_ids(const std::string& recorded);
 
 // Returns the pixel_range used in training, if there was one.
 std::optional<PixelRange> recorded_pixel_range(const std::string& recorded);

@@ -45,6 +45,9 @@ void follow_model(const Trained& model, bool names_recipe, tao::Experiment& spec
     return;
   }
 
+  if (trained.extensions().tiles() != spec.extensions().tiles()) {
+    spec.mutable_extensions()->set_tiles(trained.extensions().tiles());
+  }
   tao::Preprocessing& written = *spec.mutable_augmentation_config()->mutable_preprocessing();
   tao::Preprocessing input = trained.augmentation_config().preprocessing();
   set_input_size(input, model.input_size);  // an exported model may have another input size

@@ -368,6 +368,7 @@ Experiment translate(const tao::Experiment& spec, Source source) {
       .training = to_training(spec.training_config(), spec.extensions()),
       .evaluation = to_evaluation(spec.evaluation_config(), spec.extensions())};
   experiment.augmentation.preprocessing.pixel_range = pixel_range_of(spec);
+  experiment.augmentation.preprocessing.tiles = spec.extensions().tiles();
   experiment.model.feature_pyramid = spec.extensions().feature_pyramid();
   complete_recipe(spec.extensions(), experiment);
   return experiment;

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,6 +53,20 @@ class ValidationSet:
             Detection(Path(it["file_name"]).stem, it["category_id"] - 1, it["bbox"], it["score"])
             for it in json.loads(file.read_text())
         ]
+
+    def write_labels(self, labels: list[Detection], folder: Path) -> None:
+        """Writes a KITTI dataset of these images, with other labels."""
+        shutil.copytree(self.folder, folder)
+        lines = dict.fromkeys(self.ids, "")
+        for label in labels:
+            lines[label.image] += self.kitti_line(label)
+        for image, text in lines.items():
+            (folder / f"{image}.txt").write_text(text)
+
+    def kitti_line(self, label: Detection) -> str:
+        left, top, width, height = label.box
+        corners = f"{left} {top} {left + width} {top + height}"
+        return f"{self.names[label.class_index]} 0 0 0 {corners} 0 0 0 0 0 0 0\n"
 
     def as_coco(self, detections: list[Detection]) -> COCO:
         coco = COCO()

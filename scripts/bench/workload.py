@@ -1,5 +1,6 @@
 """The stock workload for the benchmarks: KITTI's spec, on any number of KITTI frames."""
 
+import json
 import os
 import random
 import re
@@ -12,6 +13,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 IS_ARCHIVE = (ROOT / "bin").is_dir()
@@ -67,6 +69,15 @@ def run(
     if status != 0 and not (until and until in output):
         sys.exit(output)
     return Run(output, seconds, usage.ru_maxrss / 1024)
+
+
+def result(*arguments: str | Path) -> Any:
+    """Runs a subcommand, which must succeed, and returns the result of its --json."""
+    command = [PROGRAM, *arguments, "--json", "--quiet"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)["result"]
 
 
 def chosen(usage: str | None, names: Sequence[str]) -> Sequence[str]:

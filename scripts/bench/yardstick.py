@@ -153,7 +153,9 @@ def main() -> None:
     parser.add_argument("--seeds", nargs="+", type=int, default=(1, 2))
     parser.add_argument("--yolo_batches", nargs="+", type=int, default=YOLO_BATCHES)
     parser.add_argument(
-        "--yolo_amp", action="store_true", help="train the YOLOs in bf16: twice as fast on some CPUs"
+        "--yolo_amp",
+        action="store_true",
+        help="train the YOLOs in bf16: twice as fast on some CPUs",
     )
     flags = parser.parse_args()
 

@@ -75,6 +75,19 @@ def drawn_frames(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def detector(tmp_path_factory):
+    """A project of init's, whose `weights` find the drawn shapes. Write only to other folders."""
+    project = Project(tmp_path_factory.mktemp("detector"))
+    subprocess.run([BIN / "draw_demo_data", project.folder / "data", "60"], check=True)
+    project.run("init", "--data", "data", "-o", "project", "--from_scratch")
+    flags = ("--epochs=12", "--device=cpu", "--threads=1")
+    project.run("train", "-e", "project/train.txt", "-r", "project/run", *flags)
+    project.weights = project.model("project/run")
+    project.images = project.folder / "data/images"
+    return project
+
+
 @pytest.fixture
 def fresh(drawn_frames, tmp_path):
     """A project whose specs `init` has just written, with nothing trained yet."""

@@ -11,6 +11,8 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build"))
 BIN = BUILD / "bin"
+# The build's environment has ffmpeg, since OpenCV depends on it.
+PATH = f"{os.environ['PATH']}:{ROOT / '.env/bin'}"
 
 # Settings for a tiny run, on 16 training and 4 validation frames, with an output grid of 3x2 cells.
 TINY = {
@@ -94,6 +96,7 @@ class Project:
         # Offline and with an empty cache, init makes the same choices on every machine.
         self.environment = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": os.devnull}
         self.environment.pop("DATA_BASE_PATH", None)
+        self.environment["PATH"] = PATH
 
     def overrides(self, settings=None):
         fields = self.settings | (settings or {})
@@ -128,6 +131,18 @@ class Project:
 
     def run(self, *arguments, status=0):
         return self.finish([BIN / "detectnet_v2", *arguments], status)
+
+    def result(self, *arguments, status=0):
+        """Runs a command with --json, and returns its result or, after a failure, its error."""
+        with self.spawn(
+            [BIN / "detectnet_v2", *arguments, "--json"], stderr=subprocess.PIPE
+        ) as process:
+            output, log = process.communicate(timeout=300)
+        document = json.loads(output)
+        assert document["command"] == arguments[0]
+        assert process.returncode == document["exit_status"] == status, log
+        assert (document["error"] is None) == (status == 0)
+        return document["error"] or document["result"]
 
     def start(self, *arguments, settings=None, **options):
         return self.spawn(self.command("train", *arguments, settings=settings), **options)

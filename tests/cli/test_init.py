@@ -1,6 +1,5 @@
 """init, from a labelled folder to specs that the other commands take as they are."""
 
-import os
 import re
 import shlex
 import subprocess
@@ -8,7 +7,7 @@ import subprocess
 import pytest
 from label_copies import read_kitti, read_records, write_coco, write_voc, write_yolo
 from PIL import Image
-from project import BIN, EPOCHS, ROOT, TINY, Project
+from project import BIN, EPOCHS, PATH, ROOT, TINY, Project
 
 WRITERS = [write_coco, write_voc, write_yolo]
 SMALL_INPUT = [f"--set={field}={value}" for field, value in TINY.items() if "output_image" in field]
@@ -150,10 +149,11 @@ def test_faulty_labels_are_all_named_and_nothing_is_written(project):
 def test_the_tutorial_runs(tmp_path):
     page = (ROOT / "docs/tutorial.md").read_text()
     script = "".join(re.findall("```sh\n(.*?)```", page, re.DOTALL))
-    for slow, quick in (("shapes 500", "shapes 10"), ("num_epochs=12", "num_epochs=1")):
-        assert slow in script
-        script = script.replace(slow, quick)
-    environment = {**Project(tmp_path).environment, "PATH": f"{BIN}:{os.environ['PATH']}"}
+    script = re.sub(r"(draw_demo_data \w+) \d+", r"\1 10", script)
+    script = re.sub(r"--epochs \d+", "--epochs 1", script)
+    # A model of one epoch is sure of nothing.
+    script = script.replace("--format yolo", "--format yolo --conf 0.012")
+    environment = {**Project(tmp_path).environment, "PATH": f"{BIN}:{PATH}"}
     subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=environment, check=True, timeout=300)
-    for named in re.findall(r"`(project/\S+)`", page):
-        assert (tmp_path / named).exists() or named.endswith("report.html"), named
+    for named in re.findall(r"`(project\d?/\S+)`", page):
+        assert (tmp_path / named).exists(), named

@@ -35,7 +35,7 @@ TEST_F(ExperimentSpec, FillsInDefaults) {
   EXPECT_EQ(spec.dataset.validation_fold, 0);
   EXPECT_THAT(spec.augmentation.preprocessing,
               FieldsAre(Size{640, 368}, 3, false, testing::Eq(std::nullopt), 0, 0, 1, 1, 2, 3,
-                        testing::Eq(std::nullopt), false));
+                        testing::Eq(std::nullopt), false, false));
   EXPECT_EQ(spec.augmentation.spatial.rotate_probability, 1);
   EXPECT_EQ(spec.model.num_layers, 18);
   EXPECT_EQ(spec.classes[0].clustering.dbscan_min_samples, 1);
@@ -59,7 +59,7 @@ TEST_F(ExperimentSpec, CarriesTheAugmentationOver) {
       color_augmentation { color_shift_stddev: 0.1 hue_rotation_max: 25 saturation_shift_max: 0.2
         contrast_scale_max: 0.3 contrast_center: 0.5 } })"});
   const auto matches = FieldsAre(FieldsAre(Size{64, 32}, 3, false, testing::Eq(std::nullopt), 5, 6,
-                                           2, 4, 0, 0, testing::Eq(std::nullopt), false),
+                                           2, 4, 0, 0, testing::Eq(std::nullopt), false, false),
                                  FieldsAre(0.5F, 0.25F, 1, 2, 3, 4, 0.75F, 0, Zooming::kAnywhere),
                                  FieldsAre(0.1F, 25, 0.2F, 0.3F, 0.5F), 0);
   EXPECT_THAT(spec.augmentation, matches);

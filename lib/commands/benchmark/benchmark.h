@@ -1,7 +1,8 @@
-// The benchmark command. It writes no files, and its output ends with "Train Samples / sec: X".
+// The benchmark command. It writes no files.
 #pragma once
 
 #include "compute/runtime/program.h"
+#include "model/graph/graph.h"
 #include "spec/experiment.h"
 #include "training/setup/options.h"
 
@@ -25,6 +26,19 @@ struct LoaderResult {
   double from_cache = 0;
 };
 
+// The time that a network takes for a batch, from the pixels in host memory to its outputs there.
+struct InferenceResult {
+  int batch_size = 1;
+  Seconds median{};
+  Seconds slow{};                // the 95th percentile
+  double images_per_second = 0;  // with the next batch queued while one runs
+};
+
+// Times `steps` batches of noise, at each of these sizes.
+std::vector<InferenceResult> benchmark_inference(const graph::Graph& graph,
+                                                 std::span<const int> batch_sizes, int steps,
+                                                 bool use_amp, device::Backend& backend);
+
 // Times real training steps, including the loader's work.
 StepResult benchmark_steps(const spec::Experiment& experiment, const training::Options& flags,
                            int steps, device::Backend& backend, const device::Planner& gpu);
@@ -33,6 +47,8 @@ StepResult benchmark_steps(const spec::Experiment& experiment, const training::O
 LoaderResult benchmark_loader(const spec::Experiment& experiment, const training::Options& options,
                               int steps, device::Backend& backend);
 
+// These also set the result of --json. For training, the output ends with "Train Samples / sec: X".
+void print_result(std::span<const InferenceResult> results);
 void print_result(const StepResult& result);
 void print_result(const LoaderResult& result);
 

@@ -4,8 +4,10 @@
 #include <functional>
 #include <vector>
 
+#include "base/json.h"
 #include "base/log.h"
 #include "commands/benchmark/benchmark.h"
+#include "report/table.h"
 
 namespace dnv2::benchmark {
 namespace {
@@ -76,6 +78,23 @@ std::string format_operations(std::span<const runtime::Timing> timings) {
 
 }  // namespace
 
+void print_result(std::span<const InferenceResult> results) {
+  std::vector<report::TableRow> rows = {{"batch", "median ms", "95% within ms", "images/s"}};
+  Json batches = Json::array();
+  for (const auto& [batch_size, median, slow, images_per_second] : results) {
+    rows.push_back({fmt::to_string(batch_size), fmt::format("{:.2f}", 1e3 * median.count()),
+                    fmt::format("{:.2f}", 1e3 * slow.count()),
+                    fmt::format("{:.1f}", images_per_second)});
+    batches.push_back({{"batch", batch_size},
+                       {"median_ms", 1e3 * median.count()},
+                       {"p95_ms", 1e3 * slow.count()},
+                       {"images_per_second", images_per_second}});
+  }
+  log::print('\n' + report::format_table(rows));
+  log::info("That is the network alone, without decoding, resizing or clustering");
+  json_output::set_result({{"batches", batches}});
+}
+
 void print_result(const StepResult& result) {
   log::debug("Each operation:\n{}", format_operations(result.operations));
   log::print(format_time_table(result.operations, result.step, result.waiting));
@@ -84,6 +103,9 @@ void print_result(const StepResult& result) {
                          device::name_of(result.gpu_precision), work.launches, work.bytes / 1e9,
                          work.flops / 1e9));
   log::print(fmt::format("Train Samples / sec: {:.3f}", result.images_per_second));
+  json_output::set_result({{"images_per_second", result.images_per_second},
+                           {"step_ms", 1e3 * result.step.count()},
+                           {"waiting_ms", 1e3 * result.waiting.count()}});
 }
 
 void print_result(const LoaderResult& result) {
@@ -91,6 +113,10 @@ void print_result(const LoaderResult& result) {
   log::print(fmt::format("Images / sec, without the cache: {:.3f}", result.without_cache));
   log::print(fmt::format("Images / sec, filling the cache: {:.3f}", result.filling_cache));
   log::print(fmt::format("Train Samples / sec: {:.3f}", result.from_cache));
+  json_output::set_result({{"images_per_second", result.from_cache},
+                           {"filling_cache", result.filling_cache},
+                           {"without_cache", result.without_cache},
+                           {"only_decoding", result.decoding}});
 }
 
 }  // namespace dnv2::benchmark

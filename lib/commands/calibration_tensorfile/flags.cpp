@@ -11,6 +11,7 @@ class CalibrationTensorfileCommand final : public Command {
   CLI::App* declare(CLI::App& program) override {
     CLI::App* command = program.add_subcommand("calibration_tensorfile",
                                                "Save batches of images for INT8 calibration");
+    set_examples(*command, {"calibration_tensorfile -e project/train.txt -o cal.tensor -m 10"});
     command->add_option("-e,--experiment_spec_file", request_.spec, "The training spec")
         ->required();
     command->add_option("-o,--output_path", request_.output, "The tensorfile")->required();

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "data/calibration/calibration_images.h"
 #include "report/next_step.h"
@@ -30,6 +31,8 @@ void make_tensorfile(const TensorfileRequest& request, device::Backend& backend)
   images.count = batches * batch_size;
   model_io::write_tensorfile(request.output, images, batch_size);
   log::info("Wrote {} batches of {} images to {}", batches, batch_size, request.output.string());
+  json_output::set_result(
+      {{"file", request.output.string()}, {"batches", batches}, {"batch_size", batch_size}});
   report::suggest_next(
       "calibrate a model with it",
       {"export", "-m", "MODEL", "--qdq", "--cal_data_file", request.output, "--batches",

@@ -15,6 +15,8 @@ class CheckCommand final : public Command {
   CLI::App* declare(CLI::App& program) override {
     CLI::App* command =
         program.add_subcommand("check", "Look for mistakes in a spec and the files that it names");
+    set_examples(*command,
+                 {"check -e project/train.txt", "check -e project/train.txt --pictures samples"});
     command->add_option("-e,--experiment_spec", spec_, "A spec of any kind")->required();
     CLI::Option* spec_only = command->add_flag(
         "--spec_only", spec_only_, "Check the text alone, and open no path that it names");
@@ -23,13 +25,11 @@ class CheckCommand final : public Command {
             ->add_option("--pictures", options_.pictures_folder,
                          "Of a training spec: draw augmented samples and their targets here")
             ->type_name("FOLDER")
-            ->excludes(spec_only)
-            ->group(kOwnFlags);
+            ->excludes(spec_only);
     command->add_option("--num_pictures", options_.picture_count, "How many samples to draw")
         ->capture_default_str()
         ->check(CLI::Range(1, 1000))
-        ->needs(pictures)
-        ->group(kOwnFlags);
+        ->needs(pictures);
     command->add_option("-m,--model_path", model_, "Of an inference spec: the model to use")
         ->excludes(spec_only);
     command->add_option("-i,--image_dir", options_.images, "Of an inference spec: its images")
@@ -41,6 +41,7 @@ class CheckCommand final : public Command {
     if (spec_only_) {
       const spec::SpecKind kind = spec::check_spec(spec_, common.overrides);
       log::info("{} is a valid {} spec", spec_.string(), spec::kind_name(kind));
+      json_output::set_result({{"kind", spec::kind_name(kind)}});
       return 0;
     }
     const spec::AnySpec spec = spec::load_any(spec_, common.overrides, model_);

@@ -11,6 +11,8 @@
 #include "compute/runtime/dry_run.h"
 #include "compute/runtime/predictor.h"
 #include "detect/detector/model_loading.h"
+#include "image/media_search.h"
+#include "image/video.h"
 
 namespace dnv2::check {
 namespace {
@@ -50,8 +52,11 @@ Result check(const spec::Inference& inference, const Options& options) {
     describe_memory(model, *options.open_backend());
   });
   if (!options.images.empty()) {
-    diagnostics.attempt(
-        [&] { decode_all(image::list_images(options.images), options.threads, image::read_rgb); });
+    diagnostics.attempt([&] {
+      const image::Media media = image::find_media({options.images});
+      decode_all(image::inspect_images(media.images), options.threads, image::read_rgb);
+      for (const std::filesystem::path& video : media.videos) image::inspect_video(video);
+    });
   }
   return {.mistakes = std::move(diagnostics)};
 }

@@ -2,11 +2,28 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/log.h"
 #include "commands/check/check.h"
 #include "report/table.h"
 
 namespace dnv2::check {
+namespace {
+
+Json tables_as_json(std::span<const Table> tables) {
+  Json sets = Json::array();
+  for (const auto& [title, images, backgrounds, headings, classes] : tables) {
+    Json counts = Json::object();
+    for (const auto& [name, figures] : classes) {
+      for (std::size_t i = 0; i < figures.size(); ++i) counts[name][headings[i]] = figures[i];
+    }
+    sets.push_back(
+        {{"name", title}, {"images", images}, {"without_a_box", backgrounds}, {"classes", counts}});
+  }
+  return {{"sets", sets}};
+}
+
+}  // namespace
 
 void add_ignored_column(Table& table, std::span<const std::size_t> counts) {
   if (std::ranges::all_of(counts, [](std::size_t count) { return count == 0; })) return;
@@ -26,6 +43,7 @@ void print_result(Result result) {
     log::print(fmt::format("\n{}: {} images, {} of them without a box\n{}\n", title, images,
                            backgrounds, fmt::join(report::align_figures(rows, kCountWidth), "\n")));
   }
+  json_output::set_result(tables_as_json(result.tables));
   result.mistakes.report();
 }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json.h"
 #include "commands/cli/common_flags.h"
 #include "report/status_log.h"
 
@@ -19,6 +20,7 @@ class Command {
   // Adds the subcommand with its own flags, and returns it.
   virtual CLI::App* declare(CLI::App& program) = 0;
   // Runs the subcommand. Returns 0, or the exit status of a failure already logged. May throw.
+  // It gives its result to json_output::set_result().
   virtual int run(const CommonFlags& common) = 0;
 };
 

@@ -11,6 +11,7 @@ class DatasetConvertCommand final : public Command {
  public:
   CLI::App* declare(CLI::App& program) override {
     CLI::App* command = program.add_subcommand("dataset_convert", "Turn labels into records");
+    set_examples(*command, {"dataset_convert -d project/convert.txt -o project/records/data"});
     command->add_option("-d,--dataset_export_spec", spec_, "The conversion spec")->required();
     command->add_option("-o,--output_filename", options_.output_prefix, "Prefix of the shards")
         ->required();
@@ -27,19 +28,21 @@ class DatasetConvertCommand final : public Command {
     run_with_status(status, "Starting Object Detection Dataset Convert.",
                     "Dataset convert finished successfully.", [&] {
                       const spec::Convert spec = spec::load_convert(spec_, common.overrides);
-                      status.dataset_converted(data::convert(spec, options_));
-                      set_output_names();
+                      const data::ObjectCounts objects = data::convert(spec, options_);
+                      status.dataset_converted(objects);
+                      print_result(objects);
                     });
     return 0;
   }
 
  private:
-  void set_output_names() const {
+  void print_result(const data::ObjectCounts& objects) const {
     // The records are one file named by the bare prefix if the spec asks for no folds or shards.
     const std::filesystem::path prefix = std::filesystem::absolute(options_.output_prefix);
-    const bool is_one_file = std::filesystem::is_regular_file(prefix);
-    log::info(R"(For a training spec, the records are tfrecords_path: "{}{}")", prefix.string(),
-              is_one_file ? "" : "-*");
+    const std::string pattern =
+        prefix.string() + (std::filesystem::is_regular_file(prefix) ? "" : "-*");
+    log::info(R"(For a training spec, the records are tfrecords_path: "{}")", pattern);
+    json_output::set_result({{"tfrecords_path", pattern}, {"objects", objects}});
     report::suggest_next("train", {"train", "-e", "TRAINING_SPEC", "-r", "results"});
   }
 

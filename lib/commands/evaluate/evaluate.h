@@ -2,6 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
+#include <vector>
 
 #include "compute/device/backend.h"
 #include "data/records/split.h"
@@ -20,16 +22,23 @@ struct Result {
   std::filesystem::path first_image;
 };
 
-// Evaluates a model in fp32, however it was trained. `stored` is the content of the file `model`.
-Result evaluate_model(const spec::Experiment& experiment, data::Split split, model_io::Model stored,
-                      const std::filesystem::path& model, device::Backend& backend,
-                      int loader_threads, report::StatusLog& status);
+// Reads a labelled folder as init would, and returns its validation images. If it has no such set,
+// returns all its images, except any that the experiment has trained on.
+std::vector<data::Frame> frames_in_folder(const spec::Experiment& experiment,
+                                          const std::filesystem::path& data);
+
+// Evaluates a model in fp32, however it was trained.
+evaluation::Evaluation evaluate_model(const spec::Experiment& experiment,
+                                      std::span<const data::Frame> frames, graph::Graph graph,
+                                      device::Backend& backend, int loader_threads);
 
 // Scores a folder of KITTI detection files instead of a model.
-Result evaluate_detections(const spec::Experiment& experiment, data::Split split,
-                           const std::filesystem::path& folder);
+evaluation::Evaluation evaluate_detections(const spec::Experiment& experiment,
+                                           std::span<const data::Frame> frames,
+                                           const std::filesystem::path& folder);
 
-// Prints TAO's report and ours, and adds the figures to the status log.
+// Prints TAO's report and ours, and adds the figures to the status log. If that is written,
+// report.html and suspects.csv go beside it.
 void print_result(const spec::Experiment& experiment, const Result& result,
                   report::StatusLog& status);
 

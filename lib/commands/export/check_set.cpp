@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/text.h"
-#include "data/loader/boxes.h"
 #include "detect/targets/task_cost.h"
 #include "evaluation/evaluator.h"
 #include "model/graph/quantize.h"
@@ -83,17 +82,10 @@ FrameObjects CheckSet::run(const graph::Graph& graph, Nvinfer nvinfer,
 }
 
 Matches CheckSet::match(const FrameObjects& objects) const {
-  const spec::Preprocessing& preprocessing = experiment.augmentation.preprocessing;
   Matches matches;
   for (std::size_t i = 0; i < frames.size(); ++i) {
-    std::vector<detect::Detection> visible;
-    for (const auto& [class_index, box, confidence] : objects[i]) {
-      if (const auto part = loader::visible_part(preprocessing, frames[i].size, box)) {
-        visible.push_back({class_index, *part, confidence});
-      }
-    }
     matches.push_back(
-        evaluation::score_detections(experiment, frames, i, visible).frames[0].matches);
+        evaluation::score_found_objects(experiment, frames, i, objects[i]).frames[0].matches);
   }
   return matches;
 }
@@ -140,10 +132,8 @@ CheckSet labelled_check_set(const Deployment& deployment, std::vector<data::Fram
   CheckSet set{.description = count_images(frames.size(), split_name(checked_split(evaluated))),
                .experiment = evaluated,
                .frames = frames};
-  set.read = [held = std::move(frames),
-              range = evaluated.augmentation.preprocessing.pixel_range](std::size_t i) {
-    return image::read_rgb({held[i].image_path, held[i].size, held[i].orientation, range});
-  };
+  set.read = [held = std::move(frames), input = evaluated.augmentation.preprocessing](
+                 std::size_t i) { return image::read_rgb(image_of(held[i], input)); };
   const std::vector<model_io::NmsThresholds> nms = nms_thresholds(deployment);
   for (std::size_t c = 0; c < nms.size(); ++c) {
     set.experiment.classes[c].clustering = nms_above(kLeastCheckedScore, nms[c].iou);

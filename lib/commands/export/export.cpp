@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/log.h"
 #include "commands/export/bundle.h"
 #include "commands/export/calibration_source.h"
@@ -171,6 +172,26 @@ void suggest_engine(const Request& request, const Deployment& deployment) {
                       "\n  "));
 }
 
+Json export_as_json(const Request& request, const Deployment& deployment,
+                    const std::optional<Verdict>& verdict) {
+  const auto scores = [](const Score& score) {
+    return Json{{"ap50", score.ap50}, {"ap50_95", score.ap50_95}};
+  };
+  const Size input = deployment.graph.input_shape().size;
+  Json whole = {{"model", deployment.file.string()},
+                {"precision", precision_name(request.engine.precision)},
+                {"width", input.width},
+                {"height", input.height},
+                {"classes", deployment.metadata.class_names},
+                {"check", nullptr}};
+  if (verdict) {
+    whole["check"] = {{"images", verdict->images},
+                      {"trained", scores(verdict->trained)},
+                      {"exported", scores(verdict->exported)}};
+  }
+  return whole;
+}
+
 }  // namespace
 
 void export_model(const Request& request, device::Backend& backend, report::StatusLog& status) {
@@ -205,6 +226,7 @@ void export_model(const Request& request, device::Backend& backend, report::Stat
   warn_about_runtimes(request, deployment);
   for (const std::string& line : written) log::info("{}", line);
   if (!trtexec) suggest_engine(request, deployment);
+  json_output::set_result(export_as_json(request, deployment, model.verdict));
 }
 
 }  // namespace dnv2::exporter

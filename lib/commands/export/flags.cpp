@@ -1,4 +1,3 @@
-#include <charconv>
 
 #include "base/log.h"
 #include "commands/cli/command.h"
@@ -10,23 +9,12 @@ namespace {
 
 constexpr int kLargestExportBatch = 65'536;
 
-Size parse_input_size(const std::string& text) {
-  const auto side = [&](std::string_view digits) {
-    int value = 0;
-    const auto* end = std::from_chars(digits.begin(), digits.end(), value).ptr;
-    if (end == digits.end() && value >= 1 && value <= model_io::kMaxExtent) return value;
-    throw CLI::ValidationError(
-        "--input_size", fmt::format("{} is not WIDTHxHEIGHT, such as 960x544, with sides up to {}",
-                                    text, model_io::kMaxExtent));
-  };
-  const std::size_t cross = text.find_first_of("xX");
-  return {side(text.substr(0, cross)), side(cross == text.npos ? "" : text.substr(cross + 1))};
-}
-
 class ExportCommand final : public Command {
  public:
   CLI::App* declare(CLI::App& program) override {
     CLI::App* command = program.add_subcommand("export", "Write a model as ONNX, for deployment");
+    set_examples(*command, {"export -m model.hdf5 -o deploy/model.onnx --gen_ds_config",
+                            "export -m model.hdf5 -o int8/model.onnx --gen_ds_config --qdq"});
     declare_model_flags(*command);
     declare_engine_flags(*command);
     declare_int8_flags(*command);
@@ -73,20 +61,18 @@ class ExportCommand final : public Command {
     command
         .add_option_function<std::string>(
             "--input_size",
-            [this](const std::string& text) { request_.input_size = parse_input_size(text); },
+            [this](const std::string& text) {
+              request_.input_size = parse_size("--input_size", text);
+            },
             "Another size than the model's")
-        ->type_name("WxH")
-        ->group(kOwnFlags);
-    command.add_flag("--decode", request_.decode, "Add the outputs boxes, scores and classes")
-        ->group(kOwnFlags);
+        ->type_name("WxH");
+    command.add_flag("--decode", request_.decode, "Add the outputs boxes, scores and classes");
     command
         .add_option("--max_loss", request_.max_loss,
                     "Points of mAP that the export may lose (default: 3)")
-        ->check(real_range(0, 100))
-        ->group(kOwnFlags);
+        ->check(real_range(0, 100));
     command.add_option("--sample_image", request_.sample_image, "Default: a drawn pattern")
-        ->needs(deepstream)
-        ->group(kOwnFlags);
+        ->needs(deepstream);
   }
 
   void declare_engine_flags(CLI::App& command) {
@@ -141,7 +127,7 @@ class ExportCommand final : public Command {
                   "Calibrate even a model trained with enable_qat")
         ->group(kGroup);
     command.add_flag("--qdq", request_.engine.has_qdq, "INT8 as Q/DQ nodes in the ONNX file")
-        ->group(kOwnFlags);
+        ->group(kGroup);
   }
 
   void resolve_int8_flags(const CLI::App& command) {

@@ -1,3 +1,3 @@
 dnv2_module(commands/inference USES base image spec compute/device detect/boxes detect/detector
     report commands/cli
-  PRIVATE ${opencv})
+  PRIVATE ${opencv} pugixml::pugixml)

@@ -8,10 +8,15 @@ namespace {
 class InferenceCommand final : public Command {
  public:
   CLI::App* declare(CLI::App& program) override {
-    CLI::App* command = program.add_subcommand("inference", "Find objects in images");
+    CLI::App* command = program.add_subcommand("inference", "Find objects in images or videos");
+    set_examples(*command, {"inference -m model.hdf5 -i photos -r found",
+                            "inference -m model.hdf5 -i clip.mp4 -r found --conf 0.5",
+                            "inference -m model.hdf5 -i 'drone/**/*.jpg' -r found --tile",
+                            "inference -m model.hdf5 -i new_photos -r prelabels --format yolo"});
     command->add_option("-e,--experiment_spec", request_.spec,
                         "The inference spec (default: from what the model records)");
-    command->add_option("-i,--image_dir", request_.images, "An image, or a folder of them")
+    command->add_option("-i,--image_dir", request_.inputs, "Images, videos, folders or patterns")
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
         ->required();
     command
         ->add_option("-r,--results_dir", request_.results_folder,
@@ -21,6 +26,7 @@ class InferenceCommand final : public Command {
                         "An .hdf5 or .onnx model (default: the spec's)");
     command->add_option("-b,--batch_size", batch_size_, "Images in one pass (default: the spec's)")
         ->check(CLI::Range(1, 1 << 20));
+    declare_detection_flags(*command);
     declare_key_flag(*command);
     command->add_flag("--verbosity", verbose_, "TAO's name for --verbose in this command");
     command->parse_complete_callback([this] {
@@ -38,6 +44,22 @@ class InferenceCommand final : public Command {
   }
 
  private:
+  void declare_detection_flags(CLI::App& command) {
+    using enum inference::LabelFormat;
+    constexpr const char* kGroup = "What is found";
+    command
+        .add_option("--conf", request_.confidence,
+                    "The least confidence (default: each class's best)")
+        ->check(real_range(0, 1e6))
+        ->group(kGroup);
+    declare_tile_flag(command, request_.tiles)->group(kGroup);
+    add_choice<std::optional<inference::LabelFormat>>(
+        command, "--format", request_.format,
+        {{"kitti", kKitti}, {"yolo", kYolo}, {"coco", kCoco}, {"voc", kVoc}},
+        "Write a dataset of pre-labels, to correct and train on")
+        ->group(kGroup);
+  }
+
   void infer(CommonFlags common) {
     request_.overrides = common.overrides;
     if (batch_size_) {
@@ -47,7 +69,10 @@ class InferenceCommand final : public Command {
     if (common.gpu_index.empty() && plan.spec.gpu_index != 0) {
       common.gpu_index = {plan.spec.gpu_index};
     }
-    print_result(plan, run_inference(plan, *open_backend(common), loader_threads(common)));
+    const inference::Result result =
+        run_inference(plan, *open_backend(common), loader_threads(common));
+    print_result(plan, result);
+    if (common.json) json_output::set_result(as_json(plan, result));
   }
 
   inference::Request request_;

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <vector>
 
+#include "base/json_output.h"
 #include "base/stopwatch.h"
+#include "commands/inference/label_formats.h"
 #include "compute/device/backend.h"
 #include "detect/detector/model_loading.h"
 #include "image/image_files.h"
+#include "image/video.h"
 
 namespace dnv2::inference {
 
@@ -15,28 +19,47 @@ struct Request {
   std::filesystem::path spec;   // if empty, the settings come from the model's training spec
   std::filesystem::path model;  // if empty, inference runs the model that the spec names
   spec::Overrides overrides;
-  std::filesystem::path images;  // the input: one image or a folder of them
+  std::vector<std::filesystem::path> inputs;  // see image::find_media()
   std::filesystem::path results_folder;
+  std::optional<float> confidence;    // replaces every class's threshold
+  std::optional<LabelFormat> format;  // if set, the results are a dataset of pre-labels
+  bool tiles = false;
 };
 
 // Everything that inference reads and checks before it opens a device.
 struct Plan : detect::InferenceModel {
-  std::vector<image::ImageFile> images;
   std::filesystem::path results_folder;
+  std::optional<LabelFormat> format;
+  std::filesystem::path root;  // the folder that holds all the inputs
+  std::vector<image::ImageFile> images;
+  std::vector<image::VideoFile> videos;
+
+  // Returns an input's path from the root, which its outputs are named after.
+  std::filesystem::path name_of(const std::filesystem::path& input) const {
+    return input.lexically_relative(root);
+  }
 };
 
 struct Result {
-  std::vector<std::int64_t> objects;  // number of detections, indexed by class
+  std::vector<Objects> by_image;      // in the order of Plan::images
+  std::vector<std::int64_t> frames;   // by video
+  std::vector<std::int64_t> objects;  // the number of detections, by class
   Seconds time{};
+
+  void count(const Objects& found) {
+    for (const detect::Detection& object : found) ++objects[object.class_index];
+  }
 };
 
-// Reads and checks the spec, model and image list. Throws InputError for a mistake; writes nothing.
+// Reads and checks the spec, model and inputs. Throws InputError for a mistake; writes nothing.
 Plan plan_inference(const Request& request);
 
-// Runs the model in fp32 and writes each image's outputs. Meanwhile, worker threads read the next
-// batch and write the previous one. A stop signal throws Interrupted between batches.
+// Runs the model in fp32 and writes the outputs. Meanwhile, worker threads read the next batch and
+// write the previous one. A stop signal throws Interrupted between batches. A damaged video throws
+// InputError, after its earlier frames and all other inputs are done.
 Result run_inference(const Plan& plan, device::Backend& backend, int threads);
 
 void print_result(const Plan& plan, const Result& result);
+Json as_json(const Plan& plan, const Result& result);
 
 }  // namespace dnv2::inference

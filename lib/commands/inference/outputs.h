@@ -1,46 +1,47 @@
-// What inference writes for each image: a KITTI label file, and a copy with the boxes drawn on it.
+// What inference writes for images: labels, copies with the boxes drawn on them and, with --format,
+// the rest of a dataset.
 #pragma once
 
 #include <atomic>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/ledger.h"
-#include "detect/boxes/decoder.h"
-#include "image/image_files.h"
-#include "spec/inference.h"
+#include "commands/inference/inference.h"
 
 namespace dnv2::inference {
 
-// Returns a KITTI label line for each object, with its confidence as the 16th field.
-std::string format_labels(const spec::Inference& spec, std::span<const detect::Detection> objects);
-
+// No function replaces a file that was edited since inference wrote it.
 class Outputs {
  public:
-  // `spec` must outlive it. Throws InputError if writing for these images would replace a file that
-  // inference did not write, or if two of them would share a label file.
-  Outputs(const spec::Inference& spec, const std::filesystem::path& results_folder,
-          std::span<const image::ImageFile> images);
+  // The plan and the ledger must outlive it. Throws InputError if writing would replace a file that
+  // inference did not write, or if two images would share a label file.
+  Outputs(const Plan& plan, Ledger& ledger);
 
-  // Writes an image's files. The boxes are in pixels of `image`. Keeps any file that was edited
-  // since inference wrote it. Thread-safe.
-  void write(const image::ImageFile& image, std::span<const detect::Detection> objects);
+  // Writes an image's files. The boxes are in pixels of `image`. Thread-safe.
+  void write(const image::ImageFile& image, const Objects& objects);
 
-  // Logs where the files are.
-  void describe() const;
+  // Writes the files that are about all the images, and logs where everything is.
+  void finish(std::span<const Objects> by_image);
 
  private:
-  void refuse_foreign(const std::filesystem::path& file) const;
-  // Returns whether `file` was edited since inference wrote it, and if so counts it.
-  bool is_edited(const std::filesystem::path& file);
+  // These return an empty path for a file that is not written.
   std::filesystem::path label_file(const image::ImageFile& image) const;
   std::filesystem::path overlay_file(const image::ImageFile& image) const;
+  std::filesystem::path copy_file(const image::ImageFile& image) const;
+  std::filesystem::path class_list() const;
+  std::filesystem::path description() const;  // data.yaml, or COCO's one file
 
-  const spec::Inference& spec_;
-  std::filesystem::path labels_;
-  std::filesystem::path overlays_;
-  Ledger ledger_;
+  std::string labels_of(const image::ImageFile& image, const Objects& objects) const;
+  void refuse_foreign(const std::filesystem::path& file) const;
+  void write_unless_edited(const std::filesystem::path& file,
+                           const std::function<std::string()>& content);
+
+  const Plan& plan_;
+  Ledger& ledger_;
   std::atomic<std::int64_t> edited_files_ = 0;
 };
 

@@ -26,6 +26,8 @@ constexpr double kFractionAllowedSmaller = 0.05;
 constexpr double kLeastInputArea = 320 * 240;  // smaller inputs blur even large objects
 constexpr double kMostInputArea = 1920 * 1088;
 constexpr int kMostInputSide = 4096;
+constexpr int kLeastTileSide = 512;
+constexpr int kMostTileSide = 1280;
 constexpr double kMostClassWeight = 4;
 
 // A box's size as fractions of its image's size, which resizing to the input does not change.
@@ -85,6 +87,53 @@ Size choose_input(Frames frames, const ExtentsByClass& extents, int multiple) {
   return {whole_cells(std::sqrt(area * aspect)), whole_cells(std::sqrt(area / aspect))};
 }
 
+Size median_size(Frames frames) {
+  return {static_cast<int>(median(frames, [](Size size) { return size.width; })),
+          static_cast<int>(median(frames, [](Size size) { return size.height; }))};
+}
+
+// Returns whether even the largest input would shrink many objects to less than a cell.
+bool needs_tiles(Size native, const ExtentsByClass& extents, int stride) {
+  constexpr double kFractionLost = 0.1;
+  return native.area() > 1.5 * kMostInputArea &&
+         quantile(extents, kFractionLost, &Extent::area) * kMostInputArea < stride * stride;
+}
+
+// Returns a tile in whose overlap with the next, a quarter, nearly every object is whole.
+Size choose_tile(Size native, const ExtentsByClass& extents, int multiple) {
+  const double object = quantile(extents, 0.95, [&](const Extent& box) {
+    return std::max(box.width * native.width, box.height * native.height);
+  });
+  const int side = std::clamp(static_cast<int>(4 * object), kLeastTileSide, kMostTileSide);
+  return {round_up(std::min(side, native.width), multiple),
+          round_up(std::min(side, native.height), multiple)};
+}
+
+void choose_view(Frames frames, const ExtentsByClass& extents, const Wishes& wishes,
+                 Choices& choices) {
+  // A pyramid goes down to stride 32, and at multiples of that its export needs no cropping.
+  const bool is_modern = wishes.recipe == spec::Recipe::kModern;
+  const Start* start = wishes.start;
+  choices.stride = start ? start->model.graph.stride()
+                         : backbones::stride_of({.num_layers = 10, .feature_pyramid = is_modern});
+  const int multiple = is_modern || start ? 32 : choices.stride;
+  const Size native = median_size(frames);
+  choices.tiles = is_modern && needs_tiles(native, extents, choices.stride);
+  choices.input = choices.tiles ? choose_tile(native, extents, multiple)
+                                : choose_input(frames, extents, multiple);
+
+  // A model goes on seeing images like its own as it did, since it knows objects at that scale.
+  if (start && start->trained && start->model.metadata.frames &&
+      start->model.metadata.frames->is_like(native)) {
+    const spec::Preprocessing& earlier = start->trained->augmentation.preprocessing;
+    if (earlier.tiles || earlier.auto_resize) {
+      choices.tiles = earlier.tiles;
+      choices.input = earlier.output_size;
+    }
+  }
+  if (choices.tiles) choices.crops = divide_up(native.area(), choices.input.area());
+}
+
 // Returns a minimum box size that drops slivers left by augmentation, unless labels are that thin.
 Size choose_smallest_box(const ExtentsByClass& extents, Size input, int stride) {
   const auto bound = [&](double Extent::* side, int pixels) {
@@ -138,10 +187,10 @@ void warn_about_classes(const Choices& choices) {
   if (!unscored.empty())
     log::warning("The validation set has no {:?}, which will not be scored",
                  fmt::join(unscored, " or "));
-  if (!too_small.empty()) {
+  if (!too_small.empty() && !choices.tiles) {
     log::warning(
         "{} are smaller than a cell of {} pixels in the {}x{} input, and may be missed; enlarge "
-        "the input, or cut the images into tiles",
+        "the input, or train in tiles",
         fmt::join(too_small, " and "), choices.stride, choices.input.width, choices.input.height);
   }
 }
@@ -178,15 +227,12 @@ Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
         validation.size());
   }
   choices.image_extension = training.front().extension;
-  // A pyramid goes down to stride 32, and at multiples of that its export needs no cropping.
-  const bool has_pyramid = wishes.recipe == spec::Recipe::kModern;
-  choices.stride = backbones::stride_of({.num_layers = 10, .feature_pyramid = has_pyramid});
-  choices.input = choose_input(training, training_boxes, has_pyramid ? 32 : choices.stride);
-  choices.smallest_box = choose_smallest_box(training_boxes, choices.input, choices.stride);
-  choices.classes =
-      choose_classes(training_boxes, validation_boxes, kept, choices.input, choices.stride);
+  choose_view(training, training_boxes, wishes, choices);
+  const Size seen = choices.tiles ? median_size(training) : choices.input;
+  choices.smallest_box = choose_smallest_box(training_boxes, seen, choices.stride);
+  choices.classes = choose_classes(training_boxes, validation_boxes, kept, seen, choices.stride);
   choices.plan = plan_training(wishes, static_cast<int>(training.size()), choices.input,
-                               static_cast<int>(kept.size()));
+                               static_cast<int>(kept.size()), choices.crops);
   warn_about_classes(choices);
   return choices;
 }

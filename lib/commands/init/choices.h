@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -30,8 +31,12 @@ struct Choices {
   std::optional<image::PixelRange> pixel_range;  // the values in use, if the images have 16 bits
   int stride = 0;                                // the network's stride
   Size input;
+  bool tiles =
+      false;      // whether images keep their own scale, and are seen in parts of the input's size
+  int crops = 1;  // how many such parts a typical image has
   Size smallest_box;  // in pixels of the input; smaller boxes are dropped
   TrainingPlan plan;
+  std::map<std::string, std::uint32_t> category_ids;  // those of a COCO file, by class
 };
 
 // Chooses the settings, and warns about each class that is likely to score badly. Throws InputError

@@ -16,12 +16,13 @@
 #include "base/paths.h"
 #include "base/stop_signal.h"
 #include "commands/init/classes.h"
-#include "commands/init/layout.h"
+#include "commands/init/earlier_model.h"
 #include "commands/init/left_out.h"
 #include "commands/init/spec_texts.h"
 #include "data/labels/file_names.h"
 #include "data/labels/folder.h"
 #include "data/labels/scenes.h"
+#include "data/layout/layout.h"
 #include "data/records/convert.h"
 #include "data/records/stable_split.h"
 #include "model/pretrained/hub.h"
@@ -31,12 +32,9 @@
 namespace dnv2::init {
 namespace {
 
+namespace fs = std::filesystem;
+using layout::is_within;
 using SpecTexts = std::map<fs::path, std::string>;
-
-fs::path find_data(const fs::path& data) {
-  if (std::error_code ignored; fs::is_directory(data, ignored)) return fs::canonical(data);
-  throw InputError("--data: there is no folder {}; {}", data.string(), describe_folder(data));
-}
 
 // Returns a folder's absolute path. If the folder is itself a link, it stays one.
 fs::path as_named(const fs::path& folder) {
@@ -117,6 +115,14 @@ bool can_be_fetched(const std::string& weights) {
   }
 }
 
+// Returns "run", unless that would hold the model that is fine-tuned.
+fs::path choose_run_folder(const fs::path& output, const std::optional<EarlierModel>& earlier) {
+  fs::path run = "run";
+  if (!earlier || !is_within(earlier->start.file, ".")) return run;
+  for (int number = 2; fs::exists(output / run); ++number) run = fmt::format("run-{}", number);
+  return run;
+}
+
 std::string left_out_text(const Result& result) {
   std::string text = "# The images and label files that init did not use, from the data folder.\n";
   for (const auto& [reason, files] : result.left_out)
@@ -127,7 +133,7 @@ std::string left_out_text(const Result& result) {
 }  // namespace
 
 Result initialise(const Request& request) {
-  const fs::path data = find_data(request.data);
+  const fs::path data = layout::find_data(request.data);
   const fs::path output = fs::weakly_canonical(fs::absolute(request.output));
   const fs::path records = "records/data";
   for (const fs::path& written : {output, output / records, output / "run"}) {
@@ -136,13 +142,19 @@ Result initialise(const Request& request) {
         "{} would lie within --data, which init never writes into; give -o a folder beside {}",
         written.string(), data.string());
   }
-  Allowed allowed = request.allowed;
+  layout::Allowed allowed = request.allowed;
   resolve_allowed(allowed.images, "--images", data);
   resolve_allowed(allowed.labels, "--labels", data);
   resolve_allowed(allowed.classes, "--classes", data);
 
-  const Inventory inventory = take_inventory(data, allowed, request.format);
-  Result result{output, choose_layout(inventory, request.format)};
+  std::optional<EarlierModel> earlier;
+  if (!request.earlier_model.empty()) earlier = read_earlier_model(request.earlier_model, output);
+  Wishes wishes = request.wishes;
+  if (earlier) wishes.start = &earlier->start;
+
+  const layout::Inventory inventory = layout::take_inventory(data, allowed, request.format);
+  Result result{output, choose_layout(inventory, request.format),
+                choose_run_folder(output, earlier)};
   // The specs hold paths from their own folder, so the project can move with its data.
   spec::Folder written = result.folder;
   written.root_directory_path = as_named(request.data).lexically_relative(output);
@@ -162,6 +174,7 @@ Result initialise(const Request& request) {
       data::read_folder(result.folder, {.file = data}, diagnostics, progress);
   diagnostics.report();
   const data::RecordSet record_set(output / records);
+  if (earlier) data::keep_earlier_folds(annotations, conversion, earlier->split);
   data::keep_earlier_folds(annotations, conversion,
                            data::read_earlier_conversion(record_set, conversion));
 
@@ -173,21 +186,26 @@ Result initialise(const Request& request) {
   result.validation_images = validation.frames.size();
   result.choices = choose_settings(
       upright_frames(training), upright_frames(validation), spelt_classes(annotations),
-      data::label_format(result.folder.format).numbers_classes, request.wishes);
-  if (!can_be_fetched(result.choices.plan.pretrained)) {
-    result.choices.plan =
-        plan_training({.from_scratch = true}, static_cast<int>(result.training_images),
-                      result.choices.input, static_cast<int>(result.choices.classes.size()));
+      data::label_format(result.folder.format).numbers_classes, wishes);
+  if (!earlier && !can_be_fetched(result.choices.plan.pretrained)) {
+    result.choices.plan = plan_training(
+        {.from_scratch = true}, static_cast<int>(result.training_images), result.choices.input,
+        static_cast<int>(result.choices.classes.size()), result.choices.crops);
   }
+  result.choices.category_ids = annotations.category_ids;
   result.choices.pixel_range = measure_pixel_range(training, data);
+  // A model knows 16-bit values only as its own training mapped them.
+  if (result.choices.pixel_range && earlier && earlier->start.trained) {
+    result.choices.pixel_range = earlier->start.trained->augmentation.preprocessing.pixel_range;
+  }
   result.left_out = find_left_out(inventory, result.folder, annotations);
 
   SpecTexts specs = {
       {output / "convert.txt", convert_text},
       {output / "train.txt", train_spec_text(result.choices, request.wishes.recipe, records,
                                              written.root_directory_path)},
-      {output / "inference.txt",
-       inference_spec_text(result.choices, request.wishes.recipe, "run/weights/model.hdf5")}};
+      {output / "inference.txt", inference_spec_text(result.choices, request.wishes.recipe,
+                                                     result.run / "weights/model.hdf5")}};
   if (!request.replaces_specs) refuse_changed_specs(specs);
   create_folder((output / records).parent_path());
   const FileLock lock = record_set.lock();

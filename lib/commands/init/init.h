@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "base/json_output.h"
 #include "commands/init/choices.h"
-#include "commands/init/evidence.h"
+#include "data/layout/evidence.h"
 #include "spec/experiment.h"
 
 namespace dnv2::init {
@@ -16,14 +17,16 @@ struct Request {
   std::filesystem::path data;
   std::filesystem::path output;
   Wishes wishes;
-  std::string format;  // if empty, the format that labels the most images
-  Allowed allowed;     // paths from the working directory, or else from `data`
+  std::filesystem::path earlier_model;  // the detector to fine-tune, if any
+  std::string format;                   // if empty, the format that labels the most images
+  layout::Allowed allowed;              // paths from the working directory, or else from `data`
   bool replaces_specs = false;
 };
 
 struct Result {
   std::filesystem::path output;
   spec::Folder folder;
+  std::filesystem::path run = "run";  // the results folder that the specs expect, within `output`
   std::size_t training_images = 0;
   std::size_t validation_images = 0;
   Choices choices;
@@ -40,5 +43,6 @@ Result initialise(const Request& request);
 
 // Prints the reading, the chosen settings and the training command.
 void print_result(const Result& result);
+Json as_json(const Result& result);
 
 }  // namespace dnv2::init

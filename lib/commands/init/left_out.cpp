@@ -5,6 +5,11 @@
 namespace dnv2::init {
 namespace {
 
+namespace fs = std::filesystem;
+using layout::LabelSource;
+using layout::split_named_by;
+using layout::SplitKind;
+
 std::string why_labels_are_unused(const LabelSource& source, const spec::Folder& folder) {
   if (source.is_scored) return "taken for a detector's output, unless --labels names them";
   if (!source.format) return "named after images, but not labels in the chosen format";
@@ -18,7 +23,8 @@ std::string why_labels_are_unused(const LabelSource& source, const spec::Folder&
 }  // namespace
 
 std::map<std::string, std::vector<std::string>> find_left_out(
-    const Inventory& inventory, const spec::Folder& folder, const data::Annotations& annotations) {
+    const layout::Inventory& inventory, const spec::Folder& folder,
+    const data::Annotations& annotations) {
   std::map<std::string, std::vector<std::string>> left_out;
   std::unordered_set<std::string> accounted;
   for (const data::Fold& fold : annotations.folds) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/log.h"
 #include "commands/init/init.h"
 #include "report/next_step.h"
@@ -43,13 +44,20 @@ std::vector<std::string> class_lists_of(const spec::Folder& folder) {
 }
 
 std::string describe_network(const Choices& choices) {
-  const auto& [design, pretrained, batch_size, epochs, flops] = choices.plan;
+  const TrainingPlan& plan = choices.plan;
+  const backbones::Design& design = plan.design;
+  const std::string network =
+      plan.fine_tunes
+          ? "fine-tunes " + plan.pretrained
+          : fmt::format(
+                "{} from {}",
+                design.arch == "resnet" ? fmt::format("ResNet-{}", design.num_layers) : design.arch,
+                plan.pretrained.empty() ? "scratch" : "ImageNet's weights");
   const auto& range = choices.pixel_range;
   return fmt::format(
-      "{} from {} at {}x{}, in batches of {}, for {} epochs ({:.3g} PFLOP){}",
-      design.arch == "resnet" ? fmt::format("ResNet-{}", design.num_layers) : design.arch,
-      pretrained.empty() ? "scratch" : "ImageNet's weights", choices.input.width,
-      choices.input.height, batch_size, epochs, flops / 1e15,
+      "{} {} {}x{}, in batches of {}, for {} epochs ({:.3g} PFLOP){}", network,
+      choices.tiles ? "in tiles of" : "at", choices.input.width, choices.input.height,
+      plan.batch_size, plan.epochs, plan.flops / 1e15,
       range ? fmt::format(", on 16-bit values from {} to {}", range->min, range->max) : "");
 }
 
@@ -99,8 +107,31 @@ void print_result(const Result& result) {
   }
   log::info("Wrote convert.txt, train.txt, inference.txt{} and records/ in {}",
             result.left_out.empty() ? "" : ", left_out.txt", result.output.string());
-  report::suggest_next("train",
-                       {"train", "-e", result.output / "train.txt", "-r", result.output / "run"});
+  report::suggest_next(
+      "train", {"train", "-e", result.output / "train.txt", "-r", result.output / result.run});
+}
+
+Json as_json(const Result& result) {
+  const Choices& choices = result.choices;
+  Json classes = Json::array();
+  for (const ChosenClass& target : choices.classes) {
+    classes.push_back({{"name", target.name},
+                       {"training_boxes", target.training_boxes},
+                       {"validation_boxes", target.validation_boxes}});
+  }
+  return {{"spec", (result.output / "train.txt").string()},
+          {"format", result.folder.format},
+          {"training_images", result.training_images},
+          {"validation_images", result.validation_images},
+          {"classes", classes},
+          {"arch", choices.plan.design.arch},
+          {"pretrained", choices.plan.pretrained.empty() ? Json() : Json(choices.plan.pretrained)},
+          {"width", choices.input.width},
+          {"height", choices.input.height},
+          {"tiles", choices.tiles},
+          {"batch", choices.plan.batch_size},
+          {"epochs", choices.plan.epochs},
+          {"left_out", result.left_out}};
 }
 
 }  // namespace dnv2::init

@@ -64,13 +64,13 @@ dataset_config {{
 std::string augmentation_section(const Choices& choices, Recipe recipe) {
   constexpr std::string_view kTaoWarps =
       "    zoom_min: 1 zoom_max: 1 translate_max_x: 8 translate_max_y: 8\n";
-  return fmt::format(R"(
+  return fmt::format(
+      R"(
 augmentation_config {{
   preprocessing {{
-    # Images are stretched to this size. A larger one finds smaller objects, and is slower.
+    # {}
     output_image_width: {} output_image_height: {} output_image_channel: 3
-    enable_auto_resize: true
-    min_bbox_width: {} min_bbox_height: {}
+{}    min_bbox_width: {} min_bbox_height: {}
   }}
   spatial_augmentation {{
     hflip_probability: 0.5  # 0 if left and right matter, as for text or arrows
@@ -78,11 +78,24 @@ augmentation_config {{
   color_augmentation {{ contrast_scale_max: 0.1 contrast_center: 0.5 }}
 }}
 )",
-                     choices.input.width, choices.input.height, choices.smallest_box.width,
-                     choices.smallest_box.height, recipe == Recipe::kTao ? kTaoWarps : "");
+      choices.tiles
+          ? "The size of a tile."
+          : "Images are stretched to this size. A larger one finds smaller objects, and is slower.",
+      choices.input.width, choices.input.height,
+      choices.tiles ? "" : "    enable_auto_resize: true\n", choices.smallest_box.width,
+      choices.smallest_box.height, recipe == Recipe::kTao ? kTaoWarps : "");
 }
 
 std::string network_fields(const TrainingPlan& plan) {
+  if (plan.fine_tunes) {
+    return fmt::format(R"(  arch: {}
+  # The network and its weights come from this model. Its classes keep their heads, by name.
+  pretrained_model_file: {}
+  load_graph: true
+  allow_loaded_model_modification: true
+)",
+                       in_quotes(plan.design.arch), in_quotes(plan.pretrained));
+  }
   if (plan.design.arch == "resnet") {
     return fmt::format(R"(  arch: "resnet"
   num_layers: {}
@@ -100,15 +113,13 @@ std::string network_fields(const TrainingPlan& plan) {
                      in_quotes(plan.design.arch), in_quotes(plan.pretrained));
 }
 
-std::string model_section(const Choices& choices, Recipe recipe) {
-  // Boxes in units of a cell, from its centre, are learnt more precisely. export converts them.
-  const char* coding = recipe == Recipe::kModern ? "scale: 8 offset: 4" : "scale: 35 offset: 0.5";
+std::string model_section(const TrainingPlan& plan) {
   return fmt::format(R"(
 model_config {{
-{}  objective_set {{ bbox {{ {} }} cov {{}} }}
+{}  objective_set {{ bbox {{ scale: {} offset: {} }} cov {{}} }}
 }}
 )",
-                     network_fields(choices.plan), coding);
+                     network_fields(plan), plan.box_coding.scale, plan.box_coding.offset);
 }
 
 std::string classes_section(const Choices& choices, Recipe recipe) {
@@ -264,10 +275,18 @@ std::string train_spec_text(const Choices& choices, Recipe recipe,
         "  pixel_range {{ min: {} max: {} }}  # the 16-bit values that become black and white\n",
         choices.pixel_range->min, choices.pixel_range->max);
   }
+  if (choices.tiles)
+    text += "  tiles: true  # shrinking these images would lose their small objects\n";
+  for (const ChosenClass& target : choices.classes) {
+    if (const auto id = choices.category_ids.find(target.name); id != choices.category_ids.end()) {
+      text += fmt::format("  coco_category_ids {{ key: {} value: {} }}\n", in_quotes(target.name),
+                          id->second);
+    }
+  }
   text += "}\n";
   text += dataset_section(choices, records_prefix, data);
   text += augmentation_section(choices, recipe);
-  text += model_section(choices, recipe);
+  text += model_section(choices.plan);
   text += classes_section(choices, recipe);
   text += training_section(choices, recipe);
   text += evaluation_section(choices);

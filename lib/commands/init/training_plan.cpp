@@ -30,14 +30,21 @@ constexpr std::array<Tier, 3> kTiers = {{{10'000, 16, 30, 18, "pyramid_large"},
                                          {0, 4, 30, 10, "pyramid_small"}}};
 
 // The backward pass takes twice the arithmetic of the forward pass.
-double flops_of_an_epoch(const backbones::Design& design, int frames, Size input, int classes) {
-  return 3 * 2.0 * frames *
-         multiply_adds(backbones::build_detector(design, {3, input}, classes, 0));
+double flops_of_an_epoch(const graph::Graph& graph, int frames) {
+  return 3 * 2.0 * frames * multiply_adds(graph);
+}
+
+void plan_fine_tuning(const Start& start, TrainingPlan& plan) {
+  const spec::Model earlier = start.trained ? start.trained->model : spec::Model{};
+  plan.design = earlier;
+  plan.box_coding = earlier.box_coding;
+  plan.pretrained = start.file;
+  plan.fine_tunes = true;
 }
 
 }  // namespace
 
-TrainingPlan plan_training(const Wishes& wishes, int frames, Size input, int classes) {
+TrainingPlan plan_training(const Wishes& wishes, int frames, Size input, int classes, int crops) {
   const auto* tier =
       std::ranges::find_if(kTiers, [&](const Tier& row) { return frames >= row.least_frames; });
   const bool is_modern = wishes.recipe == spec::Recipe::kModern;
@@ -47,10 +54,21 @@ TrainingPlan plan_training(const Wishes& wishes, int frames, Size input, int cla
   // The modern recipe's mosaics keep a longer run from overfitting.
   const int least_steps = is_modern ? 5000 : 2000;
   const int for_enough_steps = divide_up(least_steps, divide_up(frames, plan.batch_size));
-  plan.epochs = std::clamp(round_up(for_enough_steps, 10), tier->epochs, kMostEpochs);
-  const auto epoch_flops = [&] { return flops_of_an_epoch(plan.design, frames, input, classes); };
+  // An epoch sees only a mosaic's four crops of each frame.
+  const int least_epochs = tier->epochs * divide_up(crops, 4);
+  plan.epochs = std::max(std::min(round_up(for_enough_steps, 10), kMostEpochs), least_epochs);
+  // Boxes in units of a cell, from its centre, are learnt more precisely. export converts them.
+  if (is_modern) plan.box_coding = {.scale = 8, .offset = 4};
+  const auto epoch_flops = [&] {
+    return flops_of_an_epoch(wishes.start
+                                 ? with_input_size(wishes.start->model.graph, input)
+                                 : backbones::build_detector(plan.design, {3, input}, classes, 0),
+                             frames);
+  };
 
-  if (!is_modern) {
+  if (wishes.start) {
+    plan_fine_tuning(*wishes.start, plan);
+  } else if (!is_modern) {
     plan.design.num_layers = tier->resnet_layers;
   } else if (!wishes.from_scratch && frames < kFramesToForgoImageNet) {
     plan.design.arch = "mobilenet_v4";

@@ -12,6 +12,7 @@ class PruneCommand final : public Command {
  public:
   CLI::App* declare(CLI::App& program) override {
     CLI::App* command = program.add_subcommand("prune", "Remove a model's weakest channels");
+    set_examples(*command, {"prune -m model.hdf5 -o pruned.hdf5 --target_flops 0.5"});
     command->add_option("-m,--model", request_.model, "An .hdf5 or .onnx model")->required();
     command->add_option("-o,--output_file", request_.output, "The pruned .hdf5 model")->required();
     declare_amount_flags(*command);
@@ -51,8 +52,7 @@ class PruneCommand final : public Command {
     command
         .add_option_function<double>("--target_flops", set_target,
                                      "Find the threshold that leaves this fraction of the compute")
-        ->excludes(threshold)
-        ->group(kOwnFlags);
+        ->excludes(threshold);
   }
 
   void declare_criteria_flags(CLI::App& command) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/json.h"
 #include "base/log.h"
 #include "commands/prune/prune.h"
 #include "model/graph/compute.h"
@@ -74,6 +75,11 @@ std::string spec_that_trained(const std::filesystem::path& model) {
   return std::filesystem::exists(spec, missing) ? spec.string() : "TRAINING_SPEC";
 }
 
+Json size_as_json(const graph::Graph& graph) {
+  return {{"parameters", graph::count_parameters(graph).total},
+          {"gflop", 2e-9 * multiply_adds(graph)}};
+}
+
 void suggest_retraining(const std::filesystem::path& model, const std::filesystem::path& pruned) {
   report::suggest_next("win back its accuracy",
                        {"train", "-e", spec_that_trained(model), "-r",
@@ -103,6 +109,10 @@ void print_result(const Request& request, const Result& result, report::StatusLo
         "leave, as in --target_flops 0.3");
   }
   log::info("Saved the pruned model as {}", output.string());
+  json_output::set_result({{"model", output.string()},
+                           {"threshold", threshold},
+                           {"before", size_as_json(before)},
+                           {"after", size_as_json(pruned)}});
   suggest_retraining(request.model, output);
 }
 

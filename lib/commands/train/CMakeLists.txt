@@ -1,2 +1,2 @@
-dnv2_module(commands/train USES base spec compute/backend_choice distributed/launch training/loop
-    commands/cli)
+dnv2_module(commands/train USES base spec compute/backend_choice distributed/launch report
+    training/loop commands/cli)

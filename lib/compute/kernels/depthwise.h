@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 
 #include "compute/device/operations.h"
 #include "compute/kernels/lanes.h"
@@ -19,31 +20,56 @@ struct InsideSpan {
         end(std::min(count, divide_up(std::max(extent - first, 0), step))) {}
 };
 
-template <typename T>
+// Sums of products for `kGroups` adjacent groups of channels. A GPU thread takes one group. A CPU
+// takes several, which share the index arithmetic and do not wait for each other's additions.
+template <typename T, int kGroups>
+struct ProductSums {
+  Lanes sums[kGroups] = {};
+
+  // `a_at` and `b_at` are the indices of the first group.
+  DNV2_HOST_DEVICE void add(const void* a, std::size_t a_at, const void* b, std::size_t b_at) {
+    add_each(a, a_at, b, b_at, std::make_index_sequence<kGroups>());
+  }
+
+  DNV2_HOST_DEVICE void store_to(void* array, std::size_t at) const {
+    for (int i = 0; i < kGroups; ++i) store<T>(array, at + i, sums[i]);
+  }
+
+ private:
+  // A loop would not be unrolled, and the sums would then live in memory.
+  template <std::size_t... kIndex>
+  DNV2_HOST_DEVICE void add_each(const void* a, std::size_t a_at, const void* b, std::size_t b_at,
+                                 std::index_sequence<kIndex...> /*groups*/) {
+    ((sums[kIndex] = sums[kIndex] + load<T>(a, a_at + kIndex) * load<T>(b, b_at + kIndex)), ...);
+  }
+};
+
+template <typename T, int kGroups>
 struct DepthwiseKernel {
   device::DepthwiseForward op;
 
-  DNV2_HOST_DEVICE void operator()(int pixel, int group) const {
+  DNV2_HOST_DEVICE void operator()(int pixel, int column) const {
+    const int group = column * kGroups;
     const auto [size, stride, top, left] = op.window;
     const device::Shape& shape = op.input.shape;
     const PixelPosition out = PixelPosition::of(op.output.shape, pixel);
     const PixelPosition corner{out.image, out.y * stride - top, out.x * stride - left};
     const InsideSpan rows(corner.y, size, shape.height);
     const InsideSpan columns(corner.x, size, shape.width);
-    Lanes sum{};
+    ProductSums<T, kGroups> sum;
     for (int y = rows.begin; y < rows.end; ++y) {
       const int line = corner.index_in(shape) + y * shape.width;
       for (int x = columns.begin; x < columns.end; ++x) {
-        sum = sum + load<T>(op.input.data, group_at(shape, line + x, group)) *
-                        load<T>(op.kernel.data, group_at(shape, y * size + x, group));
+        sum.add(op.input.data, group_at(shape, line + x, group), op.kernel.data,
+                group_at(shape, y * size + x, group));
       }
     }
-    store<T>(op.output.data, group_at(shape, pixel, group), sum);
+    sum.store_to(op.output.data, group_at(shape, pixel, group));
   }
 };
 
 // Computes the input gradient by gathering from the windows over a pixel, so it needs no atomics.
-template <typename T>
+template <typename T, int kGroups>
 struct DepthwiseDataGradientKernel {
   device::DepthwiseBackwardData op;
 
@@ -58,22 +84,23 @@ struct DepthwiseDataGradientKernel {
             std::min(position / op.window.stride, outputs - 1)};
   }
 
-  DNV2_HOST_DEVICE void operator()(int pixel, int group) const {
+  DNV2_HOST_DEVICE void operator()(int pixel, int column) const {
+    const int group = column * kGroups;
     const auto [size, stride, top, left] = op.window;
     const device::Shape& shape = op.output_gradient.shape;
     const PixelPosition in = PixelPosition::of(op.input_gradient.shape, pixel);
     const Covering rows = covering(in.y + top, shape.height);
     const Covering columns = covering(in.x + left, shape.width);
-    Lanes sum{};
+    ProductSums<T, kGroups> sum;
     for (int y = rows.first; y <= rows.last; ++y) {
       const int line = PixelPosition{in.image, y, 0}.index_in(shape);
       const int tap = (in.y + top - y * stride) * size + in.x + left;
       for (int x = columns.first; x <= columns.last; ++x) {
-        sum = sum + load<T>(op.output_gradient.data, group_at(shape, line + x, group)) *
-                        load<T>(op.kernel.data, group_at(shape, tap - x * stride, group));
+        sum.add(op.output_gradient.data, group_at(shape, line + x, group), op.kernel.data,
+                group_at(shape, tap - x * stride, group));
       }
     }
-    store<T>(op.input_gradient.data, group_at(shape, pixel, group), sum);
+    sum.store_to(op.input_gradient.data, group_at(shape, pixel, group));
   }
 };
 
@@ -83,8 +110,8 @@ constexpr int lines_per_partial(const device::Shape& output) {
   return divide_up(kPixels, output.width);
 }
 
-// Computes partial weight gradients. Each thread sums one tap of one group of channels.
-template <typename T>
+// Computes partial weight gradients. Each thread sums one tap of its groups of channels.
+template <typename T, int kGroups>
 struct DepthwiseTapSumsKernel {
   device::DepthwiseBackwardWeights op;
   Partials sums;
@@ -93,21 +120,23 @@ struct DepthwiseTapSumsKernel {
     const auto [size, stride, top, left] = op.window;
     const device::Shape& in = op.input.shape;
     const device::Shape& out = op.output_gradient.shape;
-    const int group = column % (in.channels / kLanes);
-    const int tap = column / (in.channels / kLanes);
+    const int group = column * kGroups % (in.channels / kLanes);
+    const int tap = column * kGroups / (in.channels / kLanes);
     const RowRange lines(partial, lines_per_partial(out), out.batch * out.height);
     const InsideSpan columns(tap % size - left, out.width, in.width, stride);
-    Lanes sum{};
+    ProductSums<T, kGroups> sum;
     for (int line = lines.begin; line < lines.end; ++line) {
       const PixelPosition start{line / out.height, line % out.height * stride - top + tap / size,
                                 tap % size - left};
       if (start.y < 0 || start.y >= in.height) continue;
       for (int x = columns.begin; x < columns.end; ++x) {
-        sum = sum + load<T>(op.input.data, group_at(in, start.index_in(in) + x * stride, group)) *
-                        load<T>(op.output_gradient.data, group_at(in, line * out.width + x, group));
+        sum.add(op.input.data, group_at(in, start.index_in(in) + x * stride, group),
+                op.output_gradient.data, group_at(in, line * out.width + x, group));
       }
     }
-    for (int i = 0; i < kLanes; ++i) sums.at(partial, column * kLanes + i) = sum.lane[i];
+    for (int i = 0; i < kGroups * kLanes; ++i) {
+      sums.at(partial, column * kGroups * kLanes + i) = sum.sums[i / kLanes].lane[i % kLanes];
+    }
   }
 };
 
@@ -118,15 +147,31 @@ inline Partials tap_sums(const device::DepthwiseBackwardWeights& op, std::byte* 
           static_cast<int>(op.kernel_gradient.shape.elements())};
 }
 
+// Launches Kernel<T, kGroups>{fields...} on `rows` rows of `channels` channels. `like` has the type
+// of the elements, and the channels of the convolution.
+template <template <typename, int> class Kernel, typename Launcher, typename... Fields>
+void launch_depthwise(const Launcher& launch, const device::Tensor& like, int rows, int channels,
+                      const Fields&... fields) {
+  constexpr int kGroups = RunsBlocks<Launcher> ? 1 : 4;
+  if (like.type == device::DataType::kFloat32 && like.shape.channels % (kGroups * kLanes) == 0) {
+    return launch(Grid{rows, channels / (kGroups * kLanes)}, Kernel<float, kGroups>{fields...});
+  }
+  with_element_type<Launcher>(like.type, [&]<typename T>(std::type_identity<T>) {
+    launch(Grid{rows, channels / kLanes}, Kernel<T, 1>{fields...});
+  });
+}
+
 template <typename Launcher>
 void run(const Launcher& launch, const device::DepthwiseForward& op, std::byte* /*scratch*/) {
-  launch_per_group<DepthwiseKernel>(launch, op, op.input.type, op.output.shape);
+  const device::Shape& shape = op.output.shape;
+  launch_depthwise<DepthwiseKernel>(launch, op.input, shape.pixels(), shape.channels, op);
 }
 
 template <typename Launcher>
 void run(const Launcher& launch, const device::DepthwiseBackwardData& op, std::byte* /*scratch*/) {
-  launch_per_group<DepthwiseDataGradientKernel>(launch, op, op.output_gradient.type,
-                                                op.input_gradient.shape);
+  const device::Shape& shape = op.input_gradient.shape;
+  launch_depthwise<DepthwiseDataGradientKernel>(launch, op.output_gradient, shape.pixels(),
+                                                shape.channels, op);
 }
 
 template <typename Launcher>
@@ -137,9 +182,7 @@ std::size_t scratch_bytes(const device::DepthwiseBackwardWeights& op) {
 template <typename Launcher>
 void run(const Launcher& launch, const device::DepthwiseBackwardWeights& op, std::byte* scratch) {
   const Partials sums = tap_sums(op, scratch);
-  with_element_type<Launcher>(op.input.type, [&]<typename T>(std::type_identity<T>) {
-    launch(Grid{sums.rows, sums.columns / kLanes}, DepthwiseTapSumsKernel<T>{op, sums});
-  });
+  launch_depthwise<DepthwiseTapSumsKernel>(launch, op.input, sums.rows, sums.columns, op, sums);
   store_totals<float>(launch, sums, 1, op.kernel_gradient.data);
 }
 

@@ -66,6 +66,7 @@ struct LabelledImage {
 struct LabelList {
   std::vector<AnnotatedFrame> frames;
   std::vector<std::string> classes;  // the classes that the file declares, in its order
+  std::map<std::string, std::uint32_t> category_ids;  // COCO's id of each class, by its name
 
   // Appends a frame for the image with this path or URL.
   AnnotatedFrame& add_image(const std::string& name);
@@ -85,6 +86,7 @@ struct Annotations {
   // Only folder_config fills in the rest. These are the classes that the dataset declares, in
   // order.
   std::vector<std::string> classes;
+  std::map<std::string, std::uint32_t> category_ids;  // see LabelList
   // The reason why each file that was looked at, but not used, is left out, by its path.
   std::map<std::string, std::string> left_out;
 };

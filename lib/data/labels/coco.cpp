@@ -1,5 +1,6 @@
 #include "data/labels/coco.h"
 
+#include <absl/strings/numbers.h>
 #include <nlohmann/json.hpp>
 
 #include <array>
@@ -132,6 +133,8 @@ class CocoReader {
       throw InputError("another category has the id {}", id);
     }
     classes_by_id_.emplace(entry["id"].is_number() ? entry["id"].get<double>() : 0, name);
+    if (std::uint32_t number = 0; absl::SimpleAtoi(id, &number))
+      list_.category_ids.emplace(name, number);
   }
 
   void read_image(const Json& entry, const Location& /*where*/) {

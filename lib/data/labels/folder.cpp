@@ -119,14 +119,14 @@ class FolderReader {
     }
   }
 
-  // Returns the names of a part's numbered classes, reading each file once.
+  // Returns the list of a part's classes, reading each file once.
   const ClassList& classes_of(const spec::FolderPart& part) {
     const std::string& file =
         part.class_names_file.empty() ? folder_.class_names_file : part.class_names_file;
     const auto [list, is_new] = class_lists_.try_emplace(file);
-    if (!is_new || !format_.numbers_classes) return list->second;
+    if (!is_new || !format_.has_file_per_image()) return list->second;
     if (file.empty()) {
-      if (!part.labels.empty())
+      if (format_.numbers_classes && !part.labels.empty())
         diagnostics_.warn_once(
             {root_},
             "no data.yaml or classes.txt names the classes, so they are class_0, class_1, ...");
@@ -147,6 +147,7 @@ class FolderReader {
                          fmt::format("it lists no labelled image in the {} format", format_.name));
     }
     declared_.emplace_back(file, std::move(list.classes));
+    annotations_.category_ids.merge(list.category_ids);
     return std::move(list.frames);
   }
 

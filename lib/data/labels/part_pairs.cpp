@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/folder_walk.h"
 #include "base/paths.h"
-#include "data/labels/folder_walk.h"
 
 namespace dnv2::data {
 namespace {

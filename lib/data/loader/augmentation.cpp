@@ -115,6 +115,7 @@ std::uint32_t draw_noise(std::uint64_t seed, Position position) {
 
 Size canvas_size(const spec::Preprocessing& preprocessing, std::span<const data::Frame> frames) {
   Size canvas = preprocessing.output_size;
+  if (preprocessing.tiles) return canvas;  // no crop is larger
   for (const data::Frame& frame : frames) {
     const Size content = spec::content_size(preprocessing, frame.size);
     canvas = {std::max(canvas.width, content.width), std::max(canvas.height, content.height)};

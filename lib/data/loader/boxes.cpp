@@ -73,7 +73,8 @@ Box to_network(const spec::Preprocessing& preprocessing, Size image, const Box& 
 
 std::optional<Box> visible_part(const spec::Preprocessing& preprocessing, Size image,
                                 const Box& box) {
-  const Box visible = to_network(preprocessing, image, box).clipped_to(preprocessing.output_size);
+  const Box visible =
+      to_network(preprocessing, image, box).clipped_to(view_size(preprocessing, image));
   return visible.area() > 0 ? std::optional(visible) : std::nullopt;
 }
 
@@ -98,7 +99,6 @@ std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing
 std::vector<LabelledBox> tile_labels(const spec::Preprocessing& preprocessing,
                                      const device::ImageWarp& warp,
                                      std::span<const LabelledBox> boxes, const Box& area) {
-  constexpr float kLeastVisible = 0.2F;
   std::vector<LabelledBox> labels;
   for (const auto& [class_index, box] : boxes) {
     const std::optional<Box> label = network_label(preprocessing, warp, box, area);
@@ -112,11 +112,13 @@ std::vector<LabelledBox> tile_labels(const spec::Preprocessing& preprocessing,
 std::vector<LabelledBox> scored_labels(const spec::Experiment& experiment,
                                        const data::Frame& frame) {
   const spec::Preprocessing& preprocessing = experiment.augmentation.preprocessing;
-  if (!experiment.evaluation.is_exact) return network_labels(preprocessing, frame);
+  if (!experiment.evaluation.is_exact && !preprocessing.tiles)
+    return network_labels(preprocessing, frame);
+  const Size view = view_size(preprocessing, frame.size);
   const device::ImageWarp warp = unaugmented_warp(preprocessing, frame.size);
   std::vector<LabelledBox> labels;
   for (const auto& [class_index, box] : frame.boxes) {
-    const Box visible = to_network(warp, box).clipped_to(preprocessing.output_size);
+    const Box visible = to_network(warp, box).clipped_to(view);
     if (visible.width() > 0 && visible.height() > 0) labels.push_back({class_index, visible});
   }
   return labels;
@@ -138,14 +140,14 @@ LostBoxes count_lost_boxes(const spec::Preprocessing& preprocessing,
   LostBoxes lost;
   for (const data::Frame& frame : frames) {
     const device::ImageWarp warp = unaugmented_warp(preprocessing, frame.size);
+    const Size view = view_size(preprocessing, frame.size);
     for (const auto& [class_index, box] : frame.boxes) {
       if (only_class && class_index != only_class) continue;
       ++lost.total;
-      if (network_label(preprocessing, warp, box, Box::covering(preprocessing.output_size)))
-        continue;
+      if (network_label(preprocessing, warp, box, Box::covering(view))) continue;
       if (is_outside(box, frame.size)) {
         ++lost.outside_image;
-      } else if (is_outside(to_network(warp, box), preprocessing.output_size)) {
+      } else if (is_outside(to_network(warp, box), view)) {
         ++lost.cropped;
       } else {
         ++lost.too_small;

@@ -13,13 +13,16 @@
 
 namespace dnv2::loader {
 
+// A cut box is a label only if this much of it is left, since a corner alone teaches little.
+inline constexpr float kLeastVisible = 0.2F;
+
 // Warps a box's four corners and returns their bounding box, unclipped.
 Box to_network(const device::ImageWarp& warp, const Box& box);
 
 // Maps a box in an image of this size to the network's input, without augmentation or clipping.
 Box to_network(const spec::Preprocessing& preprocessing, Size image, const Box& box);
 
-// As above, but clipped to the input. Returns nothing for a box that lies outside it.
+// As above, but clipped to what the network sees. Returns nothing for a box that lies outside it.
 std::optional<Box> visible_part(const spec::Preprocessing& preprocessing, Size image,
                                 const Box& box);
 
@@ -30,7 +33,7 @@ std::vector<LabelledBox> network_labels(const spec::Preprocessing& preprocessing
                                         std::span<const LabelledBox> boxes);
 
 // Returns the labels that one part of a mosaic shows. Unlike network_labels(), it also drops a box
-// that is mostly cut off, since there are many of those, and a corner alone teaches little.
+// of which less than kLeastVisible is left.
 std::vector<LabelledBox> tile_labels(const spec::Preprocessing& preprocessing,
                                      const device::ImageWarp& warp,
                                      std::span<const LabelledBox> boxes, const Box& area);

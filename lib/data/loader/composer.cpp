@@ -4,7 +4,6 @@
 #include <iterator>
 #include <vector>
 
-#include "data/loader/augmentation.h"
 #include "data/loader/boxes.h"
 
 namespace dnv2::loader {
@@ -22,7 +21,7 @@ Composer::Composer(const spec::Experiment& experiment, std::span<const data::Fra
 std::size_t Composer::pixel_bytes_of(const Pick& pick) const {
   std::size_t bytes = 0;
   for (const Tile& tile : pick.tiles)
-    bytes += stored_bytes(augmentation_.preprocessing, frames_[tile.frame]);
+    bytes += batched_bytes(augmentation_.preprocessing, frames_[tile.frame]);
   return bytes;
 }
 
@@ -31,15 +30,24 @@ Composition Composer::compose(const Pick& pick, std::span<std::uint8_t> pixels,
   const bool is_mosaic = pick.tiles.size() > 1;
   Composition result{.sample = {.frame = pick.frame}};
   for (int index = 0; index < std::ssize(pick.tiles); ++index) {
-    const Tile& tile = pick.tiles[index];
-    const data::Frame& frame = frames_[tile.frame];
-    const std::size_t bytes = stored_bytes(augmentation_.preprocessing, frame);
-    images_.read(tile.frame, pixels.subspan(offset, bytes));
+    Tile tile = pick.tiles[index];
+    const std::size_t bytes = batched_bytes(augmentation_.preprocessing, frames_[tile.frame]);
+    std::optional<Crop> crop;
+    if (augmentation_.preprocessing.tiles) {
+      crop = crop_for(pick, index);
+      if (tile.focus) tile.focus = tile.focus->moved_by(-crop->region.left, -crop->region.top);
+      images_.read(tile.frame, crop->region, pixels.subspan(offset, bytes));
+    } else {
+      images_.read(tile.frame, pixels.subspan(offset, bytes));
+    }
+    const data::Frame& frame = crop ? crop->part : frames_[tile.frame];
 
     device::ImageWarp& warp = index == 0 ? result.warp : result.mosaic.others.at(index - 1);
-    warp = warp_of(pick, index);
+    warp = warp_of(
+        tile, frame.size,
+        augments_ ? draw_augmentation(augmentation_, seed_, pick.position, index) : Draws{});
     // The labels are in pixels of the original image, so they are moved before `stored` changes.
-    add_labels(tile, warp, is_mosaic, result.sample);
+    add_labels(tile, frame, warp, is_mosaic, result.sample);
     warp.stored = stored_size(augmentation_.preprocessing, frame);
     warp.offset = offset;
     offset += bytes;
@@ -58,24 +66,30 @@ Composition Composer::blank(std::span<std::uint8_t> pixels, std::size_t offset) 
   return {{.offset = offset, .stored = kPixel, .content = kPixel, .canvas = canvas_}};
 }
 
-device::ImageWarp Composer::warp_of(const Pick& pick, int tile) const {
-  Draws draws = augments_ ? draw_augmentation(augmentation_, seed_, pick.position, tile) : Draws{};
-  const Tile& part = pick.tiles[tile];
-  const auto warp = [&] {
-    return make_warp(augmentation_, frames_[part.frame].size, canvas_, draws);
-  };
+Crop Composer::crop_for(const Pick& pick, int index) const {
+  const Tile& tile = pick.tiles[index];
+  const data::Frame& frame = frames_[tile.frame];
+  Random random(seed_, RandomUse::kCrop,
+                {static_cast<std::uint64_t>(pick.position.epoch), pick.position.sample, tile.frame,
+                 static_cast<std::uint64_t>(index)});
+  const bool is_mosaic = pick.tiles.size() > 1;
+  return draw_crop(frame, augmentation_.preprocessing.output_size,
+                   is_mosaic ? tile.focus : draw_focus(frame, random), random);
+}
+
+device::ImageWarp Composer::warp_of(const Tile& tile, Size frame, Draws draws) const {
+  const auto warp = [&] { return make_warp(augmentation_, frame, canvas_, draws); };
   std::optional<Box> object;
-  if (part.focus) object = to_network(warp(), *part.focus);
-  const auto [across, down] = part.shift(augmentation_.preprocessing.output_size, object);
+  if (tile.focus) object = to_network(warp(), *tile.focus);
+  const auto [across, down] = tile.shift(augmentation_.preprocessing.output_size, object);
   draws.shift_x = across;
   draws.shift_y = down;
   return warp();
 }
 
-void Composer::add_labels(const Tile& tile, const device::ImageWarp& warp, bool is_mosaic,
-                          Sample& sample) const {
+void Composer::add_labels(const Tile& tile, const data::Frame& frame, const device::ImageWarp& warp,
+                          bool is_mosaic, Sample& sample) const {
   const spec::Preprocessing& preprocessing = augmentation_.preprocessing;
-  const data::Frame& frame = frames_[tile.frame];
   const std::vector<LabelledBox> labels =
       is_mosaic ? tile_labels(preprocessing, warp, frame.boxes, tile.area)
                 : network_labels(preprocessing, warp, frame.boxes);

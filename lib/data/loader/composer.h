@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 
+#include "data/loader/augmentation.h"
+#include "data/loader/crops.h"
 #include "data/loader/image_cache.h"
 #include "data/loader/loader.h"
 #include "data/loader/sampler.h"
@@ -32,9 +34,10 @@ class Composer {
   Composition blank(std::span<std::uint8_t> pixels, std::size_t offset) const;
 
  private:
-  device::ImageWarp warp_of(const Pick& pick, int tile) const;
-  void add_labels(const Tile& tile, const device::ImageWarp& warp, bool is_mosaic,
-                  Sample& sample) const;
+  Crop crop_for(const Pick& pick, int index) const;
+  device::ImageWarp warp_of(const Tile& tile, Size frame, Draws draws) const;
+  void add_labels(const Tile& tile, const data::Frame& frame, const device::ImageWarp& warp,
+                  bool is_mosaic, Sample& sample) const;
 
   spec::Augmentation augmentation_;
   std::uint64_t seed_;

@@ -66,7 +66,7 @@ Footprint footprint_of(const spec::Experiment& experiment, std::span<const data:
   std::vector<std::size_t> bytes;
   bytes.reserve(frames.size());
   for (const data::Frame& frame : frames)
-    bytes.push_back(stored_bytes(experiment.augmentation.preprocessing, frame));
+    bytes.push_back(batched_bytes(experiment.augmentation.preprocessing, frame));
   std::ranges::sort(bytes, std::greater{});
 
   const std::size_t images = options.batch_size;

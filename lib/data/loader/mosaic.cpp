@@ -6,9 +6,6 @@
 namespace dnv2::loader {
 namespace {
 
-// The other tiles are plain random crops, which keep the background from being forgotten.
-constexpr double kFocusedTiles = 0.75;
-
 struct Extent {
   float low = 0;
   float high = 0;

@@ -16,6 +16,9 @@
 namespace dnv2::loader {
 
 inline constexpr int kMosaicTiles = 4;
+// The share of crops that are placed on an object. The others keep the background from being
+// forgotten.
+inline constexpr double kFocusedTiles = 0.75;
 
 // One frame's part of the network's input.
 struct Tile {

@@ -76,6 +76,13 @@ class SplitReader {
     return std::move(frames_);
   }
 
+  std::vector<Frame> take(std::span<const AnnotatedFrame> annotated, const fs::path& root) && {
+    for (const AnnotatedFrame& record : annotated) add_frame(upright(record), root / "", 1);
+    check_classes();
+    diagnostics_.report();
+    return std::move(frames_);
+  }
+
  private:
   Location locate(std::string_view field) const { return experiment_.source.locate(field); }
 
@@ -131,16 +138,20 @@ class SplitReader {
         throw InputError("{} {}", reader.place(), failure.what());
       }
       if (!first) first = record;
-      frames_.push_back({.image_path = image_path(folder, record),
-                         .size = record.size,
-                         .boxes = map_classes(record.objects),
-                         .regions = find_regions(record.objects),
-                         .source = source_index_,
-                         .weight = source.weight,
-                         .orientation = record.orientation,
-                         .ignored = find_ignored(record.objects)});
+      add_frame(record, folder, source.weight);
     }
     return first;
+  }
+
+  void add_frame(const AnnotatedFrame& record, const std::string& folder, float weight) {
+    frames_.push_back({.image_path = image_path(folder, record),
+                       .size = record.size,
+                       .boxes = map_classes(record.objects),
+                       .regions = find_regions(record.objects),
+                       .source = source_index_,
+                       .weight = weight,
+                       .orientation = record.orientation,
+                       .ignored = find_ignored(record.objects)});
   }
 
   std::vector<LabelledBox> map_classes(std::span<const Object> objects) {
@@ -319,6 +330,12 @@ std::string_view split_name(Split split) {
 
 std::vector<Frame> load_split(const spec::Experiment& experiment, Split split, ImageUse image_use) {
   return SplitReader(experiment, split, image_use).read();
+}
+
+std::vector<Frame> frames_to_score(const spec::Experiment& experiment,
+                                   std::span<const AnnotatedFrame> annotated,
+                                   const fs::path& root) {
+  return SplitReader(experiment, Split::kValidation, ImageUse::kPixels).take(annotated, root);
 }
 
 }  // namespace dnv2::data

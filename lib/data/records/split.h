@@ -1,12 +1,16 @@
 // The frames that an experiment trains or validates on, read from its records.
 #pragma once
 
+#include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/geometry.h"
 #include "base/ignored_box.h"
+#include "data/labels/annotations.h"
+#include "image/image_files.h"
 #include "spec/experiment.h"
 
 namespace dnv2::data {
@@ -28,6 +32,10 @@ struct Frame {
   std::vector<IgnoredBox> ignored;
 };
 
+inline image::ImageFile image_of(const Frame& frame, const spec::Preprocessing& preprocessing) {
+  return {frame.image_path, frame.size, frame.orientation, preprocessing.pixel_range};
+}
+
 enum class ImageUse { kTraining, kPixels, kLabelsOnly };
 
 // Loads a split's frames, ordered by source, file name and record, after reconverting any records
@@ -36,5 +44,11 @@ enum class ImageUse { kTraining, kPixels, kLabelsOnly };
 // kTraining, a class that is not mapped, masked, optional or declared as background is an error.
 std::vector<Frame> load_split(const spec::Experiment& experiment, Split split,
                               ImageUse image_use = ImageUse::kPixels);
+
+// Returns labelled images as frames to score, as load_split() would if they were in records. Their
+// names start at `root`.
+std::vector<Frame> frames_to_score(const spec::Experiment& experiment,
+                                   std::span<const AnnotatedFrame> annotated,
+                                   const std::filesystem::path& root);
 
 }  // namespace dnv2::data

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/paths.h"
 #include "base/text.h"
 #include "data/labels/folder.h"
 #include "data/records/example.h"
@@ -127,6 +128,13 @@ EarlierConversion read_earlier_conversion(const RecordSet& records, const spec::
       manifest->root == root_of(spec) || manifest->spec_text == spec.source.text;
   return {manifest->split.settings, manifest->split.folds, records.has_trained(),
           is_same_dataset ? std::optional(manifest->optional_classes) : std::nullopt};
+}
+
+EarlierConversion conversion_behind(const spec::DataSource& source) {
+  const std::vector<std::filesystem::path> shards = expand_pattern(source.tfrecords_path);
+  if (shards.empty()) return {};
+  return {.folds = read_from_shards(RecordSet::of_shard(shards.front())).folds,
+          .has_trained = true};
 }
 
 StableSplit keep_earlier_folds(Annotations& annotations, const spec::Convert& spec,

@@ -10,6 +10,7 @@
 #include "data/labels/annotations.h"
 #include "data/records/manifest.h"
 #include "spec/convert.h"
+#include "spec/experiment.h"
 
 namespace dnv2::data {
 
@@ -23,6 +24,10 @@ struct EarlierConversion {
 };
 
 EarlierConversion read_earlier_conversion(const RecordSet& records, const spec::Convert& spec);
+
+// Returns the folds of the records that a run has trained on, or none if those are gone. Unlike
+// loading them, it never converts them again.
+EarlierConversion conversion_behind(const spec::DataSource& source);
 
 // Moves frames back to their earlier folds, and new frames to the earlier fold of their scene.
 // Changed split settings give a new split, but throw InputError if that would move frames of

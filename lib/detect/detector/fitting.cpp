@@ -31,6 +31,7 @@ Fitting::Fitting(const model_io::Metadata& model) {
   preprocessing_ = spec::recorded_preprocessing(model.spec_text);
   if (!preprocessing_) return;
   if (preprocessing_->resizes_on_reading) filter_ = image::Filter::kBilinear;
+  if (tiles()) return;
   // If every training image exactly filled the network's input, stretch new images to it too.
   const bool are_alike =
       preprocessing_->auto_resize || (!frames_.vary && !preprocessing_->resize_to);
@@ -51,6 +52,7 @@ Size Fitting::trained_size_of(Size image) const {
 
 Size Fitting::content_of(Size image, Size input) const {
   if (stretches()) return input;
+  if (tiles()) return image;
   // If all training images had one size, assume that another size is the same camera view at
   // another resolution, and first scale it to theirs.
   const bool is_other_resolution =

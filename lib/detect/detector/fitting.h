@@ -20,15 +20,25 @@ class Fitting {
   // Resizes as training did if the model records that it cropped or padded; otherwise stretches.
   explicit Fitting(const model_io::Metadata& model);
 
-  // Returns a fitting that stretches every image, with this one's filter.
+  // Returns a fitting that stretches every image, with this one's filter. Tiles suit any input
+  // size, so they stay.
   Fitting stretching() const {
+    if (tiles()) return *this;
     Fitting result = *this;
     result.preprocessing_.reset();
     return result;
   }
 
+  // Returns a fitting that keeps every image at its own scale, to be seen in tiles.
+  Fitting tiling() const {
+    Fitting result = *this;
+    result.preprocessing_ = {.tiles = true};
+    return result;
+  }
+
   bool stretches() const { return !preprocessing_; }
   bool keeps_shape() const;
+  bool tiles() const { return preprocessing_ && preprocessing_->tiles; }
   image::Filter filter() const { return filter_; }
 
   // Returns the size to resize `image` to, for a model with this input size. Unless stretches() is

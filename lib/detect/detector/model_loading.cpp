@@ -114,8 +114,9 @@ InferenceModel fit_to_inference(spec::Inference spec, model_io::Model model) {
       spec.source.locate("bbox_handler_config"), "set clustering_algorithm: NMS, or leave out -e");
   const std::optional<spec::BoxCoding> coding = spec::recorded_box_coding(model.metadata.spec_text);
   const auto pixel_range = spec::recorded_pixel_range(model.metadata.spec_text);
+  auto category_ids = spec::recorded_category_ids(model.metadata.spec_text);
   graph::Graph graph = model_io::fit_model(std::move(model), spec.model, requirements_of(spec));
-  return {std::move(spec), std::move(graph), coding, fitting, pixel_range};
+  return {std::move(spec), std::move(graph), coding, fitting, pixel_range, std::move(category_ids)};
 }
 
 }  // namespace dnv2::detect

@@ -31,6 +31,7 @@ struct InferenceModel {
   std::optional<spec::BoxCoding> coding;
   Fitting fitting;
   std::optional<PixelRange> pixel_range;  // how training reduced 16-bit images to 8 bits
+  std::map<std::string, std::uint32_t> category_ids;  // see spec::recorded_category_ids()
 };
 
 // Adapts a model and an inference spec to each other. Throws InputError if they are incompatible.

@@ -11,70 +11,6 @@
 namespace dnv2::detect {
 namespace {
 
-constexpr std::size_t kMostCocoDetections = 100;
-
-// Returns COCO's IoU threshold with this index, less a margin for the rounding of scaled boxes.
-double coco_threshold(int overlap) { return 0.5 + 0.05 * overlap - 1e-5; }
-
-struct LabelOverlap {
-  std::size_t label = 0;
-  double iou = 0;
-};
-
-std::vector<LabelOverlap> overlapping_labels(const Box& detected, std::span<const Box> labels) {
-  std::vector<LabelOverlap> candidates;
-  for (std::size_t label = 0; label < labels.size(); ++label) {
-    const double iou = area_iou(detected, labels[label]);
-    if (iou >= coco_threshold(0)) candidates.push_back({label, iou});
-  }
-  return candidates;
-}
-
-// Returns a detection's greatest overlap with an ignored box of its class. As in pycocotools, the
-// overlap with a crowd is the fraction of the detection inside it. With any other box it is the
-// IoU.
-double ignored_overlap(const Detection& detection, std::span<const IgnoredBox> ignored) {
-  const Box& found = detection.box;
-  double best = 0;
-  for (const auto& [class_index, box, is_crowd] : ignored) {
-    const double width = std::min(found.x2, box.x2) - std::max(found.x1, box.x1);
-    const double height = std::min(found.y2, box.y2) - std::max(found.y1, box.y1);
-    if (class_index != detection.class_index || !(width > 0 && height > 0)) continue;
-    best = std::max(best, is_crowd ? width * height / found.width() / found.height()
-                                   : double{area_iou(found, box)});
-  }
-  return best;
-}
-
-// Matches one class's detections by COCO's rules, as pycocotools does for boxes of all areas. Only
-// the first 100 of `ranked`, which is in descending confidence, count. Unlike in TAO, a detection
-// takes the best label that is still unmatched, and the last one in a tie.
-std::vector<CocoMatchResult> match_as_coco(std::span<const Box> labels,
-                                           std::span<const Detection> ranked,
-                                           std::span<const IgnoredBox> ignored) {
-  std::vector<CocoMatchResult> results;
-  std::vector<std::uint32_t> taken(labels.size());
-  for (const Detection& detection : ranked.first(std::min(ranked.size(), kMostCocoDetections))) {
-    CocoMatchResult& result = results.emplace_back(detection.confidence);
-    const std::vector<LabelOverlap> candidates = overlapping_labels(detection.box, labels);
-    const double on_ignored = ignored_overlap(detection, ignored);
-    for (int overlap = 0; overlap < kCocoOverlaps; ++overlap) {
-      const std::uint32_t bit = 1U << overlap;
-      const LabelOverlap* best = nullptr;
-      for (const LabelOverlap& candidate : candidates) {
-        const bool is_free = (taken[candidate.label] & bit) == 0;
-        if (is_free && candidate.iou >= (best ? best->iou : coco_threshold(overlap)))
-          best = &candidate;
-      }
-      if (!best && on_ignored >= coco_threshold(overlap)) result.ignored |= bit;
-      if (!best) continue;
-      taken[best->label] |= bit;
-      result.matches |= bit;
-    }
-  }
-  return results;
-}
-
 // Returns whether a box is within evaluation's minimum and maximum size. A non-finite box is not.
 bool has_counted_size(const Box& box, const spec::ClassEvaluation& rules) {
   return box.width() >= rules.minimum_size.width && box.width() <= rules.maximum_size.width &&
@@ -147,7 +83,9 @@ ClassMatches match_class(const spec::Experiment& experiment, int class_index,
     }
   }
   std::ranges::stable_sort(ranked, std::greater{}, &Detection::confidence);
-  matches.coco_results = match_as_coco(all_labels, ranked, ignored);
+  const auto most = most_scored_detections(experiment.augmentation.preprocessing.tiles);
+  matches.coco_results =
+      match_as_coco(all_labels, std::span(ranked).first(std::min(ranked.size(), most)), ignored);
 
   for (const Detection& detection : ranked) {
     const auto& [_, box, confidence] = detection;

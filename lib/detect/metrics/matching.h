@@ -2,7 +2,6 @@
 // independent, so any thread or rank can match any of them; metrics.h combines the results.
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -11,6 +10,7 @@
 #include "base/ignored_box.h"
 #include "detect/boxes/decoder.h"
 #include "detect/boxes/trace.h"
+#include "detect/metrics/coco_matching.h"
 #include "spec/experiment.h"
 
 namespace dnv2::detect {
@@ -19,20 +19,6 @@ namespace dnv2::detect {
 struct MatchResult {
   float confidence = 0;
   bool is_match = false;
-};
-
-// The number of COCO's IoU thresholds: 0.5, 0.55, ... 0.95.
-inline constexpr int kCocoOverlaps = 10;
-
-// Whether one detection matched a label at each IoU threshold, by COCO's rules.
-struct CocoMatchResult {
-  float confidence = 0;
-  std::uint32_t matches = 0;  // bit i is set if the detection matches at IoU threshold i
-  // Bit i is set if the detection has no match at threshold i, but lies on an ignored box.
-  std::uint32_t ignored = 0;
-
-  bool is_match(int overlap) const { return (matches >> overlap & 1U) != 0; }
-  bool is_ignored(int overlap) const { return (ignored >> overlap & 1U) != 0; }
 };
 
 // The matches of one class in one frame. Boxes outside the sizes of evaluation_box_config are

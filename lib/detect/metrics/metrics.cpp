@@ -87,22 +87,6 @@ double average_precision(const spec::Evaluation& rules, std::span<const double> 
                         : integrated_precision(precisions, labels, starts_with_false_alarm);
 }
 
-CocoPrecision coco_precision(std::vector<CocoMatchResult> results, std::int64_t labels) {
-  std::ranges::stable_sort(results, std::greater{}, &CocoMatchResult::confidence);
-  CocoPrecision coco;
-  for (int overlap = 0; overlap < kCocoOverlaps; ++overlap) {
-    const auto is_match = [&](const CocoMatchResult& verdict) { return verdict.is_match(overlap); };
-    std::vector<CocoMatchResult> counted = results;
-    std::erase_if(counted,
-                  [&](const CocoMatchResult& verdict) { return verdict.is_ignored(overlap); });
-    const double ap =
-        sampled_precision(precision_at_matches(counted, is_match), labels, kCocoRecalls);
-    if (overlap == 0) coco.ap50 = ap;
-    coco.ap50_95 += ap / kCocoOverlaps;
-  }
-  return coco;
-}
-
 // Returns a short decimal threshold strictly between two confidences, or `dropped` if none exists.
 float threshold_between(float dropped, float kept) {
   for (int digits = 1; digits <= std::numeric_limits<float>::max_digits10; ++digits) {
@@ -132,19 +116,6 @@ OperatingPoint best_operating_point(std::span<const MatchResult> ranked, std::in
   best.threshold = threshold_between(
       best_count < ranked.size() ? ranked[best_count].confidence : just_below, kept);
   return best;
-}
-
-std::optional<CocoPrecision> mean_coco_precision(std::span<const ClassMetrics> classes) {
-  CocoPrecision sum;
-  int count = 0;
-  for (const ClassMetrics& target : classes) {
-    if (!target.coco) continue;
-    sum.ap50 += target.coco->ap50;
-    sum.ap50_95 += target.coco->ap50_95;
-    ++count;
-  }
-  if (count == 0) return std::nullopt;
-  return CocoPrecision{sum.ap50 / count, sum.ap50_95 / count};
 }
 
 ClassMetrics class_metrics(const spec::Experiment& experiment, std::size_t class_index,
@@ -180,6 +151,35 @@ ClassMetrics class_metrics(const spec::Experiment& experiment, std::size_t class
 
 }  // namespace
 
+double coco_average_precision(std::span<const double> precisions, std::int64_t labels) {
+  return sampled_precision(precisions, labels, kCocoRecalls);
+}
+
+CocoPrecision coco_precision(std::vector<CocoMatchResult> results, std::int64_t labels) {
+  std::ranges::stable_sort(results, std::greater{}, &CocoMatchResult::confidence);
+  CocoPrecision coco;
+  for (int overlap = 0; overlap < kCocoOverlaps; ++overlap) {
+    const auto is_match = [&](const CocoMatchResult& verdict) { return verdict.is_match(overlap); };
+    std::vector<CocoMatchResult> counted = results;
+    std::erase_if(counted,
+                  [&](const CocoMatchResult& verdict) { return verdict.is_ignored(overlap); });
+    const double ap = coco_average_precision(precision_at_matches(counted, is_match), labels);
+    if (overlap == 0) coco.ap50 = ap;
+    coco.ap50_95 += ap / kCocoOverlaps;
+  }
+  return coco;
+}
+
+std::optional<CocoPrecision> mean_of(std::span<const CocoPrecision> classes) {
+  if (classes.empty()) return std::nullopt;
+  CocoPrecision sum;
+  for (const CocoPrecision& target : classes) {
+    sum.ap50 += target.ap50;
+    sum.ap50_95 += target.ap50_95;
+  }
+  return CocoPrecision{sum.ap50 / classes.size(), sum.ap50_95 / classes.size()};
+}
+
 Metrics compute_metrics(const spec::Experiment& experiment, std::span<const FrameMatches> frames) {
   Metrics metrics;
   double sum = 0;
@@ -189,7 +189,11 @@ Metrics compute_metrics(const spec::Experiment& experiment, std::span<const Fram
   }
   const auto counted = std::ranges::count(metrics.classes, true, &ClassMetrics::is_in_mean);
   metrics.mean_average_precision = counted > 0 ? sum / counted : 0;
-  metrics.coco = mean_coco_precision(metrics.classes);
+  std::vector<CocoPrecision> coco;
+  for (const ClassMetrics& target : metrics.classes) {
+    if (target.coco) coco.push_back(*target.coco);
+  }
+  metrics.coco = mean_of(coco);
   return metrics;
 }
 

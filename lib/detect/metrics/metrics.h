@@ -62,6 +62,14 @@ struct Metrics {
   std::optional<CocoPrecision> coco;  // COCO's APs, averaged over the classes that have labels
 };
 
+// Returns COCO's AP of one class at one IoU, from the precision after each of its matches.
+double coco_average_precision(std::span<const double> precisions, std::int64_t labels);
+
+// Returns COCO's APs of one class. `results` are those of all frames, in the dataset's order.
+CocoPrecision coco_precision(std::vector<CocoMatchResult> results, std::int64_t labels);
+
+std::optional<CocoPrecision> mean_of(std::span<const CocoPrecision> classes);
+
 // Computes the metrics. `frames` must be in the dataset's order, which breaks ties in confidence.
 Metrics compute_metrics(const spec::Experiment& experiment, std::span<const FrameMatches> frames);
 

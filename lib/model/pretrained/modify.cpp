@@ -1,12 +1,17 @@
 #include "model/pretrained/modify.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
 
 namespace dnv2::pretrained {
 namespace {
@@ -20,6 +25,30 @@ bool is_head_for(const graph::Layer& head, int classes) {
     return conv->filters == 4 * classes && conv->activation == Activation::kLinear;
   }
   return conv->filters == classes && conv->activation == Activation::kSigmoid;
+}
+
+// Sets a class's filters to the mean of some old classes'. Filters are a weight's last axis, and
+// each class has `run` consecutive ones.
+void copy_filters(const graph::Layer& old, std::span<const std::size_t> sources, graph::Layer& head,
+                  std::size_t target, std::size_t run) {
+  for (std::size_t w = 0; w < head.weights.size(); ++w) {
+    const std::vector<float>& from = old.weights[w].values;
+    std::vector<float>& to = head.weights[w].values;
+    for (std::size_t row = 0; row < to.size() / head.shape.channels; ++row) {
+      for (std::size_t i = 0; i < run; ++i) {
+        float sum = 0;
+        for (const std::size_t source : sources)
+          sum += from[row * old.shape.channels + source * run + i];
+        to[row * head.shape.channels + target * run + i] = sum / sources.size();
+      }
+    }
+  }
+}
+
+// Returns whether two heads have the same weights for each of their filters.
+bool have_like_filters(const graph::Layer& a, const graph::Layer& b) {
+  return a.weights.size() == b.weights.size() &&
+         a.parameter_count() / a.shape.channels == b.parameter_count() / b.shape.channels;
 }
 
 }  // namespace
@@ -69,6 +98,37 @@ graph::Graph adapt_to_spec(const graph::Graph& graph, int channels, int classes)
     }
   }
   return result;
+}
+
+bool keep_heads_by_name(const graph::Graph& old, std::span<const std::string> old_classes,
+                        graph::Graph& graph, std::span<const std::string> classes) {
+  if (old_classes.empty() || old_classes.size() == classes.size()) return false;
+  for (const std::string_view name : {graph::kCoverageHead, graph::kBoxHead}) {
+    const auto head = old.find(name);
+    if (!head || !is_head_for(old[*head], static_cast<int>(old_classes.size())) ||
+        !have_like_filters(old[*head], graph[*graph.find(name)]))
+      return false;
+  }
+  std::vector<std::size_t> all(old_classes.size());
+  std::iota(all.begin(), all.end(), 0);
+  std::vector<std::string_view> added;
+  for (std::size_t target = 0; target < classes.size(); ++target) {
+    const auto namesake = std::ranges::find(all, ascii_lower(classes[target]), [&](std::size_t c) {
+      return ascii_lower(old_classes[c]);
+    });
+    const bool is_new = namesake == all.end();
+    const auto sources = is_new ? std::span(all) : std::span(namesake, 1);
+    copy_filters(old[old.box_head()], sources, graph[graph.box_head()], target, 4);
+    if (is_new) {
+      added.emplace_back(classes[target]);
+    } else {
+      copy_filters(old[old.coverage_head()], sources, graph[graph.coverage_head()], target, 1);
+    }
+  }
+  log::info("{} of the model's {} classes keep their heads{}{}", classes.size() - added.size(),
+            old_classes.size(),
+            added.empty() ? "" : ", and these start anew: ", fmt::join(added, ", "));
+  return true;
 }
 
 }  // namespace dnv2::pretrained

@@ -137,7 +137,7 @@ class Job {
     const graph::Graph& graph = start.learning.weights;
     if (ranks_.is_first()) check_targets(experiment_, data, graph.grid(), graph.stride());
     const device::DataType precision = choose_precision(*backend, options_.use_amp);
-    log::print(report::format_layers(graph));
+    report::print_network(graph);
     log::info("Training in {} on {}{}", device::name_of(precision), backend->description(),
               ranks_.size() > 1 ? fmt::format(", as one of {} ranks", ranks_.size()) : "");
     // The next collective keeps any rank from allocating until all have measured the free memory.
@@ -152,7 +152,7 @@ class Job {
     Trainer trainer({experiment_, options_, data, cache, results_, status_, ranks_, reducer.get()},
                     network, std::move(start));
     status_.running("Running training loop.");
-    log::info("Running training loop.");
+    if (!log::is_brief()) log::info("Running training loop.");
     // Catch failures here: destroying the trainer would wait for steps that need the other ranks.
     ranks_.guard([&] { trainer.run(); });
 

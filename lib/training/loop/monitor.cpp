@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "report/epoch_table.h"
+#include "report/score_table.h"
 #include "report/text.h"
 #include "training/setup/schedule.h"
 
@@ -26,6 +28,9 @@ Monitor::Monitor(const spec::Experiment& experiment, const RunShape& shape, Resu
       visualizer_(results.events(), experiment),
       report_(experiment, results, shape.epochs_done) {
   visualizer_.start_at(shape.first_step);
+  if (!log::is_brief()) return;
+  log::info("Follow the run in {}", results.report().string());
+  log::print(report::format_epoch_headings(experiment.training.num_epochs));
 }
 
 void Monitor::epoch_started() {
@@ -99,32 +104,38 @@ void Monitor::epoch_finished(const checkpoint::Progress& progress) {
     const double last_step = progress.epochs + 1 - 1.0 / shape_.steps_per_epoch;
     learning_rate_ = learning_rate(experiment_.training, progress.early_stopping, last_step);
   }
-  epoch_loss_ = mean_loss(progress.epoch);
-  const report::EpochSummary summary{.epoch = progress.epochs + 1,
-                                     .max_epoch = experiment_.training.num_epochs,
-                                     .loss = epoch_loss_,
-                                     .learning_rate = learning_rate_,
-                                     .time_taken = epoch_time_.elapsed(),
-                                     .time_left = time_left()};
-  log::info("Epoch {}/{}: loss: {:.5f} learning rate: {} Time taken: {} ETA: {}", summary.epoch,
-            summary.max_epoch, summary.loss, summary.learning_rate,
-            report::format_duration(summary.time_taken),
-            report::format_duration(summary.time_left));
-  status_.epoch_finished(summary);
+  epoch_ = {.epoch = progress.epochs + 1,
+            .max_epoch = experiment_.training.num_epochs,
+            .loss = mean_loss(progress.epoch),
+            .learning_rate = learning_rate_,
+            .time_taken = epoch_time_.elapsed(),
+            .time_left = time_left()};
+  status_.epoch_finished(epoch_);
+  if (log::is_brief()) return;
+  log::info("Epoch {}/{}: loss: {:.5f} learning rate: {} Time taken: {} ETA: {}", epoch_.epoch,
+            epoch_.max_epoch, epoch_.loss, epoch_.learning_rate,
+            report::format_duration(epoch_.time_taken), report::format_duration(epoch_.time_left));
 }
 
 void Monitor::validated(const evaluation::Evaluation& evaluation,
                         const checkpoint::Progress& progress) {
-  log::print(report::format_epoch_heading(progress.epochs, experiment_.training.num_epochs));
-  log::print(
-      report::format_evaluation(evaluation.metrics, evaluation.cost, evaluation.median_time));
+  if (!log::is_brief()) {
+    log::print(report::format_epoch_heading(progress.epochs, experiment_.training.num_epochs));
+    log::print(
+        report::format_evaluation(evaluation.metrics, evaluation.cost, evaluation.median_time));
+  }
   status_.evaluated(evaluation.metrics, evaluation.cost);
   visualizer_.add_validation(progress.steps, evaluation.metrics, evaluation.cost);
 }
 
 void Monitor::epoch_counted(const std::optional<evaluation::Evaluation>& evaluation,
                             const checkpoint::Progress& progress) {
-  report_.add_epoch({progress.epochs, epoch_loss_, learning_rate_}, evaluation, progress.is_final);
+  if (log::is_brief()) {
+    log::print(report::format_epoch_row(epoch_, evaluation ? &evaluation->metrics : nullptr));
+    if (progress.is_final && evaluation)
+      log::print(report::format_brief_scores(evaluation->metrics));
+  }
+  report_.add_epoch({progress.epochs, epoch_.loss, learning_rate_}, evaluation, progress.is_final);
 }
 
 void Monitor::visualize(std::int64_t step, const graph::Graph& weights,

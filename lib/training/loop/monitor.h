@@ -66,7 +66,7 @@ class Monitor {
 
   StepPlace place_;
   float learning_rate_ = 0;
-  float epoch_loss_ = 0;
+  report::EpochSummary epoch_;  // the latest that has finished
   bool has_logged_ = false;
   Stopwatch since_step_line_;
   // These timers and this count cover the steps since the last "Train Samples / sec" line.

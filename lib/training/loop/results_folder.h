@@ -9,6 +9,7 @@
 #include "base/ledger.h"
 #include "model/graph/graph.h"
 #include "model/io/model_file.h"
+#include "report/history.h"
 #include "training/checkpoint/folder.h"
 
 namespace dnv2::training {
@@ -27,7 +28,7 @@ class ResultsFolder {
   std::filesystem::path spec() const { return ledger_.free_name(path_ / "experiment_spec.txt"); }
   std::filesystem::path report() const { return ledger_.free_name(path_ / "report.html"); }
   std::filesystem::path events() const { return path_ / "events"; }
-  std::filesystem::path history() const { return path_ / "report.jsonl"; }
+  std::filesystem::path history() const { return path_ / report::kHistoryFile; }
   std::filesystem::path checkpoints() const { return path_ / "checkpoints"; }
   std::filesystem::path epoch_model(int epoch) const;
   std::filesystem::path best_model() const { return path_ / "weights" / (name_ + "_best.hdf5"); }
@@ -49,6 +50,9 @@ class ResultsFolder {
 
   void write_spec(std::string_view text);
   void write_report(std::string_view page) { ledger_.write(report(), page); }
+  void write_suspects(std::string_view csv) {
+    ledger_.write(ledger_.free_name(path_ / "suspects.csv"), csv);
+  }
   void save_model(const std::filesystem::path& path, const graph::Graph& graph,
                   const model_io::Metadata& metadata);
   // Backs up the best model, before one whose score is not comparable replaces it.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "report/error_tables.h"
 
 namespace dnv2::training {
 namespace {
@@ -43,9 +44,7 @@ void RunReport::add_epoch(report::EpochRecord record,
     record.validation_cost = evaluation->cost;
     record.mean_average_precision = evaluation->metrics.mean_average_precision;
     if (evaluation->metrics.coco) record.coco_ap50_95 = evaluation->metrics.coco->ap50_95;
-    page.metrics = evaluation->metrics;
-    page.diagnoses = evaluation->diagnoses;
-    page.gallery = evaluation->gallery;
+    page.show(*evaluation);
     log_diagnoses(page.diagnoses, page.is_early);
   }
   history_.push_back(record);
@@ -71,7 +70,7 @@ void RunReport::log_diagnoses(std::span<const evaluation::Diagnosis> diagnoses, 
       in_brief.push_back(diagnosis);
     }
   }
-  if (in_brief.empty()) return;
+  if (in_brief.empty() || (is_early && log::is_brief())) return;
   log::info("{} {}. The figures are in {}",
             warnings > kMostLoggedDiagnoses
                 ? "More classes are lost"
@@ -81,7 +80,10 @@ void RunReport::log_diagnoses(std::span<const evaluation::Diagnosis> diagnoses, 
 
 void RunReport::write(const report::Page& page) {
   results_.write_report(report::format_page(experiment_, page));
-  if (!since_page_ || page.is_final) log::info("The report is {}", results_.report().string());
+  if (page.errors)
+    results_.write_suspects(report::format_suspects_csv(experiment_, page.errors->suspects));
+  if ((!since_page_ && !log::is_brief()) || page.is_final)
+    log::info("The report is {}", results_.report().string());
   since_page_.emplace();
 }
 

@@ -191,7 +191,8 @@ void Trainer::end_epoch() {
   if (evaluation) {
     progress_.thresholds = detect::best_thresholds(experiment_, evaluation->metrics);
     if (monitor_) monitor_->validated(*evaluation, progress_);
-    follow_early_stopping(experiment_.training, epoch, evaluation->cost, progress_.early_stopping);
+    follow_early_stopping(experiment_.training, epoch, evaluation->cost.value_or(0),
+                          progress_.early_stopping);
     if (evaluation->metrics.mean_average_precision > progress_.best_map) {
       progress_.best_map = evaluation->metrics.mean_average_precision;
       models.push_back(results_.best_model());
@@ -222,7 +223,7 @@ Halt Trainer::validate(std::span<const PerObjective> weights,
     if (part.halt) return part.halt;
     scores.append(std::move(part.scores));
   }
-  result = evaluation::summarize(experiment_, std::move(scores));
+  result = evaluation::summarize(experiment_, data_.validation, std::move(scores));
   return {};
 }
 

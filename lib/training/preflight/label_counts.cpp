@@ -7,6 +7,7 @@
 #include <set>
 
 #include "data/loader/boxes.h"
+#include "data/loader/crops.h"
 #include "detect/boxes/clustering.h"
 #include "detect/metrics/matching.h"
 #include "detect/targets/rasterizer.h"
@@ -49,10 +50,16 @@ std::vector<LabelCounts> count_labels(const spec::Experiment& experiment,
   const detect::Decoder decoder = detect::decoder_for(experiment);
   std::vector<LabelCounts> label_counts(experiment.classes.size());
   std::vector<device::CellTarget> targets(label_counts.size() * grid.area());
+  const spec::Preprocessing& input = experiment.augmentation.preprocessing;
+  Random random(experiment.random_seed, RandomUse::kCrop);
 
-  for (std::size_t frame = 0; frame < frames.size(); frame += step) {
-    const auto labels =
-        loader::network_labels(experiment.augmentation.preprocessing, frames[frame]);
+  for (std::size_t index = 0; index < frames.size(); index += step) {
+    data::Frame frame = frames[index];
+    if (input.tiles) {
+      frame = loader::draw_crop(frame, input.output_size, loader::draw_focus(frame, random), random)
+                  .part;
+    }
+    const auto labels = loader::network_labels(input, frame);
     rasterizer.rasterize(labels, targets);
     std::map<int, std::vector<Box>> boxes_of_class;
     for (const auto& [class_index, box] : labels) boxes_of_class[class_index].push_back(box);
@@ -72,8 +79,8 @@ std::vector<LabelCounts> count_labels(const spec::Experiment& experiment,
       std::ranges::copy(detect::cluster(cells, clustering), std::back_inserter(detections));
     }
 
-    const detect::FrameMatches matches = detect::match_frame(
-        experiment, loader::scored_labels(experiment, frames[frame]), detections);
+    const detect::FrameMatches matches =
+        detect::match_frame(experiment, loader::scored_labels(experiment, frame), detections);
     for (std::size_t i = 0; i < label_counts.size(); ++i) {
       label_counts[i].scored += matches[i].labels;
       label_counts[i].findable +=

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -59,6 +60,11 @@ void modify_and_report(model_io::Model& model, const spec::Experiment& experimen
   if (loaded.input_shape().channels != model.graph.input_shape().channels) {
     log::warning("{}: the model's first convolution is converted from {} image channels to {}",
                  where, loaded.input_shape().channels, model.graph.input_shape().channels);
+  }
+  const std::vector<std::string> classes = spec::class_names(experiment);
+  if (pretrained::keep_heads_by_name(loaded, model.metadata.class_names, model.graph, classes)) {
+    model.metadata.class_names = classes;
+    return;
   }
   for (const graph::LayerId id : {model.graph.coverage_head(), model.graph.box_head()}) {
     const graph::Layer& head = model.graph[id];

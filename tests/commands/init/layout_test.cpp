@@ -1,4 +1,4 @@
-#include "commands/init/layout.h"
+#include "data/layout/layout.h"
 
 #include <gmock/gmock.h>
 
@@ -11,6 +11,8 @@
 namespace dnv2::init {
 namespace {
 
+using layout::choose_layout;
+using layout::take_inventory;
 using test::mentions;
 using testing::ElementsAre;
 using testing::IsEmpty;

@@ -59,6 +59,9 @@ TEST_P(Depthwise, WithGapsAndWideBorders) { check({1, 7, 8, 8}, {2, 3, 4, 0}, {5
 
 TEST_P(Depthwise, SumsInSeveralPasses) { check({2, 35, 130, 8}, {3, 1, 1, 1}, {130, 35}); }
 
+// A CPU thread takes 32 channels at once, if it can.
+TEST_P(Depthwise, Wide) { check({2, 6, 7, 64}, {5, 2, 2, 1}, {3, 3}); }
+
 DNV2_RUN_ON_EVERY_SUBJECT(Depthwise);
 
 }  // namespace

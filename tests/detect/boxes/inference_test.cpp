@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/log.h"
-#include "commands/inference/outputs.h"
+#include "commands/inference/label_formats.h"
 #include "detect/detector/detector.h"
 #include "spec/load.h"
 #include "support/test_files.h"

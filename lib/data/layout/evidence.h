@@ -12,7 +12,7 @@
 #include "data/labels/yolo.h"
 #include "spec/convert.h"
 
-namespace dnv2::init {
+namespace dnv2::layout {
 
 namespace fs = std::filesystem;
 
@@ -95,4 +95,4 @@ void split_by_names(spec::Folder& folder, const std::vector<spec::FolderPart>& a
 void choose_class_files(spec::Folder& folder, const std::set<fs::path>& describing,
                         const Inventory& inventory);
 
-}  // namespace dnv2::init
+}  // namespace dnv2::layout

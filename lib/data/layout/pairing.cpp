@@ -10,9 +10,9 @@
 #include <regex>
 #include <unordered_map>
 
-#include "commands/init/evidence.h"
+#include "data/layout/evidence.h"
 
-namespace dnv2::init {
+namespace dnv2::layout {
 namespace {
 
 // The ways in which labels and images may be related by their paths, the surest first.
@@ -244,4 +244,4 @@ std::pair<std::vector<spec::FolderPart>, std::size_t> pair_labels(
   return {{values.begin(), values.end()}, count};
 }
 
-}  // namespace dnv2::init
+}  // namespace dnv2::layout

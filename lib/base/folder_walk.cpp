@@ -1,4 +1,4 @@
-#include "data/labels/folder_walk.h"
+#include "base/folder_walk.h"
 
 #include <algorithm>
 #include <array>
@@ -7,11 +7,9 @@
 
 #include "base/paths.h"
 
-namespace dnv2::data {
+namespace dnv2 {
 
-void walk_folders(const std::filesystem::path& top,
-                  const std::function<void(const std::filesystem::path&,
-                                           const std::vector<std::string>&)>& visit) {
+void walk_folders(const std::filesystem::path& top, const FolderVisitor& visit) {
   constexpr std::array kClutter = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information",
                                    "lost+found", "@eaDir"};
   std::unordered_set<std::string> visited;  // links may form a cycle
@@ -36,4 +34,4 @@ void walk_folders(const std::filesystem::path& top,
   }
 }
 
-}  // namespace dnv2::data
+}  // namespace dnv2

@@ -1,4 +1,4 @@
-#include "commands/init/layout.h"
+#include "data/layout/layout.h"
 
 #include <fmt/ranges.h>
 
@@ -8,7 +8,7 @@
 #include "base/paths.h"
 #include "data/labels/folder.h"
 
-namespace dnv2::init {
+namespace dnv2::layout {
 namespace {
 
 // A way to read the folder in one format.
@@ -108,7 +108,21 @@ Reading choose_reading(const Inventory& inventory, std::string_view asked) {
   return best;
 }
 
+// Returns the classes.txt at the top of the folder, which orders classes that the labels name.
+std::string find_class_order(const Inventory& inventory) {
+  for (const ClassFile& file : inventory.class_files) {
+    if ((file.is_asked_for || file.path == "classes.txt") && !file.description.names.empty())
+      return file.path;
+  }
+  return {};
+}
+
 }  // namespace
+
+fs::path find_data(const fs::path& data) {
+  if (std::error_code ignored; fs::is_directory(data, ignored)) return fs::canonical(data);
+  throw InputError("--data: there is no folder {}; {}", data.string(), describe_folder(data));
+}
 
 spec::Folder choose_layout(const Inventory& inventory, std::string_view format) {
   const Reading reading = choose_reading(inventory, format);
@@ -117,7 +131,11 @@ spec::Folder choose_layout(const Inventory& inventory, std::string_view format) 
   const std::set<fs::path> describing =
       numbers_classes ? split_as_declared(folder, reading.parts, inventory) : std::set<fs::path>();
   if (describing.empty()) split_by_names(folder, reading.parts, inventory);
-  if (numbers_classes) choose_class_files(folder, describing, inventory);
+  if (numbers_classes) {
+    choose_class_files(folder, describing, inventory);
+  } else if (data::label_format(folder.format).has_file_per_image()) {
+    folder.class_names_file = find_class_order(inventory);
+  }
   if (folder.validation.empty() && folder.validation_lists.empty()) {
     folder.val_split = 20;
     folder.random_seed = 42;
@@ -125,4 +143,4 @@ spec::Folder choose_layout(const Inventory& inventory, std::string_view format) 
   return folder;
 }
 
-}  // namespace dnv2::init
+}  // namespace dnv2::layout

@@ -4,9 +4,9 @@
 #include <iterator>
 #include <tuple>
 
-#include "commands/init/evidence.h"
+#include "data/layout/evidence.h"
 
-namespace dnv2::init {
+namespace dnv2::layout {
 namespace {
 
 // Returns whether two lists give the same name to each number that both have.
@@ -74,4 +74,4 @@ void choose_class_files(spec::Folder& folder, const std::set<fs::path>& describi
   }
 }
 
-}  // namespace dnv2::init
+}  // namespace dnv2::layout

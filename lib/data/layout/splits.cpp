@@ -10,10 +10,10 @@
 #include "base/files.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "commands/init/evidence.h"
 #include "data/labels/file_names.h"
+#include "data/layout/evidence.h"
 
-namespace dnv2::init {
+namespace dnv2::layout {
 namespace {
 
 using Parts = std::vector<spec::FolderPart>;
@@ -234,4 +234,4 @@ void split_by_names(spec::Folder& folder, const Parts& all, const Inventory& inv
   folder.train_lists = find_lists(inventory, {"trainval", "train"});
 }
 
-}  // namespace dnv2::init
+}  // namespace dnv2::layout

@@ -5,13 +5,14 @@
 #include <unordered_set>
 
 #include "base/files.h"
+#include "base/folder_walk.h"
 #include "base/paths.h"
 #include "base/text.h"
-#include "commands/init/evidence.h"
 #include "data/labels/file_names.h"
-#include "data/labels/folder_walk.h"
+#include "data/layout/evidence.h"
+#include "image/media_search.h"
 
-namespace dnv2::init {
+namespace dnv2::layout {
 namespace {
 
 using Names = std::unordered_set<std::string>;
@@ -106,7 +107,8 @@ Inventory take_inventory(const fs::path& root, const Allowed& allowed, std::stri
   Names images;
   std::vector<fs::path> class_files = allowed.classes;
   std::map<std::pair<fs::path, std::string_view>, std::vector<std::string>> label_files;
-  data::walk_folders(root, [&](const fs::path& folder, const std::vector<std::string>& files) {
+  walk_folders(root, [&](const fs::path& folder, const std::vector<std::string>& files) {
+    if (image::is_among_annotated(folder)) return;
     for (const std::string& name : files) {
       const fs::path file = (folder / name).lexically_normal();
       const auto known = std::ranges::find(data::label_formats(), lower_extension(name),
@@ -162,4 +164,4 @@ Inventory take_inventory(const fs::path& root, const Allowed& allowed, std::stri
   return inventory;
 }
 
-}  // namespace dnv2::init
+}  // namespace dnv2::layout

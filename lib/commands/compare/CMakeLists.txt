@@ -1,0 +1,1 @@
+dnv2_module(commands/compare USES base model/graph model/io spec report commands/cli)
