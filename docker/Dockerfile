@@ -12,7 +12,7 @@ RUN CUDA_FROM_CONDA=$CUDA /source/scripts/package.sh \
  && /source/docker/copy_nvidia_libraries.sh /source/.env-cuda$CUDA /opt/nvidia
 
 FROM debian:12-slim
-RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates \
+RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates ffmpeg \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 1000 --create-home trainer
 COPY --from=build /opt/nvidia /opt/nvidia

@@ -57,7 +57,7 @@ Settings read_settings(const std::filesystem::path& file) {
   tao::Experiment spec = parse_resolved(read_text(file));
   if (spec.extensions().paths_relative_to_spec()) {
     for (const PathField& field : relative_paths(spec)) {
-      field.rebase(real_path(file).parent_path(), real_path("."));
+      field.make_absolute(real_path(file).parent_path());
     }
   }
   Settings settings;

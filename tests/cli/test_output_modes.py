@@ -73,7 +73,8 @@ def test_json_has_the_error_of_another_process(project):
 def test_quiet_leaves_warnings_and_errors(slim):
     assert slim.run("check", "-e", "demo_train.txt", "--spec_only", "--quiet") == ""
     lines = slim.train("-r", "run", "-q").splitlines()
-    assert lines and all("[WARNING]" in line for line in lines)
+    # A message's later lines are indented.
+    assert lines and all("[WARNING]" in line or line.startswith(" ") for line in lines)
     assert "absent.txt" in slim.run("check", "-e", "absent.txt", "-q", status=255)
 
 

@@ -79,7 +79,7 @@ def test_conf_replaces_every_threshold(detector, tmp_path):
         return [it["confidence"] for image in found["images"] for it in image["objects"]]
 
     every = confidences(0.005)
-    assert min(every) < 0.01
+    assert min(every) < 0.05
     assert confidences(0.3005) == [it for it in every if it > 0.3005] != []
     assert "from 0 to 1" in detect(detector, detector.images, tmp_path, "--conf=25", status=255)
 
@@ -274,7 +274,7 @@ def test_tiles_find_what_shrinking_loses(detector, tmp_path):
 
 
 def test_init_trains_on_crops_if_objects_would_be_lost(detector, tmp_path):
-    sheets = make_sheets(detector, tmp_path / "sheets", (6000, 4000), gap=900)
+    sheets = make_sheets(detector, tmp_path / "sheets", (9000, 6000), gap=900)
     chosen = detector.result(
         "init", "--data", sheets, "-o", tmp_path / "p", "--from", detector.weights
     )

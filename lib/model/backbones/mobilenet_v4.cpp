@@ -73,7 +73,7 @@ graph::Graph build_mobilenet_v4(const Request& request) {
     }
     levels.push_back(x);
   }
-  return net.finish_with_heads(add_pyramid(net, levels));
+  return net.finish_with_heads(add_pyramid(net, levels, {.refined_levels = 2}));
 }
 
 std::optional<int> mobilenet_v4_block_of(std::string_view layer) {

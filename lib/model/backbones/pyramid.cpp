@@ -39,6 +39,13 @@ LayerId fuse_level(Builder& net, LayerId coarser, LayerId level, int width) {
   return pyramid_unit(net, part("mix"), sum, 3, width);
 }
 
+LayerId refine_level(Builder& net, LayerId level) {
+  const graph::FeatureShape shape = net.shape_of(level);
+  const std::string part = fmt::format("{}_refine", shape.stride);
+  const LayerId change = pyramid_unit(net, part, level, 3, shape.channels);
+  return net.layer(fmt::format("{}{}_add", kPyramidPrefix, part), graph::Add{}, {level, change});
+}
+
 // Names a tower's convolutions so that the last has the same name at any depth.
 LayerId add_tower(Builder& net, std::string_view head, LayerId from, PyramidShape shape) {
   for (int n = 1; n < shape.tower_depth; ++n) {
@@ -63,6 +70,7 @@ HeadFeatures add_pyramid(Builder& net, const std::vector<LayerId>& levels, Pyram
   LayerId fused = levels.back();
   for (auto level = std::ssize(levels) - 2; level >= 0; --level) {
     fused = fuse_level(net, fused, levels[level], shape.width << level);
+    if (level < shape.refined_levels) fused = refine_level(net, fused);
   }
   return {add_tower(net, "cov", fused, shape), add_tower(net, "bbox", fused, shape)};
 }

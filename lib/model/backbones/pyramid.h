@@ -10,8 +10,9 @@
 namespace dnv2::backbones {
 
 struct PyramidShape {
-  int width = 64;       // channels at stride 8; each coarser level has twice as many
-  int tower_depth = 1;  // 3x3 convolutions before each head
+  int width = 64;          // channels at stride 8; each coarser level has twice as many
+  int tower_depth = 1;     // 3x3 convolutions before each head
+  int refined_levels = 0;  // how many levels, from the finest, end in a residual convolution
 };
 
 // Returns a backbone's last map at each stride, from 8 up to that of `features`.
