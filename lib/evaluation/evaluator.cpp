@@ -85,7 +85,9 @@ Scores Evaluator::score_in_tiles(const detect::Detector::Observer& observer) {
           score_found_objects(experiment_, frames_, index, found.objects, std::move(found.traces));
       own->frames.front().time = found.time;
     };
-    return {{file.size, file.size, [file] { return image::read_rgb(file); }, score_image,
+    const Size content =
+        tiling_.content_of(file.size, experiment_.augmentation.preprocessing.output_size);
+    return {{file.size, content, [file] { return image::read_rgb(file); }, score_image,
              [&scores, own] { scores.append(std::move(*own)); }}};
   };
   tile_detector_->run(next_image, loader_options_.threads, observer);

@@ -7,6 +7,7 @@
 #include "data/loader/loader.h"
 #include "data/records/split.h"
 #include "detect/detector/detector.h"
+#include "detect/detector/fitting.h"
 #include "detect/detector/image_detector.h"
 #include "evaluation/scores.h"
 
@@ -19,6 +20,9 @@ class Evaluator {
   Evaluator(const spec::Experiment& experiment, std::span<const data::Frame> frames,
             const runtime::Network& network, int threads, int rank = 0, int ranks = 1,
             std::span<std::byte> image_cache = {});
+
+  // Has tiles cut at the scale that a trained model knows, instead of each frame's own.
+  void tile_as(const detect::Fitting& model) { tiling_ = model.tiling(); }
 
   // Scores this rank's part of the frames, in frame order, with the network's current weights.
   Scores score(std::span<const device::ClassWeights> weights,
@@ -34,6 +38,7 @@ class Evaluator {
   // Only one is set, by whether the frames are seen in tiles.
   std::optional<detect::Detector> detector_;
   std::optional<detect::ImageDetector> tile_detector_;
+  detect::Fitting tiling_ = detect::Fitting().tiling();
 };
 
 }  // namespace dnv2::evaluation

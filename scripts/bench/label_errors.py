@@ -102,9 +102,7 @@ def main() -> None:
 
         compare_with_tide(data, model, folder, detect("--conf=0.01"))
         found = detect()
-        print(
-            "| Seed | Corrupted, n | Detectable, k | Real, of the first k | Of the first n |"
-        )
+        print("| Seed | Corrupted, n | Detectable, k | Real, of the first k | Of the first n |")
         for seed in sys.argv[3:] or ["1", "2", "3"]:
             print(count_found(data, model, found, int(seed), work / seed))
 

@@ -5,7 +5,7 @@ import re
 import shutil
 
 from label_copies import read_records
-from project import BIN, SLIM, Project
+from project import BIN, SLIM, Project, without_error_tables
 
 CLASSES = ["cone", "crate", "disc"]
 MODEL = "run/weights/model.hdf5"
@@ -98,5 +98,5 @@ def mean_ap(output):
 
 def labels_scored(output):
     """Returns the number of labels scored for each class, from the table of `evaluate`."""
-    rows = re.findall(r"^  (\w+) +(\d+) +\d+ ", output, re.MULTILINE)
+    rows = re.findall(r"^  (\w+) +(\d+) +\d+ ", without_error_tables(output), re.MULTILINE)
     return {name: int(count) for name, count in rows}

@@ -88,6 +88,11 @@ def read_until(process, text):
     raise AssertionError(f"no {text!r} in:\n" + "".join(lines))
 
 
+def without_error_tables(output):
+    """Cuts the output of `evaluate` before the tables whose rows look like those of the scores."""
+    return output.partition("AP50 lost")[0]
+
+
 class Project:
     def __init__(self, folder):
         self.folder = folder

@@ -12,7 +12,7 @@ import pytest
 from exports import TAO_MODEL, export, read_config, read_sample, refusal, run_onnx
 from init_project import files_under, mean_ap
 from PIL import Image
-from project import BIN, HEIGHT, ROOT
+from project import BIN, HEIGHT, ROOT, without_error_tables
 
 PREPROCESSING = "augmentation_config.preprocessing"
 
@@ -80,7 +80,7 @@ def test_a_layer_that_overflows_fp16_is_named(learnt, project):
 
 
 def test_the_measured_thresholds_reach_the_config_and_inference(learnt, project):
-    table = learnt.evaluate("-m", learnt.model("run"), "--threads=1")
+    table = without_error_tables(learnt.evaluate("-m", learnt.model("run"), "--threads=1"))
     best = [float(row.split()[9]) for row in re.findall(r"^  (?:disc|crate|cone) .*", table, re.M)]
     with h5py.File(learnt.model("run")) as file:
         assert [it["nms"] for it in json.loads(file.attrs["dnv2_thresholds"])] == best

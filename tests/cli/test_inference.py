@@ -206,7 +206,7 @@ def test_all_faulty_images_are_named_before_any_is_processed(site):
         assert fault in output
     assert "huge.ppm: 100000x100000" in output
     assert not (site.folder / "out/labels").exists()
-    assert "holds images, labels" in infer(site, "-i", "data", status=255)
+    assert "no video is under this folder" in infer(site, "-i", "data/labels", status=255)
 
 
 def test_nothing_of_the_users_is_overwritten(site):

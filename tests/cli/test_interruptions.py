@@ -84,7 +84,7 @@ def test_a_closed_terminal_saves_the_run(slim, ranks):
     with slim.start(*flags, settings=settings, stdout=theirs, preexec_fn=heed) as process:
         os.close(theirs)
         shown = b""
-        while b"Epoch 2/" not in shown:
+        while b" 2/100000 " not in shown:
             shown += os.read(ours, 4096)
         os.close(ours)
         process.send_signal(signal.SIGHUP)

@@ -9,7 +9,7 @@ import pytest
 from exports import run_onnx
 from init_project import HANDLERS, MODEL, files_under, sets
 from PIL import Image, ImageOps
-from project import read_weights
+from project import read_weights, without_error_tables
 
 SIZE = "--set=inferencer_config.image_{}={}"
 EXIF_ORIENTATION = 0x112
@@ -38,7 +38,8 @@ def test_the_trained_size_outranks_the_specs_but_not_a_set(fresh):
 
 def test_classes_are_matched_by_name(finished):
     def table(output):
-        return sorted(re.findall(r"^  (\w+ +\d.*)", output, re.MULTILINE)), cost(output)
+        rows = re.findall(r"^  (\w+ +\d.*)", without_error_tables(output), re.MULTILINE)
+        return sorted(rows), cost(output)
 
     def in_any_order(found):
         return {image: sorted(lines) for image, lines in found.items()}

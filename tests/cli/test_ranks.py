@@ -28,6 +28,7 @@ from project import (
 STALL_TIMEOUT = 3  # seconds; it matches kStallTimeout in faulty_train.cpp
 ENDLESS = {EPOCHS: 100_000}
 MPIRUN = [ROOT / ".env/bin/mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+MPIRUN += ["--mca", "btl_tcp_if_include", "lo"]  # a machine's other interfaces may be unusable
 
 
 def assert_ranks_agree(output, ranks):
@@ -199,7 +200,7 @@ def test_a_bad_image_on_one_rank_is_printed_once_and_not_retried(slim):
 
 
 def test_runs_under_the_users_own_mpirun_over_tcp(slim):
-    tcp = ["--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"]
+    tcp = ["--mca", "btl", "self,tcp"]
     output = slim.finish([*MPIRUN, *tcp, "-np", 2, *slim.command("train", "-r", "run", "-v")])
     assert_ranks_agree(output, 2)
     assert output.count("Execution status: PASS") == 1

@@ -70,6 +70,8 @@ def test_a_tree_or_a_pattern_keeps_its_folders(detector, tmp_path):
     assert labelled("photos/*/*1.png", "shallow") == ["000001.txt"]
     # The second run must not take the first one's pictures for inputs.
     assert len(labelled("photos", "photos/found")) == len(labelled("photos", "photos/found")) == 6
+    both = detect(detector, "unused", tmp_path / "both", "-i", *tmp_path.glob("photos/day/*"))
+    assert sorted(objects_by_name(both)) == ["000000.png", "000001.png"]
     assert "matches no image" in detect(detector, tmp_path / "*.jpg", tmp_path / "r", status=255)
 
 
@@ -271,6 +273,31 @@ def test_tiles_find_what_shrinking_loses(detector, tmp_path):
     detect(detector, sheets, tmp_path / "r", "--tile", "--conf=0.01")
     from_files = ap50("-e", "project/train.txt", "--detections", tmp_path / "r/labels", "--tile")
     assert from_files == pytest.approx(tiled, abs=1)
+
+
+def doubled(folder, copy):
+    """Copies images and their KITTI labels into one folder, at twice the size."""
+    copy.mkdir()
+    for file in folder.rglob("*.*"):
+        if file.suffix == ".txt":
+            rows = [line.split() for line in file.read_text().splitlines()]
+            rows = [[*it[:4], *(str(2 * float(x)) for x in it[4:8]), *it[8:]] for it in rows]
+            (copy / file.name).write_text("".join(" ".join(row) + "\n" for row in rows))
+        else:
+            with Image.open(file) as image:
+                image.resize((2 * image.width, 2 * image.height)).save(copy / file.name)
+    return copy
+
+
+def test_tiles_are_shrunk_as_the_training_frames_were(detector, tmp_path):
+    frames = doubled(detector.folder / "data", tmp_path / "frames")
+    detector.run("init", "--data", frames, "-o", tmp_path / "p", "--from", detector.weights)
+    flags = ("-r", tmp_path / "run", "--size=128x96", "--epochs=1", "--device=cpu")
+    model = detector.result("train", "-e", tmp_path / "p/train.txt", *flags)["model"]
+    small = make_sheets(detector, tmp_path / "small", (512, 288), gap=0) / "train"
+    sheets = doubled(small, tmp_path / "sheets")
+    scoring = ("evaluate", "-m", model, "--data", sheets, "--tile", "--device=cpu")
+    assert detector.result(*scoring)["ap50"] > 75
 
 
 def test_init_trains_on_crops_if_objects_would_be_lost(detector, tmp_path):

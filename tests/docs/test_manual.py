@@ -71,7 +71,7 @@ def subcommands():
 def flags_of(*subcommand):
     """The flags that --help declares, but not those that a description only mentions."""
     text = help_text(*subcommand)
-    declared = re.findall(r"^ {2,10}(?:(-\w),\s+)?(--[\w-]+)", text, re.MULTILINE)
+    declared = re.findall(r"^ {2,12}(?:(-\w),\s+)?(--[\w-]+)", text, re.MULTILINE)
     aliases = re.findall(r"Or (-\w+):", text)
     return {flag for pair in declared for flag in pair if flag} | set(aliases) | HIDDEN_FLAGS
 

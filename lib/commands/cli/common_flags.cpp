@@ -178,7 +178,7 @@ void declare_cache_flag(CLI::App& command, std::optional<double>& gigabytes) {
 
 CLI::Option* declare_tile_flag(CLI::App& command, bool& tiles) {
   return command.add_flag("--tile", tiles,
-                          "See large images at their own scale, in overlapping tiles");
+                          "See large images in overlapping tiles, to find small objects");
 }
 
 int rank_count(const CommonFlags& flags) {

@@ -11,11 +11,13 @@ namespace dnv2::evaluate {
 
 evaluation::Evaluation evaluate_model(const spec::Experiment& experiment,
                                       std::span<const data::Frame> frames, graph::Graph graph,
-                                      device::Backend& backend, int loader_threads) {
+                                      const detect::Fitting& fitting, device::Backend& backend,
+                                      int loader_threads) {
   const runtime::Network network(backend, std::move(graph), device::DataType::kFloat32);
   log::info("Evaluating on {}{}", backend.description(),
             experiment.augmentation.preprocessing.tiles ? ", in tiles" : "");
   evaluation::Evaluator evaluator(experiment, frames, network, loader_threads);
+  evaluator.tile_as(fitting);
 
   catch_stop_signals();
   report::ImageCounter counter("Evaluated", frames.size(), "frames");

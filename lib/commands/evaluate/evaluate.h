@@ -7,6 +7,7 @@
 
 #include "compute/device/backend.h"
 #include "data/records/split.h"
+#include "detect/detector/fitting.h"
 #include "evaluation/scores.h"
 #include "model/io/model_file.h"
 #include "report/status_log.h"
@@ -30,7 +31,8 @@ std::vector<data::Frame> frames_in_folder(const spec::Experiment& experiment,
 // Evaluates a model in fp32, however it was trained.
 evaluation::Evaluation evaluate_model(const spec::Experiment& experiment,
                                       std::span<const data::Frame> frames, graph::Graph graph,
-                                      device::Backend& backend, int loader_threads);
+                                      const detect::Fitting& fitting, device::Backend& backend,
+                                      int loader_threads);
 
 // Scores a folder of KITTI detection files instead of a model.
 evaluation::Evaluation evaluate_detections(const spec::Experiment& experiment,

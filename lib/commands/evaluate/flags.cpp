@@ -74,13 +74,14 @@ class EvaluateCommand final : public Command {
     const spec::Experiment experiment = load_spec(common, detect::training_of(model));
     const auto backend = open_backend(common);
     detect::warn_about_recipe(model, experiment);
+    const detect::Fitting fitting(model.metadata);
     graph::Graph graph = detect::fit_to_experiment(std::move(model), model_, experiment);
     report::print_network(graph);
     status.model_constructed(graph, model_);
     const auto frames = load_frames(experiment, data::ImageUse::kPixels);
     evaluate::print_result(experiment,
-                           {evaluate::evaluate_model(experiment, frames, std::move(graph), *backend,
-                                                     loader_threads(common)),
+                           {evaluate::evaluate_model(experiment, frames, std::move(graph), fitting,
+                                                     *backend, loader_threads(common)),
                             model_, records_spec, frames.front().image_path},
                            status);
   }

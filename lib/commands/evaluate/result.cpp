@@ -4,6 +4,7 @@
 #include "commands/evaluate/evaluate.h"
 #include "report/as_json.h"
 #include "report/error_tables.h"
+#include "report/history.h"
 #include "report/next_step.h"
 #include "report/page.h"
 #include "report/score_table.h"
@@ -21,13 +22,15 @@ void print_scores(const spec::Experiment& experiment, const Result& result) {
   log::info("{}", report::where_thresholds_go(experiment));
 }
 
-// In a run's folder the usual names are train's, so these files get numbered ones.
 void write_reports(const spec::Experiment& experiment, const Result& result,
                    const std::filesystem::path& folder) {
   Ledger ledger(folder, "evaluate", "give -r another folder");
   report::Page page{.run_name = result.model.empty() ? "Detections" : result.model};
   page.show(result.evaluation);
-  const std::filesystem::path html = ledger.free_name(folder / "report.html");
+  // In a run's folder, report.html is train's.
+  const bool is_run = std::filesystem::exists(folder / report::kHistoryFile);
+  const std::filesystem::path html =
+      ledger.free_name(folder / (is_run ? "evaluation.html" : "report.html"));
   const std::filesystem::path csv = ledger.free_name(folder / "suspects.csv");
   ledger.write(html, report::format_page(experiment, page));
   ledger.write(csv, report::format_suspects_csv(experiment, result.evaluation.errors.suspects));

@@ -15,8 +15,13 @@ class InferenceCommand final : public Command {
                             "inference -m model.hdf5 -i new_photos -r prelabels --format yolo"});
     command->add_option("-e,--experiment_spec", request_.spec,
                         "The inference spec (default: from what the model records)");
-    command->add_option("-i,--image_dir", request_.inputs, "Images, videos, folders or patterns")
+    // As with TAO's flags, a second -i replaces the first.
+    command
+        ->add_option_function<std::vector<std::filesystem::path>>(
+            "-i,--image_dir", [this](const auto& inputs) { request_.inputs = inputs; },
+            "Images, videos, folders or patterns")
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->trigger_on_parse()
         ->required();
     command
         ->add_option("-r,--results_dir", request_.results_folder,

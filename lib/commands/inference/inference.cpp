@@ -179,7 +179,7 @@ void announce(const Plan& plan, const device::Backend& backend) {
             plan.images.empty() || plan.videos.empty() ? "" : " and ", count(plan.videos, "video"),
             backend.description());
   if (plan.fitting.tiles()) {
-    log::info("Images are seen at their own scale, in tiles of {}x{}", plan.spec.input_size.width,
+    log::info("Images are seen in tiles of {}x{}", plan.spec.input_size.width,
               plan.spec.input_size.height);
   } else if (!plan.fitting.stretches()) {
     log::info("Training cropped or padded its frames, so images are seen whole, at that scale");

@@ -32,6 +32,10 @@ Fitting::Fitting(const model_io::Metadata& model) {
   if (!preprocessing_) return;
   if (preprocessing_->resizes_on_reading) filter_ = image::Filter::kBilinear;
   if (tiles()) return;
+  if (const Size seen = trained_size_of(frames_.size);
+      !frames_.vary && seen.area() < frames_.size.area()) {
+    shrunken_frame_ = seen;
+  }
   // If every training image exactly filled the network's input, stretch new images to it too.
   const bool are_alike =
       preprocessing_->auto_resize || (!frames_.vary && !preprocessing_->resize_to);
@@ -50,9 +54,17 @@ Size Fitting::trained_size_of(Size image) const {
                    preprocessing_->scale_height);
 }
 
+// An image of several training frames is shrunk as they were, since the model knows objects at that
+// scale. Any other keeps its own scale, or else it would be a single tile.
+Size Fitting::tiled_size_of(Size image) const {
+  if (!shrunken_frame_ || image.area() < 2.0 * frames_.size.area()) return image;
+  return scaled_by(image, double{1} * shrunken_frame_->width / frames_.size.width,
+                   double{1} * shrunken_frame_->height / frames_.size.height);
+}
+
 Size Fitting::content_of(Size image, Size input) const {
   if (stretches()) return input;
-  if (tiles()) return image;
+  if (tiles()) return tiled_size_of(image);
   // If all training images had one size, assume that another size is the same camera view at
   // another resolution, and first scale it to theirs.
   const bool is_other_resolution =

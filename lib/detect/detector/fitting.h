@@ -29,7 +29,7 @@ class Fitting {
     return result;
   }
 
-  // Returns a fitting that keeps every image at its own scale, to be seen in tiles.
+  // Returns a fitting that sees every image in tiles.
   Fitting tiling() const {
     Fitting result = *this;
     result.preprocessing_ = {.tiles = true};
@@ -51,9 +51,11 @@ class Fitting {
 
  private:
   Size trained_size_of(Size image) const;
+  Size tiled_size_of(Size image) const;
 
   std::optional<spec::Preprocessing> preprocessing_;
   model_io::TrainingFrames frames_;
+  std::optional<Size> shrunken_frame_;  // set if training shrank frames that all had one size
   image::Filter filter_ = image::Filter::kLanczos;
 };
 

@@ -8,6 +8,16 @@
 namespace dnv2::detect {
 namespace {
 
+// Most detections that lie on no label are the model's own mistakes, unlike the other suspects.
+constexpr float kMissingWeight = 1.0F / 3;
+// The model often misses a right label narrowly, so only an IoU below this counts in full.
+constexpr float kClearlyApartIou = 0.3F;
+
+// Returns the IoU that two boxes would have at the same place.
+float size_likeness(const Box& a, const Box& b) {
+  return area_iou(a, b.moved_by(a.x1 - b.x1, a.y1 - b.y1));
+}
+
 class FrameSuspects {
  public:
   FrameSuspects(const FrameBoxes& frame, std::span<const float> thresholds)
@@ -17,7 +27,7 @@ class FrameSuspects {
         support_(frame.labels.size()) {
     for (std::size_t i = 0; i < frame.detections.size(); ++i) {
       if (const auto label = pairing_.label_of(i))
-        support_[*label] = belief_in(frame.detections[i]);
+        support_[*label] = frame.detections[i].confidence;
     }
   }
 
@@ -43,36 +53,34 @@ class FrameSuspects {
   }
 
  private:
-  // Puts every class's confidence, and DBSCAN's unbounded one, on a scale where the threshold is
-  // 1/2.
-  float belief_in(const Detection& found) const {
-    return found.confidence / (found.confidence + thresholds_[found.class_index]);
-  }
-
-  // A label is doubted by as much as the model prefers this detection to the label's own match.
+  // The score is the detection's confidence, less what speaks for the label.
   Suspect suspect_from(std::size_t i) const {
     using enum Suspicion;
     const Detection& found = frame_.detections[i];
-    const float belief = belief_in(found);
     const Pairing::Nearest nearest = pairing_.nearest(i);
     if (nearest.iou >= kFoundIou) {
-      return {0, kWrongClass, belief - support_[nearest.label], found,
+      const float doubt = std::max(1 - support_[nearest.label] / found.confidence, 0.0F);
+      return {0, kWrongClass, found.confidence * doubt * doubt, found,
               frame_.labels[nearest.label]};
     }
     const Pairing::Nearest own = pairing_.nearest(i, [&](std::size_t label) {
-      return pairing_.has_same_class(i, label) && support_[label] < belief / 2;
+      return pairing_.has_same_class(i, label) && support_[label] < found.confidence / 2;
     });
     if (own.iou > kUnrelatedIou) {
-      return {0, kMisplacedBox, belief - support_[own.label], found, frame_.labels[own.label]};
+      const LabelledBox& label = frame_.labels[own.label];
+      const float apart = std::min((kFoundIou - own.iou) / (kFoundIou - kClearlyApartIou), 1.0F);
+      // A box of another size is more likely the model's, around a part or a group.
+      return {0, kMisplacedBox, found.confidence * apart * size_likeness(found.box, label.box),
+              found, label};
     }
-    // A box that overlaps a label may be only a part of that object.
-    return {0, kMissingLabel, belief * (1 - nearest.iou), found};
+    const float apart = 1 - nearest.iou / kFoundIou;
+    return {0, kMissingLabel, found.confidence * apart * kMissingWeight, found};
   }
 
   const FrameBoxes& frame_;
   std::span<const float> thresholds_;
   Pairing pairing_;
-  std::vector<float> support_;  // the belief in each label's match; 0 if it has none
+  std::vector<float> support_;  // the confidence of each label's match; 0 if it has none
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ enum class Suspicion { kMissingLabel, kWrongClass, kMisplacedBox };
 struct Suspect {
   std::size_t frame = 0;
   Suspicion kind{};
-  float score = 0;  // from 0 to 1; only its order has a meaning
+  float score = 0;  // only its order has a meaning
   Detection found;
   std::optional<LabelledBox> label;  // absent if it is missing
 
