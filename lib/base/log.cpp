@@ -13,6 +13,7 @@
 
 #include "base/files.h"
 #include "base/liveness.h"
+#include "base/outcome.h"
 
 namespace dnv2::log {
 namespace {
@@ -112,6 +113,8 @@ void print(std::string_view text) {
 }
 
 bool is_terminal() {
+  // mpirun gives ranks a terminal even if its own output is a file. Only our launcher says which.
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") && !is_launched()) return false;
   const char* kind = std::getenv("TERM");
   return isatty(STDOUT_FILENO) == 1 && kind && std::string_view(kind) != "dumb";
 }

@@ -209,6 +209,7 @@ def test_runs_under_the_users_own_mpirun_over_tcp(slim):
 def test_a_rank_with_another_spec_is_named(slim):
     first = slim.command("train", "-r", "run")
     second = slim.command("train", "-r", "run", settings={EPOCHS: 3})
+    slim.environment["TERM"] = "xterm"  # the log must be that of a pipe all the same
     output = slim.finish([*MPIRUN, "-np", 1, *first, ":", "-np", 1, *second], status=255)
     assert re.match(r'rank 1 on \S+ differs .* the spec: it has "num_epochs: 3"', the_error(output))
 
