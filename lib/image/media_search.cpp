@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/folder_walk.h"
+#include "base/log.h"
 #include "base/paths.h"
 #include "image/header.h"
 #include "image/image.h"
@@ -81,6 +82,10 @@ class MediaSearch {
         if (has_video_extension(name)) videos.push_back(folder / name);
       }
     });
+    if (!images.empty() && !videos.empty()) {
+      log::info("{} has images, so videos such as {} are left out. Name them with -i to add them",
+                top.string(), videos.front().lexically_relative(top).string());
+    }
     for (const fs::path& file : images.empty() ? videos : images) add_file(file);
     widen_root(top);
     return !images.empty() || !videos.empty();

@@ -39,14 +39,16 @@ std::vector<std::string> video_command(std::string_view program, const std::stri
 // Returns the first of ffmpeg's messages, without the address that it starts with.
 std::string first_complaint(const Process& program) {
   const std::string messages = program.messages();
-  const std::string line = messages.substr(0, messages.find('\n'));
+  std::string line = messages.substr(0, messages.find('\n'));
+  if (line.ends_with('.')) line.pop_back();
   return line.empty() ? "ffmpeg ended without a message"
                       : std::regex_replace(line, std::regex(R"(\[[^\]]* @ 0x\w+\] )"), "");
 }
 
-// Reads a number such as "12.5" or "30000/1001". Returns 0 for anything else, such as "N/A".
+// Reads a number such as "12.5", "30000/1001" or "4:3". Returns 0 for anything else, such as "N/A".
 double probed_number(std::string_view text) {
-  const std::pair<std::string_view, std::string_view> parts = absl::StrSplit(text, '/');
+  const std::pair<std::string_view, std::string_view> parts =
+      absl::StrSplit(text, absl::ByAnyChar("/:"));
   double number = 0;
   double divisor = 1;
   const bool is_valid = absl::SimpleAtod(parts.first, &number) &&
@@ -84,21 +86,28 @@ VideoFile inspect_video(const std::filesystem::path& path) {
     throw InputError(Location{path}, "it has no pictures, or they exceed {} megapixels",
                      kMaxImageMegapixels);
   }
-  if (std::abs(std::lround(fields["rotation"])) % 180 == 90) std::swap(size.width, size.height);
-  double rate = fields["avg_frame_rate"] > 0 ? fields["avg_frame_rate"] : fields["r_frame_rate"];
-  if (rate <= 0) rate = 25;
-  return {path, size, rate,
-          std::llround(fields["nb_frames"] > 0 ? fields["nb_frames"] : rate * fields["duration"])};
+  double pixel_aspect = fields["sample_aspect_ratio"] > 0 ? fields["sample_aspect_ratio"] : 1;
+  if (std::abs(std::lround(fields["rotation"])) % 180 == 90) {
+    std::swap(size.width, size.height);
+    pixel_aspect = 1 / pixel_aspect;
+  }
+  // Either rate can be too high: the mean counts an AVI file's empty frames, and the other counts
+  // fields, or follows the shortest gap between frames.
+  const auto [lower, higher] = std::minmax(fields["avg_frame_rate"], fields["r_frame_rate"]);
+  const double rate = lower > 0 ? lower : higher > 0 ? higher : 25;
+  const double frames = fields["duration"] > 0 ? rate * fields["duration"] : fields["nb_frames"];
+  return {path, size, pixel_aspect, rate, std::llround(frames)};
 }
 
-// With a rate given for its input, ffmpeg ignores timestamps, and so neither repeats nor drops a
-// frame. The flag that says so directly differs between its versions.
+// With a rate given for its input, ffmpeg ignores timestamps, and with a filter it ignores the
+// frames' durations. It then neither repeats nor drops a frame. The flag that says so directly
+// differs between its versions.
 VideoReader::VideoReader(const VideoFile& video)
     : size_(video.size),
       ffmpeg_(video_command(
                   "ffmpeg",
                   fmt::format("-nostdin -xerror -protocol_whitelist file -r 25 -i FILE -map 0:V:0 "
-                              "-s {}x{} -pix_fmt rgb24 -f rawvideo pipe:1",
+                              "-vf scale={}:{} -pix_fmt rgb24 -f rawvideo pipe:1",
                               size_.width, size_.height),
                   video.path),
               Process::Pipe::kOutput) {}
@@ -117,14 +126,16 @@ std::optional<std::string> VideoReader::finish() {
 
 // The codec is H.264 if ffmpeg has it, and otherwise MPEG-4. Both need even sides.
 VideoWriter::VideoWriter(const std::filesystem::path& path, const VideoFile& like)
-    : ffmpeg_(video_command(
-                  "ffmpeg",
-                  fmt::format("-f rawvideo -pix_fmt rgb24 -s {}x{} -r {} -i pipe:0 -vf pad={}:{} "
-                              "-pix_fmt yuv420p -preset ultrafast -q:v 3 -f mp4 -y FILE",
-                              like.size.width, like.size.height, like.frames_per_second,
-                              round_up(like.size.width, 2), round_up(like.size.height, 2)),
-                  path),
-              Process::Pipe::kInput) {}
+    : ffmpeg_(
+          video_command(
+              "ffmpeg",
+              fmt::format(
+                  "-f rawvideo -pix_fmt rgb24 -s {}x{} -r {} -i pipe:0 -vf pad={}:{},setsar={} "
+                  "-pix_fmt yuv420p -preset ultrafast -q:v 3 -f mp4 -y FILE",
+                  like.size.width, like.size.height, like.frames_per_second,
+                  round_up(like.size.width, 2), round_up(like.size.height, 2), like.pixel_aspect),
+              path),
+          Process::Pipe::kInput) {}
 
 void VideoWriter::add(const RgbImage& frame) {
   if (ffmpeg_.write(frame.pixels)) return;

@@ -16,7 +16,8 @@ bool has_video_extension(const std::filesystem::path& name);
 
 struct VideoFile {
   std::filesystem::path path;
-  Size size;  // as players show it, after any rotation
+  Size size;                // in pixels, after any rotation
+  double pixel_aspect = 1;  // a pixel's width over its height, as players show it
   double frames_per_second = 0;
   std::int64_t frames = 0;  // an estimate, or 0 if the file does not say
 };

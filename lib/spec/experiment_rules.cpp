@@ -25,7 +25,7 @@ void check_axis(const InputAxis& axis, bool is_cropped, const FieldRef& at) {
   if (axis.size % kCellSize != 0) {
     const std::uint32_t below = axis.size / kCellSize * kCellSize;
     (at / axis.size_name)
-        .error("{} is not a multiple of the stride {}; use {} or {}", axis.size, kCellSize, below,
+        .error("{} is not a multiple of {}; use {} or {}", axis.size, kCellSize, below,
                below + kCellSize);
     return;
   }

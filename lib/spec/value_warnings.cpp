@@ -192,10 +192,12 @@ void warn_about_clustering(const tao::ClusteringConfig& clustering, std::uint32_
   }
 }
 
-void warn_about_evaluation(const tao::Experiment& spec, const FieldRef& at) {
+void warn_about_evaluation(const tao::Experiment& spec, const FieldRef& root) {
+  const FieldRef at = root / "evaluation_config";
+  const bool is_shortened = (root / "training_config" / "num_epochs").is_overridden();
   const tao::EvaluationConfig& evaluation = spec.evaluation_config();
   const std::uint32_t epochs = spec.training_config().num_epochs();
-  if (evaluation.first_validation_epoch() > epochs && epochs > 0 &&
+  if (evaluation.first_validation_epoch() > epochs && epochs > 0 && !is_shortened &&
       spec.dataset_config().validation_case() != tao::DatasetConfig::VALIDATION_NOT_SET) {
     (at / "first_validation_epoch")
         .warning("{} is past num_epochs, {}, so only the last epoch is validated",
@@ -237,7 +239,7 @@ void warn_about_values(const tao::Experiment& spec, const FieldRef& root) {
         entry.clustering_config(), spec.augmentation_config().preprocessing().output_image_height(),
         (root / "postprocessing_config" / "target_class_config")[key] / "clustering_config");
   }
-  warn_about_evaluation(spec, root / "evaluation_config");
+  warn_about_evaluation(spec, root);
 }
 
 void warn_about_values(const tao::Convert& spec, const FieldRef& root) {

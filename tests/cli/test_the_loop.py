@@ -165,10 +165,52 @@ def test_prelabels_never_replace_a_users_labels(detector, tmp_path):
     assert files_under(tmp_path / "data/labels") == before
 
 
+@pytest.mark.parametrize("kind", ["yolo", "coco"])
+def test_a_second_batch_never_spoils_the_first(detector, tmp_path, kind):
+    first, pre = copy_images(detector, tmp_path / "first", [0, 1]), tmp_path / "pre"
+    detect(detector, first, pre, "--format", kind)
+    before = files_under(pre / "images")
+
+    def refusal(inputs, *flags):
+        return detect(detector, inputs, pre, *flags, status=255)
+
+    assert "another --format" in refusal(first) and "another" in refusal(first, "--format=voc")
+    renaming = "--set=bbox_handler_config.classwise_bbox_handler_config[cone].output_map=hat"
+    assert "other classes" in refusal(first, "--format", kind, renaming)
+    for name in ("000000.png", "000000.jpg"):
+        with Image.open(detector.images / "000002.png") as image:
+            image.save(tmp_path / name)
+        assert "another image of this name" in refusal(tmp_path / name, "--format", kind)
+    second = copy_images(detector, tmp_path / "second", [2])
+    if kind == "coco":
+        assert "labels other images" in refusal(second, "--format=coco")
+    assert files_under(pre / "images") == before
+
+    copy_images(detector, first, [2])
+    detect(detector, first if kind == "coco" else second, pre, "--format", kind)
+    assert len(files_under(pre / "images")) == 3
+
+
+def test_prelabels_join_the_labels_beside_them(detector, tmp_path):
+    for name, numbers in (("old", range(10)), ("new", range(10, 30))):
+        copy_images(detector, tmp_path / name / "images", numbers)
+        detect(detector, tmp_path / name, tmp_path / "all" / name, "--format=yolo")
+    assert (tmp_path / "all/new/images/000010.png").exists()  # and not under images/images
+    (tmp_path / "all/old/data.yaml").unlink()
+    flags = ("--data", tmp_path / "all", "-o", tmp_path / "p", "--from_scratch")
+    assert detector.result("init", *flags)["left_out"] == {}
+    assert sum(len(read_records(fold)) for fold in tmp_path.glob("p/records/data-fold-*")) == 30
+
+    (tmp_path / "all/old/classes.txt").unlink()
+    scoring = ("evaluate", "-m", detector.weights, "--data", tmp_path / "all/old")
+    assert "add a classes.txt" in detector.result(*scoring, status=255)
+
+
 @pytest.mark.parametrize(
     ("name", "flags"),
     [
         ("-a: b.mp4", ()),
+        ("slow.mp4", ("-vf", "setpts=5*PTS", "-r", 2)),
         (
             "uneven.mkv",
             ("-vf", "setpts=N*N/100/TB+N/10/TB,scale=127:95", "-fps_mode", "passthrough"),
@@ -197,6 +239,15 @@ def test_a_phones_video_is_seen_upright(detector, tmp_path):
     assert [it["objects"] for it in frames_of(tmp_path / "r", "turned")] == list(
         objects_by_name(found).values()
     )
+
+
+def test_an_annotated_video_plays_like_its_source(detector, tmp_path):
+    wide = make_video(detector, tmp_path / "wide.mp4", "-vf", "setsar=2")
+    ffmpeg("-i", wide, "-c", "copy", tmp_path / "a.avi")
+    detect(detector, tmp_path / "a.avi", tmp_path / "r")
+    played = cv2.VideoCapture(str(tmp_path / "r/videos_annotated/a.mp4"))
+    facts = (cv2.CAP_PROP_FPS, cv2.CAP_PROP_SAR_NUM, cv2.CAP_PROP_SAR_DEN)
+    assert [played.get(fact) for fact in facts] == [10, 2, 1]
 
 
 @pytest.mark.parametrize(("name", "flags"), [("a.mkv", ()), ("a.mp4", ("-movflags", "faststart"))])

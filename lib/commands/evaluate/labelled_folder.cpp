@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <set>
 
 #include "base/log.h"
@@ -38,12 +39,25 @@ void leave_out_trained(std::vector<data::AnnotatedFrame>& frames, const fs::path
   }
 }
 
+// The model's own order would be a guess, and a wrong one would pass for a poor model.
+void require_class_names(const spec::Folder& folder, const spec::Dataset& training) {
+  const auto is_named = [](const spec::FolderPart& part) { return !part.class_names_file.empty(); };
+  if (!data::label_format(folder.format).numbers_classes || !folder.class_names_file.empty() ||
+      std::ranges::any_of(folder.train, is_named) || training.class_mapping.contains("class_0"))
+    return;
+  throw InputError(
+      Location{folder.root_directory_path},
+      "its labels number their classes, and nothing names them; add a classes.txt with "
+      "one name a line");
+}
+
 }  // namespace
 
 std::vector<data::Frame> frames_in_folder(const spec::Experiment& experiment,
                                           const fs::path& data) {
   const fs::path root = layout::find_data(data);
   spec::Folder folder = layout::choose_layout(layout::take_inventory(root, {}, ""), "");
+  require_class_names(folder, experiment.dataset);
   const bool has_split = std::exchange(folder.val_split, 0) == 0;
   if (folder.validation_lists.empty() && has_split) {
     folder.train.clear();

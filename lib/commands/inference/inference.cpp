@@ -39,6 +39,7 @@ class InferenceRun {
       const Size input = input_for(plan_.images[i].size);
       by_input[{input.width, input.height}].push_back(i);
     }
+    outputs.start();
     report::ImageCounter counter("Ran on", plan_.images.size(), "images");
     std::size_t done = 0;
     for (const auto& [input, group] : by_input) {

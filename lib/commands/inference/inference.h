@@ -35,9 +35,7 @@ struct Plan : detect::InferenceModel {
   std::vector<image::VideoFile> videos;
 
   // Returns an input's path from the root, which its outputs are named after.
-  std::filesystem::path name_of(const std::filesystem::path& input) const {
-    return input.lexically_relative(root);
-  }
+  std::filesystem::path name_of(const std::filesystem::path& input) const;
 };
 
 struct Result {

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "commands/inference/drawing.h"
+#include "commands/inference/prelabels.h"
 #include "image/media_search.h"
 
 namespace dnv2::inference {
@@ -22,8 +23,9 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 }  // namespace
 
 Outputs::Outputs(const Plan& plan, Ledger& ledger) : plan_(plan), ledger_(ledger) {
+  require_consistent_dataset(plan, ledger);
   Diagnostics diagnostics;
-  std::map<fs::path, fs::path> owners;  // maps each label file to its image
+  std::map<fs::path, fs::path> owners;  // maps each label file, or else each copy, to its image
   for (const image::ImageFile& image : plan.images) {
     if (is_same_file(image.path, overlay_file(image))) {
       throw InputError(Location{image.path},
@@ -32,16 +34,22 @@ Outputs::Outputs(const Plan& plan, Ledger& ledger) : plan_(plan), ledger_(ledger
     const fs::path labels = label_file(image);
     for (const fs::path& file : {overlay_file(image), copy_file(image), labels})
       refuse_foreign(file);
-    if (labels.empty()) continue;
-    if (const auto [owner, is_new] = owners.emplace(labels, image.path); !is_new) {
-      diagnostics.error({image.path.string()},
-                        fmt::format("it and {} would both be described in {}; rename one",
-                                    owner->second.filename().string(), labels.string()));
+    const fs::path place = labels.empty() ? path_in_dataset(plan, image) : labels;
+    if (const auto [owner, is_new] = owners.emplace(place, image.path); !is_new) {
+      diagnostics.error(
+          {image.path.string()},
+          fmt::format("it and {} would both be described in {}; rename one",
+                      owner->second.lexically_relative(plan.root).string(), place.string()));
     }
   }
   diagnostics.report();
-  refuse_foreign(class_list());
-  refuse_foreign(description());
+  for (const TextFile& file : describing_files(plan)) refuse_foreign(file.path);
+  refuse_foreign(coco_file());
+}
+
+void Outputs::start() {
+  for (const TextFile& file : describing_files(plan_))
+    write_unless_edited(file.path, [&] { return file.text; });
 }
 
 void Outputs::refuse_foreign(const fs::path& file) const {
@@ -72,9 +80,7 @@ void Outputs::write(const image::ImageFile& image, const Objects& objects) {
 }
 
 void Outputs::finish(std::span<const Objects> by_image) {
-  write_unless_edited(class_list(), [&] { return format_class_list(plan_.spec); });
-  write_unless_edited(description(), [&] {
-    if (plan_.format == LabelFormat::kYolo) return format_yolo_description(plan_.spec);
+  write_unless_edited(coco_file(), [&] {
     std::vector<LabelledImage> images;
     images.reserve(by_image.size());
     for (std::size_t i = 0; i < by_image.size(); ++i) {
@@ -111,19 +117,12 @@ fs::path Outputs::overlay_file(const image::ImageFile& image) const {
 // It is a copy and not a link, since some programs repair an image in place.
 fs::path Outputs::copy_file(const image::ImageFile& image) const {
   if (!plan_.format) return {};
-  const fs::path copy = plan_.results_folder / "images" / plan_.name_of(image.path);
+  const fs::path copy = path_in_dataset(plan_, image);
   return is_same_file(image.path, copy) ? fs::path() : copy;
 }
 
-fs::path Outputs::class_list() const {
-  if (!plan_.format || plan_.format == LabelFormat::kCoco) return {};
-  return plan_.results_folder / "classes.txt";
-}
-
-fs::path Outputs::description() const {
-  if (plan_.format == LabelFormat::kYolo) return plan_.results_folder / "data.yaml";
-  if (plan_.format == LabelFormat::kCoco) return plan_.results_folder / "annotations.json";
-  return {};
+fs::path Outputs::coco_file() const {
+  return plan_.format == LabelFormat::kCoco ? plan_.results_folder / kCocoFile : fs::path();
 }
 
 }  // namespace dnv2::inference

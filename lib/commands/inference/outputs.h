@@ -21,6 +21,9 @@ class Outputs {
   // inference did not write, or if two images would share a label file.
   Outputs(const Plan& plan, Ledger& ledger);
 
+  // Writes the lists of classes, so that a run that is stopped leaves a whole dataset.
+  void start();
+
   // Writes an image's files. The boxes are in pixels of `image`. Thread-safe.
   void write(const image::ImageFile& image, const Objects& objects);
 
@@ -32,8 +35,7 @@ class Outputs {
   std::filesystem::path label_file(const image::ImageFile& image) const;
   std::filesystem::path overlay_file(const image::ImageFile& image) const;
   std::filesystem::path copy_file(const image::ImageFile& image) const;
-  std::filesystem::path class_list() const;
-  std::filesystem::path description() const;  // data.yaml, or COCO's one file
+  std::filesystem::path coco_file() const;
 
   std::string labels_of(const image::ImageFile& image, const Objects& objects) const;
   void refuse_foreign(const std::filesystem::path& file) const;

@@ -72,6 +72,16 @@ void find_inputs(const Request& request, Plan& plan) {
 
 }  // namespace
 
+// Ultralytics finds a label by replacing the last "images" in its image's path, so a dataset may
+// have only its own folder of that name.
+std::filesystem::path Plan::name_of(const std::filesystem::path& input) const {
+  std::filesystem::path name;
+  for (const std::filesystem::path& part : input.lexically_relative(root)) {
+    if (!format || part != "images") name /= part;
+  }
+  return name;
+}
+
 Plan plan_inference(const Request& request) {
   std::optional<spec::Inference> written;
   if (!request.spec.empty()) {

@@ -127,6 +127,19 @@ std::map<SplitKind, Parts> group_by_split(const Parts& parts, bool by_first) {
   return by_kind;
 }
 
+// Returns whether YAML files that declare no split, such as those of pre-labels, each describe only
+// their own folder, and other folders have labels too.
+bool leaves_other_datasets(const spec::Folder& folder, const Parts& parts,
+                           const std::set<fs::path>& describing) {
+  const auto is_described = [&](const spec::FolderPart& part) {
+    return std::ranges::any_of(
+        describing, [&](const fs::path& file) { return is_within(part.images, parent_of(file)); });
+  };
+  return folder.validation.empty() && folder.validation_lists.empty() &&
+         folder.train_lists.empty() && std::ranges::all_of(folder.train, is_described) &&
+         !std::ranges::all_of(parts, is_described);
+}
+
 }  // namespace
 
 SplitKind split_named_by(const fs::path& path, bool within_names, bool by_first) {
@@ -191,7 +204,7 @@ std::set<fs::path> split_as_declared(spec::Folder& folder, const Parts& parts,
     if (kind == kValidation) folder.validation.push_back(part);
     if (kind == kTrain || (kind == kNone && is_listed)) folder.train.push_back(part);
   }
-  if (folder.train.empty()) {
+  if (folder.train.empty() || leaves_other_datasets(folder, parts, describing)) {
     folder = {.root_directory_path = folder.root_directory_path, .format = folder.format};
     return {};
   }

@@ -83,8 +83,10 @@ class WeightMover {
       std::vector<std::string>* outcome = nullptr;
       if (const auto same_name = stored_.find(layer.name); same_name != stored_.end()) {
         const bool fits = load(graph_[id], same_name->second);
-        log::info("Layer {} weights {} from pre-trained model.", layer.name,
-                  fits ? "set" : "skipped");
+        if (!fits || !log::is_brief()) {
+          log::info("Layer {} weights {} from pre-trained model.", layer.name,
+                    fits ? "set" : "skipped");
+        }
         outcome = fits ? &transfer_.loaded : &transfer_.mismatched;
       } else {
         outcome = try_make_identity(id) ? &transfer_.identities : &transfer_.absent;

@@ -15,7 +15,7 @@ Saver::Saver(model_io::Metadata metadata, ResultsFolder& results, checkpoint::Se
       snapshot_(learner) {}
 
 void Saver::save(const checkpoint::Progress& progress, std::vector<std::filesystem::path> models) {
-  log::info("Saving checkpoints for step-{}.", progress.steps);
+  if (!log::is_brief()) log::info("Saving checkpoints for step-{}.", progress.steps);
   const Stopwatch held;
   wait();
   snapshot_.take();
