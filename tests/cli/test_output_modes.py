@@ -82,6 +82,7 @@ def test_a_terminal_gets_a_line_for_each_epoch(slim):
     train = slim.command("train", "--epochs=3")[1:]
     lines = on_a_terminal(slim, *train, "-r", "run")
     assert not [it for it in lines if "[TAO Toolkit]" in it or "Param #" in it or "Epoch" in it]
+    assert not [it for it in lines if "Saving" in it or "first_validation_epoch" in it]
     heading = next(line for line in lines if line.split()[:2] == ["epoch", "loss"])
     rows = [line for line in lines if re.match(r" +\d/3 ", line)]
     assert len(rows) == 3 and len(rows[-1]) == len(heading)

@@ -15,6 +15,8 @@ namespace {
 constexpr float kEdgeMargin = 3;
 // Two boxes are one object if their IoU exceeds this, within the part that both tiles show.
 constexpr float kSameObject = 0.5F;
+// A view extends a cut box only if it has this share of its confidence. Fainter ones are noise.
+constexpr float kSureEnough = 0.25F;
 
 std::vector<int> tile_starts(int image, int tile) {
   if (image <= tile) return {0};
@@ -52,7 +54,7 @@ class TileMerger {
     // A group has its surest view's box. If that is cut, the others supply the rest of the object.
     for (std::size_t index = 0; index < views_.size(); ++index) {
       View& leader = views_[leader_of(index)];
-      if (leader.is_cut)
+      if (leader.is_cut && confidence_of(index) >= kSureEnough * leader.object.confidence)
         leader.object.box = leader.object.box.joined_with(views_[index].object.box);
     }
     std::vector<Detection> objects;

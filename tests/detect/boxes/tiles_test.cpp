@@ -56,6 +56,16 @@ TEST(Tiles, KeepNeighboursAndClassesApart) {
   EXPECT_EQ(seen_in_tiles({175, 64}, {100, 64}, objects), objects);
 }
 
+TEST(Tiles, ExtendACutBoxOnlyByASureView) {
+  const auto merged_with = [](float confidence) {
+    const std::vector<std::vector<Detection>> found = {{{0, {60, 10, 100, 30}, 0.8F}},
+                                                       {{0, {0, 10, 60, 30}, confidence}}};
+    return merge_tiles(cut_into_tiles({175, 64}, {100, 64}), found).at(0).box;
+  };
+  EXPECT_EQ(merged_with(0.4F), (Box{60, 10, 135, 30}));
+  EXPECT_EQ(merged_with(0.02F), (Box{60, 10, 100, 30}));
+}
+
 TEST(Tiles, DropAFragmentThatTheTileWithTheWholeViewDenies) {
   const std::vector<std::vector<Detection>> found = {{{0, {90, 10, 100, 30}, 0.9F}}, {}};
   EXPECT_THAT(merge_tiles(cut_into_tiles({175, 64}, {100, 64}), found), testing::IsEmpty());
