@@ -49,6 +49,7 @@ tao::Experiment learning_rate_part(const tao::Experiment& spec) {
   *part.mutable_training_config()->mutable_learning_rate() = spec.training_config().learning_rate();
   part.mutable_extensions()->set_recipe(spec.extensions().recipe());
   part.mutable_extensions()->set_peak_learning_rate(spec.extensions().peak_learning_rate());
+  part.mutable_extensions()->set_fine_tuning(spec.extensions().fine_tuning());
   return part;
 }
 

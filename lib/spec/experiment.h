@@ -282,12 +282,19 @@ struct Visualizer {
   int infrequent_logging_frequency = 1;  // epochs between pictures and histograms
 };
 
+// Factors on the learning rate, for the parts of the network.
+struct LayerRates {
+  float backbone = 1;
+  float pyramid = 1;
+  float heads = 1;
+};
+
 struct Training {
   int batch_size = 1;  // images per rank in one forward pass
   int num_epochs = 1;
   int checkpoint_interval = 10;
   LearningRate learning_rate;
-  float backbone_rate = 1;  // the factor on it for all layers but a feature pyramid's and the heads
+  LayerRates layer_rates;
   Regularizer regularizer;
   AdamSettings adam;
   UpdateSettings update;

@@ -204,6 +204,10 @@ void check_extensions(const tao::Experiment& spec, const FieldRef& at) {
       (at / "peak_learning_rate").error("must be above 0; found 0");
     }
   }
+  if (extensions.fine_tuning() &&
+      (extensions.recipe_version() < 2 || spec.model_config().pretrained_model_file().empty())) {
+    (at / "fine_tuning").no_effect("it needs a pretrained_model_file and recipe_version: 2");
+  }
   if (extensions.tiles()) check_tiles(spec, at / "tiles");
   if (const auto& range = extensions.pixel_range(); extensions.has_pixel_range()) {
     check_interval(at / "pixel_range", "min", range.min(), "max", range.max());

@@ -36,9 +36,9 @@ struct Numbers {
   UpdateSettings update;  // its largest_norm is for one class, since the cost is a mean over them
   double mosaic = 0;      // the fraction of the epochs that have mosaics, rounded down
   float hold = 0;         // see WarmUpCosine
-  // The factor on the learning rate of a backbone from timm. Its new layers need the full rate, and
-  // it would forget what it knows at that rate.
-  float backbone_rate = 1;
+  // New layers need a high rate, at which trained ones would forget what they know.
+  LayerRates from_timm;
+  LayerRates fine_tuning;
   std::optional<float> edge_pixels;  // replaces head_prior's edge_distance, whatever the box scale
   bool resizes_on_reading = false;
   bool measures_last_statistics_fully = false;
@@ -77,7 +77,8 @@ constexpr std::array<Numbers, kNewestRecipeVersion> kVersions = {{
          {.weight_decay = 0.05F, .largest_norm = 3, .muon_momentum = 0.95F, .averaging = 0.998F},
      .mosaic = 0.9,
      .hold = 0.5F,
-     .backbone_rate = 0.08F,
+     .from_timm = {.backbone = 0.04F},
+     .fine_tuning = {.backbone = 0.04F, .pyramid = 0.4F, .heads = 5},
      .edge_pixels = 10,
      .resizes_on_reading = true,
      .measures_last_statistics_fully = true},
@@ -271,7 +272,9 @@ void complete_recipe(const tao::ExperimentExtensions& extensions, Experiment& ex
       WarmUpCosine{peak_learning_rate(extensions, experiment.model.pretrained_model_file),
                    numbers.warm_up, numbers.hold};
   if (is_from_timm(experiment.model.pretrained_model_file)) {
-    experiment.training.backbone_rate = numbers.backbone_rate;
+    experiment.training.layer_rates = numbers.from_timm;
+  } else if (extensions.fine_tuning() && !experiment.model.pretrained_model_file.empty()) {
+    experiment.training.layer_rates = numbers.fine_tuning;
   }
   for (TargetClass& target : experiment.classes) target.ellipse.keeps_shape = false;
   experiment.training.update = numbers.update;

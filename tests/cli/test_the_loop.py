@@ -411,6 +411,7 @@ def test_classes_keep_their_heads_by_name(detector, tmp_path):
         "--device=cpu",
     )
     assert "2 of the model's 3 classes keep their heads, and these start anew: box, tin" in log
+    assert "fine_tuning: true" in (tmp_path / "p/train.txt").read_text()
 
     old, new = read_weights(detector.weights), read_weights(tmp_path / "run/model.epoch-0.hdf5")
     for name, values in old.items():

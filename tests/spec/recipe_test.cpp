@@ -142,14 +142,17 @@ TEST_F(ModernRecipe, Version2NeverChanges) {
   EXPECT_EQ(experiment.classes[0].clustering.nms_iou_threshold, 0.5F);
 
   for (const auto& [file, peak, backbone_rate] : {std::tuple{"", 5e-3F, 1.0F},
-                                                  {"hf://lab/net", 5e-3F, 0.08F},
-                                                  {"net.safetensors", 5e-3F, 0.08F},
+                                                  {"hf://lab/net", 5e-3F, 0.04F},
+                                                  {"net.safetensors", 5e-3F, 0.04F},
                                                   {"detector.hdf5", 1e-3F, 1.0F}}) {
     if (*file != 0) overrides.push_back(fmt::format("model_config.pretrained_model_file={}", file));
     const Training tuned = load_experiment(save(kShortestModernText), overrides).training;
     EXPECT_EQ(std::get<WarmUpCosine>(tuned.learning_rate).max_learning_rate, peak) << file;
-    EXPECT_EQ(tuned.backbone_rate, backbone_rate) << file;
+    EXPECT_THAT(tuned.layer_rates, testing::FieldsAre(backbone_rate, 1, 1)) << file;
   }
+  overrides.emplace_back("extensions.fine_tuning=true");
+  EXPECT_THAT(load_experiment(save(kShortestModernText), overrides).training.layer_rates,
+              testing::FieldsAre(0.04F, 0.4F, 5));
 }
 
 TEST_F(ModernRecipe, AnUnknownVersionIsRefused) {

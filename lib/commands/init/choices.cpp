@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "model/backbones/detector_graph.h"
+#include "model/backbones/pyramid.h"
 #include "spec/experiment.h"
 
 namespace dnv2::init {
@@ -195,6 +196,15 @@ void warn_about_classes(const Choices& choices) {
   }
 }
 
+// Without a pyramid, only the heads would be left to learn at the usual rate.
+bool knows_any(const model_io::Model& model, std::span<const ChosenClass> classes) {
+  const auto is_known = [&](const ChosenClass& target) {
+    return std::ranges::count(model.metadata.class_names, spec::name_in_records(target.name),
+                              spec::name_in_records) > 0;
+  };
+  return backbones::find_towers(model.graph) && std::ranges::any_of(classes, is_known);
+}
+
 }  // namespace
 
 Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
@@ -233,6 +243,8 @@ Choices choose_settings(const std::vector<data::AnnotatedFrame>& training,
   choices.classes = choose_classes(training_boxes, validation_boxes, kept, seen, choices.stride);
   choices.plan = plan_training(wishes, static_cast<int>(training.size()), choices.input,
                                static_cast<int>(kept.size()), choices.crops);
+  choices.plan.keeps_knowledge = wishes.recipe == spec::Recipe::kModern && wishes.start &&
+                                 knows_any(wishes.start->model, choices.classes);
   warn_about_classes(choices);
   return choices;
 }

@@ -275,6 +275,11 @@ std::string train_spec_text(const Choices& choices, Recipe recipe,
         "  pixel_range {{ min: {} max: {} }}  # the 16-bit values that become black and white\n",
         choices.pixel_range->min, choices.pixel_range->max);
   }
+  if (choices.plan.keeps_knowledge) {
+    text +=
+        "  fine_tuning: true  # the old layers learn slowly; remove it if the images are unlike "
+        "the old ones\n";
+  }
   if (choices.tiles)
     text += "  tiles: true  # shrinking these images would lose their small objects\n";
   for (const ChosenClass& target : choices.classes) {

@@ -34,8 +34,9 @@ device::LossScaling loss_scaling(const spec::CostScaling& cost_scaling, bool use
 
 runtime::StepSettings step_settings(const spec::Experiment& experiment, bool use_amp) {
   const spec::Training& training = experiment.training;
-  const auto rate_of = [rate = training.backbone_rate](const graph::Layer& layer) {
-    return layer.is_head() || backbones::is_in_pyramid(layer) ? 1 : rate;
+  const auto rate_of = [rates = training.layer_rates](const graph::Layer& layer) {
+    if (layer.is_head()) return rates.heads;
+    return backbones::is_in_pyramid(layer) ? rates.pyramid : rates.backbone;
   };
   return {training.loss,
           {training.adam, training.regularizer, loss_scaling(training.cost_scaling, use_amp),
