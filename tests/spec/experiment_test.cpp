@@ -42,10 +42,11 @@ TEST_F(ExperimentSpec, FillsInDefaults) {
   EXPECT_EQ(spec.deadzone_radius, 0.67F);
   EXPECT_THAT(
       spec.training,
-      FieldsAre(
-          8, 40, 10, testing::VariantWith<SoftStartAnnealing>(FieldsAre(5e-6F, 5e-4F, 0.1F, 0.7F)),
-          1, Regularizer{.l2 = 3e-9F}, FieldsAre(1e-7F, 0.8F, 0.99F), FieldsAre(0, 0, 0, 0), false,
-          FieldsAre(false, 20, 0.005, 1), FieldsAre(false, 0, 10, 1), false, LossSettings{}, 1));
+      FieldsAre(8, 40, 10,
+                testing::VariantWith<SoftStartAnnealing>(FieldsAre(5e-6F, 5e-4F, 0.1F, 0.7F)),
+                FieldsAre(1, 1, 1), Regularizer{.l2 = 3e-9F}, FieldsAre(1e-7F, 0.8F, 0.99F),
+                FieldsAre(0, 0, 0, 0), false, FieldsAre(false, 20, 0.005, 1),
+                FieldsAre(false, 0, 10, 1), false, LossSettings{}, 1));
   EXPECT_THAT(spec.evaluation, FieldsAre(5, 2, AveragePrecisionMode::kSample, false));
   EXPECT_EQ(warnings(), "");
 }

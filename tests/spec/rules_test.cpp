@@ -268,8 +268,9 @@ TEST_F(Rules, WarnsAboutLearning) {
                   {{{"regularizer={type: L1 weight: 0.01}"}, "drives weights to 0"},
                    {{"optimizer.adam.epsilon=1e8"}, "smothers"},
                    {{"optimizer.adam.beta1=0.999"}, "are they swapped?"},
-                   {{"num_epochs=010"}, "octal"},
-                   {{"num_epochs=1"}, "s.txt:50: evaluation_config.first_validation_epoch: 2 is"}});
+                   {{"num_epochs=010"}, "octal"}});
+  expect_warnings(kExperimentText, "evaluation_config.",
+                  {{{"first_validation_epoch=99"}, "99 is past num_epochs"}});
   expect_warnings(
       edited(edited(kExperimentText, "soft_start_annealing", "early_stopping_annealing"),
              "soft_start: 0.1 annealing: 0.7", "patience_steps: 5"),
