@@ -2,6 +2,7 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
+#include <opencv2/imgproc.hpp>
 
 #include <algorithm>
 #include <array>
@@ -126,19 +127,24 @@ std::optional<std::string> VideoReader::finish() {
 
 // The codec is H.264 if ffmpeg has it, and otherwise MPEG-4. Both need even sides.
 VideoWriter::VideoWriter(const std::filesystem::path& path, const VideoFile& like)
-    : ffmpeg_(
-          video_command(
-              "ffmpeg",
-              fmt::format(
-                  "-f rawvideo -pix_fmt rgb24 -s {}x{} -r {} -i pipe:0 -vf pad={}:{},setsar={} "
-                  "-pix_fmt yuv420p -preset ultrafast -q:v 3 -f mp4 -y FILE",
-                  like.size.width, like.size.height, like.frames_per_second,
-                  round_up(like.size.width, 2), round_up(like.size.height, 2), like.pixel_aspect),
-              path),
-          Process::Pipe::kInput) {}
+    : ffmpeg_(video_command(
+                  "ffmpeg",
+                  fmt::format("-f rawvideo -pix_fmt yuv420p -s {}x{} -r {} -i pipe:0 -vf setsar={} "
+                              "-preset ultrafast -q:v 3 -f mp4 -y FILE",
+                              round_up(like.size.width, 2), round_up(like.size.height, 2),
+                              like.frames_per_second, like.pixel_aspect),
+                  path),
+              Process::Pipe::kInput) {}
 
+// Converting here halves the bytes in the pipe, and is quicker than ffmpeg's conversion.
 void VideoWriter::add(const RgbImage& frame) {
-  if (ffmpeg_.write(frame.pixels)) return;
+  const auto [width, height] = frame.size;
+  cv::Mat even;
+  cv::copyMakeBorder(cv::Mat(frame.pixels).reshape(3, height), even, 0, height % 2, 0, width % 2,
+                     cv::BORDER_REPLICATE);
+  cv::Mat planes;
+  cv::cvtColor(even, planes, cv::COLOR_RGB2YUV_I420);
+  if (ffmpeg_.write(std::span<const std::uint8_t>(planes.data, planes.total()))) return;
   throw Error("cannot write the annotated video: {}", first_complaint(ffmpeg_));
 }
 

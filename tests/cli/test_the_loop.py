@@ -248,6 +248,8 @@ def test_an_annotated_video_plays_like_its_source(detector, tmp_path):
     played = cv2.VideoCapture(str(tmp_path / "r/videos_annotated/a.mp4"))
     facts = (cv2.CAP_PROP_FPS, cv2.CAP_PROP_SAR_NUM, cv2.CAP_PROP_SAR_DEN)
     assert [played.get(fact) for fact in facts] == [10, 2, 1]
+    source = cv2.VideoCapture(str(wide)).read()[1]
+    assert np.median(cv2.absdiff(played.read()[1], source)) <= 3
 
 
 @pytest.mark.parametrize(("name", "flags"), [("a.mkv", ()), ("a.mp4", ("-movflags", "faststart"))])

@@ -115,6 +115,26 @@ bool can_be_fetched(const std::string& weights) {
   }
 }
 
+Choices choose_for(const data::Annotations& annotations, const spec::Folder& folder,
+                   const Wishes& wishes) {
+  const data::Fold& training = annotations.folds[data::kTrainingFold];
+  Choices choices = choose_settings(
+      upright_frames(training), upright_frames(annotations.folds[data::kValidationFold]),
+      spelt_classes(annotations), data::label_format(folder.format).numbers_classes, wishes);
+  if (!wishes.start && !can_be_fetched(choices.plan.pretrained)) {
+    choices.plan =
+        plan_training({.from_scratch = true}, static_cast<int>(training.frames.size()),
+                      choices.input, static_cast<int>(choices.classes.size()), choices.crops);
+  }
+  choices.category_ids = annotations.category_ids;
+  choices.pixel_range = measure_pixel_range(training, folder.root_directory_path);
+  // A model knows 16-bit values only as its own training mapped them.
+  if (choices.pixel_range && wishes.start && wishes.start->trained) {
+    choices.pixel_range = wishes.start->trained->augmentation.preprocessing.pixel_range;
+  }
+  return choices;
+}
+
 // Returns "run", unless that would hold the model that is fine-tuned.
 fs::path choose_run_folder(const fs::path& output, const std::optional<EarlierModel>& earlier) {
   fs::path run = "run";
@@ -178,26 +198,11 @@ Result initialise(const Request& request) {
   data::keep_earlier_folds(annotations, conversion,
                            data::read_earlier_conversion(record_set, conversion));
 
-  const data::Fold& training = annotations.folds[data::kTrainingFold];
-  const data::Fold& validation = annotations.folds[data::kValidationFold];
   refuse_lookalike_classes(annotations);
   warn_about_misspelt_classes(annotations);
-  result.training_images = training.frames.size();
-  result.validation_images = validation.frames.size();
-  result.choices = choose_settings(
-      upright_frames(training), upright_frames(validation), spelt_classes(annotations),
-      data::label_format(result.folder.format).numbers_classes, wishes);
-  if (!earlier && !can_be_fetched(result.choices.plan.pretrained)) {
-    result.choices.plan = plan_training(
-        {.from_scratch = true}, static_cast<int>(result.training_images), result.choices.input,
-        static_cast<int>(result.choices.classes.size()), result.choices.crops);
-  }
-  result.choices.category_ids = annotations.category_ids;
-  result.choices.pixel_range = measure_pixel_range(training, data);
-  // A model knows 16-bit values only as its own training mapped them.
-  if (result.choices.pixel_range && earlier && earlier->start.trained) {
-    result.choices.pixel_range = earlier->start.trained->augmentation.preprocessing.pixel_range;
-  }
+  result.training_images = annotations.folds[data::kTrainingFold].frames.size();
+  result.validation_images = annotations.folds[data::kValidationFold].frames.size();
+  result.choices = choose_for(annotations, result.folder, wishes);
   result.left_out = find_left_out(inventory, result.folder, annotations);
 
   SpecTexts specs = {
