@@ -2,8 +2,8 @@
 
 #include <utf8_validity.h>
 
-#include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -68,15 +68,19 @@ void require_consistent_dataset(const Plan& plan, const Ledger& ledger) {
 
   const bool is_coco = plan.format == LabelFormat::kCoco;
   const std::map<fs::path, fs::path> earlier = earlier_copies(plan, ledger);
-  std::map<fs::path, fs::path> not_seen_again = earlier;
+  std::set<fs::path> seen_again;
+  bool has_new_images = false;
   for (const image::ImageFile& image : plan.images) {
     if (is_coco && !utf8_range::IsStructurallyValid(plan.name_of(image.path).string()))
       throw InputError(Location{image.path}, "COCO's names must be UTF-8; rename it");
 
     const fs::path copy = path_in_dataset(plan, image);
     const auto namesake = earlier.find(fs::path(copy).replace_extension());
-    if (namesake == earlier.end()) continue;
-    not_seen_again.erase(namesake->first);
+    if (namesake == earlier.end()) {
+      has_new_images = true;
+      continue;
+    }
+    seen_again.insert(namesake->first);
     std::error_code absent;
     if (fs::equivalent(image.path, copy, absent) ||
         ledger.last_written(copy) == digest_of_file(image.path))
@@ -88,11 +92,8 @@ void require_consistent_dataset(const Plan& plan, const Ledger& ledger) {
 
   const fs::path file = plan.results_folder / kCocoFile;
   if (!is_coco || earlier.empty() || !fs::exists(file)) return;
-  const bool has_new_images = std::ranges::any_of(plan.images, [&](const auto& image) {
-    return !earlier.contains(path_in_dataset(plan, image).replace_extension());
-  });
   // The one file is written whole, unless it has been edited.
-  if (ledger.may_replace(file) ? !not_seen_again.empty() : has_new_images) {
+  if (ledger.may_replace(file) ? seen_again.size() < earlier.size() : has_new_images) {
     throw InputError(Location{file},
                      "it labels other images than these; give -r another folder. init joins the "
                      "datasets in a folder");

@@ -37,8 +37,8 @@ struct TrainingPlan {
   double flops = 0;  // the arithmetic of the whole run
   spec::BoxCoding box_coding;
   bool fine_tunes = false;  // whether `pretrained` is a detector
-  bool keeps_knowledge =
-      false;  // whether that knows some of the classes, and should go on doing so
+  // Whether that detector knows some of the classes, and should go on doing so.
+  bool keeps_knowledge = false;
 };
 
 // `crops` is how many inputs a frame would fill, if it is trained on in crops.
